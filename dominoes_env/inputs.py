@@ -1,0 +1,126 @@
+"""Values and files from outside, read as people write them and within stated limits."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dominoes_env.errors import InputError, brief, unknown
+
+MAX_TOML_BYTES = 1 << 20
+MAX_SEED = 2**64 - 1
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it starts with
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_COUNT = re.compile(r"[+-]?\d+(_\d+)*(\.\d+)?([eE]\+?\d{1,2})?", re.ASCII)
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`. Bools and floats are refused."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(
+            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}."
+        )
+    return int(value)
+
+
+def count(name: str, value: object, low: int, high: int) -> int:
+    """Like `whole`, for what people type: `1e6` and `"1_000_000"` will do too."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    elif isinstance(value, str) and _COUNT.fullmatch(text := value.strip()) and len(text) < 40:
+        number = Decimal(text)
+        # "1.000" is one in some countries and a thousand in others.
+        if number == int(number) and not re.fullmatch(r".*\.\d{3}", text):
+            value = int(number)
+    return whole(name, value, low, high)
+
+
+def flag(name: str, value: object) -> bool:
+    """`value`, which must be a bool: "false" and 0 are too easily mistakes."""
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {brief(value)}.")
+    return value
+
+
+def fold(name: str) -> str:
+    """A name without the differences that never matter: case, and hyphen or underscore."""
+    return name.strip().lower().replace("_", "-")
+
+
+def pick(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The entry of `valid` that `name` spells."""
+    names = {fold(entry): entry for entry in valid}
+    if isinstance(name, str) and fold(name) in names:
+        return names[fold(name)]
+    raise unknown(kind, name, names.values())
+
+
+def pick_keys(kind: str, table: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
+    """`table` under the keys' proper spellings. None is ignored and none may come twice."""
+    names = list(valid)
+    picked: dict[str, Any] = {}
+    for key, value in table.items():
+        name = pick(kind, key, names)
+        if name in picked:
+            raise InputError(f"The {kind} {name!r} is given twice, once as {brief(key)}.")
+        picked[name] = value
+    return picked
+
+
+def user_path(path: str | PathLike[str], base: Path | None = None) -> Path:
+    """`path` with `~` expanded, taken from `base` if it is relative."""
+    try:
+        if "\0" in str(path):
+            raise ValueError("it holds a null character")
+        found = Path(base or "") / Path(path).expanduser()
+        found.exists()  # raises for a name that the system cannot take
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{brief(str(path))} is not a usable path: {cause}.") from None
+    return found
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's contents, refused without reading on if they pass `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            data = b"" if (large := path.stat().st_size > limit) else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    if large or len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
+    return data
+
+
+def text_encoding(head: bytes) -> str:
+    """The codec for a text file that starts with the four bytes `head`."""
+    for mark, encoding in _MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file in UTF-8 or UTF-16, with any line endings."""
+    data = read_bytes(path, MAX_TOML_BYTES)
+    try:
+        text = data.decode(text_encoding(data[:4]))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from None

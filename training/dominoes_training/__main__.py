@@ -1,0 +1,3 @@
+from dominoes_training.cli import main
+
+main()

@@ -1,0 +1,31 @@
+"""The `dominoes-rl` command.
+
+Commands import what they need inside their bodies, which keeps `--help` quick.
+"""
+
+import sys
+import warnings
+
+import typer
+
+app = typer.Typer(
+    help="Train, evaluate and play dominoes bots.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    """Run the command. A mistake in the input exits 2 with its message and no traceback."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app()
+    except ValueError as error:
+        from dominoes_env import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
