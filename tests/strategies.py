@@ -1,0 +1,43 @@
+"""Hypothesis strategies for rules and deals."""
+
+from hypothesis import strategies as st
+
+from dominoes_env import Deal, Rules
+
+
+@st.composite
+def _rules(draw):
+    # Tiny sets make ties, blocked rounds and deals without a double common.
+    max_pip = draw(st.sampled_from([2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9]))
+    players, teams = draw(st.sampled_from([(2, False), (3, False), (4, False), (4, True)]))
+    largest_hand = (max_pip + 1) * (max_pip + 2) // 2 // players
+    return Rules(
+        players=players,
+        hand_size=draw(st.sampled_from(range(1, largest_hand + 1))),
+        draw=draw(st.booleans()),
+        opening=draw(st.sampled_from(["highest-double", "winner", "rotate"])),
+        blocked_score=draw(st.sampled_from(["difference", "rivals"])),
+        blocked_tie=draw(st.sampled_from(["fewer-tiles", "no-score"])),
+        teams=teams,
+        target_score=draw(st.integers(1, 30) | st.integers(1, 200) | st.integers(1, 10_000)),
+        max_pip=max_pip,
+    )
+
+
+# Any consistent rules. A match to 10,000 with a tiny set is very long, so bound the rounds played.
+any_rules = _rules()
+
+
+def deal_from(rules, tiles):
+    """The deal that gives out `tiles` in order, a whole hand at a time."""
+    size = rules.hand_size
+    hands = [tiles[seat * size : (seat + 1) * size] for seat in range(rules.players)]
+    return Deal(hands=hands, boneyard=tiles[rules.players * size :])
+
+
+def deals(rules):
+    """Any deal under `rules`."""
+    return st.permutations(rules.tiles).map(lambda tiles: deal_from(rules, tiles))
+
+
+seeds = st.integers(0, 2**64 - 1)
