@@ -1,0 +1,1 @@
+"""Evaluation by duplicate play: win rates, ratings, sequential tests and match records."""
