@@ -24,7 +24,7 @@ def _rules(draw):
     )
 
 
-# Any consistent rules. A match to 10,000 with a tiny set is very long, so bound the rounds played.
+# Any consistent rules. Some can never score, and others only slowly: bound the rounds played.
 any_rules = _rules()
 
 

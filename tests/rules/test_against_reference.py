@@ -1,0 +1,62 @@
+"""Whole matches, move for move against the reference model."""
+
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from dominoes_env import PRESETS, action_name, decode_play, play_action
+from tests import reference
+from tests.rules.twin import Twin
+from tests.strategies import any_rules, deal_from, deals, seeds
+
+quick = settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+
+
+def play_at_random(twin, rng, rounds):
+    while twin.model.winner is None and twin.model.round < rounds:
+        twin.step(rng.choice(twin.model.legal_actions()))
+
+
+@pytest.mark.parametrize("given_deals", [0, 3])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_whole_matches_on_every_preset(preset, given_deals):
+    rules, rng = PRESETS[preset], random.Random(f"{preset} {given_deals}")
+    for seed in range(2):
+        first = [deal_from(rules, rng.sample(rules.tiles, 28)) for _ in range(given_deals)]
+        twin = Twin(preset, first, seed)
+        play_at_random(twin, rng, rounds=200)
+        assert twin.game.winner is not None
+
+
+@settings(quick, max_examples=200)
+@given(any_rules, seeds)
+def test_seeded_deals_under_any_rules(rules, seed):
+    play_at_random(Twin(rules, seed=seed), random.Random(seed), rounds=6)
+
+
+@settings(quick, max_examples=100)
+@given(any_rules, seeds, st.data())
+def test_given_deals_under_any_rules(rules, seed, data):
+    first = data.draw(st.lists(deals(rules), min_size=1, max_size=3))
+    play_at_random(Twin(rules, first, seed), random.Random(seed), rounds=len(first) + 1)
+
+
+@settings(quick, max_examples=50)
+@given(any_rules)
+def test_what_rules_derive(rules):
+    assert rules.tiles == tuple(reference.tile_set(rules.max_pip))
+    assert rules.num_actions == 2 + 2 * len(rules.tiles)
+    assert rules.sides == (2 if rules.teams else rules.players)
+
+
+def test_action_ids():
+    assert [action_name(action) for action in (0, 1)] == ["pass", "draw"]
+    for low, high in reference.EVERY_TILE:
+        for end, word in enumerate(["left", "right"]):
+            action = reference.play((low, high), end)
+            assert action == 2 + 2 * (high * (high + 1) // 2 + low) + end
+            assert play_action((low, high), end) == action
+            assert decode_play(action) == ((low, high), end)
+            assert action_name(action) == f"{low}-{high} {word}"
