@@ -1,12 +1,14 @@
 """Whole matches, move for move against the reference model."""
 
 import random
+from dataclasses import replace
+from itertools import product
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dominoes_env import PRESETS, action_name, decode_play, play_action
+from dominoes_env import PRESETS, Rules, action_name, decode_play, play_action
 from tests import reference
 from tests.rules.twin import Twin
 from tests.strategies import any_rules, deal_from, deals, seeds
@@ -30,13 +32,25 @@ def test_whole_matches_on_every_preset(preset, given_deals):
         assert twin.game.winner is not None
 
 
-@settings(quick, max_examples=200)
+@pytest.mark.parametrize("opening", ["highest-double", "winner", "rotate"])
+@pytest.mark.parametrize(("players", "teams"), [(2, False), (3, False), (4, False), (4, True)])
+def test_many_rounds_of_a_tiny_set_under_every_option(players, teams, opening):
+    """The last tie-breaks need a long run of rounds, which generated rules seldom give."""
+    table = Rules(players=players, teams=teams, hand_size=2, max_pip=4, target_score=10_000)
+    options = product([True, False], ["difference", "rivals"], ["fewer-tiles", "no-score"])
+    for seed, (draw, score, tie) in enumerate(options):
+        rules = replace(table, opening=opening, draw=draw, blocked_score=score, blocked_tie=tie)
+        twin = Twin(rules, seed=seed, check_views=False)
+        play_at_random(twin, random.Random(seed), rounds=10 if draw else 80)
+
+
+@settings(quick, max_examples=150)
 @given(any_rules, seeds)
 def test_seeded_deals_under_any_rules(rules, seed):
     play_at_random(Twin(rules, seed=seed), random.Random(seed), rounds=6)
 
 
-@settings(quick, max_examples=100)
+@settings(quick, max_examples=60)
 @given(any_rules, seeds, st.data())
 def test_given_deals_under_any_rules(rules, seed, data):
     first = data.draw(st.lists(deals(rules), min_size=1, max_size=3))
