@@ -1,0 +1,75 @@
+"""Tiles and action ids, and the conversions between them."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from dominoes_env.engine.tiles import DRAW, LEFT, MAX_NUMBERS, MAX_TILES, PASS, RIGHT, TILES
+from dominoes_env.errors import InputError, MalformedAction, brief
+from dominoes_env.inputs import whole
+
+Tile: TypeAlias = tuple[int, int]
+END_NAMES = ("left", "right")
+_MAX_ACTIONS = 2 + 2 * MAX_TILES
+
+
+def as_tile(halves: Any) -> Tile:
+    """Two halves, in either order, as `(low, high)`."""
+    try:
+        low, high = sorted(whole("A half", half, 0, MAX_NUMBERS - 1) for half in halves)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"A tile is a pair of numbers from 0 to {MAX_NUMBERS - 1}, not {brief(halves)}."
+        ) from None
+    return low, high
+
+
+def tile_name(tile: Tile) -> str:
+    return f"{tile[0]}-{tile[1]}"
+
+
+def tile_index(tile: Tile) -> int:
+    return tile[1] * (tile[1] + 1) // 2 + tile[0]
+
+
+def tiles_in(members: int) -> tuple[Tile, ...]:
+    """The tiles of one of the engine's bit sets, by index."""
+    return tuple(tile for index, tile in enumerate(TILES) if members >> index & 1)
+
+
+def as_action(action: Any, num_actions: int) -> int:
+    """`action` as a Python int, if it is an integer of any kind and in range."""
+    if isinstance(action, np.ndarray) and action.ndim == 0:
+        action = action[()]
+    if isinstance(action, bool) or not isinstance(action, int | np.integer):
+        raise MalformedAction(
+            f"An action is an integer id, not the {type(action).__name__} {brief(action)}."
+        )
+    if not 0 <= action < num_actions:
+        raise MalformedAction(
+            f"Action {brief(int(action))} is out of range: ids run from 0 to {num_actions - 1}."
+        )
+    return int(action)
+
+
+def play_action(tile: Sequence[int], end: int) -> int:
+    """The id that plays `tile` on the left (`end` 0) or the right (1)."""
+    return 2 + 2 * tile_index(as_tile(tile)) + whole("end", end, LEFT, RIGHT)
+
+
+def decode_play(action: int) -> tuple[Tile, int]:
+    """The tile that `action` plays, and the end."""
+    index, end = divmod(as_action(action, _MAX_ACTIONS) - 2, 2)
+    if index < 0:
+        raise InputError(f"Action {action} is a {action_name(action)}, which plays no tile.")
+    return TILES[index], end
+
+
+def action_name(action: int) -> str:
+    """An action in words: "pass", "draw" or such as "3-5 left"."""
+    action = as_action(action, _MAX_ACTIONS)
+    if action in (PASS, DRAW):
+        return "pass" if action == PASS else "draw"
+    tile, end = decode_play(action)
+    return f"{tile_name(tile)} {END_NAMES[end]}"

@@ -1,0 +1,128 @@
+"""A game as an environment sees it: where it ends and what it pays."""
+
+from typing import Annotated, Protocol
+
+from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.observation import encode, mark_legal
+from dominoes_env.engine.play import new_match, next_round, play
+from dominoes_env.engine.records import Array, dtype_of
+from dominoes_env.engine.state import MAX_SEATS, NOBODY, State, Table
+from dominoes_env.engine.streams import Stream, derive
+from dominoes_env.engine.table import NO_ACTION, forced_action, is_legal, side_of, whole_set
+from dominoes_env.engine.tiles import pips_in
+
+_EPISODES = int(Stream.EPISODES)
+
+
+class Episode(Protocol):
+    whole_match: bool
+    pay_points: bool
+    skip_forced: bool
+    done: bool
+    round_ended: bool  # since the rewards were last collected
+    seed: int
+    number: int  # of episodes begun under this seed
+    given: int  # how many of the given decks this episode uses
+    rewards: Annotated[Array, "f8", MAX_SEATS]  # not yet collected
+    state: State
+
+
+EPISODE = dtype_of(Episode)
+
+
+@kernel
+def begin(episode: Episode, decks: Array) -> None:
+    """Deal the seed's next episode. Its first is the game that `Game` plays with that seed."""
+    key = episode.seed
+    if episode.number:
+        key = derive(derive(key, _EPISODES), episode.number)
+    episode.number += 1
+    episode.given = len(decks)
+    episode.done = episode.round_ended = False
+    for seat in range(MAX_SEATS):
+        episode.rewards[seat] = 0.0
+    new_match(episode.state, key)
+    next_round(episode.state, decks)
+
+
+@kernel
+def _loser_share(table: Table) -> float:
+    """What each losing seat pays for every 1 that a winning seat gets."""
+    return 1 / (table.sides - 1)
+
+
+@kernel
+def close_round(episode: Episode, decks: Array) -> None:
+    """Book the rewards of the round just over, and deal on if the episode continues."""
+    table = episode.state.table
+    episode.round_ended = True
+    episode.done = table.winner != NOBODY or not episode.whole_match
+    amount = table.points / table.target_score if episode.pay_points else 1.0 * episode.done
+    if table.round_winner != NOBODY:
+        for seat in range(table.players):
+            won = side_of(table, seat) == side_of(table, table.round_winner)
+            episode.rewards[seat] += amount if won else -amount * _loser_share(table)
+    if not episode.done:
+        next_round(episode.state, decks[: episode.given])
+
+
+@kernel
+def forfeit(episode: Episode, seat: int) -> None:
+    """End the episode, charging `seat` at least what the worst play could cost it."""
+    table = episode.state.table
+    amount = 1.0
+    if episode.pay_points:
+        # Every rival side stops one point short, then one takes every pip in the set.
+        points = pips_in(whole_set(table))
+        for side in range(table.sides):
+            if episode.whole_match and side != side_of(table, seat):
+                points += table.target_score - 1 - table.scores[side]
+        amount = points / table.target_score
+    episode.rewards[seat] -= amount * _loser_share(table)
+    episode.done = episode.round_ended = table.over = True
+
+
+@kernel
+def _skip_forced(episode: Episode, decks: Array) -> None:
+    state = episode.state
+    while not episode.done:
+        if state.table.over:
+            close_round(episode, decks)
+            continue
+        action = forced_action(state.table, state.hands[state.table.turn])
+        if action == NO_ACTION or not episode.skip_forced:
+            return
+        play(state, action)
+
+
+@kernel
+def reset_one(episodes: Array, decks: Array) -> int:
+    """Begin an episode and return the seat on turn."""
+    episode = episodes[0]
+    begin(episode, decks)
+    _skip_forced(episode, decks)
+    if episode.done:  # no seat had a choice, yet rewards need a step to arrive on
+        episode.number -= 1
+        begin(episode, decks)
+    turn: int = episode.state.table.turn
+    return turn
+
+
+@kernel
+def step_one(episodes: Array, action: int, decks: Array) -> tuple[int, bool]:
+    """The seat then on turn (`NOBODY` if `action` is illegal), and whether rewards are due."""
+    episode = episodes[0]
+    table = episode.state.table
+    if not is_legal(table, episode.state.hands[table.turn], action):
+        return NOBODY, False
+    play(episode.state, action)
+    _skip_forced(episode, decks)
+    due, episode.round_ended = episode.round_ended, False
+    return table.turn, due
+
+
+@kernel
+def observe_one(episodes: Array, seat: int, vector: Array, mask: Array) -> None:
+    state = episodes[0].state
+    encode(state.table, seat, state.hands[seat], vector)
+    mark_legal(state.table, seat, state.hands[seat], mask)

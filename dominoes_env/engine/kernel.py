@@ -1,0 +1,61 @@
+"""The one way that this project compiles a function."""
+
+import contextlib
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compile `function` at its first call, and cache the result where a folder is writable.
+
+    Kernels release the GIL and cannot allocate: scratch arrays come from Python. That spares them
+    reference counting, and a record can never outlive its array.
+
+    Numba's cache notices edits to the function's own file only, so the cached name carries a digest
+    of the engine and of the function's folder. Whatever a kernel uses must live in those two.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(
+        function
+    )
+    name = function.__qualname__
+    function.__qualname__ = f"{name}_{_digest(Path(function.__code__.co_filename).parent)}"
+    # RuntimeError: nowhere is writable. AttributeError: NUMBA_DISABLE_JIT is set.
+    with contextlib.suppress(RuntimeError, AttributeError):
+        compiled.enable_caching()
+    function.__qualname__ = name
+    function.is_kernel = True  # type: ignore[attr-defined]
+    return cast(F, compiled)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    paths = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(folder.glob("*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once in a process."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and hasattr(started.data["dispatcher"].py_func, "is_kernel"):
+            self.told = True
+            logging.getLogger("dominoes_env").warning(
+                "Compiling the dominoes engine; later runs load it from a cache."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,152 @@
+"""The observation vector and the action mask.
+
+`sections` names the parts; `encode` writes them in that order and `decode` reads them back.
+Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
+"""
+
+import numpy as np
+
+from dominoes_env.engine.bits import spread_byte
+from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.state import NO_END, Table
+from dominoes_env.engine.table import playable, seat_after, stuck_action, take_play
+from dominoes_env.engine.tiles import LEFT, PASS, RIGHT
+
+VERSION = 1
+
+
+def sections(players: int, numbers: int, tiles: int) -> dict[str, int]:
+    return {
+        "hand": tiles,
+        "played": players * tiles,
+        "lacks": (players - 1) * tiles,
+        "ends": 2 * numbers,
+        "turn": players,
+        "opener": players,
+        "leader": players,
+        "may_hold": players * numbers,
+        "covered": players * numbers,
+        "declined": players * numbers,
+        "hand_sizes": players,
+        "scores": players,
+        "boneyard_size": 1,
+    }
+
+
+@kernel
+def _put_set(out: Array, at: int, members: int, width: int) -> int:
+    """Spills up to seven entries past `width`, which the later parts overwrite."""
+    for i in range(0, width, 8):
+        spread_byte(members >> i, out, at + i)
+    return at + width
+
+
+@kernel
+def _put_counts(out: Array, at: int, counts: Array, most: int, numbers: int) -> int:
+    scale = np.float32(1 / numbers)
+    part = out[at:]
+    for number in range(numbers):
+        part[number] = np.float32(min(counts[number], most)) * scale
+    return at + numbers
+
+
+@kernel
+def _seat_bit(table: Table, seat: int, other: int) -> int:
+    return 1 << (other - seat if other >= seat else other - seat + table.players)
+
+
+@kernel
+def encode(table: Table, seat: int, hand: int, out: Array) -> None:
+    players, numbers, tiles = table.players, table.numbers, table.tiles
+    at = _put_set(out, 0, hand, tiles)
+    for k in range(players):
+        at = _put_set(out, at, table.played[seat_after(table, seat, k)], tiles)
+    for k in range(1, players):
+        at = _put_set(out, at, table.lacks[seat_after(table, seat, k)], tiles)
+    left, right = table.ends[LEFT], table.ends[RIGHT]
+    at = _put_set(out, at, 0 if left == NO_END else 1 << left | 1 << numbers + right, 2 * numbers)
+    at = _put_set(out, at, _seat_bit(table, seat, table.turn), players)
+    at = _put_set(out, at, _seat_bit(table, seat, table.opener), players)
+    at = _put_set(out, at, _seat_bit(table, seat, table.leader), players)
+    per_number = players * numbers
+    for k in range(players):
+        other = seat_after(table, seat, k)
+        size, here = table.sizes[other], at + k * numbers
+        _put_counts(out, here, table.may_hold[other], min(size, numbers), numbers)
+        _put_counts(out, here + per_number, table.covered[other], numbers, numbers)
+        _put_counts(out, here + 2 * per_number, table.declined[other], numbers, numbers)
+        out[at + 3 * per_number + k] = size / tiles
+        out[at + 3 * per_number + players + k] = min(table.scores[other] / table.target_score, 1.0)
+    out[at + 3 * per_number + 2 * players] = table.boneyard_size / tiles
+
+
+@kernel
+def _get_set(vector: Array, at: int, width: int) -> int:
+    members, part = 0, vector[at:]
+    for i in range(width):
+        members |= (part[i] > 0.5) << i
+    return members
+
+
+@kernel
+def _get_count(entry: float, scale: int) -> int:
+    """Within 0 to `scale` whatever the entry, as counts are used as indices."""
+    return int(min(entry, 1.0) * scale + 0.5) if entry > 0 else 0
+
+
+@kernel
+def decode(vector: Array, table: Table) -> int:
+    """Fill `table`, whose rules are set, with the observer as seat 0. Returns the hand.
+
+    The table lacks the history and whose turn it is: enough to weigh plays, not to play on.
+    """
+    players, numbers, tiles = table.players, table.numbers, table.tiles
+    for seat in range(players):
+        table.played[seat] = _get_set(vector, (1 + seat) * tiles, tiles)
+    for seat in range(1, players):
+        table.lacks[seat] = _get_set(vector, (players + seat) * tiles, tiles)
+    at = 2 * players * tiles
+    table.ends[LEFT] = table.ends[RIGHT] = NO_END
+    for end in range(2):
+        for number in range(numbers):
+            if vector[at + end * numbers + number] > 0.5:
+                table.ends[end] = number
+    at += 2 * numbers + 3 * players
+    per_number = players * numbers
+    for seat in range(players):
+        for number in range(numbers):
+            here = at + seat * numbers + number
+            table.may_hold[seat, number] = _get_count(vector[here], numbers)
+            table.covered[seat, number] = _get_count(vector[here + per_number], numbers)
+            table.declined[seat, number] = _get_count(vector[here + 2 * per_number], numbers)
+        here = at + 3 * per_number + seat
+        table.sizes[seat] = _get_count(vector[here], tiles)
+        table.scores[seat] = _get_count(vector[here + players], table.target_score)
+    table.boneyard_size = _get_count(vector[at + 3 * per_number + 2 * players], tiles)
+    return _get_set(vector, 0, tiles)
+
+
+@kernel
+def mark_legal(table: Table, seat: int, hand: int, mask: Array) -> None:
+    """Set the seat's legal actions in a zeroed `mask`.
+
+    Once play is over the mask allows a pass, since samplers choke on an empty one.
+    """
+    if table.over:
+        mask[PASS] = 1
+    elif seat == table.turn:
+        left, right = playable(table, hand)
+        if not left | right:
+            mask[stuck_action(table)] = 1
+        while left | right:
+            action, left, right = take_play(left, right)
+            mask[action] = 1
+
+
+@kernel
+def observe_sights(sights: Array, vectors: Array, masks: Array) -> None:
+    for i in range(len(sights)):
+        sight = sights[i]
+        encode(sight.table, sight.seat, sight.hand, vectors[i])
+        mark_legal(sight.table, sight.seat, sight.hand, masks[i])

@@ -1,0 +1,93 @@
+"""The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
+
+from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.scoring import score_blocked, score_domino
+from dominoes_env.engine.state import (
+    MAX_SEATS,
+    NOBODY,
+    OPENER_ROTATES,
+    WINNER_OPENS,
+    Sight,
+    State,
+)
+from dominoes_env.engine.streams import below, derive
+from dominoes_env.engine.table import announce, clear, seat_after
+from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
+
+
+@kernel
+def new_match(state: State, key: int) -> None:
+    """Zero the scores. `next_round` then deals round 0."""
+    table = state.table
+    state.key = key
+    table.round = -1
+    table.leader = table.points = 0
+    table.winner = table.round_winner = NOBODY
+    for seat in range(MAX_SEATS):
+        table.scores[seat] = 0
+
+
+@kernel
+def _shuffle(deck: Array, tiles: int, key: int) -> None:
+    """Fisher-Yates, inside out."""
+    for i in range(tiles):
+        j = below(derive(key, i), i + 1)
+        deck[i] = deck[j]
+        deck[j] = i
+
+
+@kernel
+def _deal(state: State) -> None:
+    table = state.table
+    dealt = 0
+    for seat in range(table.players):
+        hand = 0
+        for i in range(seat * table.hand_size, (seat + 1) * table.hand_size):
+            hand |= 1 << state.deck[i]
+        state.hands[seat] = hand
+        dealt |= hand
+    forced = False
+    if table.round > 0 and table.opening == OPENER_ROTATES:
+        opener = seat_after(table, table.opener, 1)
+    elif table.opening == WINNER_OPENS and table.round_winner != NOBODY:
+        opener = table.round_winner
+    else:
+        forced, opener, best = True, 0, best_opener(dealt)
+        for seat in range(table.players):
+            opener += seat * (state.hands[seat] >> best & 1)
+    clear(table, opener, forced)
+
+
+@kernel
+def next_round(state: State, decks: Array) -> None:
+    """Deal the next round: from `decks` (rounds, tiles) while they last, then by shuffling."""
+    table = state.table
+    table.round += 1
+    if table.round < len(decks):
+        for i in range(table.tiles):
+            state.deck[i] = decks[table.round, i]
+    else:
+        _shuffle(state.deck, table.tiles, derive(state.key, table.round))
+    _deal(state)
+
+
+@kernel
+def play(state: State, action: int) -> None:
+    """Take a legal action for the seat on turn, and score the round if that ends it."""
+    table = state.table
+    seat = table.turn
+    if action == DRAW:
+        state.hands[seat] |= 1 << state.deck[table.tiles - table.boneyard_size]
+    elif action != PASS:
+        state.hands[seat] &= ~(1 << tile_of(action))
+    announce(table, action)
+    if not state.hands[seat]:
+        score_domino(state, seat)
+    elif table.passes == table.players:
+        score_blocked(state)
+
+
+@kernel
+def look(state: State, seat: int, sight: Sight) -> None:
+    sight.seat, sight.hand, sight.table = seat, state.hands[seat], state.table

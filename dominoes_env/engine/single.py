@@ -1,0 +1,51 @@
+"""One game, for Python: each call takes an array of one state and does a whole job."""
+
+from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.play import look, new_match, next_round, play
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.table import is_legal, playable, stuck_action, take_play
+
+REFUSED = -1
+ROUND_OVER = -2
+
+
+@kernel
+def start(states: Array, key: int, decks: Array) -> None:
+    new_match(states[0], key)
+    next_round(states[0], decks)
+
+
+@kernel
+def deal_on(states: Array, decks: Array) -> None:
+    next_round(states[0], decks)
+
+
+@kernel
+def step(states: Array, action: int) -> int:
+    """The seat then on turn, `ROUND_OVER`, or `REFUSED` with nothing changed."""
+    state = states[0]
+    table = state.table
+    if table.over or not is_legal(table, state.hands[table.turn], action):
+        return REFUSED
+    play(state, action)
+    return ROUND_OVER if table.over else table.turn  # type: ignore[no-any-return]
+
+
+@kernel
+def take_sight(states: Array, seat: int, sights: Array) -> None:
+    look(states[0], seat, sights[0])
+
+
+@kernel
+def list_actions(sights: Array, out: Array) -> int:
+    """Write the seat's legal actions in ascending order, and return how many."""
+    sight = sights[0]
+    if sight.table.over or sight.seat != sight.table.turn:
+        return 0
+    left, right = playable(sight.table, sight.hand)
+    out[0] = stuck_action(sight.table)
+    count = 0
+    while left | right:
+        out[count], left, right = take_play(left, right)
+        count += 1
+    return max(count, 1)

@@ -1,0 +1,76 @@
+"""Tiles by index, sets of tiles as bit sets, and action ids."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dominoes_env.engine.bits import highest, lowest, without_lowest
+from dominoes_env.engine.kernel import kernel
+
+MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
+TILES = tuple((low, high) for high in range(MAX_NUMBERS) for low in range(high + 1))
+MAX_TILES = len(TILES)
+
+PASS = 0
+DRAW = 1
+LEFT = 0
+RIGHT = 1
+
+
+def _tiles_where(test: Callable[[tuple[int, int]], bool]) -> int:
+    return sum(1 << index for index, tile in enumerate(TILES) if test(tile))
+
+
+def _opening_rank(tile: tuple[int, int]) -> tuple[bool, int, int]:
+    return tile[0] == tile[1], sum(tile), tile[1]
+
+
+def _suit(number: int) -> int:
+    return _tiles_where(lambda tile: number in tile)
+
+
+def _outranking(tile: tuple[int, int]) -> int:
+    return _tiles_where(lambda other: _opening_rank(other) > _opening_rank(tile))
+
+
+LOW = np.array([low for low, _ in TILES], np.int64)
+HIGH = np.array([high for _, high in TILES], np.int64)
+PIPS = LOW + HIGH
+DOUBLES = _tiles_where(lambda tile: tile[0] == tile[1])
+SUIT = np.array([_suit(number) for number in range(MAX_NUMBERS)], np.int64)
+OUTRANKING = np.array([_outranking(tile) for tile in TILES], np.int64)
+
+
+@kernel
+def play_id(tile: int, end: int) -> int:
+    return 2 + 2 * tile + end
+
+
+@kernel
+def tile_of(action: int) -> int:
+    return (action - 2) >> 1
+
+
+@kernel
+def end_of(action: int) -> int:
+    return action & 1
+
+
+@kernel
+def pips_in(tiles: int) -> int:
+    total = 0
+    while tiles:
+        total += PIPS[lowest(tiles)]
+        tiles = without_lowest(tiles)
+    return total
+
+
+@kernel
+def best_opener(tiles: int) -> int:
+    """The highest double, or else the tile with most pips, the higher half breaking ties."""
+    if tiles & DOUBLES:
+        return highest(tiles & DOUBLES)
+    best = lowest(tiles)
+    while tiles & OUTRANKING[best]:
+        best = lowest(tiles & OUTRANKING[best])
+    return best

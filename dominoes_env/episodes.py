@@ -1,0 +1,51 @@
+"""What the PettingZoo and Gymnasium environments share: their options, and rendering."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.deal import NO_DECKS, as_decks
+from dominoes_env.engine.episode import EPISODE
+from dominoes_env.engine.records import Array
+from dominoes_env.game import Game
+from dominoes_env.inputs import flag, pick
+from dominoes_env.rules import Rules, empty_table
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_FPS = 2
+
+
+def new_episodes(rules: Rules, episode: str, reward: str, skip_forced: bool) -> Array:
+    """The engine's record of an environment's options, in an array of one."""
+    episodes = np.zeros(1, EPISODE)
+    episodes["whole_match"] = pick("episode", episode, ["match", "round"]) == "match"
+    episodes["pay_points"] = pick("reward", reward, ["win", "points"]) == "points"
+    episodes["skip_forced"] = flag("skip_forced", skip_forced)
+    episodes["state"]["table"] = empty_table(rules)
+    return episodes
+
+
+def given_decks(options: Mapping[str, Any] | None, rules: Rules) -> Array:
+    """The deals in the options of `reset`. Other keys are ignored, as both libraries require."""
+    deals = (options or {}).get("deals")
+    return NO_DECKS if deals is None else as_decks(deals, rules)
+
+
+def as_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else pick("render_mode", mode, RENDER_MODES)
+
+
+def render(game: Game, mode: str | None) -> str | Array | None:
+    if mode == "rgb_array":
+        from dominoes_env.picture import draw_game
+
+        return draw_game(game)
+    if mode == "ansi":
+        return str(game)
+    if mode == "human":
+        print(game, end="\n\n")
+    else:
+        warnings.warn(f"Nothing to render: set render_mode to one of {RENDER_MODES}.", stacklevel=3)
+    return None

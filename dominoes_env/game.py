@@ -1,0 +1,145 @@
+"""One match, behind checks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.actions import Tile, as_action, tiles_in
+from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
+from dominoes_env.engine import single
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.state import NOBODY, SIGHT, STATE
+from dominoes_env.engine.streams import as_key, fresh_seed
+from dominoes_env.inputs import MAX_SEED, whole
+from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
+from dominoes_env.text import describe
+from dominoes_env.view import View, refusal
+
+
+@dataclass(frozen=True)
+class RoundResult:
+    """How a round ended. `winner` is a seat, or None after a tie that scores nothing."""
+
+    winner: int | None
+    points: int
+    blocked: bool
+    opener: int
+    hands: tuple[tuple[Tile, ...], ...]
+    line: tuple[tuple[int, int], ...]
+    history: tuple[tuple[int, int], ...]
+
+
+class Game:
+    """A whole match. `deals` are played first, then shuffles that depend on `seed` alone.
+
+    A game shows every hand. Give agents `game.view(seat)` instead.
+    """
+
+    def __init__(
+        self,
+        rules: RulesSpec = DEFAULT_RULES,
+        *,
+        seed: int | None = None,
+        deals: Iterable[Deal] = (),
+    ) -> None:
+        self.rules = Rules.resolve(rules)
+        seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
+        self._decks = as_decks(deals, self.rules)
+        self._states = np.zeros(1, STATE)
+        self._states["table"] = empty_table(self.rules)
+        single.start(self._states, as_key(seed), self._decks)
+
+    @property
+    def _table(self) -> Any:
+        return self._states["table"][0]
+
+    @property
+    def seed(self) -> int:
+        return int(self._states["key"][0]) % 2**64
+
+    @property
+    def turn(self) -> int:
+        return int(self._table["turn"])
+
+    @property
+    def round(self) -> int:
+        """How many rounds came before this one."""
+        return int(self._table["round"])
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """One for each seat. Partners have the same."""
+        return tuple(self._table["scores"][: self.rules.players].tolist())
+
+    @property
+    def winner(self) -> int | None:
+        """None until the match ends, then the seat that won its last round."""
+        return _seat_or_none(self._table["winner"])
+
+    @property
+    def hands(self) -> tuple[tuple[Tile, ...], ...]:
+        return tuple(map(tiles_in, self._states["hands"][0, : self.rules.players].tolist()))
+
+    @property
+    def deal(self) -> Deal:
+        """This round's tiles as they were dealt."""
+        return from_deck(self._states["deck"][0], self.rules)
+
+    def legal_actions(self) -> list[int]:
+        """The ids open to the seat on turn, ascending. Empty once the match is over."""
+        return list(self.view(self.turn).legal_actions)
+
+    def view(self, seat: int) -> View:
+        sights = np.zeros(1, SIGHT)
+        single.take_sight(self._states, whole("seat", seat, 0, self.rules.players - 1), sights)
+        return View(self.rules, sights)
+
+    def step(self, action: int) -> RoundResult | None:
+        """Act for the seat on turn. At a round's end, return its result and deal the next."""
+        action = as_action(action, self.rules.num_actions)
+        outcome = single.step(self._states, action)
+        if outcome == single.REFUSED:
+            raise refusal(self.view(self.turn), action)
+        if outcome != single.ROUND_OVER:
+            return None
+        result = round_result(self)
+        if self.winner is None:
+            single.deal_on(self._states, self._decks)
+        return result
+
+    def copy(self) -> "Game":
+        """An independent game in the same position, with the same deals to come."""
+        return snapshot(self.rules, self._states, self._decks)
+
+    def __copy__(self) -> "Game":
+        return self.copy()
+
+    def __str__(self) -> str:
+        return describe(self.view(self.turn), self.hands, self.winner)
+
+
+def _seat_or_none(seat: int) -> int | None:
+    return None if seat == NOBODY else int(seat)
+
+
+def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
+    """A `Game` over a copy of the engine's `states`, an array of one."""
+    game = Game.__new__(Game)
+    game.rules, game._states, game._decks = rules, states.copy(), decks
+    return game
+
+
+def round_result(game: Game) -> RoundResult:
+    """The result of a round that is over and not yet cleared away."""
+    table, view = game._table, game.view(0)
+    return RoundResult(
+        winner=_seat_or_none(table["round_winner"]),
+        points=int(table["points"]),
+        blocked=bool(table["blocked"]),
+        opener=int(table["opener"]),
+        hands=game.hands,
+        line=view.line,
+        history=view.history,
+    )

@@ -1,0 +1,45 @@
+"""Where each part of the observation vector lies."""
+
+from itertools import accumulate
+
+import numpy as np
+from gymnasium import spaces
+
+from dominoes_env.engine import observation
+from dominoes_env.engine.records import Array
+from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
+
+
+class Layout:
+    """The observation vector under some rules.
+
+    `vector[layout.slices["hand"]]` is one named part. Two layouts mean the same, entry for entry,
+    exactly when their `id` is equal; an equal `size` is not enough.
+    """
+
+    version = observation.VERSION
+
+    def __init__(self, rules: RulesSpec = DEFAULT_RULES) -> None:
+        rules = Rules.resolve(rules)
+        widths = observation.sections(rules.players, rules.max_pip + 1, len(rules.tiles))
+        self.slices = {
+            name: slice(stop - width, stop)
+            for (name, width), stop in zip(widths.items(), accumulate(widths.values()), strict=True)
+        }
+        self.size = sum(widths.values())
+        self.id = f"v{self.version}-{rules.players}p-double{rules.max_pip}"
+        self._num_actions = rules.num_actions
+
+    def space(self) -> spaces.Box:
+        return spaces.Box(0.0, 1.0, (self.size,), np.float32)
+
+    def __repr__(self) -> str:
+        return f"<Layout {self.id}, {self.size} entries>"
+
+
+def observe(sights: Array, layout: Layout) -> tuple[Array, Array]:
+    """Observations and action masks for a batch of the engine's sights."""
+    vectors = np.empty((len(sights), layout.size), np.float32)
+    masks = np.zeros((len(sights), layout._num_actions), np.int8)
+    observation.observe_sights(sights, vectors, masks)
+    return vectors, masks

@@ -1,0 +1,148 @@
+"""The rules of a match, and the presets."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from os import PathLike
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
+from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES, TILES
+from dominoes_env.errors import InputError, brief
+from dominoes_env.inputs import count, flag, fold, pick, pick_keys, read_toml, user_path, whole
+
+RulesSpec: TypeAlias = "Rules | str | PathLike[str]"
+DEFAULT_RULES = "classic-duel"
+
+_RANGES = {
+    "players": (2, MAX_SEATS),
+    "hand_size": (1, MAX_TILES // 2),
+    "target_score": (1, 10_000),
+    "max_pip": (2, MAX_NUMBERS - 1),
+}
+_OPTIONS = {"opening": OPENINGS, "blocked_score": BLOCKED_SCORES, "blocked_tie": BLOCKED_TIES}
+_FILE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One consistent set of rules. The defaults are `classic-duel`; docs/rules.md has the rest."""
+
+    players: int = 2
+    hand_size: int = 7
+    draw: bool = True
+    opening: str = "highest-double"
+    blocked_score: str = "difference"
+    blocked_tie: str = "fewer-tiles"
+    teams: bool = False
+    target_score: int = 100
+    max_pip: int = 6
+
+    def __post_init__(self) -> None:
+        for name, limits in _RANGES.items():
+            object.__setattr__(self, name, whole(name, getattr(self, name), *limits))
+        for name, options in _OPTIONS.items():
+            object.__setattr__(self, name, pick(name, getattr(self, name), options))
+        flag("draw", self.draw)
+        if flag("teams", self.teams) and self.players != 4:
+            raise InputError(f"teams need 4 players, not {self.players}.")
+        if self.players * self.hand_size > len(self.tiles):
+            raise InputError(
+                f"{self.players} players with a hand_size of {self.hand_size} need "
+                f"{self.players * self.hand_size} tiles, but the set with max_pip "
+                f"{self.max_pip} has {len(self.tiles)}."
+            )
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "Rules":
+        """A preset, with any fields changed."""
+        start = PRESETS[pick("preset", name, PRESETS)]
+        return cls(**start.to_dict() | pick_keys("rule", changes, _FIELDS))
+
+    @classmethod
+    def from_dict(cls, table: Mapping[str, Any]) -> "Rules":
+        """Rules from the keys of a rules file: fields, and optionally `preset` and `version`."""
+        if not isinstance(table, Mapping):
+            raise InputError(f"Rules must be a table of fields, not {brief(table)}.")
+        given = pick_keys("rule", table, [*_FIELDS, "preset", "version"])
+        if count("version", given.pop("version", 1), 1, 10**6) > _FILE_VERSION:
+            raise InputError("These rules are of a newer version. Upgrade dominoes-env.")
+        for name in given.keys() & _RANGES.keys():
+            given[name] = count(name, given[name], *_RANGES[name])
+        return cls.preset(given.pop("preset", DEFAULT_RULES), **given)
+
+    @classmethod
+    def resolve(cls, spec: RulesSpec) -> "Rules":
+        """Rules from a preset's name, the path of a TOML file, or a `Rules`."""
+        if isinstance(spec, Rules):
+            return spec
+        if not isinstance(spec, str | PathLike):
+            raise InputError(
+                f"rules must be a preset's name, a Rules or a file's path, not {brief(spec)}."
+            )
+        path = user_path(spec)
+        if isinstance(spec, str) and (
+            fold(spec) in PRESETS or not (path.suffix or len(path.parts) > 1 or path.is_file())
+        ):
+            return cls.preset(spec)
+        table = read_toml(path)
+        try:
+            return cls.from_dict(table)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def name(self) -> str:
+        """The name of the preset with these very rules, else "custom"."""
+        return next((name for name, rules in PRESETS.items() if rules == self), "custom")
+
+    @property
+    def sides(self) -> int:
+        """How many scores are kept. A seat plays for side `seat % sides`."""
+        return 2 if self.teams else self.players
+
+    @property
+    def tiles(self) -> tuple[tuple[int, int], ...]:
+        """The set, by tile index."""
+        return TILES[: (self.max_pip + 1) * (self.max_pip + 2) // 2]
+
+    @property
+    def num_actions(self) -> int:
+        return 2 + 2 * len(self.tiles)
+
+
+def empty_table(rules: Rules) -> Array:
+    """The engine's record of `rules`, with nothing dealt."""
+    table = np.zeros((), TABLE)
+    for name in ("players", "sides", "hand_size", "target_score", "draw"):
+        table[name] = getattr(rules, name)
+    for name, options in _OPTIONS.items():
+        table[name] = options.index(getattr(rules, name))
+    table["numbers"], table["tiles"] = rules.max_pip + 1, len(rules.tiles)
+    return table
+
+
+def _winner_leads(players: int, hand_size: int, *, draw: bool) -> Rules:
+    return Rules(players, hand_size, draw, "winner", "rivals", "no-score")
+
+
+_FIELDS = [field.name for field in fields(Rules)]
+PRESETS: Mapping[str, Rules] = MappingProxyType(
+    {
+        "classic-duel": Rules(),
+        "classic-4p": Rules(players=4),
+        "draw-2p": _winner_leads(2, 7, draw=True),
+        "draw-3p": _winner_leads(3, 5, draw=True),
+        "draw-4p": _winner_leads(4, 5, draw=True),
+        "block-2p": _winner_leads(2, 7, draw=False),
+        "block-3p": _winner_leads(3, 7, draw=False),
+        "block-4p": _winner_leads(4, 7, draw=False),
+        "partners": Rules(4, 7, False, "rotate", "rivals", "no-score", teams=True),
+    }
+)

@@ -1,0 +1,150 @@
+"""What one seat may know."""
+
+from collections import deque
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dominoes_env.actions import END_NAMES, Tile, action_name, decode_play, tile_name, tiles_in
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.single import list_actions
+from dominoes_env.engine.state import NO_END
+from dominoes_env.engine.tiles import DRAW, LEFT, MAX_TILES, PASS
+from dominoes_env.errors import IllegalMove
+from dominoes_env.layout import Layout, observe
+from dominoes_env.rules import Rules
+
+
+class View:
+    """A snapshot of one seat's hand and of all that is public. It holds nothing else.
+
+    Get one from `Game.view` or an environment's `view`. Per-seat sequences go by absolute seat.
+    """
+
+    def __init__(self, rules: Rules, sights: Array) -> None:
+        self.rules = rules
+        self._sights = sights  # the engine's record, in an array of one
+        self._table = sights["table"][0]
+
+    @property
+    def seat(self) -> int:
+        return int(self._sights["seat"][0])
+
+    @property
+    def turn(self) -> int:
+        return int(self._table["turn"])
+
+    @property
+    def round(self) -> int:
+        """How many rounds came before this one."""
+        return int(self._table["round"])
+
+    @cached_property
+    def hand(self) -> tuple[Tile, ...]:
+        """The seat's tiles, by tile index."""
+        return tiles_in(int(self._sights["hand"][0]))
+
+    @property
+    def ends(self) -> tuple[int, int] | None:
+        """The numbers open on the left and the right, or None before the first tile."""
+        left, right = self._table["ends"].tolist()
+        return None if left == NO_END else (left, right)
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return tuple(self._table["sizes"][: self.rules.players].tolist())
+
+    @property
+    def boneyard_size(self) -> int:
+        return int(self._table["boneyard_size"])
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return tuple(self._table["scores"][: self.rules.players].tolist())
+
+    @cached_property
+    def legal_actions(self) -> tuple[int, ...]:
+        """Ascending ids; none unless the seat is on turn."""
+        actions = np.empty(MAX_TILES, np.int64)
+        return tuple(actions[: list_actions(self._sights, actions)].tolist())
+
+    @cached_property
+    def history(self) -> tuple[tuple[int, int], ...]:
+        """This round's `(seat, action)` pairs."""
+        seat, pairs = int(self._table["opener"]), []
+        for action in self._table["history"][: self._table["length"]].tolist():
+            pairs.append((seat, action))
+            seat = (seat + (action != DRAW)) % self.rules.players
+        return tuple(pairs)
+
+    @cached_property
+    def line(self) -> tuple[tuple[int, int], ...]:
+        """The played tiles from left to right, each as it lies: `(left half, right half)`."""
+        line: deque[tuple[int, int]] = deque()
+        for tile, end in (decode_play(action) for _, action in self.history if action > DRAW):
+            if not line:
+                line.append(tile)
+            elif end == LEFT:
+                line.appendleft((sum(tile) - line[0][0], line[0][0]))
+            else:
+                line.append((line[-1][1], sum(tile) - line[-1][1]))
+        return tuple(line)
+
+    def observation(self) -> NDArray[np.float32]:
+        """The vector that the environments give this seat."""
+        vector: NDArray[np.float32] = observe(self._sights, Layout(self.rules))[0][0]
+        return vector
+
+    def action_mask(self) -> NDArray[np.int8]:
+        mask: NDArray[np.int8] = observe(self._sights, Layout(self.rules))[1][0]
+        return mask
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and bool((self._sights == other._sights).all())
+
+    def __hash__(self) -> int:
+        return hash((self.hand, self.history, self.scores))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, (self.rules, self._sights)
+
+    def __repr__(self) -> str:
+        return (
+            f"<View of seat {self.seat} in round {self.round + 1}: "
+            f"hand {' '.join(map(tile_name, self.hand))}, ends {self.ends}, "
+            f"hand sizes {self.hand_sizes}, boneyard {self.boneyard_size}, scores {self.scores}>"
+        )
+
+
+def sights_of(view: View) -> Array:
+    return view._sights
+
+
+def refusal(view: View, action: int) -> IllegalMove:
+    """The error that says why the seat on turn cannot take `action`."""
+    legal = view.legal_actions
+    if not legal:
+        return IllegalMove("The match is over, so no action is legal.")
+    if action in (PASS, DRAW):
+        if legal[0] > DRAW:
+            reason = "a tile can be played, so one must be"
+        elif action == PASS:
+            reason = "it must draw while the boneyard has tiles"
+        else:
+            reason = "the boneyard is empty" if view.rules.draw else "these rules have no drawing"
+    else:
+        tile, end = decode_play(action)
+        if tile not in view.hand:
+            reason = f"{tile_name(tile)} is not in its hand"
+        elif view.ends is not None:
+            reason = f"{tile_name(tile)} does not match the {END_NAMES[end]} end, {view.ends[end]}"
+        elif end == LEFT or action - 1 not in legal:
+            reason = f"the round must open with {tile_name(decode_play(legal[0])[0])}"
+        else:
+            reason = "a round's first tile is played on the left"
+    return IllegalMove(
+        f"Seat {view.seat} cannot take action {action} ({action_name(action)}): {reason}. "
+        f"Legal: {', '.join(f'{other} ({action_name(other)})' for other in legal)}."
+    )
