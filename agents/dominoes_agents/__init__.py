@@ -1,0 +1,27 @@
+"""Dominoes bots, and the Gymnasium environments in which one learner plays against them."""
+
+import gymnasium
+
+from dominoes_agents.agent import Agent, AgentError
+from dominoes_agents.gym_env import DominoesGymEnv
+from dominoes_agents.specs import load, trained_rules
+from dominoes_agents.vector_env import DominoesVectorEnv
+
+__all__ = [
+    "Agent",
+    "AgentError",
+    "DominoesGymEnv",
+    "DominoesVectorEnv",
+    "load",
+    "trained_rules",
+]
+
+# The environment checks its own input and order of calls. Left unwrapped, it also keeps
+# `action_masks` within reach.
+gymnasium.register(
+    "Dominoes-v0",
+    entry_point="dominoes_agents:DominoesGymEnv",
+    vector_entry_point="dominoes_agents:DominoesVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

@@ -21,3 +21,8 @@ def dtype_of(fields: type) -> np.dtype[np.void]:
             scalar = {int: "i8", float: "f8", bool: "?"}.get(kind)
             layout.append((name, scalar or dtype_of(kind)))
     return np.dtype(layout, align=True)
+
+
+def repeat(record: Array, times: int) -> Array:
+    """`times` copies of an array of one record. As bytes, since NumPy copies field by field."""
+    return np.tile(record.view(np.uint8), times).view(record.dtype)

@@ -1,0 +1,103 @@
+"""Seats filled by bots, and the loop that lets them play."""
+
+from typing import Protocol
+
+from dominoes_agents.compiled.network import Network, Scratch, best_of, score_plays, softmax
+from dominoes_agents.compiled.scripted import casual, master, smart
+from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.play import play
+from dominoes_env.engine.records import Array, dtype_of
+from dominoes_env.engine.state import MAX_HISTORY, State, Table
+from dominoes_env.engine.streams import derive, fraction
+from dominoes_env.engine.table import NO_ACTION, forced_action
+from dominoes_env.engine.tiles import DRAW
+
+# The last two kinds are played from Python: on every turn, or only where there is a choice.
+CASUAL, SMART, MASTER, GREEDY, SAMPLING, ASK_ALWAYS, ASK_CHOICES = range(7)
+
+
+class Bot(Protocol):
+    kind: int
+    network: Network  # of the kinds GREEDY and SAMPLING
+
+
+BOT = dtype_of(Bot)
+
+
+@kernel
+def draw_index(chances: Array, count: int, key: int) -> int:
+    """An index below `count`, drawn with `chances`, which sum to one."""
+    left = fraction(key)
+    for i in range(count - 1):
+        left -= chances[i]
+        if left < 0:
+            return i
+    return count - 1
+
+
+@kernel
+def turn_key(table: Table, key: int) -> int:
+    """The randomness of the turn now due, in the match whose bots have `key`."""
+    return derive(key, table.round * MAX_HISTORY + table.length)
+
+
+@kernel
+def _network_action(
+    bot: Bot, weights: Array, table: Table, hand: int, key: int, scratch: Scratch
+) -> int:
+    plays = score_plays(bot.network, weights, table, table.turn, hand, scratch)
+    if bot.kind == GREEDY:
+        return scratch.actions[best_of(scratch.scores[:], plays)]  # type: ignore[no-any-return]
+    softmax(scratch.scores[:], plays)
+    return scratch.actions[draw_index(scratch.scores[:], plays, key)]  # type: ignore[no-any-return]
+
+
+@kernel
+def bot_action(
+    bot: Bot, weights: Array, table: Table, hand: int, key: int, scratch: Scratch
+) -> int:
+    """What `bot` does on turn with `hand`, or `NO_ACTION` if Python must be asked."""
+    if bot.kind == ASK_ALWAYS:
+        return NO_ACTION
+    action = forced_action(table, hand)
+    if bot.kind == CASUAL and (action == NO_ACTION or action > DRAW):  # it picks among equal ends
+        return casual(table, hand, turn_key(table, key))
+    if action != NO_ACTION or bot.kind == ASK_CHOICES:
+        return action
+    if bot.kind == MASTER:
+        return master(table, table.turn, hand)
+    if bot.kind == SMART:
+        return smart(table, hand)
+    return _network_action(bot, weights, table, hand, turn_key(table, key), scratch)
+
+
+@kernel
+def play_on(
+    state: State, seating: Array, key: int, bots: Array, weights: Array, scratch: Scratch
+) -> None:
+    """Play until the round is over or Python must be asked. `seating` indexes `bots` by seat."""
+    table = state.table
+    while not table.over:
+        seat = table.turn
+        action = bot_action(bots[seating[seat]], weights, table, state.hands[seat], key, scratch)
+        if action == NO_ACTION:
+            return
+        play(state, action)
+
+
+@kernel
+def choose_each(
+    sights: Array, keys: Array, bots: Array, weights: Array, scratches: Array, actions: Array
+) -> None:
+    for i in range(len(sights)):
+        sight = sights[i]
+        actions[i] = bot_action(bots[0], weights, sight.table, sight.hand, keys[i], scratches[0])
+
+
+@kernel
+def network_chances(sights: Array, bots: Array, weights: Array, scratches: Array) -> int:
+    """Leave the first bot's policy in the scratch record, and return the number of plays."""
+    sight, scratch = sights[0], scratches[0]
+    plays = score_plays(bots[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
+    softmax(scratch.scores[:], plays)
+    return plays
