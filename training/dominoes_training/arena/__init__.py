@@ -1,1 +1,33 @@
 """Evaluation by duplicate play: win rates, ratings, sequential tests and match records."""
+
+from dominoes_training.arena.comparison import Comparison, compare
+from dominoes_training.arena.evaluation import Evaluation, evaluate
+from dominoes_training.arena.playback import Move, replay
+from dominoes_training.arena.plots import plot
+from dominoes_training.arena.ratings import Rating
+from dominoes_training.arena.records import MatchRecord, RoundRecord, read_records
+from dominoes_training.arena.report import Interrupted, Report
+from dominoes_training.arena.round_robin import Tournament, tournament
+from dominoes_training.arena.tables import tabulate
+from dominoes_training.arena.tally import Rate, Result
+
+__all__ = [
+    "Comparison",
+    "Evaluation",
+    "Interrupted",
+    "MatchRecord",
+    "Move",
+    "Rate",
+    "Rating",
+    "Report",
+    "Result",
+    "RoundRecord",
+    "Tournament",
+    "compare",
+    "evaluate",
+    "plot",
+    "read_records",
+    "replay",
+    "tabulate",
+    "tournament",
+]

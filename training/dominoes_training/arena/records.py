@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_env import Deal, Game, InputError, Rules
+from dominoes_env.deal import as_decks
 from dominoes_env.errors import brief
-from dominoes_env.inputs import pick_keys, text_encoding, user_path, whole
+from dominoes_env.inputs import count, pick_keys, text_encoding, user_path, whole
 
 FORMAT = "dominoes-match"
 VERSION = 1
@@ -66,9 +67,9 @@ def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
         yield _parse(line, place)
 
 
-def read_record(path: str | PathLike[str], number: int = 1) -> MatchRecord:
+def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:
     """One match of a record file, counting from 1. The others are not checked."""
-    whole("The match number", number, 1, 2**63)
+    number = count("match", number, 1, 10**12)
     held = 0
     for held, (place, line) in enumerate(_file_lines(user_path(path)), 1):
         if held == number:
@@ -148,8 +149,6 @@ def _record(value: object) -> MatchRecord:
             "Upgrade dominoes-env."
         )
     fields = _fields("record", value, "format", "version", "rules", "players", "rounds")
-    if not isinstance(fields["rules"], dict):
-        raise InputError(f"rules must be an object of rule fields, not {brief(fields['rules'])}.")
     rules = Rules.from_dict(fields["rules"])
     players = _list("players", fields["players"])
     if len(players) != rules.players or not all(
@@ -162,7 +161,7 @@ def _record(value: object) -> MatchRecord:
     rounds = []
     for number, each in enumerate(_list("rounds", fields["rounds"]), 1):
         try:
-            rounds.append(_round(each))
+            rounds.append(_round(each, rules))
         except InputError as error:
             raise InputError(f"round {number}: {error}") from None
     if not rounds:
@@ -170,9 +169,10 @@ def _record(value: object) -> MatchRecord:
     return MatchRecord(rules, tuple(players), tuple(rounds))
 
 
-def _round(value: object) -> RoundRecord:
+def _round(value: object, rules: Rules) -> RoundRecord:
     fields = _fields("round", value, "hands", "boneyard", "actions")
     deal = Deal(_list("hands", fields["hands"]), _list("boneyard", fields["boneyard"]))
+    as_decks([deal], rules)  # here a deal that does not fit the rules can name its round
     return RoundRecord(deal, tuple(_list("actions", fields["actions"])))
 
 

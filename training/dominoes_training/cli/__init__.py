@@ -8,6 +8,9 @@ import warnings
 
 import typer
 
+from dominoes_training.cli.contests import compare, evaluate, tournament
+from dominoes_training.cli.replay import replay
+
 app = typer.Typer(
     help="Train, evaluate and play dominoes bots.",
     no_args_is_help=True,
@@ -15,6 +18,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(evaluate)
+app.command()(tournament)
+app.command()(compare)
+app.command()(replay)
 
 
 def main() -> None:

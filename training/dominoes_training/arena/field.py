@@ -1,0 +1,66 @@
+"""The agents of one contest: loaded once each, on common rules, under distinct names."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import TypeAlias
+
+from dominoes_agents import Agent, load, trained_rules
+from dominoes_agents.specs import AgentSpec
+from dominoes_env import InputError, Rules
+from dominoes_env.inputs import flag
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+
+MAX_AGENTS = 2000
+MAX_NAME = 200
+
+AgentSpecs: TypeAlias = AgentSpec | Sequence[AgentSpec]
+
+
+class Field:
+    """With `rules=None`, the rules are those that the trained agents among `specs` share."""
+
+    def __init__(
+        self, specs: Sequence[AgentSpec], rules: "RulesSpec | None", *, seed: int, sample: bool
+    ) -> None:
+        if len(specs) > MAX_AGENTS:
+            raise InputError(f"{len(specs):,} agents are more than the limit of {MAX_AGENTS:,}.")
+        self.rules = _common_rules(specs) if rules is None else Rules.resolve(rules)
+        self.agents: dict[str, Agent] = {}
+        self._seed, self._sample = seed, flag("sample", sample)
+        self._names: dict[object, str] = {}
+
+    def enter(self, spec: AgentSpec) -> str:
+        """The name under which `spec` plays. The same spec is the same agent."""
+        key = str(spec) if isinstance(spec, str | PathLike) else id(spec)
+        if key not in self._names:
+            agent = load(spec, self.rules, self._seed, sample=self._sample)
+            name = plain = printable(agent.name)
+            copies = 1
+            while name in self.agents:
+                copies += 1
+                name = f"{plain} ({copies})"
+            self._names[key], self.agents[name] = name, agent
+        return self._names[key]
+
+
+def as_list(role: str, specs: AgentSpecs) -> list[AgentSpec]:
+    """One agent spec or several, as a list."""
+    listed = list(specs) if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
+    if not listed:
+        raise InputError(f"Name at least one {role}.")
+    return listed
+
+
+def printable(name: str) -> str:
+    """A name on one line and without terminal codes. A very long one keeps its end."""
+    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
+    return text if len(text) <= MAX_NAME else f"...{text[3 - MAX_NAME :]}"
+
+
+def _common_rules(specs: Sequence[AgentSpec]) -> Rules:
+    known = {spec.rules if isinstance(spec, Agent) else trained_rules(spec) for spec in specs}
+    found = [rules for rules in known if rules is not None]
+    if len(found) > 1:
+        names = ", ".join(sorted(rules.name for rules in found))
+        raise InputError(f"The agents were made for different rules ({names}). Give --rules.")
+    return found[0] if found else Rules.preset(DEFAULT_RULES)

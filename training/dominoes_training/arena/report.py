@@ -1,0 +1,78 @@
+"""What every arena function returns, and its JSON and CSV forms."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+from dominoes_env import Rules
+from dominoes_training.arena.tally import Result
+
+VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """Results, with all that is needed to repeat them."""
+
+    _format: ClassVar[str]
+
+    rules: Rules
+    seed: int
+    sample: bool  # whether networks sampled their moves; if not, they played greedily
+    versions: dict[str, str]
+    sha256: dict[str, str | None]  # of each agent's file, by name
+    interrupted: bool
+    results: tuple[Result, ...]
+
+    def to_json(self) -> str:
+        """One JSON object: `format`, `version`, `preset` and every field of the report."""
+        head = {"format": self._format, "version": VERSION, "preset": self.rules.name}
+        return json.dumps(head | asdict(self), indent=2, allow_nan=False)
+
+    def to_csv(self) -> str:
+        """A row for each result, which also carries the rules, seed, versions and hashes."""
+        rows = [dict(_cells("", self._row(result))) for result in self.results]
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerows([*map(list, rows[:1]), *(row.values() for row in rows)])
+        return text.getvalue()
+
+    def _row(self, result: Result) -> dict[str, Any]:
+        return asdict(result) | {
+            "points_ci95": result.points_ci95 or (None, None),
+            "agent_sha256": self.sha256[result.agent],
+            "opponent_sha256": self.sha256[result.opponent],
+            "preset": self.rules.name,
+            "rules": self.rules.to_dict(),
+            "seed": self.seed,
+            "sample": self.sample,
+            "versions": self.versions,
+            "interrupted": self.interrupted,
+            "format": self._format,
+            "version": VERSION,
+        }
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped the matches. `report` holds the deal groups that were finished."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__()
+        self.report = report
+
+
+def _cells(column: str, value: object) -> Iterator[tuple[str, object]]:
+    """Nested values as flat (column, cell) pairs."""
+    if isinstance(value, tuple):
+        keys = ("low", "high") if column.endswith("ci95") else range(len(value))
+        value = dict(zip(keys, value, strict=True))
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _cells(f"{column}_{key}" if column else key, item)
+    elif isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        yield column, f"'{value}"  # a spreadsheet would take it for a formula
+    else:
+        yield column, value

@@ -1,0 +1,115 @@
+"""`dominoes-rl evaluate`, `tournament` and `compare`."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from dominoes_training.cli.reporting import report
+
+AGENT_HELP = (
+    "casual, smart, master, learned, search, a checkpoint, a run folder, "
+    "a MaskablePPO .zip or module:attribute."
+)
+
+# Counts are taken as text, so that 1e6 and 1_000_000 will do.
+Agents = Annotated[list[str], Argument(metavar="AGENT...", help=AGENT_HELP)]
+Rules = Annotated[
+    str | None,
+    Option(
+        "--rules",
+        metavar="RULES",
+        help="A preset or a TOML file.  [default: a checkpoint's own, else classic-duel]",
+    ),
+]
+Matches = Annotated[
+    str, Option(metavar="N", help="For each pairing; rounded up to whole deal groups.")
+]
+Seed = Annotated[str, Option(metavar="N", help="Picks the deals.")]
+Sample = Annotated[
+    bool, Option("--sample/--greedy", help="Networks sample their moves, or play the likeliest.")
+]
+Workers = Annotated[str, Option(metavar="N", help="Cores to use; the results are the same.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
+Record = Annotated[str | None, Option(metavar="FILE", help="Write every match as JSON Lines.")]
+Plot = Annotated[str | None, Option(metavar="FILE", help="Draw the results: .png, .svg or .pdf.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV instead of tables.")]
+
+
+def evaluate(
+    context: typer.Context,
+    agents: Agents,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="AGENT", help="Repeat it for several.  [default: casual, smart, master]"),
+    ] = None,
+    checkpoints: Annotated[
+        bool, Option("--checkpoints", help="Every checkpoint of a run folder, not only its best.")
+    ] = False,
+    rules: Rules = None,
+    matches: Matches = "10000",
+    seed: Seed = "0",
+    sample: Sample = False,
+    workers: Workers = "1",
+    scheduler: Scheduler = None,
+    record: Record = None,
+    plot: Plot = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Measure win rates, with seats rotated and 95% intervals."""
+    from dominoes_training import arena
+
+    against = against or ["casual", "smart", "master"]
+    report(partial(arena.evaluate, agents, against, checkpoints=checkpoints), context.params)
+
+
+def tournament(
+    context: typer.Context,
+    agents: Agents,
+    rules: Rules = None,
+    matches: Matches = "10000",
+    seed: Seed = "0",
+    sample: Sample = False,
+    workers: Workers = "1",
+    scheduler: Scheduler = None,
+    record: Record = None,
+    plot: Plot = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Play all against all, and rate them in Elo above Master."""
+    from dominoes_training import arena
+
+    report(partial(arena.tournament, agents), context.params)
+
+
+def compare(
+    context: typer.Context,
+    a: Annotated[str, Argument(metavar="A", help=AGENT_HELP)],
+    b: Annotated[str, Argument(metavar="B", help="The other agent.")],
+    margin: Annotated[
+        float, Option(metavar="X", help="The smallest lead that matters: 0.01 is 51% to 49%.")
+    ] = 0.01,
+    alpha: Annotated[
+        float, Option(metavar="X", help="The chance of telling level agents apart.")
+    ] = 0.05,
+    beta: Annotated[
+        float, Option(metavar="X", help="The chance of missing a lead of the margin.")
+    ] = 0.05,
+    rules: Rules = None,
+    matches: Annotated[str, Option(metavar="N", help="Give up after so many each.")] = "1000000",
+    seed: Seed = "0",
+    sample: Sample = False,
+    workers: Workers = "1",
+    scheduler: Scheduler = None,
+    record: Record = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Play two agents until it is clear which is stronger."""
+    from dominoes_training import arena
+
+    report(partial(arena.compare, a, b, margin=margin, alpha=alpha, beta=beta), context.params)

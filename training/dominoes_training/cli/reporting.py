@@ -1,0 +1,87 @@
+"""Running an arena function for a command: progress, the chosen output, and Ctrl-C."""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from dominoes_training.arena import Report
+
+LOG_SECONDS = 10
+_PASSED_ON = ("rules", "matches", "seed", "sample", "workers", "scheduler", "record")
+
+
+def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
+    """Call `contest` with the command's options and print what it returns."""
+    from dominoes_env import InputError
+    from dominoes_env.inputs import pick
+    from dominoes_training.arena import Interrupted, plot
+    from dominoes_training.arena.output import new_file
+
+    if given["json"] and given["csv"]:
+        raise InputError("Give --json or --csv, not both.")
+    with ExitStack() as stack:
+        if (picture := given.get("plot")) is not None:
+            kind = pick("plot format", PurePath(picture).suffix[1:], ("png", "svg", "pdf"))
+            write = stack.enter_context(new_file(picture))
+        try:
+            # Whatever an agent prints must stay out of the JSON or CSV.
+            with redirect_stdout(sys.stderr), _progress() as progress:
+                found = contest(progress=progress, **{name: given[name] for name in _PASSED_ON})
+        except Interrupted as stop:
+            found = stop.report
+        _print(found, given)
+        if picture is not None and found.results:
+            plot(found).savefig(image := io.BytesIO(), format=kind)
+            write(image.getvalue())
+    if found.interrupted:
+        raise typer.Exit(130)
+
+
+def _print(found: "Report", given: Mapping[str, Any]) -> None:
+    from rich.console import Console
+
+    from dominoes_training.arena import tabulate
+
+    if given["json"]:
+        typer.echo(found.to_json())
+    elif given["csv"]:
+        typer.echo(found.to_csv().encode(), nl=False)
+    else:
+        Console(width=None if sys.stdout.isatty() else 200).print(tabulate(found))
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; in a log, a line now and then."""
+    if sys.stderr.isatty():
+        from rich import progress
+        from rich.console import Console
+
+        with progress.Progress(
+            progress.BarColumn(),
+            progress.TextColumn("{task.completed:,} matches"),
+            progress.TaskProgressColumn(),
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            refresh_per_second=4,
+        ) as bar:
+            task = bar.add_task("", total=None)
+            yield lambda played, planned: bar.update(task, completed=played, total=planned)
+        return
+    logged = time.monotonic()
+
+    def log(played: int, planned: int) -> None:
+        nonlocal logged
+        if time.monotonic() - logged >= LOG_SECONDS:
+            logged = time.monotonic()
+            typer.echo(f"{played:,} of {planned:,} matches", err=True)
+
+    yield log
