@@ -9,6 +9,7 @@ import warnings
 import typer
 
 from dominoes_training.cli.contests import compare, evaluate, tournament
+from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
 
 app = typer.Typer(
@@ -22,6 +23,7 @@ app.command()(evaluate)
 app.command()(tournament)
 app.command()(compare)
 app.command()(replay)
+app.command()(play)
 
 
 def main() -> None:

@@ -1,0 +1,29 @@
+// Moves with a percentage each: the hint, and an agent's probabilities in a replay.
+
+import { $, h } from "./dom.js";
+import { shownTile } from "./tile.js";
+
+function chip(option, marked, mark) {
+  const percent = 100 * option.value;
+  const what =
+    option.kind === "play"
+      ? [shownTile(option.tile, false), h("span", { class: "where" }, option.end)]
+      : h("span", { class: "where" }, option.kind);
+  const element = h(
+    "li",
+    { class: marked && "marked", "data-action": option.action },
+    what,
+    h("b", {}, `${percent.toFixed(percent > 0 && percent < 100 ? 1 : 0)}%`),
+    marked && h("span", { class: "unseen" }, mark),
+  );
+  element.style.setProperty("--share", `${percent}%`);
+  return element;
+}
+
+/** List `options`, picking out the one whose action is `marked`; `mark` says why. */
+export function showAdvice(title, options, marked, mark) {
+  const chips = options.map((option) => chip(option, option.action === marked, mark));
+  $("advice").replaceChildren(h("h2", {}, title), h("ol", {}, chips));
+}
+
+export const clearAdvice = () => $("advice").replaceChildren();

@@ -1,0 +1,76 @@
+// Turning clicks, taps, drags and keys into one of the frame's legal plays.
+
+import { ENDS, lightEnds } from "./board.js";
+import { $, bindKeys } from "./dom.js";
+import { bindDrag } from "./drag.js";
+import { playsOf } from "./hand.js";
+import { say } from "./scene.js";
+
+/** Listen until `signal` aborts, calling `play(move)` for each play that the person settles on. */
+export function bindChoosing(play, signal) {
+  let frame = null;
+  let chosen = null; // a tile's name
+  const playable = () => [...$("hand").querySelectorAll(".playable")];
+  const light = (name) => lightEnds(playsOf(frame, name).map((move) => move.end));
+
+  function choose(name) {
+    chosen = name;
+    for (const tile of playable()) {
+      tile.classList.toggle("chosen", tile.dataset.tile === name);
+      if (tile.dataset.tile === name) tile.focus({ preventScroll: true });
+    }
+    light(name);
+  }
+
+  function playChosen() {
+    const plays = playsOf(frame, chosen);
+    if (plays.length === 1) play(plays[0]);
+    if (plays.length === 2) say(`${chosen} fits both ends.`, "Pick one: L or R.");
+  }
+
+  function playAt(end) {
+    const plays = playsOf(frame, chosen);
+    const move = plays.find((candidate) => candidate.end === end);
+    if (move) return play(move);
+    if (plays.length) say(`${chosen} does not go on the ${end}.`, "Try the other end.");
+  }
+
+  function shift(by) {
+    const names = playable().map((tile) => tile.dataset.tile);
+    const at = names.indexOf(chosen);
+    if (names.length) choose(names.at(at < 0 ? Math.min(by, 0) : (at + by) % names.length));
+  }
+
+  const onTile = (type, act) => {
+    const listener = (event) => act(event.target.closest(".playable")?.dataset.tile ?? null);
+    $("hand").addEventListener(type, listener, { signal });
+  };
+  onTile("click", (name) => {
+    choose(name);
+    playChosen();
+  });
+  onTile("focusin", choose);
+  onTile("pointerover", (name) => light(name ?? chosen));
+  onTile("pointerleave", () => light(chosen));
+  for (const [end, marker] of Object.entries(ENDS)) {
+    marker.addEventListener("click", () => playAt(end), { signal });
+  }
+  bindDrag({ lift: choose, drop: playAt }, signal);
+  const keys = {
+    arrowleft: () => shift(-1),
+    arrowright: () => shift(1),
+    enter: (event) => event.target === document.body && playChosen(), // else a button has it
+    escape: () => choose(null),
+    l: () => playAt("left"),
+    r: () => playAt("right"),
+  };
+  bindKeys(keys, signal);
+
+  return {
+    choose,
+    offer(next) {
+      frame = next;
+      choose(null);
+    },
+  };
+}

@@ -1,0 +1,84 @@
+// What this browser keeps: totals, the last settings and the match in progress.
+
+const KEY = "dominoes-table";
+const VERSION = 1;
+const REMEMBERED_MATCHES = 20;
+
+const blank = () => ({
+  version: VERSION,
+  totals: { matchesPlayed: 0, matchesWon: 0, roundsWon: 0, bestRound: 0 },
+  settings: { preset: "classic-duel", target: 100, bots: [], watch: false, pace: "normal" },
+  match: "", // the id of the unfinished match
+  counted: [], // [match id, last round counted], so that a reload counts no round twice
+});
+
+// Stands in when storage is blocked, full, or holds another version's data, which is left alone.
+let unsaved = null;
+
+/** `value` where it has the type of `model`, else `model`; objects are mended field by field. */
+function mend(value, model) {
+  if (Array.isArray(model)) return Array.isArray(value) ? value : model;
+  if (typeof model === "number") return Number.isSafeInteger(value) && value >= 0 ? value : model;
+  if (typeof model !== "object") return typeof value === typeof model ? value : model;
+  return Object.fromEntries(Object.keys(model).map((key) => [key, mend(value?.[key], model[key])]));
+}
+
+/** Read afresh each time, since another tab may have written. */
+export function saved() {
+  if (unsaved) return unsaved;
+  let stored;
+  try {
+    stored = mend(JSON.parse(localStorage.getItem(KEY)), blank());
+  } catch {
+    return blank();
+  }
+  return stored.version > VERSION ? (unsaved = blank()) : stored;
+}
+
+export const saving = () => saved() !== unsaved;
+
+export function save(change) {
+  const data = saved();
+  change(data);
+  try {
+    if (!unsaved) localStorage.setItem(KEY, JSON.stringify(data));
+  } catch {
+    unsaved = data;
+  }
+}
+
+/** Note this tab's place in a replay, or with null forget it. */
+export function bookmark(place) {
+  try {
+    sessionStorage.setItem(KEY, place ?? "");
+  } catch {
+    // Without storage, a reload leads to the start screen.
+  }
+}
+
+export function bookmarked() {
+  try {
+    return sessionStorage.getItem(KEY);
+  } catch {
+    return null;
+  }
+}
+
+/** Add a finished round of the person's match to the totals, once. */
+export function countRound({ id, round, result, seats }) {
+  save((data) => {
+    const { totals, counted } = data;
+    if (counted.some((entry) => entry?.[0] === id && entry[1] >= round)) return;
+    const others = counted.filter((entry) => entry?.[0] !== id);
+    data.counted = [...others, [id, round]].slice(-REMEMBERED_MATCHES);
+    const won = result.side === seats[0].side;
+    if (won) {
+      totals.roundsWon += 1;
+      totals.bestRound = Math.max(totals.bestRound, result.points);
+    }
+    if (result.match) {
+      totals.matchesPlayed += 1;
+      totals.matchesWon += won ? 1 : 0;
+    }
+  });
+}

@@ -1,0 +1,43 @@
+// Drawing one frame from the server. Playing and replaying both go through here.
+
+import { clearAdvice } from "./advice.js";
+import { drawBoard } from "./board.js";
+import { $, h } from "./dom.js";
+import { drawHand, heldTile } from "./hand.js";
+import { drawSeats } from "./seats.js";
+import { lastTurn, prompt } from "./words.js";
+
+export function say(news, next) {
+  $("status").replaceChildren(h("p", {}, news, " ", h("b", {}, next)));
+}
+
+function announce({ headline, reason, sum, match }) {
+  const parts = [h("h2", {}, headline), h("p", {}, reason), h("p", { class: "sum" }, sum)];
+  $("status").replaceChildren(h("div", { id: "result", class: match && "final" }, parts));
+}
+
+/** Where the tile just played was, before the page is redrawn. */
+function origin({ moves }) {
+  const last = moves.at(-1);
+  if (last?.kind !== "play") return null;
+  return (last.seat === 0 ? heldTile(last.tile) : $(`seat-${last.seat}`))?.getBoundingClientRect();
+}
+
+/** `extras` may add to the page before the line is fitted into the room that is left. */
+export function drawScene(frame, extras) {
+  const from = origin(frame);
+  const fact = (name, value) => h("span", {}, h("small", {}, name), " ", h("b", {}, value), " ");
+  $("facts").replaceChildren(
+    fact(frame.setup?.daily ? "Daily round" : "Round", frame.round),
+    fact("Target", frame.target),
+    fact("Boneyard", frame.boneyard),
+  );
+  drawSeats(frame);
+  drawHand(frame);
+  clearAdvice();
+  if (frame.result) announce(frame.result);
+  else say(lastTurn(frame), prompt(frame));
+  extras();
+  drawBoard(frame, from);
+  $("table").dataset.position = frame.position;
+}

@@ -1,0 +1,28 @@
+// What the status line says.
+
+import { tileName } from "./tile.js";
+
+export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The latest turn so far, such as "Nova drew 2 tiles and played 3-5." */
+export function lastTurn({ moves, seats }) {
+  const last = moves.at(-1);
+  if (!last) return "";
+  const turn = moves.slice(moves.findLastIndex((move) => move.seat !== last.seat) + 1);
+  const drawn = turn.filter((move) => move.kind === "draw").length;
+  const deeds = [
+    drawn && `drew ${plural(drawn, "tile")}`,
+    last.kind === "play" && `played ${tileName(last.tile)}`,
+    last.kind === "pass" && "passed",
+  ];
+  return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;
+}
+
+/** What happens next. */
+export function prompt({ legal, line, seats, turn }) {
+  if (!legal.length) return `${seats[turn].label} to play.`;
+  if (legal[0].kind === "draw") return "Nothing fits: draw a tile.";
+  if (legal[0].kind === "pass") return "Nothing fits: pass.";
+  if (line.length) return "Your turn.";
+  return `You open with ${legal.length > 1 ? "any tile" : tileName(legal[0].tile)}.`;
+}
