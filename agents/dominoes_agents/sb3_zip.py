@@ -46,7 +46,8 @@ def _accumulate(inputs: Array, weights: Array, sums: Array) -> None:
     """`sums += inputs @ weights`. Unlike BLAS, it rounds a row alike in a batch of any size."""
     for row in range(len(inputs)):
         for i in range(len(weights)):
-            if (value := inputs[row, i]) != 0:
+            value = inputs[row, i]
+            if value != 0:
                 for j in range(weights.shape[1]):
                     sums[row, j] += value * weights[i, j]
 
@@ -117,6 +118,8 @@ def _unzip(data: bytes) -> tuple[Any, bytes]:
         raise InputError("not a zip: the file is in another format.")
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
+        if all(entry.header_offset for entry in archive.infolist()):
+            raise InputError("the zip is truncated.")  # what zipfile found is a zip inside it
         settings, policy = _part(archive, "data"), _part(archive, "policy.pth")
         # That is a zip in its turn, which torch will unpack.
         _limit("policy.pth", zipfile.ZipFile(io.BytesIO(policy)).infolist())

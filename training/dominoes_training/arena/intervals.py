@@ -73,7 +73,8 @@ def log_likelihood(counts: ArrayLike, rate: float) -> Floats:
 
 
 def _deviations(histogram: Floats, rate: Floats) -> Floats:
-    return np.arange(histogram.shape[-1]) / (histogram.shape[-1] - 1) - rate[..., None]
+    shares: Floats = np.arange(histogram.shape[-1]) / (histogram.shape[-1] - 1)
+    return shares - rate[..., None]
 
 
 def _tilt_exceeds(histogram: Floats, deviations: Floats, tilt: Floats) -> Bools:

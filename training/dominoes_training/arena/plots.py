@@ -50,7 +50,7 @@ def _pairing(agent: str, opponent: str) -> str:
 
 def _percents(results: Sequence[Result]) -> np.ndarray:
     """Rows of win rates, lower limits and upper limits."""
-    return 100 * np.array([(r.win_rate, *r.ci95) for r in results]).reshape(-1, 3).T
+    return np.reshape(100 * np.array([(r.win_rate, *r.ci95) for r in results]), (-1, 3)).T
 
 
 def _learning_curves(axes: "Axes", report: Evaluation) -> tuple[float, float]:

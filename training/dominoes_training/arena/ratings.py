@@ -48,7 +48,7 @@ def fit_ratings(
         capped = _reachable(anchor, beat, len(names))
         floored = _reachable(anchor, beat[:, ::-1], len(names))
         for agent, elo, (low, high) in zip(
-            free, (_ELO * strengths).tolist(), (_ELO * limits).tolist(), strict=True
+            free.tolist(), (_ELO * strengths).tolist(), (_ELO * limits).tolist(), strict=True
         ):
             ci95 = (low if floored[agent] else None, high if capped[agent] else None)
             ratings.append(Rating(names[agent], elo, ci95))
@@ -96,7 +96,7 @@ def _fit(design: Floats, counts: Floats, sides: int) -> tuple[Floats, Floats]:
 
 
 def _reachable(start: int, edges: np.ndarray, nodes: int) -> Bools:
-    reached = np.arange(nodes) == start
+    reached: Bools = np.arange(nodes) == start
     for _ in range(nodes):
         reached[edges[reached[edges[:, 0]], 1]] = True
     return reached

@@ -1,0 +1,24 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from dominoes_agents.checkpoint import BEST, Checkpoint, periodic_path
+from dominoes_agents.compiled.features import feature_count
+from dominoes_env import Rules
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A run folder for block-3p, with three checkpoints of random weights."""
+    folder, rules, rng = tmp_path / "run", Rules.preset("block-3p"), np.random.default_rng(0)
+    for steps in (1000, 2000, 10_000):
+        layers = tuple(
+            (rng.normal(size=(outputs, inputs)), np.zeros(outputs))
+            for inputs, outputs in pairwise([feature_count(rules.players), 8, 1])
+        )
+        path = periodic_path(folder, steps)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(Checkpoint(rules, layers, steps).to_bytes())
+    (folder / BEST).write_bytes(path.read_bytes())
+    return folder

@@ -1,0 +1,167 @@
+import csv
+import hashlib
+import io
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from rich.console import Console
+
+from dominoes_agents.outside import ObjectAgent
+from dominoes_env import Rules, RulesWarning
+from dominoes_training.arena import evaluate, plot, read_records, tabulate, tournament
+from dominoes_training.cli import main
+from tests.arena.bots import Heaviest
+
+SAMPLE = Path(__file__).parents[1] / "data" / "match-v1.jsonl"
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs `dominoes-rl` in this process: its exit status, output and errors."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dominoes-rl", *map(str, arguments)])
+        monkeypatch.setattr("warnings.formatwarning", None)  # put back after `main` sets it
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_json_is_all_that_reaches_standard_output(command):
+    status, out, err = command("evaluate", "tests.arena.bots:chatty", "--matches", "1e1", "--json")
+    results = json.loads(out)["results"]
+    assert (status, "thinking" in err) == (0, True)
+    assert [each["opponent"] for each in results] == ["casual", "smart", "master"]
+    assert all(each["matches"] == 10 and len(each["ci95"]) == 2 for each in results)
+
+
+def test_a_run_is_played_on_its_own_rules_and_reports_its_hash(command, run):
+    arguments = ["evaluate", run, "--against", "casual", "--matches", 300, "--json"]
+    greedy, sampled = (json.loads(command(*arguments, *more)[1]) for more in ([], ["--sample"]))
+    digest = hashlib.sha256((run / "best.safetensors").read_bytes()).hexdigest()
+    assert (greedy["preset"], greedy["sha256"]) == ("block-3p", {str(run): digest, "casual": None})
+    assert (greedy["sample"], sampled["sample"]) == (False, True)
+    assert greedy["results"] != sampled["results"]
+
+
+def test_a_run_warns_under_other_rules_and_is_refused_another_layout(command, run):
+    with pytest.warns(RulesWarning):
+        evaluate(run, rules="draw-3p", matches=3)
+    status, _, err = command("evaluate", run, "--rules", "classic-duel")
+    assert (status, "layout" in err) == (2, True)
+
+
+def test_every_checkpoint_of_a_run_makes_a_learning_curve(command, run, tmp_path):
+    report = evaluate([run, "smart"], ["casual", "master"], matches=30, checkpoints=True)
+    results = [result for result in report.results if result.opponent == "casual"]
+    assert [result.steps for result in results] == [1000, 2000, 10_000, None]
+    (axes,) = plot(report).axes
+    assert axes.lines[0].get_xydata().tolist() == [[r.steps, 100 * r.win_rate] for r in results[:3]]
+    band = set(axes.collections[0].get_paths()[0].vertices[:, 1])
+    assert band == {100 * limit for result in results[:3] for limit in result.ci95}
+    picture = tmp_path / "curve.PNG"
+    assert command("evaluate", run, "--checkpoints", "--matches", 3, "--plot", picture)[0] == 0
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("contest", [evaluate, tournament])
+def test_names_stay_text(contest):
+    import matplotlib
+
+    names = ["=SUM(A1)", " @x", "[bold]b[/]", r"$\nope$", 'a,"b"', ":smile:", "x\n\x1b[2J"]
+    shown = [*names[:-1], r"x\n\x1b[2J"]
+    rules = Rules(target_score=1)
+    report = contest([ObjectAgent(Heaviest(), rules, name=name) for name in names], matches=2)
+    cells = {row["agent"] for row in csv.DictReader(io.StringIO(report.to_csv()))}
+    assert cells - {"master"} == {"'=SUM(A1)", "' @x", *shown[2:]}
+    Console(file=(text := io.StringIO()), width=200).print(tabulate(report))
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        plot(report).savefig(image := io.BytesIO(), format="svg")
+    drawn = "".join(ElementTree.fromstring(image.getvalue()).itertext())
+    assert all(name in text.getvalue() and name in drawn for name in shown)
+
+
+def test_tournament_and_compare_say_what_they_found(command):
+    _, out, _ = command("tournament", "casual", "--matches", 2)
+    assert "anchor" in out
+    assert "below" in out  # casual won nothing, so nothing bounds it from below
+    rows = csv.DictReader(io.StringIO(command("tournament", "smart", "--matches", 99, "--csv")[1]))
+    assert [float(row["agent_elo"]) < -200 for row in rows] == [False, True]
+    assert "master is stronger than smart" in command("compare", "smart", "master")[1]
+    assert "are level" in command("compare", "smart", "smart")[1]
+    _, out, _ = command("compare", "smart", "master", "--matches", 10)
+    assert "Undecided after 10 matches" in out
+    assert "ran out" in out
+    row, _ = csv.DictReader(io.StringIO(command("compare", "smart", "master", "--csv")[1]))
+    assert row["test_verdict"] == "weaker"
+
+
+def test_replay_prints_every_move_and_the_agents_probabilities(command):
+    _, out, _ = command("replay", SAMPLE, "--agent", "casual")
+    lines = [" ".join(line.split()) for line in out.splitlines()]
+    moves = sum(len(each.actions) for each in next(read_records(SAMPLE)).rounds)
+    assert sum(line[:1].isdigit() for line in lines) == moves
+    third = lines.index("3 1 6 3 1-3 right 1-3 0-4 2-4 3-5 0-6 2-6")
+    assert lines[third + 1] == "agent: 1-3 right 25%, 3-5 right 25%, 0-6 left 25%, 2-6 left 25%"
+    assert lines[-3:] == [
+        "Domino: seat 1 scores 10. Scores: 0, 34.",
+        "",
+        "The match goes to seat 1 (casual).",
+    ]
+    assert "goes to seat 1 (master)" in command("replay", SAMPLE, "--match", 2)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["evaluate", "smart", "--json", "--csv"], "not both"),
+        (["evaluate", "smart", "--matches", "many"], "matches must be"),
+        (["evaluate", "smart", "--plot", "curve.gif"], "plot format"),
+        (["evaluate", "smart", "--plot", "kept.png"], "exists already"),
+        (["evaluate", "smrt", "--plot", "new.png", "--record", "new"], "Did you mean 'smart'"),
+        (["evaluate", "kept.png"], "another format"),
+        (["compare", "smart", "master", "--alpha", "5"], "0.05 for 5%"),
+        (["replay", "kept.png"], "line 1: not valid JSON"),
+    ],
+)
+def test_a_mistake_exits_2_and_changes_no_file(command, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    Path("kept.png").write_text("mine, all mine")
+    status, out, err = command(*arguments)
+    assert (status, out) == (2, "")
+    assert cause in err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine, all mine"]
+
+
+def test_ctrl_c_reports_the_finished_matches(tmp_path):
+    record = tmp_path / "games.jsonl"
+    arguments = ["evaluate", "smart", "--matches", "1e9", "--workers", "2", "--json", "--record"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "dominoes_training", *arguments, record],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not (record.exists() and record.stat().st_size > 50_000):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        report = json.loads(process.communicate()[0])
+    assert (process.returncode, report["interrupted"]) == (130, True)
+    assert 0 < report["results"][0]["matches"] <= len(record.read_text().splitlines())
+    assert record.read_text().endswith("}]}\n")
+
+
+def test_a_small_evaluate_imports_nothing_heavy():
+    script = (
+        "import sys; from dominoes_training.cli import app;"
+        "app(['evaluate', 'smart', '--matches', '2'], standalone_mode=False);"
+        "assert not {'torch', 'matplotlib', 'scipy.stats', 'distributed'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
