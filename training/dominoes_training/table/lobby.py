@@ -102,8 +102,10 @@ def _seed(source: str, purpose: str) -> int:
 
 
 def _recorded_players(names: tuple[str, ...]) -> list[Player]:
+    """Short, distinct names head their seats. Otherwise they go in the small print."""
     labels = [shorten(name) for name in names]
+    plain = len(set(labels)) == len(labels) and all(0 < len(label) <= 12 for label in labels)
     return [
-        Player(label if labels.count(label) == 1 else f"{label} {seat}", f"Seat {seat}", name)
+        Player(label, f"Seat {seat}", name) if plain else Player(f"Seat {seat}", label, name)
         for seat, (label, name) in enumerate(zip(labels, names, strict=True))
     ]

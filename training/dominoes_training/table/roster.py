@@ -14,7 +14,7 @@ from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
 from dominoes_env.errors import unknown
 from dominoes_env.inputs import fold
 
-MAX_LABEL = 24
+MAX_LABEL = 20
 
 
 @dataclass
@@ -74,6 +74,7 @@ class Roster:
 
 def shorten(name: str) -> str:
     """A name that fits the page. Paths differ at their ends, so the start goes."""
+    name = "".join(filter(str.isprintable, name)).removesuffix(".safetensors")
     return name if len(name) <= MAX_LABEL else f"…{name[1 - MAX_LABEL :]}"
 
 

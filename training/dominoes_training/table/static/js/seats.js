@@ -6,8 +6,9 @@ import { plural } from "./words.js";
 
 /** A round badge. Each of the bots' labels has its own colour. */
 export function avatar(label, seat) {
+  const [initial] = label.replace(/^Seat /, "");
   const attributes = { class: "avatar", "data-label": label, "data-seat": seat };
-  return h("span", { ...attributes, "aria-hidden": "true" }, [...label][0] ?? "");
+  return h("span", { ...attributes, "aria-hidden": "true" }, initial);
 }
 
 function plate(frame, number) {

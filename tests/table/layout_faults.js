@@ -1,0 +1,26 @@
+// Lists what overlaps, leaves its panel or the screen, or has its text cut short.
+async () => {
+  for (let frames = 0; frames < 2; frames++) await new Promise(requestAnimationFrame);
+  const parts = `.tile:not(#fan *), .backs i, button, select, .choices label, input[type=number],
+    .avatar, .name, .score, .detail > *, #facts span, #status p, #status h2, #advice h2`;
+  const shown = [...document.querySelectorAll(parts)]
+    .filter((element) => element.checkVisibility())
+    .map((element) => [element, element.getBoundingClientRect()]);
+  const name = (element) => element.id || element.dataset.tile || element.className;
+  const faults = [];
+  if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
+  shown.forEach(([element, a], index) => {
+    const room = element.closest(".seat, section, header, form, #notice").getBoundingClientRect();
+    const out = Math.max(room.left - a.left, a.right - room.right, room.top - a.top, a.bottom - room.bottom);
+    if (out > 1) faults.push(`${name(element)} leaves its panel`);
+    if (element.textContent && element.scrollWidth > element.clientWidth + 1 && !element.matches(".end")) {
+      faults.push(`${name(element)} is cut short`);
+    }
+    for (const [other, b] of shown.slice(index + 1)) {
+      const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+      const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+      if (across > 1 && down > 1) faults.push(`${name(element)} overlaps ${name(other)}`);
+    }
+  });
+  return faults;
+}
