@@ -90,6 +90,17 @@ def user_path(path: str | PathLike[str], base: Path | None = None) -> Path:
     return found
 
 
+def named_file(
+    spec: str | PathLike[str], names: Iterable[str], base: Path | None = None
+) -> Path | None:
+    """The file that `spec` means, or None if it is one of `names` or looks like a try at one."""
+    path = user_path(spec, base)
+    if not isinstance(spec, str):
+        return path
+    like_a_path = re.search(r"[/\\.~]", spec) or path.is_file()
+    return path if like_a_path and fold(spec) not in map(fold, names) else None
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's contents, refused without reading on if they pass `limit` bytes."""
     try:

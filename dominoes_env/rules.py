@@ -12,7 +12,7 @@ from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES, TILES
 from dominoes_env.errors import InputError, brief
-from dominoes_env.inputs import count, flag, fold, pick, pick_keys, read_toml, user_path, whole
+from dominoes_env.inputs import count, flag, named_file, pick, pick_keys, read_toml, whole
 
 RulesSpec: TypeAlias = "Rules | str | PathLike[str]"
 DEFAULT_RULES = "classic-duel"
@@ -83,11 +83,9 @@ class Rules:
             raise InputError(
                 f"rules must be a preset's name, a Rules or a file's path, not {brief(spec)}."
             )
-        path = user_path(spec)
-        if isinstance(spec, str) and (
-            fold(spec) in PRESETS or not (path.suffix or len(path.parts) > 1 or path.is_file())
-        ):
-            return cls.preset(spec)
+        path = named_file(spec, PRESETS)
+        if path is None:
+            return cls.preset(str(spec))
         table = read_toml(path)
         try:
             return cls.from_dict(table)

@@ -2,3 +2,26 @@
 
 Names load on first use, so that importing this package needs neither torch nor a compiled engine.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dominoes_training.arena import compare, evaluate, tournament
+    from dominoes_training.trainer.exploiter import exploit
+    from dominoes_training.trainer.loop import train
+    from dominoes_training.vec_env import make_vec_env
+
+__all__ = ["compare", "evaluate", "exploit", "make_vec_env", "tournament", "train"]
+
+_NEED_TORCH = {"exploit": "trainer.exploiter", "make_vec_env": "vec_env", "train": "trainer.loop"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _NEED_TORCH:
+        from dominoes_env.errors import require_extra
+
+        require_extra("train", name, "torch", "sb3_contrib", "tensorboard", "tomli_w")
+    return getattr(import_module(f"{__name__}.{_NEED_TORCH.get(name, 'arena')}"), name)

@@ -11,6 +11,7 @@ import typer
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
+from dominoes_training.cli.training import exploit, train
 
 app = typer.Typer(
     help="Train, evaluate and play dominoes bots.",
@@ -19,9 +20,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(train)
 app.command()(evaluate)
 app.command()(tournament)
 app.command()(compare)
+app.command()(exploit)
 app.command()(replay)
 app.command()(play)
 

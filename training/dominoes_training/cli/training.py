@@ -1,0 +1,90 @@
+"""`dominoes-rl train` and `exploit`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from dominoes_training.cli.contests import AGENT_HELP, Matches, Rules
+
+Out = Annotated[str | None, Option(metavar="DIR", help="The run's folder; never overwritten.")]
+
+
+def train(
+    config: Annotated[
+        str | None,
+        Argument(metavar="[CONFIG]", help="A TOML file, or a shipped config: default, self-play."),
+    ] = None,
+    rules: Annotated[
+        str | None, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
+    ] = None,
+    out: Out = None,
+    seed: Annotated[str | None, Option(metavar="N", help="One seed, one set of weights.")] = None,
+    steps: Annotated[str | None, Option(metavar="N", help="Decisions to learn from.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change any setting, such as ppo.n_envs=256."),
+    ] = None,
+) -> None:
+    """Train a bot, and keep its best checkpoint."""
+    import dominoes_training
+
+    run_training = dominoes_training.train  # says what to install, if need be
+    from dominoes_training.trainer.settings import parse_assignments
+
+    flags = {"rules": rules, "seed": seed, "steps": steps}
+    overrides = {key: value for key, value in flags.items() if value is not None}
+    overrides |= parse_assignments(assignments or [])
+    with _stoppable():
+        run = run_training(config, out=out, overrides=overrides, resume=resume, progress=True)
+    print(f"Best checkpoint: {run.checkpoint} ({run.best.steps:,} steps)")
+
+
+def exploit(
+    agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
+    rules: Rules = None,
+    steps: Annotated[str, Option(metavar="N", help="The training budget.")] = "3000000",
+    matches: Matches = "20000",
+    seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
+    out: Out = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Train a best response to an agent, and report how much it wins."""
+    import dominoes_training
+    from dominoes_env.inputs import count
+
+    with _stoppable():
+        found = dominoes_training.exploit(
+            agent,
+            rules=rules,
+            steps=count("--steps", steps, 1, 10**13),
+            matches=count("--matches", matches, 1, 10**9),
+            seed=count("--seed", seed, 0, 2**63 - 1),
+            out=out,
+            progress=True,
+        )
+    if as_json:
+        print(json.dumps({"format": "dominoes-exploit", "version": 1} | asdict(found)))
+        return
+    low, high = found.ci95
+    print(
+        f"A response trained for {found.steps:,} steps wins {found.win_rate:.1%} "
+        f"({low:.1%} to {high:.1%}) of {found.matches:,} {found.rules.name} matches against "
+        f"{found.agent}; even is {found.even:.1%}.\n"
+        "This is a lower bound: a stronger response may win more."
+    )
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Stopped.", file=sys.stderr)
+        raise typer.Exit(130) from None

@@ -1,0 +1,1 @@
+"""Training runs: a config goes in, a run folder comes out."""

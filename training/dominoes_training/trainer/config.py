@@ -1,0 +1,114 @@
+"""The settings of a training run. docs/training.md lists them."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
+
+from dominoes_agents.compiled.network import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_env import InputError, Rules
+from dominoes_env.inputs import count, pick, pick_keys
+
+VERSION = 1
+MAX_CHECKPOINTS = 10_000
+SELF, PAST = "self", "past"
+
+
+def _count(low: int, high: int) -> BeforeValidator:
+    return BeforeValidator(lambda value: count("it", value, low, high))
+
+
+def _one_of(options: Any) -> BeforeValidator:
+    return BeforeValidator(lambda value: pick("value", value, get_args(options)))
+
+
+def _as_rules(value: Any) -> Rules:
+    return Rules.from_dict(value) if isinstance(value, dict) else Rules.resolve(value)
+
+
+def _as_schedule(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _as_pool(value: Any) -> Any:
+    if isinstance(value, list):
+        raise InputError('give one agent, or a table of weights such as {master = 1, self = 1}.')
+    return {value: 1.0} if isinstance(value, str) else value
+
+
+Method = Literal["ppo", "rollouts"]
+Device = Literal["auto", "cpu", "cuda"]
+Number = Annotated[float, Field(ge=0, le=1e6, strict=True, allow_inf_nan=False)]
+Schedule = Annotated[tuple[Number, Number], BeforeValidator(_as_schedule)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _proper_keys(cls, table: Any) -> Any:
+        return pick_keys("key", table, cls.model_fields) if isinstance(table, dict) else table
+
+
+class PPO(_Section):
+    n_envs: Annotated[int, _count(1, 2**20)] = 512
+    n_steps: Annotated[int, _count(2, 2**16)] = 32
+    batch_size: Annotated[int, _count(2, 2**20)] = 1024
+    n_epochs: Annotated[int, _count(1, 1000)] = 1
+    learning_rate: Schedule = (3e-3, 0.0)
+    entropy: Schedule = (0.03, 0.005)
+    gae_lambda: Annotated[Number, Field(le=1)] = 0.8
+    clip_range: Annotated[Number, Field(gt=0)] = 0.2
+
+
+class Rollouts(_Section):
+    batch_size: Annotated[int, _count(1, 2**16)] = 1024
+    learning_rate: Schedule = (3e-3, 0.0)
+
+
+class Selection(_Section):
+    against: Annotated[str, Field(strict=True)] = "master"
+    matches: Annotated[int, _count(1, 10**9)] = 4000
+
+
+class Config(_Section):
+    version: Annotated[int, _count(1, VERSION)] = VERSION
+    rules: Annotated[Rules, PlainValidator(_as_rules), PlainSerializer(Rules.to_dict)] = Rules()
+    seed: Annotated[int, _count(0, 2**63 - 1)] = 0
+    steps: Annotated[int, _count(1, 10**13)] = 2_000_000
+    checkpoints: Annotated[int, _count(1, MAX_CHECKPOINTS)] = 8
+    method: Annotated[Method, _one_of(Method)] = "ppo"
+    device: Annotated[Device, _one_of(Device)] = "auto"
+    threads: Annotated[int, _count(1, 1024)] = 1
+    hidden: Annotated[
+        tuple[Annotated[int, _count(1, MAX_WIDTH)], ...], Field(max_length=MAX_HIDDEN_LAYERS)
+    ] = (64, 32)
+    start_from: Annotated[str, Field(strict=True)] | None = None
+    opponents: Annotated[dict[str, Number], BeforeValidator(_as_pool)] = {"master": 1.0}
+    ppo: PPO = PPO()
+    rollouts: Rollouts = Rollouts()
+    selection: Selection = Selection()
+
+    @model_validator(mode="after")
+    def _has_an_opponent(self) -> Self:
+        if not any(self.opponents.values()):
+            raise InputError("opponents needs at least one with a weight above 0.")
+        return self
+
+    def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
+        """A value on its straight way from the schedule's first entry to its second."""
+        first, last = schedule
+        return first + (last - first) * min(steps / self.steps, 1.0)
+
+    def next_checkpoint(self, steps: int) -> int:
+        """The first of the evenly spaced step counts that lies beyond `steps`."""
+        passed = steps * self.checkpoints // self.steps
+        return -(-(passed + 1) * self.steps // self.checkpoints)

@@ -1,0 +1,38 @@
+"""Where the network is trained."""
+
+import time
+
+import torch
+
+from dominoes_agents.compiled.features import feature_count
+from dominoes_env import InputError
+from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.scorer import perceptron
+
+_PLAYS_PER_TURN = 3
+
+
+def choose_device(config: Config) -> str:
+    """For `auto`, whichever does an update sooner: for small networks, the copying can dominate."""
+    if config.device == "cuda" and not torch.cuda.is_available():
+        raise InputError('device is "cuda", but torch finds no GPU. Use "auto" or "cpu".')
+    if config.device != "auto":
+        return config.device
+    if not torch.cuda.is_available():
+        return "cpu"
+    return min(("cpu", "cuda"), key=lambda device: update_seconds(config, device))
+
+
+def update_seconds(config: Config, device: str) -> float:
+    inputs = feature_count(config.rules.players)
+    turns = (config.ppo if config.method == "ppo" else config.rollouts).batch_size
+    scorer = perceptron(inputs, config.hidden).to(device)
+    features = torch.rand(_PLAYS_PER_TURN * turns, inputs)
+    times = []
+    for _ in range(10):
+        start = time.perf_counter()
+        loss = scorer(features.to(device)).mean()
+        loss.backward()
+        loss.item()  # waits for the device
+        times.append(time.perf_counter() - start)
+    return min(times)

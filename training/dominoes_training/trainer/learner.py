@@ -1,0 +1,23 @@
+"""What the training loop needs of a learning method."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
+
+import torch
+from torch import nn
+
+Report: TypeAlias = Callable[[int, int, int], None]
+"""Told the steps so far, and the matches finished and won since the last report."""
+
+
+class Learner(Protocol):
+    scorer: nn.Sequential
+    module: nn.Module  # all that is trained, the scorer included
+    optimizer: torch.optim.Optimizer
+
+    def learn(self, steps: int, until: int, key: int, report: Report) -> int:
+        """Train from `steps` to at least `until`, and return the new count.
+
+        The outcome depends on the arguments, the pool, `module` and `optimizer` alone, which is
+        what lets a resumed run end with the same weights as an unbroken one.
+        """

@@ -1,0 +1,184 @@
+"""A training run from start to end."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import torch
+from stable_baselines3.common.logger import Logger
+
+from dominoes_agents import Agent, load
+from dominoes_agents.bots import NetworkBot
+from dominoes_agents.checkpoint import BEST, MAX_WEIGHT, Checkpoint
+from dominoes_env import InputError
+from dominoes_env.engine.streams import Stream, derive, root_key
+from dominoes_env.inputs import flag, user_path
+from dominoes_training import arena
+from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.device import choose_device
+from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of
+from dominoes_training.trainer.learner import Learner
+from dominoes_training.trainer.monitor import Monitor
+from dominoes_training.trainer.pool import Pool
+from dominoes_training.trainer.ppo import PPOLearner
+from dominoes_training.trainer.rollouts import RolloutLearner
+from dominoes_training.trainer.scorer import export_layers, import_layers
+from dominoes_training.trainer.settings import override, read_config
+
+_MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. `path` and `checkpoint` both name its best bot wherever an agent is named."""
+
+    path: Path
+    history: tuple[Milestone, ...]
+    best: Milestone
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / BEST
+
+
+def train(
+    config: str | PathLike[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    progress: bool = False,
+) -> Run:
+    """Train a bot as `config` says, a TOML file or a shipped config's name, with `overrides`.
+
+    The run goes in `out`, which must be new or empty, or else in a new folder under `runs`. With
+    `resume`, the run in `out` (or the latest under `runs`) goes on from its last checkpoint.
+    """
+    settings = override(read_config("default" if config is None else config), overrides or {})
+    path = _default_folder(settings, flag("resume", resume)) if out is None else user_path(out)
+    if resume:
+        settings = _resumed(path, None if config is None else settings, overrides or {})
+    else:
+        _require_empty(path)
+    with _torch_threads(settings.threads):
+        return _run(settings, path, resume, progress)
+
+
+def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
+    # All that can be refused comes before the folder is touched.
+    pool, yardstick = Pool(config), load(config.selection.against, config.rules)
+    device, logger = choose_device(config), Logger(None, [])
+    key = root_key(config.seed, Stream.TRAINING)
+    torch.manual_seed(key % 2**63)
+    method = PPOLearner if config.method == "ppo" else RolloutLearner
+    learner: Learner = method(config, pool, device, logger)
+    folder = RunFolder(path, config, device)
+    if resume:
+        folder.restore(learner)
+    if not folder.steps and config.start_from:
+        import_layers(learner.scorer, _starting_layers(config))
+
+    with _writing(path, resume):
+        folder.publish()
+        began = time.perf_counter() - (folder.history[-1].seconds if folder.history else 0)
+        with Monitor(path, config, folder.steps, logger, progress) as monitor:
+            while (steps := folder.steps) < config.steps:
+                pool.recall(path, [milestone.steps for milestone in folder.history])
+                until = config.next_checkpoint(steps)
+                steps = learner.learn(steps, until, derive(key, steps), monitor.report)
+                checkpoint = Checkpoint(config.rules, export_layers(learner.scorer), steps)
+                result = _held_out_result(checkpoint, yardstick, config)
+                seconds = time.perf_counter() - began
+                milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
+                folder.save(checkpoint, milestone, learner)
+                monitor.reached(milestone, milestone is best_of(folder.history))
+    return Run(path, tuple(folder.history), best_of(folder.history))
+
+
+def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -> arena.Result:
+    """Every checkpoint plays the same deals, which neither training nor `evaluate` uses."""
+    if not all((np.abs(part) <= MAX_WEIGHT).all() for layer in checkpoint.layers for part in layer):
+        raise InputError("Training diverged: the weights blew up. Lower the learning_rate.")
+    return arena.evaluate(
+        NetworkBot("checkpoint", config.rules, checkpoint.layers),
+        yardstick,
+        rules=config.rules,
+        matches=config.selection.matches,
+        seed=root_key(config.seed, Stream.SELECTION) % 2**64,
+    ).results[0]
+
+
+def _starting_layers(config: Config) -> Any:
+    layers = load(str(config.start_from), config.rules).layers
+    if not layers:
+        raise InputError(f"start_from: {config.start_from} is not a checkpoint, run or 'learned'.")
+    hidden = [len(bias) for _, bias in layers[:-1]]
+    if hidden != list(config.hidden):
+        raise InputError(f"start_from: {config.start_from} needs hidden = {hidden} in the config.")
+    return layers
+
+
+def _default_folder(config: Config, resume: bool) -> Path:
+    def numbered(number: int) -> Path:
+        return Path("runs", config.rules.name + f"-{number}" * (number > 1))
+
+    free = next(number for number in count(1) if not numbered(number).exists())
+    return numbered(free - resume)
+
+
+def _require_empty(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(each.name != _LOCK for each in path.iterdir())):
+        raise InputError(
+            f"{path} already exists, and is never overwritten. Choose another --out, or add "
+            "--resume to go on with a run."
+        )
+
+
+def _resumed(path: Path, given: Config | None, overrides: Mapping[str, Any]) -> Config:
+    if not (path / CONFIG).is_file():
+        raise InputError(f"{path} holds no run to resume. Name one with --out.")
+    stored = read_config(path / CONFIG)
+    config = given or override(stored, overrides)
+    changed = [name for name, value in config if value != getattr(stored, name)]
+    if refused := [name for name in changed if name not in _MAY_CHANGE]:
+        raise InputError(
+            f"{path} was begun with other settings for {', '.join(refused)}. Resume it without "
+            f"them, or begin a new run with --set start_from={path}."
+        )
+    return config
+
+
+@contextmanager
+def _writing(path: Path, resume: bool) -> Iterator[None]:
+    """Hold the folder against other runs, and explain what stops the writing."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(path / _LOCK, blocking=False):
+            if not resume:
+                _require_empty(path)
+            yield
+    except filelock.Timeout:
+        raise InputError(f"{path} is being trained by another process.") from None
+    except OSError as error:
+        intact = " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
+        raise InputError(f"{path}: cannot be written: {error.strerror}.{intact}") from None
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Stopped. To go on: train --resume --out {path}") from None
+
+
+@contextmanager
+def _torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,102 @@
+"""A MaskablePPO policy that scores each legal play by the position it leaves."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+
+from dominoes_agents.compiled.features import MAX_PLAYS, describe_observations, feature_count
+from dominoes_env import Rules
+from dominoes_env.rules import empty_table
+from dominoes_training.trainer.scorer import log_softmax_by_turn, perceptron, sum_by_turn
+
+_CRITIC = (64, 32)
+_NEVER = -1e8
+
+
+class _Plays(NamedTuple):
+    """The choices of a batch of turns, one after another. A turn has about three."""
+
+    count: int  # type: ignore[assignment]
+    turns: torch.Tensor
+    actions: torch.Tensor
+    features: torch.Tensor
+
+
+class MoveScoringPolicy(MaskableActorCriticPolicy):
+    """One small network scores every play; the critic reads the mean of the plays' features.
+
+    Softmax, sampling and entropy run over the few legal plays, and not over every action id.
+    """
+
+    def __init__(self, *args: Any, rules: Rules, hidden: Sequence[int], **kwargs: Any) -> None:
+        self._rules, self._hidden = rules, hidden
+        self._tables = empty_table(rules).reshape(1)
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.scorer = perceptron(feature_count(self._rules.players), self._hidden)
+        self.critic = perceptron(feature_count(self._rules.players), _CRITIC)
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+
+    def forward(
+        self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        plays = self._describe(obs, action_masks)
+        log_chances = self._log_chances(plays)
+        noise = 0 if deterministic else torch.empty_like(log_chances).exponential_().log()
+        actions = self._by_action(plays, log_chances - noise).argmax(1)  # the Gumbel-max trick
+        return actions, self._values(plays), self._taken(plays, log_chances, actions)
+
+    def evaluate_actions(
+        self, obs: torch.Tensor, actions: torch.Tensor, action_masks: Any = None
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        plays = self._describe(obs, action_masks)
+        log_chances = self._log_chances(plays)
+        entropy = -sum_by_turn(log_chances.exp() * log_chances, plays.turns, plays.count)
+        return self._values(plays), self._taken(plays, log_chances, actions), entropy
+
+    def predict_values(self, obs: Any) -> torch.Tensor:
+        return self._values(self._describe(obs, None))
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        plays = self._describe(obs, action_masks)
+        return self.action_dist.proba_distribution(self._by_action(plays, self._log_chances(plays)))
+
+    def _describe(self, obs: torch.Tensor, masks: Any) -> _Plays:
+        vectors, shape = obs.numpy(force=True), (len(obs), self._rules.num_actions)
+        if isinstance(masks, torch.Tensor):
+            masks = masks.numpy(force=True)
+        masks = np.ones(shape, bool) if masks is None else np.reshape(masks, shape) != 0
+        for room in (6, MAX_PLAYS):
+            actions = np.full((len(obs), MAX_PLAYS), -1, np.int8)
+            features = np.empty(
+                (room * len(obs) + MAX_PLAYS, feature_count(self._rules.players)), np.float32
+            )
+            rows = describe_observations(self._tables, vectors, masks, actions, features)
+            if rows >= 0:
+                break
+        where = np.flatnonzero(actions >= 0)
+        arrays = (where // MAX_PLAYS, actions.ravel()[where].astype(np.int64), features[:rows])
+        return _Plays(len(obs), *(torch.from_numpy(array).to(obs.device) for array in arrays))
+
+    def _log_chances(self, plays: _Plays) -> torch.Tensor:
+        return log_softmax_by_turn(self.scorer(plays.features)[:, 0], plays.turns, plays.count)
+
+    def _values(self, plays: _Plays) -> torch.Tensor:
+        totals = sum_by_turn(plays.features, plays.turns, plays.count)
+        values: torch.Tensor = self.critic(totals / plays.turns.bincount()[:, None])
+        return values
+
+    def _by_action(self, plays: _Plays, values: torch.Tensor) -> torch.Tensor:
+        table = values.new_full((plays.count, self._rules.num_actions), _NEVER)
+        return table.index_put_((plays.turns, plays.actions), values)
+
+    @staticmethod
+    def _taken(plays: _Plays, log_chances: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        taken = plays.actions == actions[plays.turns]
+        return sum_by_turn(log_chances * taken, plays.turns, plays.count)

@@ -1,0 +1,40 @@
+"""Whom the learner plays: named agents, its present self and its past checkpoints."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents import Agent, load
+from dominoes_agents.checkpoint import periodic_path
+from dominoes_training.trainer.config import PAST, SELF, Config
+
+_MOST_PAST = 8
+
+
+class Pool:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.named = {
+            load(spec, config.rules): weight
+            for spec, weight in config.opponents.items()
+            if spec not in (SELF, PAST)
+        }
+        self._past: list[Agent] = []
+
+    def recall(self, run: Path, saved: Sequence[int]) -> None:
+        """Take checkpoints spread evenly over the steps in `saved` as the past selves."""
+        if saved and self._config.opponents.get(PAST):
+            chosen = np.unique(np.linspace(0, len(saved) - 1, _MOST_PAST).round().astype(int))
+            self._past = [load(periodic_path(run, saved[i]), self._config.rules) for i in chosen]
+
+    def opponents(self, present: Agent) -> dict[Any, float]:
+        """The `opponents` of an environment. In partnerships, the partner is always `present`."""
+        weights = self._config.opponents
+        rivals = self.named | {present: weights.get(SELF, 0.0)}
+        past = self._past or [present]
+        for agent in past:
+            rivals[agent] = rivals.get(agent, 0.0) + weights.get(PAST, 0.0) / len(past)
+        teams = self._config.rules.teams
+        return {(rival, present, rival) if teams else rival: each for rival, each in rivals.items()}

@@ -1,0 +1,97 @@
+"""From a config file and overrides to a `Config`."""
+
+import contextlib
+import tomllib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from dominoes_agents.specs import spec_path
+from dominoes_env import InputError
+from dominoes_env.errors import brief
+from dominoes_env.inputs import fold, named_file, pick, read_toml
+from dominoes_env.rules import PRESETS
+from dominoes_training.trainer.config import PAST, SELF, Config
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The training configs by name: inside an installed package, or at the top of a checkout."""
+    folder = _PACKAGE / "configs"
+    folder = (folder if folder.is_dir() else _PACKAGE.parents[1] / "configs") / "train"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_config(spec: str | PathLike[str]) -> Config:
+    """The config in a TOML file, or a shipped one by name."""
+    shipped = shipped_configs()
+    path = named_file(spec, shipped) or shipped[pick("config", spec, shipped)]
+    return _validate(read_toml(path), str(path), path.parent)
+
+
+def override(config: Config, changes: Mapping[str, Any]) -> Config:
+    """`config` with values replaced. A key may be dotted: `ppo.n_envs`, `rules.target_score`."""
+    for dotted, value in changes.items():
+        table = config.model_dump(exclude_none=True)
+        section, dot, key = dotted.partition(".")
+        section = pick("key", section, Config.model_fields)
+        if not dot:
+            table[section] = value
+        elif isinstance(table.get(section), dict):
+            others = {name: kept for name, kept in table[section].items() if fold(name) != fold(key)}
+            table[section] = others | {key: value}
+        else:
+            raise InputError(f"{dotted}: {section} is a single value, with no keys inside.")
+        config = _validate(table, f"{dotted}={brief(value)}", Path())
+    return config
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs, with each value read as TOML or, failing that, as text."""
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {brief(assignment)}.")
+        changes[key.strip()] = text.strip()
+        with contextlib.suppress(ValueError, RecursionError):
+            [changes[key.strip()]] = tomllib.loads(f"value = {text}").values()
+    return changes
+
+
+def _validate(table: dict[str, Any], source: str, base: Path) -> Config:
+    try:
+        for key, value in table.items():
+            if fold(key) == "rules" and isinstance(value, str):
+                table[key] = named_file(value, PRESETS, base) or value
+        return _anchored(Config.model_validate(table), base)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not {brief(first['input'])}."
+        key = ".".join(str(part) for part in first["loc"])
+        raise InputError(": ".join(filter(None, [source, key, str(cause)]))) from None
+
+
+def _anchored(config: Config, base: Path) -> Config:
+    """`config` with its agents' paths made absolute, so that it means the same anywhere."""
+
+    def anchor(spec: str) -> str:
+        if fold(spec) in (SELF, PAST):
+            return fold(spec)
+        path = spec_path(spec, base)
+        return spec if path is None else str(path.resolve())
+
+    opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}
+    if len(opponents) < len(config.opponents):
+        raise InputError("opponents: one of them is given twice, in different spellings.")
+    selection = config.selection.model_copy(update={"against": anchor(config.selection.against)})
+    start_from = config.start_from and anchor(config.start_from)
+    return config.model_copy(
+        update={"opponents": opponents, "selection": selection, "start_from": start_from}
+    )

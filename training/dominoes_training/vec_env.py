@@ -1,0 +1,105 @@
+"""The batched environment as a Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from dominoes_agents import DominoesVectorEnv
+from dominoes_env import InputError
+from dominoes_env.engine.records import Array
+from dominoes_env.engine.streams import fresh_seed
+from dominoes_env.inputs import MAX_SEED, whole
+
+
+class DominoesVecEnv(VecEnv):
+    """Made by `make_vec_env`. Finished episodes report `episode` and `is_success` in their info,
+    so SB3 logs returns and the win rate without a `Monitor`.
+    """
+
+    def __init__(self, envs: DominoesVectorEnv) -> None:
+        self.envs = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._seed: int | None = None
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, int)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Unlike SB3's `seed + i`, neighbouring seeds share no games."""
+        self._seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
+        return [self._seed] * self.num_envs
+
+    def reset(self) -> Array:
+        if any(options != self._options[0] for options in self._options):
+            raise InputError("The environments of a batch take the same reset options.")
+        observations, _ = self.envs.reset(seed=self._seed, options=self._options[0])
+        self._seed = None
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, _, info = self.envs.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]  # as SB3 demands
+        for i in np.flatnonzero(terminated).tolist():
+            infos[i] = {
+                "terminal_observation": info["final_obs"][i].copy(),
+                "TimeLimit.truncated": False,
+                "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i])},
+                "is_success": bool(info["won"][i]),
+                "illegal_action": bool(info["illegal_action"][i]),
+            }
+        self._returns[terminated] = self._lengths[terminated] = 0
+        return observations, rewards.astype(np.float32), self._dones(terminated, info), infos
+
+    def _dones(self, terminated: Array, info: dict[str, Any]) -> Array:
+        return terminated
+
+    def action_masks(self) -> Array:
+        return self.envs.action_masks()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        chosen = self._get_indices(indices)
+        if method_name == "view":
+            return [self.envs.view(i) for i in chosen]
+        if method_name not in ("action_masks", "render"):
+            raise AttributeError(f"The batched environments have no method {method_name!r}.")
+        results = getattr(self.envs, method_name)(*args, **kwargs)
+        return list(results) if indices is None else [results[i] for i in chosen]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        owner = self if attr_name in ("observation_space", "action_space") else self.envs
+        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError("A batch's options are fixed when it is made. Make another.")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
+    ) -> list[bool]:
+        # SB3's evaluation asks about Monitor, whose job this class does.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self.envs.render()
+
+    def close(self) -> None:
+        self.envs.close()
+
+
+def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) -> DominoesVecEnv:
+    """`n_envs` one-learner environments for SB3. `options` are those of `DominoesGymEnv`."""
+    venv = DominoesVecEnv(DominoesVectorEnv(n_envs, autoreset_mode="SameStep", **options))
+    if seed is not None:
+        venv.seed(seed)
+    return venv
