@@ -244,11 +244,22 @@ def test_compare_finds_level_agents_and_admits_running_out(tmp_path):
         compare("master", "smart", margin=float("nan"))
 
 
-def test_the_stored_json_and_csv_are_still_what_their_commands_give():
-    report = evaluate("smart", "casual", matches=100, seed=1)
-    stored = json.loads((DATA / "evaluation-v1.json").read_text())
-    fresh = json.loads(report.to_json(), parse_float=lambda text: pytest.approx(float(text)))
+@pytest.mark.parametrize(
+    ("name", "contest"),
+    [
+        ("evaluation", lambda: evaluate("smart", "casual", matches=100, seed=1)),
+        ("tournament", lambda: tournament("smart", matches=100, seed=1)),
+        ("comparison", lambda: compare("master", "smart", margin=0.1, seed=1)),
+    ],
+)
+def test_the_stored_reports_are_still_what_their_calls_give(name, contest):
+    stored = json.loads((DATA / f"{name}-v1.json").read_text())
+    fresh = json.loads(contest().to_json(), parse_float=lambda text: pytest.approx(float(text)))
     assert fresh | {"versions": stored["versions"]} == stored
+
+
+def test_the_stored_csv_is_too():
+    report = evaluate("smart", "casual", matches=100, seed=1)
     (stored,) = csv.DictReader(io.StringIO((DATA / "evaluation-v1.csv").read_text()))
     (fresh,) = csv.DictReader(io.StringIO(report.to_csv()))
     assert list(fresh) == list(stored)

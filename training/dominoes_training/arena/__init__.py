@@ -1,6 +1,7 @@
 """Evaluation by duplicate play: win rates, ratings, sequential tests and match records."""
 
 from dominoes_training.arena.comparison import Comparison, compare
+from dominoes_training.arena.contest import Options
 from dominoes_training.arena.evaluation import Evaluation, evaluate
 from dominoes_training.arena.playback import Move, replay
 from dominoes_training.arena.plots import plot
@@ -17,6 +18,7 @@ __all__ = [
     "Interrupted",
     "MatchRecord",
     "Move",
+    "Options",
     "Rate",
     "Rating",
     "Report",

@@ -2,26 +2,33 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from dominoes_env import PRESETS, Rules
 from dominoes_training.arena.comparison import Comparison
+from dominoes_training.arena.evaluation import Evaluation
+from dominoes_training.arena.field import printable
 from dominoes_training.arena.ratings import Rating
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.round_robin import Tournament
 from dominoes_training.arena.tally import Result
+
+_CROSS_COLUMNS = 8
 
 
 def tabulate(report: Report) -> RenderableType:
     """A report for the terminal: `rich.print(tabulate(report))`."""
     parts: list[RenderableType] = [Text(setting(report), "bold")]
     if isinstance(report, Tournament):
-        parts += [_cross_table(report), _ratings(report)]
+        parts += [*_cross_tables(report), _ratings(report)]
     elif report.results:
-        parts += [_win_rates(report.results), _by_seat(report), _by_round(report.results)]
+        results = _with_short_names(report)
+        parts += [_win_rates(results), _by_seat(results, report.rules), _by_round(results)]
     parts += [Text(line, "dim") for line in _provenance(report)]
     if isinstance(report, Comparison):
         parts.append(Text(f"\n{_verdict(report)}", "bold"))
@@ -33,11 +40,25 @@ def tabulate(report: Report) -> RenderableType:
 def setting(report: Report) -> str:
     """The rules, the seed and the way of play, in a line."""
     rules = report.rules
-    name = rules.name
-    if name == "custom":
-        name = " ".join(f"{key}={value}" for key, value in rules.to_dict().items())
+    changes = {
+        name: [f"{key}={value}" for key, value in vars(rules).items() if value != vars(preset)[key]]
+        for name, preset in PRESETS.items()
+    }
+    name = min(changes, key=lambda name: len(changes[name]))
+    if changes[name]:
+        name += f" with {' '.join(changes[name])}"
     play = "sampled" if report.sample else "greedy"
     return f"{name}, seed {report.seed}, {play} play; an even share is {1 / rules.sides:.1%}"
+
+
+def _with_short_names(report: Report) -> list[Result]:
+    """The results, with each checkpoint of a run named by its steps and not by its path."""
+    runs = report.runs if isinstance(report, Evaluation) else {}
+    run_of = {name: printable(run) for run, names in runs.items() for name in names}
+    return [
+        r if r.steps is None else replace(r, agent=f"{run_of[r.agent]} at {r.steps:,}")
+        for r in report.results
+    ]
 
 
 def _table(title: str, names: Sequence[str], figures: Sequence[str]) -> Table:
@@ -84,13 +105,12 @@ def _win_rates(results: Sequence[Result]) -> Table:
     return _pairings("Matches won", ["matches", "won %", "95% interval"], results, cells)
 
 
-def _by_seat(report: Report) -> Table:
-    rules = report.rules
+def _by_seat(results: Sequence[Result], rules: Rules) -> Table:
     seats = ["+".join(map(str, range(s, rules.players, rules.sides))) for s in range(rules.sides)]
     return _pairings(
         "Matches won by seat and by who opened round one, %",
         [*(f"seat\n{seat}" for seat in seats), "agent\nopened", "rival\nopened"],
-        report.results,
+        results,
         lambda r: [_percent(part.win_rate) for part in (*r.by_seat, r.opening, r.not_opening)],
     )
 
@@ -115,16 +135,20 @@ def _by_round(results: Sequence[Result]) -> Table:
     )
 
 
-def _cross_table(report: Tournament) -> Table:
-    names = report.standings()
+def _cross_tables(report: Tournament) -> Iterator[Table]:
+    """The cross-table, in parts that fit a terminal."""
+    names = dict(enumerate(report.standings(), 1))
     rates = {(r.agent, r.opponent): _percent(r.win_rate) for r in report.results}
     sizes = sorted({r.matches for r in report.results} or {0})
     size = " to ".join(f"{each:,}" for each in dict.fromkeys((sizes[0], sizes[-1])))
-    numbers = [str(number) for number in range(1, len(names) + 1)]
-    table = _table(f"Won by the row against the column, % of {size}", ["", "agent"], numbers)
-    for number, name in zip(numbers, names, strict=True):
-        table.add_row(number, Text(name), *(rates.get((name, other), "-") for other in names))
-    return table
+    title = f"Won by the row against the column, % of {size}"
+    for first in range(0, len(names), _CROSS_COLUMNS):
+        columns = list(names)[first : first + _CROSS_COLUMNS]
+        table = _table(title, ["", "agent"], list(map(str, columns)))
+        for number, name in names.items():
+            cells = (rates.get((name, names[column]), "-") for column in columns)
+            table.add_row(str(number), Text(name), *cells)
+        yield table
 
 
 def _ratings(report: Tournament) -> Table:

@@ -14,7 +14,7 @@ AGENT_HELP = (
 )
 
 # Counts are taken as text, so that 1e6 and 1_000_000 will do.
-Agents = Annotated[list[str], Argument(metavar="AGENT...", help=AGENT_HELP)]
+Agents = Annotated[list[str], Argument(metavar="AGENT", help=AGENT_HELP)]
 Rules = Annotated[
     str | None,
     Option(
