@@ -82,7 +82,7 @@ def visit(browser, address, lobby):
     """Opens the table in a new browser profile. No page may throw or ask another server."""
     contexts, faults = [], []
 
-    def open_page(address=address, width=1280, height=800, pace="instant", **options):
+    def open_page(address=address, width=800, height=640, pace="instant", **options):
         context = browser.new_context(viewport={"width": width, "height": height}, **options)
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)

@@ -277,12 +277,19 @@ def test_nothing_overlaps_or_is_cut_off(visit):
         long_line(Rules(max_pip=7, players=4, hand_size=9), 28),
         finished("partners"),
     ]
-    for match in [None, *crowded]:
-        if match:
-            person.sit_at(match)
+
+    def check():
         for width, height in [(1280, 720), (800, 900), (360, 740)]:
             page.set_viewport_size({"width": width, "height": height})
             assert page.evaluate(LAYOUT_FAULTS) == [], width
+
+    check()
+    for match in crowded:
+        person.sit_at(match)
+        check()
+    page.click("#review")
+    person.expect_position(0)
+    check()
 
 
 def test_a_full_line_winds_without_crossing_itself_wherever_it_was_opened(visit):

@@ -11,7 +11,7 @@ def play(
     agents: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[AGENT]...",
+            metavar="AGENT",
             help="More opponents to offer: checkpoints, run folders or module:attribute.",
         ),
     ] = None,

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dominoes_agents import Agent, load
+from dominoes_agents.search import SearchBot
 from dominoes_agents.specs import NAMES
 from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
 from dominoes_env.errors import unknown
@@ -56,20 +57,21 @@ class Roster:
 
     def values(self, view: View) -> dict[int, float]:
         """The chance of winning the match after each legal move, as `search` sees it."""
-        search = self.agent(self.entries["search"], view.rules)
-        return dict(search.values(view))  # type: ignore[attr-defined]
+        return SearchBot(view.rules).values(view)
 
     def warm_up(self) -> None:
         """Run the compiled code once, so that nobody waits for the compiler in mid-match."""
         game = Game(PRESETS["classic-duel"], seed=0)
         while len(game.legal_actions()) < 2:
             game.step(game.legal_actions()[0])
-        view = game.copy().view(game.turn)
+        view = game.view(game.turn)
         for name in NAMES:
             agent = self.agent(self.entries[name], game.rules)
             agent.act(view)
             agent.probabilities(view)
         self.values(view)
+        while not game.step(game.legal_actions()[0]):
+            pass  # dealing the next round has a kernel of its own
 
 
 def shorten(name: str) -> str:
