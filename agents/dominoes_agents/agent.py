@@ -7,7 +7,7 @@ import numpy as np
 from dominoes_agents.compiled.bots import ASK_ALWAYS
 from dominoes_env import InputError, Rules, View
 from dominoes_env.engine.records import Array
-from dominoes_env.engine.streams import Stream, derive, root_key
+from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.errors import brief
 from dominoes_env.view import sights_of
 
@@ -29,7 +29,7 @@ class Agent(ABC):
 
     def __init__(self, name: str, rules: Rules, *, seed: int = 0, digest: str | None = None):
         self.name, self.rules, self.digest = name, rules, digest
-        self._key, self._turns = root_key(seed, Stream.BOTS), 0
+        self._key, self._turns = derive_key(seed, Stream.BOTS), 0
 
     @abstractmethod
     def choose(self, sights: Array, keys: Array) -> Array:
@@ -39,7 +39,7 @@ class Agent(ABC):
         """The action to take on the seat's turn."""
         sights = self._checked(view)
         self._turns += 1
-        return int(self.choose(sights, np.array([derive(self._key, self._turns)], np.int64))[0])
+        return int(self.choose(sights, np.array([derive_key(self._key, self._turns)], np.int64))[0])
 
     def probabilities(self, view: View) -> dict[int, float]:
         """The policy over the legal actions. Without one, all weight is on the action taken."""

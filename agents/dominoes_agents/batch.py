@@ -17,7 +17,7 @@ from dominoes_env.actions import as_action
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.records import Array, repeat
 from dominoes_env.engine.state import NOBODY
-from dominoes_env.engine.streams import Stream, as_key, derive_keys, fresh_seed, root_key
+from dominoes_env.engine.streams import Stream, as_key, derive_key, derive_keys, fresh_seed
 from dominoes_env.episodes import given_decks, new_episodes
 from dominoes_env.game import snapshot
 from dominoes_env.inputs import MAX_SEED, pick, whole
@@ -187,7 +187,7 @@ class Batch:
     def _keys(self, seed: int | Sequence[int | None]) -> Array:
         """One seed is hashed into a key for each row. A seed for each row is used as it is."""
         if not isinstance(seed, Sequence | np.ndarray):
-            root = root_key(whole("seed", seed, 0, MAX_SEED), Stream.BATCH)
+            root = derive_key(whole("seed", seed, 0, MAX_SEED), Stream.BATCH)
             return derive_keys(root, np.arange(self.size))
         if len(seed) != self.size:
             raise InputError(f"Expected one seed or {self.size}, not {len(seed)}.")

@@ -11,8 +11,7 @@ from dominoes_agents.compiled.network import SCRATCH, pack
 from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import MAX_HISTORY, SIGHT
 from dominoes_env.engine.streams import derive_keys
-
-_CACHE_LINE = 64
+from dominoes_env.engine.vectors import CACHE_LINE
 
 
 class Roster:
@@ -30,8 +29,8 @@ class Roster:
                 network["widths"][: len(widths)] = widths
                 parts.append(pack(agent.layers))
                 start += len(parts[-1])
-        spare = np.empty(start + _CACHE_LINE // 4, np.float32)
-        aligned = spare[-spare.ctypes.data % _CACHE_LINE // 4 :][:start]
+        spare = np.empty(start + CACHE_LINE // 4, np.float32)
+        aligned = spare[-spare.ctypes.data % CACHE_LINE // 4 :][:start]
         self.weights: Array = np.concatenate(parts, out=aligned)
 
     def arguments(self) -> tuple[Array, Array, Array]:

@@ -7,8 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from dominoes_env.engine.kernel import kernel
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.kernel import inline
 
 
 def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
@@ -27,30 +26,17 @@ highest = _instruction(
 )
 
 
-@kernel
+@inline
 def without_lowest(members: int) -> int:
     return members & (members - 1)
 
 
-@kernel
+@inline
 def nth(members: int, n: int) -> int:
     """The member that has `n` lower ones."""
-    for _ in range(n):
-        members = without_lowest(members)
+    # A small `n` is the rule and cannot be predicted, so the first steps take no branch.
+    for step in range(4):
+        members &= members - (n > step)
+    while n > 4:
+        members, n = without_lowest(members), n - 1
     return lowest(members)
-
-
-def _spread_byte(context: Any, members: Any, out: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), 8)
-        byte = builder.trunc(args[0], ir.IntType(8))
-        flags = builder.bitcast(byte, ir.VectorType(ir.IntType(1), 8))
-        data = context.make_array(out)(context, builder, args[1]).data
-        target = builder.bitcast(builder.gep(data, [args[2]]), floats.as_pointer())
-        builder.store(builder.uitofp(flags, floats), target, align=4)
-
-    return types.void(types.int64, out, types.int64), emit
-
-
-spread_byte: Callable[[int, Array, int], None] = intrinsic(_spread_byte)
-"""`spread_byte(members, out, at)` writes the low eight bits as floats, in one vector store."""

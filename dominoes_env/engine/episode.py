@@ -2,7 +2,7 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.records import Array, dtype_of
@@ -30,7 +30,7 @@ class Episode(Protocol):
 EPISODE = dtype_of(Episode)
 
 
-@kernel
+@inline
 def begin(episode: Episode, decks: Array) -> None:
     """Deal the seed's next episode. Its first is the game that `Game` plays with that seed."""
     key = episode.seed
@@ -45,10 +45,19 @@ def begin(episode: Episode, decks: Array) -> None:
     next_round(episode.state, decks)
 
 
-@kernel
-def _loser_share(table: Table) -> float:
+@inline
+def loser_share(table: Table) -> float:
     """What each losing seat pays for every 1 that a winning seat gets."""
     return 1 / (table.sides - 1)
+
+
+@inline
+def share(table: Table, seat: int) -> float:
+    """The part of the last round's prize that goes to `seat`. The seats' shares sum to zero."""
+    if table.round_winner == NOBODY:
+        return 0.0
+    won = side_of(table, seat) == side_of(table, table.round_winner)
+    return 1.0 if won else -loser_share(table)
 
 
 @kernel
@@ -58,15 +67,13 @@ def close_round(episode: Episode, decks: Array) -> None:
     episode.round_ended = True
     episode.done = table.winner != NOBODY or not episode.whole_match
     amount = table.points / table.target_score if episode.pay_points else 1.0 * episode.done
-    if table.round_winner != NOBODY:
-        for seat in range(table.players):
-            won = side_of(table, seat) == side_of(table, table.round_winner)
-            episode.rewards[seat] += amount if won else -amount * _loser_share(table)
+    for seat in range(table.players):
+        episode.rewards[seat] += amount * share(table, seat)
     if not episode.done:
         next_round(episode.state, decks[: episode.given])
 
 
-@kernel
+@inline
 def forfeit(episode: Episode, seat: int) -> None:
     """End the episode, charging `seat` at least what the worst play could cost it."""
     table = episode.state.table
@@ -78,11 +85,11 @@ def forfeit(episode: Episode, seat: int) -> None:
             if episode.whole_match and side != side_of(table, seat):
                 points += table.target_score - 1 - table.scores[side]
         amount = points / table.target_score
-    episode.rewards[seat] -= amount * _loser_share(table)
+    episode.rewards[seat] -= amount * loser_share(table)
     episode.done = episode.round_ended = table.over = True
 
 
-@kernel
+@inline
 def _skip_forced(episode: Episode, decks: Array) -> None:
     state = episode.state
     while not episode.done:

@@ -1,4 +1,4 @@
-"""The one way that this project compiles a function."""
+"""How this project compiles a function."""
 
 import contextlib
 import hashlib
@@ -10,26 +10,31 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inline(function: F) -> F:
+    """Let kernels call `function`, which is compiled into each of them."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def kernel(function: F) -> F:
     """Compile `function` at its first call, and cache the result where a folder is writable.
 
-    Kernels release the GIL and cannot allocate: scratch arrays come from Python. That spares them
-    reference counting, and a record can never outlive its array.
+    It is for what Python calls, and for what is too large to inline. Kernels release the GIL and
+    cannot allocate: scratch arrays come from Python. That spares them reference counting, and a
+    record can never outlive its array.
 
     Numba's cache notices edits to the function's own file only, so the cached name carries a digest
     of the engine and of the function's folder. Whatever a kernel uses must live in those two.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(
-        function
-    )
+    compiled = numba.njit(**_OPTIONS)(function)
     name = function.__qualname__
     function.__qualname__ = f"{name}_{_digest(Path(function.__code__.co_filename).parent)}"
-    # RuntimeError: nowhere is writable. AttributeError: NUMBA_DISABLE_JIT is set.
-    with contextlib.suppress(RuntimeError, AttributeError):
+    with contextlib.suppress(RuntimeError):  # nowhere is writable
         compiled.enable_caching()
     function.__qualname__ = name
     function.is_kernel = True  # type: ignore[attr-defined]

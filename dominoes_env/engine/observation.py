@@ -4,14 +4,12 @@
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
 """
 
-import numpy as np
-
-from dominoes_env.engine.bits import spread_byte
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import NO_END, Table
 from dominoes_env.engine.table import playable, seat_after, stuck_action, take_play
 from dominoes_env.engine.tiles import LEFT, PASS, RIGHT
+from dominoes_env.engine.vectors import BITS_AT_ONCE, COUNTS_AT_ONCE, store_bits, store_counts
 
 VERSION = 1
 
@@ -34,24 +32,26 @@ def sections(players: int, numbers: int, tiles: int) -> dict[str, int]:
     }
 
 
-@kernel
+# These two write past the end of their part. The later parts overwrite that, and even with the
+# smallest set they are long enough to contain it.
+@inline
 def _put_set(out: Array, at: int, members: int, width: int) -> int:
-    """Spills up to seven entries past `width`, which the later parts overwrite."""
-    for i in range(0, width, 8):
-        spread_byte(members >> i, out, at + i)
+    store_bits(out, at, members)
+    if width > BITS_AT_ONCE:
+        store_bits(out, at + BITS_AT_ONCE, members >> BITS_AT_ONCE)
     return at + width
 
 
-@kernel
+@inline
 def _put_counts(out: Array, at: int, counts: Array, most: int, numbers: int) -> int:
-    scale = np.float32(1 / numbers)
-    part = out[at:]
-    for number in range(numbers):
-        part[number] = np.float32(min(counts[number], most)) * scale
+    store_counts(out, at, counts, 0, most, 1 / numbers)
+    rest = numbers - COUNTS_AT_ONCE
+    if rest > 0:
+        store_counts(out, at + rest, counts, rest, most, 1 / numbers)
     return at + numbers
 
 
-@kernel
+@inline
 def _seat_bit(table: Table, seat: int, other: int) -> int:
     return 1 << (other - seat if other >= seat else other - seat + table.players)
 
@@ -65,23 +65,28 @@ def encode(table: Table, seat: int, hand: int, out: Array) -> None:
     for k in range(1, players):
         at = _put_set(out, at, table.lacks[seat_after(table, seat, k)], tiles)
     left, right = table.ends[LEFT], table.ends[RIGHT]
-    at = _put_set(out, at, 0 if left == NO_END else 1 << left | 1 << numbers + right, 2 * numbers)
-    at = _put_set(out, at, _seat_bit(table, seat, table.turn), players)
-    at = _put_set(out, at, _seat_bit(table, seat, table.opener), players)
-    at = _put_set(out, at, _seat_bit(table, seat, table.leader), players)
-    per_number = players * numbers
+    ends = 0 if left == NO_END else 1 << left | 1 << numbers + right
+    roles = (
+        _seat_bit(table, seat, table.turn)
+        | _seat_bit(table, seat, table.opener) << players
+        | _seat_bit(table, seat, table.leader) << 2 * players
+    )
+    at = _put_set(out, at, ends | roles << 2 * numbers, 2 * numbers + 3 * players)
     for k in range(players):
         other = seat_after(table, seat, k)
-        size, here = table.sizes[other], at + k * numbers
-        _put_counts(out, here, table.may_hold[other], min(size, numbers), numbers)
-        _put_counts(out, here + per_number, table.covered[other], numbers, numbers)
-        _put_counts(out, here + 2 * per_number, table.declined[other], numbers, numbers)
-        out[at + 3 * per_number + k] = size / tiles
-        out[at + 3 * per_number + players + k] = min(table.scores[other] / table.target_score, 1.0)
-    out[at + 3 * per_number + 2 * players] = table.boneyard_size / tiles
+        at = _put_counts(out, at, table.may_hold[other], min(table.sizes[other], numbers), numbers)
+    for k in range(players):
+        at = _put_counts(out, at, table.covered[seat_after(table, seat, k)], numbers, numbers)
+    for k in range(players):
+        at = _put_counts(out, at, table.declined[seat_after(table, seat, k)], numbers, numbers)
+    for k in range(players):
+        other = seat_after(table, seat, k)
+        out[at + k] = table.sizes[other] / tiles
+        out[at + players + k] = min(table.scores[other] / table.target_score, 1.0)
+    out[at + 2 * players] = table.boneyard_size / tiles
 
 
-@kernel
+@inline
 def _get_set(vector: Array, at: int, width: int) -> int:
     members, part = 0, vector[at:]
     for i in range(width):
@@ -89,13 +94,13 @@ def _get_set(vector: Array, at: int, width: int) -> int:
     return members
 
 
-@kernel
+@inline
 def _get_count(entry: float, scale: int) -> int:
     """Within 0 to `scale` whatever the entry, as counts are used as indices."""
     return int(min(entry, 1.0) * scale + 0.5) if entry > 0 else 0
 
 
-@kernel
+@inline
 def decode(vector: Array, table: Table) -> int:
     """Fill `table`, whose rules are set, with the observer as seat 0. Returns the hand.
 
@@ -127,7 +132,7 @@ def decode(vector: Array, table: Table) -> int:
     return _get_set(vector, 0, tiles)
 
 
-@kernel
+@inline
 def mark_legal(table: Table, seat: int, hand: int, mask: Array) -> None:
     """Set the seat's legal actions in a zeroed `mask`.
 

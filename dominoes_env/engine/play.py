@@ -1,6 +1,6 @@
 """The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
 
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array
 from dominoes_env.engine.scoring import score_blocked, score_domino
 from dominoes_env.engine.state import (
@@ -16,7 +16,7 @@ from dominoes_env.engine.table import announce, clear, seat_after
 from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
 
 
-@kernel
+@inline
 def new_match(state: State, key: int) -> None:
     """Zero the scores. `next_round` then deals round 0."""
     table = state.table
@@ -28,7 +28,7 @@ def new_match(state: State, key: int) -> None:
         table.scores[seat] = 0
 
 
-@kernel
+@inline
 def _shuffle(deck: Array, tiles: int, key: int) -> None:
     """Fisher-Yates, inside out."""
     for i in range(tiles):
@@ -37,7 +37,7 @@ def _shuffle(deck: Array, tiles: int, key: int) -> None:
         deck[j] = i
 
 
-@kernel
+@inline
 def _deal(state: State) -> None:
     table = state.table
     dealt = 0
@@ -72,7 +72,7 @@ def next_round(state: State, decks: Array) -> None:
     _deal(state)
 
 
-@kernel
+@inline
 def play(state: State, action: int) -> None:
     """Take a legal action for the seat on turn, and score the round if that ends it."""
     table = state.table
@@ -88,6 +88,6 @@ def play(state: State, action: int) -> None:
         score_blocked(state)
 
 
-@kernel
+@inline
 def look(state: State, seat: int, sight: Sight) -> None:
     sight.seat, sight.hand, sight.table = seat, state.hands[seat], state.table

@@ -1,7 +1,7 @@
 """Random play without observations: the engine at its barest."""
 
 from dominoes_env.engine.bits import nth, size
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import NOBODY, Table
@@ -12,7 +12,7 @@ from dominoes_env.engine.tiles import play_id
 _BOTS = int(Stream.BOTS)
 
 
-@kernel
+@inline
 def random_action(table: Table, hand: int, key: int) -> int:
     """Each legal action is equally likely."""
     left, right = playable(table, hand)

@@ -1,12 +1,12 @@
 """How a round ends: who wins it, and for how many points."""
 
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import NOBODY, SCORE_DIFFERENCE, TIE_SCORES_NOTHING, State, Table
 from dominoes_env.engine.table import seat_after, side_of
 from dominoes_env.engine.tiles import pips_in
 
 
-@kernel
+@inline
 def _side_tiles(state: State, seat: int) -> int:
     table = state.table
     tiles: int = state.hands[seat]
@@ -15,7 +15,7 @@ def _side_tiles(state: State, seat: int) -> int:
     return tiles
 
 
-@kernel
+@inline
 def _rival_pips(state: State, seat: int) -> int:
     held = 0
     for anyone in range(state.table.players):
@@ -23,7 +23,7 @@ def _rival_pips(state: State, seat: int) -> int:
     return pips_in(held & ~_side_tiles(state, seat))
 
 
-@kernel
+@inline
 def _blocked_winner(state: State) -> int:
     """Go round from the leader, so that among equals the first one reached stays the best."""
     table = state.table
@@ -47,7 +47,7 @@ def _blocked_winner(state: State) -> int:
     return best
 
 
-@kernel
+@inline
 def _award(table: Table, winner: int, points: int) -> None:
     table.over = True
     table.round_winner, table.points = winner, points

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array
 
 
@@ -25,7 +25,7 @@ class Stream(IntEnum):
     SELECTION = -8
 
 
-@kernel
+@inline
 def derive(key: int, index: int) -> int:
     """Output number `index` of the SplitMix64 generator started at `key`."""
     z = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -34,13 +34,13 @@ def derive(key: int, index: int) -> int:
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
 
 
-@kernel
+@inline
 def below(key: int, n: int) -> int:
     """Uniform on 0 to `n` - 1, for `n` up to 2**15, from a derived key."""
     return ((key & (2**48 - 1)) * n) >> 48
 
 
-@kernel
+@inline
 def fraction(key: int) -> float:
     """Uniform on [0, 1), from a derived key."""
     return (key & (2**53 - 1)) / 2**53
@@ -58,13 +58,14 @@ def derive_keys(key: int, indices: Array) -> Array:
     return keys
 
 
+def derive_key(key: int, index: int) -> int:
+    """`derive`, for Python."""
+    return int(derive_keys(key, np.array([index]))[0])
+
+
 def as_key(seed: int) -> int:
     """A 64-bit seed as the int64 with the same bits."""
     return (int(seed) + 2**63) % 2**64 - 2**63
-
-
-def root_key(seed: int, stream: Stream) -> int:
-    return derive(as_key(seed), int(stream))
 
 
 def fresh_seed() -> int:

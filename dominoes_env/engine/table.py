@@ -1,7 +1,7 @@
 """The public half of the rules: which actions a hand has, and what each does to the table."""
 
 from dominoes_env.engine.bits import lowest, without_lowest
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.state import MAX_HISTORY, MAX_SEATS, NO_END, Table
 from dominoes_env.engine.tiles import (
     DRAW,
@@ -23,24 +23,24 @@ from dominoes_env.engine.tiles import (
 NO_ACTION = -1
 
 
-@kernel
+@inline
 def seat_after(table: Table, seat: int, steps: int) -> int:
     """`steps` is below the number of players, which spares a division."""
     seat += steps
     return seat - table.players if seat >= table.players else seat
 
 
-@kernel
+@inline
 def side_of(table: Table, seat: int) -> int:
     return seat - table.sides if seat >= table.sides else seat
 
 
-@kernel
+@inline
 def whole_set(table: Table) -> int:
     return (1 << table.tiles) - 1
 
 
-@kernel
+@inline
 def unseen(table: Table, hand: int) -> int:
     """The tiles in other hands and the boneyard."""
     seen = hand
@@ -49,7 +49,7 @@ def unseen(table: Table, hand: int) -> int:
     return whole_set(table) & ~seen
 
 
-@kernel
+@inline
 def playable(table: Table, hand: int) -> tuple[int, int]:
     """The tiles that the seat on turn may play on the left, and on the right."""
     if table.ends[LEFT] == NO_END:
@@ -57,34 +57,34 @@ def playable(table: Table, hand: int) -> tuple[int, int]:
     return hand & SUIT[table.ends[LEFT]], hand & SUIT[table.ends[RIGHT]]
 
 
-@kernel
+@inline
 def choices(table: Table, hand: int) -> tuple[int, int]:
     """`playable` without mirror images: on equal ends, the left plays alone."""
     left, right = playable(table, hand)
     return left, 0 if table.ends[LEFT] == table.ends[RIGHT] else right
 
 
-@kernel
+@inline
 def first_play(left: int, right: int) -> int:
     """The lowest action id among these plays."""
     tile = lowest(left | right)
     return play_id(tile, ~left >> tile & 1)
 
 
-@kernel
+@inline
 def take_play(left: int, right: int) -> tuple[int, int, int]:
     """`first_play` and the plays that remain: a loop over it goes by ascending id."""
     first = (left | right) & -(left | right)
     return first_play(left, right), left & ~first, right & ~(first & ~left)
 
 
-@kernel
+@inline
 def stuck_action(table: Table) -> int:
     """What a seat does when no tile fits."""
     return DRAW if table.draw and table.boneyard_size else PASS
 
 
-@kernel
+@inline
 def forced_action(table: Table, hand: int) -> int:
     """The action of a seat without a real choice, else `NO_ACTION`."""
     left, right = choices(table, hand)
@@ -95,7 +95,7 @@ def forced_action(table: Table, hand: int) -> int:
     return first_play(left, right)
 
 
-@kernel
+@inline
 def is_legal(table: Table, hand: int, action: int) -> bool:
     left, right = playable(table, hand)
     if not left | right:
@@ -105,7 +105,7 @@ def is_legal(table: Table, hand: int, action: int) -> bool:
     return (right if end_of(action) else left) >> tile_of(action) & 1 == 1
 
 
-@kernel
+@inline
 def ends_after(table: Table, action: int) -> tuple[int, int]:
     """The end that a play makes, and the other one."""
     tile, end = tile_of(action), end_of(action)
@@ -114,7 +114,7 @@ def ends_after(table: Table, action: int) -> tuple[int, int]:
     return PIPS[tile] - table.ends[end], table.ends[1 - end]
 
 
-@kernel
+@inline
 def clear(table: Table, opener: int, forced: bool) -> None:
     """Ready the table for a round's first tile."""
     table.opener = table.turn = opener
@@ -134,7 +134,7 @@ def clear(table: Table, opener: int, forced: bool) -> None:
         table.history[i] = 0
 
 
-@kernel
+@inline
 def _lay_tile(table: Table, action: int) -> None:
     seat, tile, end = table.turn, tile_of(action), end_of(action)
     covered, other = table.ends[end], table.ends[1 - end]
@@ -153,7 +153,7 @@ def _lay_tile(table: Table, action: int) -> None:
             table.lacks[anyone] = OUTRANKING[tile] & whole_set(table)
 
 
-@kernel
+@inline
 def _note_stuck(table: Table) -> None:
     seat, left, right = table.turn, table.ends[LEFT], table.ends[RIGHT]
     if table.drew:  # only now is it public that the drawn tile did not fit, and stays in hand
@@ -164,7 +164,7 @@ def _note_stuck(table: Table) -> None:
     table.may_hold[seat, left] = table.may_hold[seat, right] = 0
 
 
-@kernel
+@inline
 def announce(table: Table, action: int) -> None:
     """Make a legal action of the seat on turn public."""
     table.history[table.length] = action

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dominoes_env.engine.bits import highest, lowest, without_lowest
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.bits import highest, lowest, size
+from dominoes_env.engine.kernel import inline
 
 MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
 TILES = tuple((low, high) for high in range(MAX_NUMBERS) for low in range(high + 1))
@@ -39,33 +39,34 @@ PIPS = LOW + HIGH
 DOUBLES = _tiles_where(lambda tile: tile[0] == tile[1])
 SUIT = np.array([_suit(number) for number in range(MAX_NUMBERS)], np.int64)
 OUTRANKING = np.array([_outranking(tile) for tile in TILES], np.int64)
+# For each binary digit, the tiles whose pips have it set.
+_PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
 
 
-@kernel
+@inline
 def play_id(tile: int, end: int) -> int:
     return 2 + 2 * tile + end
 
 
-@kernel
+@inline
 def tile_of(action: int) -> int:
     return (action - 2) >> 1
 
 
-@kernel
+@inline
 def end_of(action: int) -> int:
     return action & 1
 
 
-@kernel
+@inline
 def pips_in(tiles: int) -> int:
     total = 0
-    while tiles:
-        total += PIPS[lowest(tiles)]
-        tiles = without_lowest(tiles)
+    for digit in range(len(_PIP_DIGITS)):
+        total += size(tiles & _PIP_DIGITS[digit]) << digit
     return total
 
 
-@kernel
+@inline
 def best_opener(tiles: int) -> int:
     """The highest double, or else the tile with most pips, the higher half breaking ties."""
     if tiles & DOUBLES:

@@ -5,13 +5,14 @@ from typing import Annotated, Protocol
 from dominoes_agents.compiled.bots import draw_index, play_on
 from dominoes_agents.compiled.network import Scratch
 from dominoes_env.engine.episode import Episode, begin, close_round, forfeit
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import play
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, Table
 from dominoes_env.engine.streams import Stream, below, derive
 from dominoes_env.engine.table import NO_ACTION, is_legal, seat_after, side_of
+from dominoes_env.engine.vectors import prefetch
 
 # A slot is dealt and played up to the learner's first turn (OPENING), waits for an action
 # (READY) and is played up to the next (STEPPING). ENDED waits for a reset.
@@ -34,7 +35,7 @@ class Slot(Protocol):
 SLOT = dtype_of(Slot)
 
 
-@kernel
+@inline
 def seat_lineup(
     table: Table, key: int, fixed_seat: int, lineups: Array, chances: Array, seating: Array
 ) -> int:
@@ -47,7 +48,7 @@ def seat_lineup(
     return learner
 
 
-@kernel
+@inline
 def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
     state = slot.episode.state
     begin(slot.episode, decks[: len(decks) * slot.use_decks])
@@ -58,7 +59,7 @@ def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
     slot.phase, slot.answer, slot.use_decks = OPENING, NO_ACTION, False
 
 
-@kernel
+@inline
 def _reach_learner(slot: Slot, decks: Array, bots: Array, weights: Array, scratch: Scratch) -> bool:
     """Play until the learner's turn or the end. False if an opponent must first be asked."""
     episode = slot.episode
@@ -88,7 +89,7 @@ def find_illegal(slots: Array, actions: Array, flags: Array) -> int:
     return found
 
 
-@kernel
+@inline
 def _accept(slot: Slot, action: int, illegal: bool) -> None:
     if slot.phase == ENDED:
         slot.phase = UNDEALT
@@ -100,7 +101,7 @@ def _accept(slot: Slot, action: int, illegal: bool) -> None:
         slot.answer = action
 
 
-@kernel
+@inline
 def _report(slot: Slot, i: int, rewards: Array, flags: Array) -> None:
     episode, table = slot.episode, slot.episode.state.table
     rewards[i], episode.rewards[slot.learner] = episode.rewards[slot.learner], 0.0
@@ -133,6 +134,7 @@ def advance_slots(
     """
     waiting = 0
     for i in range(len(slots)):
+        prefetch(slots, i + 2)
         slot = slots[i]
         state = slot.episode.state
         if len(actions):

@@ -8,7 +8,7 @@ places, and the fitting deals are exactly the ways to give every tile a place of
 from typing import Annotated, Protocol
 
 from dominoes_env.engine.bits import lowest, nth, size, without_lowest
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import NO_END, PerSeat, Sight, State, Table
 from dominoes_env.engine.streams import below, derive
@@ -48,14 +48,14 @@ class Belief(Protocol):
 CLUE = dtype_of(Clue)
 
 
-@kernel
+@inline
 def _rule_out(belief: Belief, tiles: int, places: int) -> None:
     while tiles:
         belief.possible[lowest(tiles)] &= ~places
         tiles = without_lowest(tiles)
 
 
-@kernel
+@inline
 def _line_up(belief: Belief, tiles: int) -> None:
     for room in range(MAX_TILES + 1):
         rest = tiles
@@ -102,7 +102,7 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
     _line_up(belief, unseen(table, sight.hand))
 
 
-@kernel
+@inline
 def draw_deck(belief: Belief, key: int, deck: Array) -> float:
     """Put each tile in a random possible place of `deck`, and return that deal's weight.
 
@@ -122,7 +122,7 @@ def draw_deck(belief: Belief, key: int, deck: Array) -> float:
     return weight
 
 
-@kernel
+@inline
 def hand_from(deck: Array, places: int, table: Table, seat: int) -> int:
     hand = 0
     while places:
@@ -131,7 +131,7 @@ def hand_from(deck: Array, places: int, table: Table, seat: int) -> int:
     return hand & ~table.played[seat]  # type: ignore[no-any-return]
 
 
-@kernel
+@inline
 def imagine(sight: Sight, belief: Belief, state: State) -> None:
     """Make `state`, whose deck is drawn, the present position under that deal."""
     state.table = sight.table

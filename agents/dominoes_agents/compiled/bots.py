@@ -4,7 +4,7 @@ from typing import Protocol
 
 from dominoes_agents.compiled.network import Network, Scratch, best_of, score_plays, softmax
 from dominoes_agents.compiled.scripted import casual, master, smart
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import MAX_HISTORY, State, Table
@@ -24,7 +24,7 @@ class Bot(Protocol):
 BOT = dtype_of(Bot)
 
 
-@kernel
+@inline
 def draw_index(chances: Array, count: int, key: int) -> int:
     """An index below `count`, drawn with `chances`, which sum to one."""
     left = fraction(key)
@@ -35,13 +35,13 @@ def draw_index(chances: Array, count: int, key: int) -> int:
     return count - 1
 
 
-@kernel
+@inline
 def turn_key(table: Table, key: int) -> int:
     """The randomness of the turn now due, in the match whose bots have `key`."""
     return derive(key, table.round * MAX_HISTORY + table.length)
 
 
-@kernel
+@inline
 def _network_action(
     bot: Bot, weights: Array, table: Table, hand: int, key: int, scratch: Scratch
 ) -> int:
@@ -52,7 +52,7 @@ def _network_action(
     return scratch.actions[draw_index(scratch.scores[:], plays, key)]  # type: ignore[no-any-return]
 
 
-@kernel
+@inline
 def bot_action(
     bot: Bot, weights: Array, table: Table, hand: int, key: int, scratch: Scratch
 ) -> int:

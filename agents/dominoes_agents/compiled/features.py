@@ -9,7 +9,7 @@ import numpy as np
 
 from dominoes_agents.compiled.scripted import CHOOSE
 from dominoes_env.engine.bits import highest, size
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import decode
 from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
@@ -49,20 +49,20 @@ _TOUCHING = np.array(
 )
 
 
-@kernel
+@inline
 def _put(out: Array, at: int, values: tuple[float, ...]) -> int:
     for i in range(len(values)):
         out[at + i] = values[i]
     return at + len(values)
 
 
-@kernel
+@inline
 def _chance_of_none(candidates: int, wanted: int, held: int) -> float:
     """That `held` tiles, drawn uniformly from `candidates`, include none that is `wanted`."""
     return _WAYS[held, size(candidates & ~wanted)] / max(_WAYS[held, size(candidates)], 1.0)  # type: ignore[no-any-return]
 
 
-@kernel
+@inline
 def _read_seat(table: Table, seat: int, hidden: int) -> tuple[int, int]:
     """The tiles that `seat` may hold, and those of them that it never had a chance to play."""
     void = faced = 0
@@ -73,7 +73,7 @@ def _read_seat(table: Table, seat: int, hidden: int) -> tuple[int, int]:
     return candidates, candidates & ~_TOUCHING[faced]
 
 
-@kernel
+@inline
 def _put_hand(out: Array, at: int, table: Table, rest: int, hidden: int, matching: int) -> int:
     """The hand that a play leaves."""
     numbers = longest = openings = lone = 0
@@ -104,7 +104,7 @@ def _put_hand(out: Array, at: int, table: Table, rest: int, hidden: int, matchin
     return _put(out, at, values)
 
 
-@kernel
+@inline
 def _put_number(out: Array, at: int, table: Table, number: int, rest: int, hidden: int) -> int:
     mine, out_there = rest & SUIT[number], hidden & SUIT[number]
     values = (
@@ -119,7 +119,7 @@ def _put_number(out: Array, at: int, table: Table, number: int, rest: int, hidde
     return _put(out, at, values)
 
 
-@kernel
+@inline
 def _safe_replies(table: Table, rest: int, end: int, other: int) -> int:
     """The tiles that, played on `end`, leave an end that `rest` can match."""
     if rest & SUIT[other]:
@@ -131,12 +131,12 @@ def _safe_replies(table: Table, rest: int, end: int, other: int) -> int:
     return safe
 
 
-@kernel
+@inline
 def _bound(table: Table, seat: int, number: int) -> int:
     return min(table.may_hold[seat, number], table.sizes[seat], table.numbers)  # type: ignore[no-any-return]
 
 
-@kernel
+@inline
 def _put_evidence(
     out: Array, at: int, table: Table, seat: int, number: int, candidates: int, untested: int
 ) -> int:
@@ -154,7 +154,7 @@ def _put_evidence(
     return _put(out, at, values)
 
 
-@kernel
+@inline
 def _needs(table: Table, seat: int) -> float:
     return min(max(table.target_score - table.scores[seat], 0), 150) * 0.015  # type: ignore[no-any-return]
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Protocol
 
 from dominoes_agents.compiled.bots import play_on
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, State, Table
@@ -35,7 +35,7 @@ OUTCOME = dtype_of(Outcome)
 MATCH = dtype_of(Match)
 
 
-@kernel
+@inline
 def _tally(table: Table, outcome: Outcome) -> None:
     if table.round == 0:
         outcome.first_opener = table.opener

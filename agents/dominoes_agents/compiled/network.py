@@ -10,9 +10,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from dominoes_agents.compiled.features import MAX_FEATURES, MAX_PLAYS, describe_plays
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import Table
+from dominoes_env.engine.vectors import broadcast
 
 MAX_WIDTH = 1024
 MAX_HIDDEN_LAYERS = 8
@@ -60,10 +61,6 @@ def _dense_pair(
             stride = builder.extract_value(array.strides, 0)
             return [array.data, cgutils.pointer_add(builder, array.data, stride)]
 
-        def spread(value: Any) -> Any:
-            first = builder.insert_element(block(None), value, index(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
-
         data = context.make_array(weights)(context, builder, args[0]).data
         rows = builder.bitcast(data, block.as_pointer())
         sources = two_rows(source, args[1])
@@ -71,9 +68,9 @@ def _dense_pair(
         with cgutils.for_range(builder, args[2]) as loop:
             row = builder.load(builder.gep(rows, [builder.add(loop.index, index(1))]), align=4)
             for values, total in zip(sources, sums, strict=True):
-                value = spread(builder.load(builder.gep(values, [loop.index])))
+                value = broadcast(builder, builder.load(builder.gep(values, [loop.index])), BLOCK)
                 builder.store(builder.call(multiply_add, [value, row, builder.load(total)]), total)
-        least = spread(args[4])
+        least = broadcast(builder, args[4], BLOCK)
         for out, total in zip(two_rows(target, args[3]), sums, strict=True):
             value = builder.load(total)
             value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
@@ -105,7 +102,7 @@ def score_plays(
     return plays
 
 
-@kernel
+@inline
 def best_of(scores: Array, count: int) -> int:
     """The index of the first of the highest among `scores[:count]`."""
     best = 0
@@ -114,7 +111,7 @@ def best_of(scores: Array, count: int) -> int:
     return best
 
 
-@kernel
+@inline
 def softmax(scores: Array, count: int) -> None:
     top, total = scores[best_of(scores, count)], 0.0
     for i in range(count):

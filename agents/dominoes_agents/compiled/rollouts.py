@@ -6,8 +6,8 @@ from dominoes_agents.compiled.batch import seat_lineup
 from dominoes_agents.compiled.bots import draw_index, play_on
 from dominoes_agents.compiled.features import MAX_PLAYS
 from dominoes_agents.compiled.network import Scratch, score_plays, softmax
-from dominoes_agents.compiled.standing import LOGITS_PER_STAKE, roll_out, stake
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.episode import share
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
@@ -21,8 +21,6 @@ _MAX_IDLE_ROUNDS = 100_000
 class Explorer(Protocol):
     matches: int
     wins: int
-    mode: int
-    temperature: float
     seating: Annotated[Array, "i8", MAX_SEATS]  # with the learner's seat left to `explore`
     rollout_seating: Annotated[Array, "i8", MAX_SEATS]
     actions: Annotated[Array, "i8", MAX_PLAYS]
@@ -33,7 +31,7 @@ class Explorer(Protocol):
 EXPLORER = dtype_of(Explorer)
 
 
-@kernel
+@inline
 def _try_choices(
     explorer: Explorer,
     key: int,
@@ -43,25 +41,20 @@ def _try_choices(
     features: Array,
     values: Array,
 ) -> int:
-    """Record each choice and its rollout's worth, then take one. Returns how many there were."""
+    """Record each choice and the points of its rollout, then take one. Returns how many."""
     state, seat = explorer.state, explorer.state.table.turn
     plays = score_plays(bots[0].network, weights, state.table, seat, state.hands[seat], scratch)
     for i in range(plays):
         explorer.actions[i] = scratch.actions[i]
-        scratch.scores[i] /= explorer.temperature
         for column in range(features.shape[1]):
             features[i, column] = scratch.features[i, column]
     softmax(scratch.scores[:], plays)
     taken = draw_index(scratch.scores[:], plays, key)
-    scale, seating = LOGITS_PER_STAKE / stake(state.table, seat), explorer.rollout_seating
     for i in range(plays):
         explorer.branch = state
-        values[i] = scale * roll_out(
-            explorer.branch, explorer.actions[i], seating, key, bots, weights, scratch
-        )
-        if explorer.mode == 1:
-            t = explorer.branch.table
-            values[i] = 0.0 if t.round_winner == NOBODY else t.points * 1.0 * (1.0 if side_of(t, t.round_winner) == side_of(t, seat) else -1 / (t.sides - 1))
+        play(explorer.branch, explorer.actions[i])
+        play_on(explorer.branch, explorer.rollout_seating, key, bots, weights, scratch)
+        values[i] = explorer.branch.table.points * share(explorer.branch.table, seat)
     play(state, explorer.actions[taken])
     return plays
 
@@ -100,7 +93,11 @@ def explore(
             idle += 1
             while True:
                 play_on(state, explorer.seating, bot_key, bots, weights, scratch)
-                if turns == len(counts) or rows + MAX_PLAYS > len(values) or idle > _MAX_IDLE_ROUNDS:
+                if (
+                    turns == len(counts)
+                    or rows + MAX_PLAYS > len(values)
+                    or idle > _MAX_IDLE_ROUNDS
+                ):
                     return turns
                 if table.over:
                     break

@@ -8,7 +8,7 @@ from math import comb
 import numpy as np
 
 from dominoes_env.engine.bits import nth, size
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.state import Table
 from dominoes_env.engine.streams import below, derive
 from dominoes_env.engine.table import choices, ends_after, playable, seat_after, take_play, unseen
@@ -20,7 +20,7 @@ CHOOSE = np.array(
 )
 
 
-@kernel
+@inline
 def casual(table: Table, hand: int, key: int) -> int:
     left, right = playable(table, hand)
     tile = nth(left | right, below(key, size(left | right)))
@@ -29,7 +29,7 @@ def casual(table: Table, hand: int, key: int) -> int:
     return play_id(tile, right >> tile & 1)
 
 
-@kernel
+@inline
 def _matching(table: Table, action: int) -> int:
     """The tiles that match either end after a play."""
     made, other = ends_after(table, action)
@@ -37,7 +37,7 @@ def _matching(table: Table, action: int) -> int:
     return tiles
 
 
-@kernel
+@inline
 def smart(table: Table, hand: int) -> int:
     left, right = choices(table, hand)
     best, best_value = 0, -1
@@ -50,7 +50,7 @@ def smart(table: Table, hand: int) -> int:
     return best
 
 
-@kernel
+@inline
 def master(table: Table, seat: int, hand: int) -> int:
     hidden = unseen(table, hand)
     follower = seat_after(table, seat, 1)

@@ -10,12 +10,13 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from dominoes_agents.compiled.belief import Belief, draw_deck, form_belief, hand_from, imagine
-from dominoes_agents.compiled.bots import bot_action
+from dominoes_agents.compiled.bots import bot_action, play_on
 from dominoes_agents.compiled.features import MAX_PLAYS
 from dominoes_agents.compiled.network import Scratch, best_of, score_plays
-from dominoes_agents.compiled.standing import LOGITS_PER_STAKE, roll_out, stake
+from dominoes_agents.compiled.standing import chance_per_point, match_chance
 from dominoes_env.engine.bits import without_lowest
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.play import play
 from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
@@ -50,7 +51,7 @@ class Search(Protocol):
 SEARCH = dtype_of(Search)
 
 
-@kernel
+@inline
 def _keep_deal(
     search: Search, clues: Array, key: int, bots: Array, weights: Array, scratch: Scratch
 ) -> bool:
@@ -77,16 +78,18 @@ def _keep_deal(
     return weight > needed
 
 
-@kernel
-def _compare_choices(search: Search, bots: Array, weights: Array, scratch: Scratch) -> int:
+@inline
+def _compare_choices(
+    search: Search, key: int, bots: Array, weights: Array, scratch: Scratch
+) -> int:
     """Roll out each live choice on the present deal. Returns how many those are."""
     count, total, squares = 0, 0.0, 0.0
     for i in range(search.plays):
         if search.alive >> i & 1:
             search.branch = search.state
-            result = roll_out(
-                search.branch, search.actions[i], search.seating, 0, bots, weights, scratch
-            )
+            play(search.branch, search.actions[i])
+            play_on(search.branch, search.seating, key, bots, weights, scratch)
+            result = match_chance(search.branch.table, search.state.table.turn)
             search.totals[i] += result
             count, total, squares = count + 1, total + result, squares + result * result
     search.deals += 1
@@ -94,7 +97,7 @@ def _compare_choices(search: Search, bots: Array, weights: Array, scratch: Scrat
     return count
 
 
-@kernel
+@inline
 def _rank(search: Search) -> None:
     """Update the values, and drop the choices that are clearly worse than the best."""
     evidence = search.deals + _PRIOR_DEALS
@@ -112,10 +115,10 @@ def _rank(search: Search) -> None:
         search.values[i] = chance - search.gaps[i]
 
 
-@kernel
+@inline
 def _begin(search: Search, sight: Sight, bots: Array, weights: Array, scratch: Scratch) -> None:
     plays = score_plays(bots[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
-    scale = stake(sight.table, sight.seat) / LOGITS_PER_STAKE
+    scale = chance_per_point(sight.table, sight.seat)  # the network scores plays in points
     for i in range(plays):
         search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
     if not plays:
@@ -152,7 +155,7 @@ def search_one(
         draws += 1
         if _keep_deal(search, clues, derive(key, draws), bots, weights, scratch):
             imagine(sight, search.belief, search.state)
-            rollouts += _compare_choices(search, bots, weights, scratch)
+            rollouts += _compare_choices(search, key, bots, weights, scratch)
             _rank(search)
             if search.deals >= _LEAST_DEALS and not without_lowest(search.alive):
                 return

@@ -1,30 +1,23 @@
-"""What a play is worth: the round is played out, and its scores turned into a chance to win."""
+"""From the scores to an estimate of the chance to win the match."""
 
 import numpy as np
 
-from dominoes_agents.compiled.bots import play_on
-from dominoes_agents.compiled.network import Scratch
-from dominoes_env.engine.kernel import kernel
-from dominoes_env.engine.play import play
-from dominoes_env.engine.records import Array
-from dominoes_env.engine.state import NOBODY, WINNER_OPENS, State, Table
+from dominoes_env.engine.episode import loser_share
+from dominoes_env.engine.kernel import inline
+from dominoes_env.engine.state import NOBODY, WINNER_OPENS, Table
 from dominoes_env.engine.table import side_of
 
-# A network trained on rollouts scores a play at its `match_chance` over the round's `stake`, times
-# this, plus a constant for the turn.
-LOGITS_PER_STAKE = 30.0
-_LEAST_STAKE = 0.01  # keeps a rare upset in a settled match from swamping a batch
 _STEEPNESS = 2.0
 _FREE_LEAD = 0.25  # in rounds won
 
 
-@kernel
+@inline
 def _typical_points(table: Table) -> float:
     """Roughly what a round's winner scores."""
     return (table.numbers - 1) * (1.8 + 0.6 * (table.players - table.players // table.sides))
 
 
-@kernel
+@inline
 def _chance(table: Table, seat: int, gainer: int, gain: float) -> float:
     """The chance of `seat` between equal players, were `gainer` nearer by `gain` rounds won.
 
@@ -42,7 +35,7 @@ def _chance(table: Table, seat: int, gainer: int, gain: float) -> float:
     return own / total
 
 
-@kernel
+@inline
 def match_chance(table: Table, seat: int) -> float:
     """The chance that the side of `seat` wins the match, once a round is over."""
     if table.winner != NOBODY:
@@ -50,27 +43,11 @@ def match_chance(table: Table, seat: int) -> float:
     return _chance(table, seat, table.round_winner, _FREE_LEAD * (table.opening == WINNER_OPENS))
 
 
-@kernel
-def stake(table: Table, seat: int) -> float:
-    """How much `match_chance` turns on the present round: winning it, against losing it."""
+@inline
+def chance_per_point(table: Table, seat: int) -> float:
+    """What one point of the present round's `points` reward adds to `match_chance`, on average."""
     lost = 0.0
     for side in range(table.sides):
         lost += _chance(table, seat, side, 1.0) * (side != side_of(table, seat))
-    return max(_chance(table, seat, seat, 1.0) - lost / (table.sides - 1), _LEAST_STAKE)
-
-
-@kernel
-def roll_out(
-    state: State,
-    action: int,
-    seating: Array,
-    key: int,
-    bots: Array,
-    weights: Array,
-    scratch: Scratch,
-) -> float:
-    """Take `action`, let the bots finish the round, and return the mover's `match_chance`."""
-    seat = state.table.turn
-    play(state, action)
-    play_on(state, seating, key, bots, weights, scratch)
-    return match_chance(state.table, seat)
+    swing = _chance(table, seat, seat, 1.0) - lost / (table.sides - 1)
+    return swing / (_typical_points(table) * (1 + loser_share(table)))

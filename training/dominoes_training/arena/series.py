@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dominoes_agents import Agent
 from dominoes_agents.matches import play_matches
 from dominoes_env import Deal, RoundResult, Rules
-from dominoes_env.engine.streams import Stream, derive_keys, root_key
+from dominoes_env.engine.streams import Stream, derive_key, derive_keys
 from dominoes_training.arena.records import MatchRecord, RoundRecord
 
 Outcomes = NDArray[np.void]  # as `play_matches` gives them, shaped (groups, matches in a group)
@@ -75,7 +75,7 @@ def play(job: Job, agent: Agent, opponent: Agent) -> Batch:
     # The rotations share the agents' random numbers too, which takes that luck out as well.
     deal_keys, play_keys = (
         derive_keys(key, groups).repeat(series.group_size)
-        for key in derive_keys(root_key(series.seed, Stream.ARENA), streams).tolist()
+        for key in derive_keys(derive_key(series.seed, Stream.ARENA), streams).tolist()
     )
     seating = np.tile(series.seating(), (len(groups), 1))
     rounds: dict[int, list[RoundRecord]] = {}

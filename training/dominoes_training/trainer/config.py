@@ -39,7 +39,7 @@ def _as_schedule(value: Any) -> Any:
 
 def _as_pool(value: Any) -> Any:
     if isinstance(value, list):
-        raise InputError('give one agent, or a table of weights such as {master = 1, self = 1}.')
+        raise InputError("give one agent, or a table of weights such as {master = 1, self = 1}.")
     return {value: 1.0} if isinstance(value, str) else value
 
 
@@ -71,7 +71,7 @@ class PPO(_Section):
 
 class Rollouts(_Section):
     batch_size: Annotated[int, _count(1, 2**16)] = 1024
-    learning_rate: Schedule = (3e-3, 0.0)
+    learning_rate: Schedule = (1e-2, 0.0)
 
 
 class Selection(_Section):

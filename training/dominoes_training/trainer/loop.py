@@ -18,7 +18,7 @@ from dominoes_agents import Agent, load
 from dominoes_agents.bots import NetworkBot
 from dominoes_agents.checkpoint import BEST, MAX_WEIGHT, Checkpoint
 from dominoes_env import InputError
-from dominoes_env.engine.streams import Stream, derive, root_key
+from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.inputs import flag, user_path
 from dominoes_training import arena
 from dominoes_training.trainer.config import Config
@@ -76,7 +76,7 @@ def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
     # All that can be refused comes before the folder is touched.
     pool, yardstick = Pool(config), load(config.selection.against, config.rules)
     device, logger = choose_device(config), Logger(None, [])
-    key = root_key(config.seed, Stream.TRAINING)
+    key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)
     method = PPOLearner if config.method == "ppo" else RolloutLearner
     learner: Learner = method(config, pool, device, logger)
@@ -93,7 +93,7 @@ def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
             while (steps := folder.steps) < config.steps:
                 pool.recall(path, [milestone.steps for milestone in folder.history])
                 until = config.next_checkpoint(steps)
-                steps = learner.learn(steps, until, derive(key, steps), monitor.report)
+                steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
                 checkpoint = Checkpoint(config.rules, export_layers(learner.scorer), steps)
                 result = _held_out_result(checkpoint, yardstick, config)
                 seconds = time.perf_counter() - began
@@ -112,7 +112,7 @@ def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -
         yardstick,
         rules=config.rules,
         matches=config.selection.matches,
-        seed=root_key(config.seed, Stream.SELECTION) % 2**64,
+        seed=derive_key(config.seed, Stream.SELECTION) % 2**64,
     ).results[0]
 
 

@@ -65,7 +65,8 @@ class Monitor:
         self._bar.console.print(
             f"{milestone.steps:>13,} steps {milestone.seconds:>6,.0f} s   wins "
             f"{milestone.win_rate:5.1%} against {self._config.selection.against}"
-            + "   best" * is_best
+            + "   best"
+            * is_best
         )
 
     def _dump(self, steps: int) -> None:

@@ -2,10 +2,8 @@
 
 PPO sees one result for one move, and most of that result is the luck of the deal. Here every
 choice is played out on the same deal, so the luck cancels, and the network learns by how
-much each choice did better than the others.
+many points each choice did better than the others.
 """
-
-import os
 
 import numpy as np
 import torch
@@ -21,7 +19,7 @@ from dominoes_agents.roster import Roster
 from dominoes_env import InputError
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.records import Array
-from dominoes_env.engine.streams import derive
+from dominoes_env.engine.streams import derive_key
 from dominoes_env.rules import empty_table
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import Report
@@ -61,7 +59,7 @@ class RolloutLearner:
     def learn(self, steps: int, until: int, key: int, report: Report) -> int:
         config = self._config
         while steps < until:
-            turns, explorer = self._explore(derive(key, steps), until - steps)
+            turns, explorer = self._explore(derive_key(key, steps), until - steps)
             for group in self.optimizer.param_groups:
                 group["lr"] = config.scheduled(config.rollouts.learning_rate, steps)
             self._fit(turns)
@@ -75,8 +73,6 @@ class RolloutLearner:
         agents, lineups, chances = load_lineups(self._pool.opponents(learner), rules)
         explorers = np.zeros(1, EXPLORER)
         explorers["state"]["table"] = empty_table(rules)
-        explorers["mode"] = int(os.environ.get("MODE", 0))
-        explorers["temperature"] = float(os.environ.get("TEMP", 1))
         turns = explore(
             explorers,
             key,
@@ -89,7 +85,9 @@ class RolloutLearner:
             self._values,
         )
         if not turns:
-            raise InputError("Under these rules no seat has a choice, so there is nothing to learn.")
+            raise InputError(
+                "Under these rules no seat has a choice, so there is nothing to learn."
+            )
         return turns, explorers[0]
 
     def _fit(self, total: int) -> None:
@@ -105,13 +103,11 @@ class RolloutLearner:
                     self._values[rows],
                 )
             )
-            errors = self.scorer(features)[:, 0] - values * float(os.environ.get('SCALE', 1))
+            errors = self.scorer(features)[:, 0] - values
             # Only the differences within a turn are learnt: the variance of its errors.
             means = sum_by_turn(errors.detach(), turns, len(counts)) / turns.bincount()
-            d = float(os.environ.get("HUBER", 0))
-            e = errors - means[turns]
-            loss = (torch.nn.functional.huber_loss(e, torch.zeros_like(e), delta=d) if d else e.square().mean())
+            loss = (errors - means[turns]).square().mean()
             self.optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             self.optimizer.step()
         self._logger.record("train/loss", loss.item())

@@ -42,7 +42,9 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
         if not dot:
             table[section] = value
         elif isinstance(table.get(section), dict):
-            others = {name: kept for name, kept in table[section].items() if fold(name) != fold(key)}
+            others = {
+                name: kept for name, kept in table[section].items() if fold(name) != fold(key)
+            }
             table[section] = others | {key: value}
         else:
             raise InputError(f"{dotted}: {section} is a single value, with no keys inside.")
