@@ -48,7 +48,7 @@ def as_action(action: Any, num_actions: int) -> int:
         )
     if not 0 <= action < num_actions:
         raise MalformedAction(
-            f"Action {brief(int(action))} is out of range: ids run from 0 to {num_actions - 1}."
+            f"Action out of range: ids run from 0 to {num_actions - 1}, not {brief(int(action))}."
         )
     return int(action)
 

@@ -61,6 +61,7 @@ class Game:
 
     @property
     def turn(self) -> int:
+        """The seat to act. Once the match is over, the one that would have been next."""
         return int(self._table["turn"])
 
     @property

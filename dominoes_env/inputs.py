@@ -24,6 +24,16 @@ _MARKS = {
 _COUNT = re.compile(r"[+-]?\d+(_\d+)*(\.\d+)?([eE]\+?\d{1,2})?", re.ASCII)
 
 
+class _Float(float):
+    """A float from a TOML file, which remembers how it was written."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 def whole(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int from `low` to `high`. Bools and floats are refused."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -35,14 +45,23 @@ def whole(name: str, value: object, low: int, high: int) -> int:
 
 def count(name: str, value: object, low: int, high: int) -> int:
     """Like `whole`, for what people type: `1e6` and `"1_000_000"` will do too."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    elif isinstance(value, str) and _COUNT.fullmatch(text := value.strip()) and len(text) < 40:
+    text = str(value).strip() if isinstance(value, str | float) else ""
+    if _COUNT.fullmatch(text) and len(text) < 40:
         number = Decimal(text)
         # "1.000" is one in some countries and a thousand in others.
         if number == int(number) and not re.fullmatch(r".*\.\d{3}", text):
             value = int(number)
     return whole(name, value, low, high)
+
+
+def format_version(value: object, newest: int) -> int:
+    """A stored format's version, if this release can read it."""
+    version = count("The version", value, 1, 10**9)
+    if version > newest:
+        raise InputError(
+            f"version {version} is newer than this release reads ({newest}). Upgrade dominoes-env."
+        )
+    return version
 
 
 def flag(name: str, value: object) -> bool:
@@ -132,6 +151,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
     try:
-        return tomllib.loads(re.sub(r"\r+\n?", "\n", text))
+        return tomllib.loads(re.sub(r"\r*\n|\r", "\n", text), parse_float=_Float)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None

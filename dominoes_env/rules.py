@@ -12,9 +12,17 @@ from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES, TILES
 from dominoes_env.errors import InputError, brief
-from dominoes_env.inputs import count, flag, named_file, pick, pick_keys, read_toml, whole
+from dominoes_env.inputs import (
+    count,
+    flag,
+    format_version,
+    named_file,
+    pick,
+    pick_keys,
+    read_toml,
+    whole,
+)
 
-RulesSpec: TypeAlias = "Rules | str | PathLike[str]"
 DEFAULT_RULES = "classic-duel"
 
 _RANGES = {
@@ -68,14 +76,13 @@ class Rules:
         if not isinstance(table, Mapping):
             raise InputError(f"Rules must be a table of fields, not {brief(table)}.")
         given = pick_keys("rule", table, [*_FIELDS, "preset", "version"])
-        if count("version", given.pop("version", 1), 1, 10**6) > _FILE_VERSION:
-            raise InputError("These rules are of a newer version. Upgrade dominoes-env.")
+        format_version(given.pop("version", 1), _FILE_VERSION)
         for name in given.keys() & _RANGES.keys():
             given[name] = count(name, given[name], *_RANGES[name])
         return cls.preset(given.pop("preset", DEFAULT_RULES), **given)
 
     @classmethod
-    def resolve(cls, spec: RulesSpec) -> "Rules":
+    def resolve(cls, spec: "RulesSpec") -> "Rules":
         """Rules from a preset's name, the path of a TOML file, or a `Rules`."""
         if isinstance(spec, Rules):
             return spec
@@ -113,6 +120,9 @@ class Rules:
     @property
     def num_actions(self) -> int:
         return 2 + 2 * len(self.tiles)
+
+
+RulesSpec: TypeAlias = Rules | str | PathLike[str]
 
 
 def empty_table(rules: Rules) -> Array:

@@ -98,6 +98,7 @@ class View:
         return vector
 
     def action_mask(self) -> NDArray[np.int8]:
+        """The environments' mask. Once play is over it allows a pass, so that it is never empty."""
         mask: NDArray[np.int8] = observe(self._sights, Layout(self.rules))[1][0]
         return mask
 
@@ -112,7 +113,7 @@ class View:
 
     def __repr__(self) -> str:
         return (
-            f"<View of seat {self.seat} in round {self.round + 1}: "
+            f"<View of seat {self.seat} in round {self.round}: "
             f"hand {' '.join(map(tile_name, self.hand))}, ends {self.ends}, "
             f"hand sizes {self.hand_sizes}, boneyard {self.boneyard_size}, scores {self.scores}>"
         )

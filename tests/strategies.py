@@ -41,3 +41,15 @@ def deals(rules):
 
 
 seeds = st.integers(0, 2**64 - 1)
+
+
+@st.composite
+def damaged(draw, data, within=None):
+    """`data` with a few stretches replaced, near the start if `within` says so."""
+    scraps = st.binary(max_size=3) | st.sampled_from(
+        [b"0", b"9", b"-", b'"', b"[", b"]", b"{", b"=", b".", b"\n", b"e99", b"true", b"nan"]
+    )
+    for _ in range(draw(st.integers(1, 3))):
+        at, scrap = draw(st.integers(0, within or len(data))), draw(scraps)
+        data = data[:at] + scrap + data[at + draw(st.sampled_from([len(scrap), 0, 5])) :]
+    return data

@@ -16,7 +16,7 @@ from dominoes_agents.compiled.network import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.records import Array
 from dominoes_env.errors import brief
-from dominoes_env.inputs import read_bytes, whole
+from dominoes_env.inputs import format_version, read_bytes, whole
 
 FORMAT = "dominoes-checkpoint"
 VERSION = 1
@@ -82,11 +82,7 @@ def periodic_path(run: Path, steps: int) -> Path:
 
 def _parse(data: bytes) -> Checkpoint:
     about = _read_header(data)
-    if whole("its version", about.get("version"), 1, 10**9) > VERSION:
-        raise InputError(
-            f"checkpoint version {about['version']} is newer than this release reads ({VERSION}). "
-            "Upgrade dominoes-env."
-        )
+    format_version(about.get("version"), VERSION)
     rules = Rules.from_dict(about.get("rules", "nothing"))
     if about.get("observation") != Layout(rules).id:
         raise InputError(

@@ -10,7 +10,7 @@ from typing import Annotated, Protocol
 from dominoes_env.engine.bits import lowest, nth, size, without_lowest
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array, dtype_of
-from dominoes_env.engine.state import NO_END, PerSeat, Sight, State, Table
+from dominoes_env.engine.state import PerSeat, Sight, State, Table
 from dominoes_env.engine.streams import below, derive
 from dominoes_env.engine.table import announce, clear, unseen, whole_set
 from dominoes_env.engine.tiles import (
@@ -20,6 +20,7 @@ from dominoes_env.engine.tiles import (
     OUTRANKING,
     RIGHT,
     SUIT,
+    best_opener,
     play_id,
     tile_of,
 )
@@ -77,7 +78,10 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
         belief.possible[tile] = whole_set(table)
     for seat in range(table.players):
         belief.given[seat] = (1 << table.hand_size) - 1 << seat * table.hand_size
-    dealt = (1 << table.players * table.hand_size) - 1
+    if table.forced:
+        begun = sight.table.length > 0
+        opening = tile_of(sight.table.history[0]) if begun else best_opener(sight.hand)
+        _rule_out(belief, OUTRANKING[opening], (1 << table.players * table.hand_size) - 1)
     for turn in range(sight.table.length):
         seat, action = table.turn, int(sight.table.history[turn])
         left, right = table.ends[LEFT], table.ends[RIGHT]
@@ -87,14 +91,11 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
         else:
             tile = tile_of(action)
             belief.possible[tile] &= belief.given[seat]
-            if left == NO_END and table.forced:
-                _rule_out(belief, OUTRANKING[tile], dealt)
-            elif seat != sight.seat:
+            if seat != sight.seat:
                 clue = clues[belief.clues]
                 clue.action = play_id(tile, LEFT) if left == right else action
                 clue.places, clue.table = belief.given[seat], table
                 belief.clues += 1
-            if seat != sight.seat:
                 belief.order[belief.tiles] = tile
                 belief.tiles += 1
         announce(table, action)

@@ -14,7 +14,7 @@ from pydantic import (
 
 from dominoes_agents.compiled.network import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Rules
-from dominoes_env.inputs import count, pick, pick_keys
+from dominoes_env.inputs import count, format_version, pick, pick_keys
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
@@ -80,7 +80,7 @@ class Selection(_Section):
 
 
 class Config(_Section):
-    version: Annotated[int, _count(1, VERSION)] = VERSION
+    version: Annotated[int, BeforeValidator(lambda value: format_version(value, VERSION))] = VERSION
     rules: Annotated[Rules, PlainValidator(_as_rules), PlainSerializer(Rules.to_dict)] = Rules()
     seed: Annotated[int, _count(0, 2**63 - 1)] = 0
     steps: Annotated[int, _count(1, 10**13)] = 2_000_000

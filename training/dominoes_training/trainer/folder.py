@@ -17,7 +17,7 @@ import tomli_w
 
 from dominoes_agents.checkpoint import BEST, PERIODIC, Checkpoint, periodic_path
 from dominoes_env import InputError
-from dominoes_env.inputs import read_bytes
+from dominoes_env.inputs import format_version, read_bytes
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import Learner
 
@@ -104,8 +104,7 @@ class RunFolder:
             tensors = safetensors.torch.load(data)
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             about = json.loads(header["__metadata__"]["run"])
-            if about["version"] > VERSION:
-                raise ValueError("it is of a newer version; upgrade dominoes-env")
+            format_version(about["version"], VERSION)
             self.history = [
                 Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in about["history"]
             ]

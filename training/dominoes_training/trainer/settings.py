@@ -90,7 +90,9 @@ def _anchored(config: Config, base: Path) -> Config:
         return spec if path is None else str(path.resolve())
 
     opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}
-    if len(opponents) < len(config.opponents):
+    if len({name if Path(name).is_absolute() else fold(name) for name in opponents}) < len(
+        config.opponents
+    ):
         raise InputError("opponents: one of them is given twice, in different spellings.")
     selection = config.selection.model_copy(update={"against": anchor(config.selection.against)})
     start_from = config.start_from and anchor(config.start_from)

@@ -1,0 +1,49 @@
+# Each target sets up .venv by itself.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners
+# The first of runs/classic-duel, runs/classic-duel-2, ... that is free.
+RUN := $(shell run=runs/classic-duel; n=1; while [ -e $$run ]; do n=$$((n + 1)); run=runs/classic-duel-$$n; done; echo $$run)
+
+.PHONY: train play test lint bench bench-training weights test-installs
+
+train: .venv/.train
+	$(BIN)/dominoes-rl train --out $(RUN)
+	$(BIN)/dominoes-rl evaluate $(RUN) --matches 20000
+
+play: .venv/.table
+	$(BIN)/dominoes-rl play
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile -q
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.speed
+
+bench-training: .venv/.dev
+	$(BIN)/python -m benchmarks.learning
+
+weights: $(PRESETS:%=weights-%)
+
+weights-classic-duel: STEPS := --steps 16e6
+weights-classic-4p: STEPS := --steps 24e6
+weights-%: .venv/.train
+	$(BIN)/dominoes-rl train learned --rules $* $(STEPS) --out runs/learned/$*
+	cp runs/learned/$*/best.safetensors agents/dominoes_agents/weights/$*.safetensors
+
+test-installs: .venv/.dev
+	$(BIN)/python -m tests.installs.matrix
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.train .venv/.table .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Benchmarks. Run them on an otherwise idle machine; docs/performance.md gives the method."""

@@ -1,0 +1,96 @@
+"""`make bench`: the project beside its peers, as Markdown tables."""
+
+import argparse
+import tempfile
+
+import torch
+
+from benchmarks import processes, workloads
+from benchmarks.timing import hardware, rates
+from dominoes_agents.compiled.batch import SLOT
+from dominoes_training import train
+
+REPEATS = 15
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def against_peers() -> None:
+    ours, theirs = workloads.aec_loops()
+    pairs = {
+        "random `classic-4p` matches, steps": (
+            workloads.random_matches(),
+            "`dominoes` 6.1",
+            workloads.dominoes_rounds,
+        ),
+        "`make_vec`, 1,024 envs against Master, decisions": (
+            workloads.batched(1024, 500_000),
+            "OpenSpiel block dominoes, steps",
+            workloads.open_spiel_rounds(),
+        ),
+        "AEC loop, steps": (ours, "PettingZoo tic-tac-toe, unwrapped", theirs),
+    }
+    header("work", "per second", "peer", "per second", "ratio")
+    for name, (work, peer, peer_work) in pairs.items():
+        us, them = rates({name: work, peer: peer_work}, REPEATS).values()
+        row(name, f"{us:,.0f}", peer, f"{them:,.0f}", f"{us / them:,.1f}x")
+    [limit] = rates({"arrays": workloads.arrays_only(1024)}, REPEATS).values()
+    print(f"\nOnly writing the observations and masks: {limit:,.0f} decisions per second.")
+
+
+def evaluation() -> None:
+    with tempfile.TemporaryDirectory() as run:
+        train(out=run, overrides={"steps": 500_000, "checkpoints": 1})
+        jobs = {
+            "Smart, one worker": workloads.evaluation("smart", 100_000),
+            "Smart, two workers": workloads.evaluation("smart", 100_000, workers=2),
+            "a bot from the default config": workloads.evaluation(run, 10_000),
+        }
+        found = rates(jobs, 7)
+    header("`evaluate` against Master", "matches per second")
+    for name, rate in found.items():
+        row(name, f"{rate:,.0f}")
+    one, two, _ = found.values()
+    print(f"\nTwo workers are {two / one:.2f}x as quick as one.")
+
+
+def start_up() -> None:
+    header("start-up", "seconds")
+    row("`dominoes-rl --help`", f"{processes.seconds('--help', repeats=9):.2f}")
+    warm = processes.seconds(*processes.SMALL_EVALUATION, repeats=5)
+    row("`evaluate`, 1,000 matches", f"{warm:.2f}")
+    row("the same with an empty cache", f"{processes.first_run_seconds():.1f}")
+
+
+def growth() -> None:
+    sizes = (1024, 8192, 65_536)
+    found = rates({str(size): workloads.batched(size, 40 * 65_536) for size in sizes}, 3)
+    header("envs", "ns per decision", "peak MB")
+    for size, rate in zip(sizes, found.values(), strict=True):
+        row(f"{size:,}", f"{1e9 / rate:.0f}", f"{processes.stepping_megabytes(size, 10**6):.0f}")
+    print(f"\nThe state of an env is {SLOT.itemsize:,} bytes.")
+    header("long jobs", "peak MB")
+    for steps in (10**6, 10**8):
+        row(f"1,024 envs, {steps:,} steps", f"{processes.stepping_megabytes(1024, steps):.0f}")
+    for matches in (10**5, 10**7):
+        row(f"`evaluate`, {matches:,} matches", f"{processes.evaluation_megabytes(matches):.0f}")
+
+
+PARTS = {"peers": against_peers, "evaluation": evaluation, "start-up": start_up, "growth": growth}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    only = parser.parse_args().only
+    torch.set_num_threads(1)
+    print(hardware())
+    for part in [only] if only else PARTS:
+        PARTS[part]()

@@ -1,0 +1,37 @@
+"""Timing several workloads side by side, and naming the machine."""
+
+import contextlib
+import os
+import platform
+import re
+import time
+from collections.abc import Callable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+
+Workload = Callable[[], int]
+"""Does some work and returns how much."""
+
+
+def rates(workloads: Mapping[str, Workload], repeats: int) -> dict[str, float]:
+    """Median work per second. The workloads take turns, so a slow spell hits them all alike."""
+    samples: dict[str, list[float]] = {name: [] for name in workloads}
+    for _ in range(1 + repeats):
+        for name, work in workloads.items():
+            start = time.perf_counter()
+            done = work()
+            samples[name].append(done / (time.perf_counter() - start))
+    return {name: median(each[1:]) for name, each in samples.items()}  # the first is the warm-up
+
+
+def hardware() -> str:
+    processor = platform.processor() or platform.machine()
+    with contextlib.suppress(OSError, IndexError):
+        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    packages = ("numba", "numpy", "torch", "pettingzoo", "open-spiel", "dominoes")
+    return (
+        f"{processor}, {os.cpu_count()} cores, {platform.system()}, "
+        f"Python {platform.python_version()}, "
+        + ", ".join(f"{name} {version(name)}" for name in packages)
+    )

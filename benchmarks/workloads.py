@@ -1,0 +1,115 @@
+"""What is timed. A step is one action by one seat; a decision is one step of a learner."""
+
+import random
+from typing import Any
+
+import dominoes
+import gymnasium
+import numpy as np
+import open_spiel.python.games  # noqa: F401  (registers the game)
+import pyspiel
+from pettingzoo.classic.tictactoe.tictactoe import raw_env as tic_tac_toe
+
+import dominoes_env
+from benchmarks.timing import Workload
+from dominoes_env.deal import NO_DECKS
+from dominoes_env.engine.playout import play_randomly
+from dominoes_env.engine.state import STATE
+from dominoes_env.rules import empty_table
+from dominoes_training import arena
+
+ENV_ID = "dominoes_agents:Dominoes-v0"
+
+
+def random_matches() -> Workload:
+    """Passes are counted, as steps, for this and for `dominoes_rounds` alike."""
+    states = np.zeros(1, STATE)
+    states["table"] = empty_table(dominoes_env.PRESETS["classic-4p"])
+    return lambda: play_randomly(states, random.getrandbits(63), 20_000, NO_DECKS)
+
+
+def dominoes_rounds() -> int:
+    steps = 0
+    for _ in range(800):
+        game = dominoes.Game.new()
+        while game.result is None:
+            game.make_move(*random.choice(game.valid_moves))
+        steps += len(game.moves)
+    return steps
+
+
+def batched(size: int, decisions: int) -> Workload:
+    """Replays random actions recorded beforehand, so that choosing them is not timed."""
+    envs = gymnasium.make_vec(ENV_ID, size, opponents="master", skip_forced=True)
+    rng, actions, real = np.random.default_rng(0), [], 0
+    info = envs.reset(seed=0)[1]
+    for _ in range(decisions // size):
+        masks = info["action_mask"]
+        real += int((masks.sum(1) > 1).sum())  # the step that resets an episode is no decision
+        actions.append((masks * (1 + rng.random(masks.shape, np.float32))).argmax(1))
+        info = envs.step(actions[-1])[4]
+
+    def work() -> int:
+        envs.reset(seed=0)
+        for each in actions:
+            envs.step(each)
+        return real
+
+    return work
+
+
+def arrays_only(size: int) -> Workload:
+    """Allocating and filling the observations and masks of `batched`, and nothing else."""
+    width, actions = dominoes_env.Layout().size, dominoes_env.Rules().num_actions
+
+    def work() -> int:
+        for _ in range(2000):
+            np.empty((size, width), np.float32).fill(1)
+            np.empty((size, actions), np.int8).fill(1)
+        return 2000 * size
+
+    return work
+
+
+def open_spiel_rounds() -> Workload:
+    """Dealt from one shuffle, which is quicker than asking for each chance node's outcomes."""
+    game = pyspiel.load_game("python_block_dominoes")
+
+    def work() -> int:
+        steps = 0
+        for _ in range(120):
+            state = game.new_initial_state()
+            for tile in random.sample(range(28), 14):
+                state.apply_action(tile)
+            while not state.is_terminal():
+                state.observation_tensor()
+                state.apply_action(random.choice(state.legal_actions()))
+                steps += 1
+        return steps
+
+    return work
+
+
+def aec_loop(env: Any) -> Workload:
+    def work() -> int:
+        steps = 0
+        while steps < 10_000:
+            env.reset()
+            for _ in env.agent_iter():
+                observation, _, terminated, truncated, _ = env.last()
+                if terminated or truncated:
+                    env.step(None)
+                else:
+                    env.step(int(random.choice(observation["action_mask"].nonzero()[0])))
+                    steps += 1
+        return steps
+
+    return work
+
+
+def aec_loops() -> tuple[Workload, Workload]:
+    return aec_loop(dominoes_env.env()), aec_loop(tic_tac_toe())
+
+
+def evaluation(agent: str, matches: int, workers: int = 1) -> Workload:
+    return lambda: arena.evaluate(agent, matches=matches, workers=workers).results[0].matches

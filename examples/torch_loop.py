@@ -1,0 +1,47 @@
+"""REINFORCE in plain PyTorch, on the batched environment."""
+
+import argparse
+
+import gymnasium
+import torch
+from torch import nn
+
+from dominoes_env import Layout, Rules
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--updates", type=int, default=500)
+updates = parser.parse_args().updates
+torch.set_num_threads(1)
+torch.manual_seed(0)
+
+envs = gymnasium.make_vec(
+    "dominoes_agents:Dominoes-v0",
+    num_envs=1024,
+    opponents="casual",
+    episode="round",
+    skip_forced=True,
+)
+policy = nn.Sequential(nn.Linear(Layout().size, 64), nn.ReLU(), nn.Linear(64, Rules().num_actions))
+optimizer = torch.optim.Adam(policy.parameters(), lr=1e-2)
+
+envs.reset(seed=0)
+for update in range(1, updates + 1):
+    # One round in each environment. Those that end early begin another, which is left out.
+    observations, info = envs.reset()
+    playing = torch.ones(envs.num_envs, dtype=torch.bool)
+    log_chances, returns = torch.zeros(envs.num_envs), torch.zeros(envs.num_envs)
+    while playing.any():
+        illegal = torch.from_numpy(info["action_mask"] == 0)
+        logits = policy(torch.from_numpy(observations)).masked_fill(illegal, -1e9)
+        choice = torch.distributions.Categorical(logits=logits, validate_args=False)
+        actions = choice.sample()
+        observations, rewards, terminated, _, info = envs.step(actions.numpy())
+        log_chances = log_chances + choice.log_prob(actions) * playing
+        returns += torch.from_numpy(rewards) * playing
+        playing = playing & ~torch.from_numpy(terminated)
+
+    optimizer.zero_grad()
+    (-log_chances * (returns - returns.mean())).mean().backward()
+    optimizer.step()
+    if update % 20 == 0:
+        print(f"update {update}: {(returns > 0).float().mean():.1%} of rounds won")

@@ -1,0 +1,127 @@
+import pickle
+import sys
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+
+from dominoes_agents import AgentError, load
+from dominoes_agents.shipped import WEIGHTS
+from dominoes_env import PASS, PRESETS, Game, InputError, Rules, RulesWarning
+from dominoes_training import arena
+from tests.playing import choices
+
+VIEWS = choices("classic-duel", 0)
+
+
+class Returning:
+    def __init__(self, answer):
+        self.answer = answer
+
+    def act(self, view):
+        return self.answer
+
+
+def test_names_take_any_case():
+    assert load(" Master ").name == "master"
+
+
+def test_a_module_in_the_working_folder_is_found(tmp_path, monkeypatch):
+    source = "class Last:\n    def act(self, view):\n        return view.legal_actions[-1]\n"
+    (tmp_path / "my_last_bot.py").write_text(source + "bot = Last()\nnumber = 3\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    for spec in ("my_last_bot:bot", "my_last_bot:Last"):
+        bot = pickle.loads(pickle.dumps(load(spec)))
+        assert bot.act(VIEWS[0]) == VIEWS[0].legal_actions[-1]
+    with pytest.raises(InputError, match="is no agent"):
+        load("my_last_bot:number")
+    with pytest.raises(InputError, match="no attribute 'missing'"):
+        load("my_last_bot:missing")
+
+
+def test_a_batched_function_gets_the_environments_arrays():
+    def function(observations, masks):
+        assert np.array_equal(observations, [VIEWS[0].observation()])
+        return masks.argmax(1)
+
+    assert load(function).act(VIEWS[0]) == VIEWS[0].legal_actions[0]
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        (Returning(PASS), "'Returning' chose an illegal move at <View of seat"),
+        (Returning(None), "integer id"),
+        (lambda observations, masks: np.zeros(len(masks), int), "a tile can be played"),
+        (lambda observations, masks: masks.argmax(1) + 0.0, "integer id"),
+        (lambda observations, masks: [99], "out of range"),
+        (lambda observations, masks: masks, "one action for each"),
+        (lambda observations, masks: 1 / 0, "raised ZeroDivisionError at"),
+    ],
+)
+def test_a_faulty_agent_is_named(spec, message):
+    with pytest.raises(AgentError, match=message):
+        load(spec).act(VIEWS[0])
+
+
+def test_after_an_opponent_fails_the_environment_wants_a_reset():
+    envs = gymnasium.make_vec("dominoes_agents:Dominoes-v0", 8, opponents=Returning(PASS))
+    with pytest.raises(AgentError):
+        envs.reset(seed=0)
+    with pytest.raises(ResetNeeded):
+        envs.step([0] * 8)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("smrat", "Did you mean 'smart'"),
+        ("", "Unknown agent"),
+        ("runs/none", "cannot be read: No such file"),
+        ("no_such_module:bot", "cannot be imported"),
+        ("a\0b", "not a usable path"),
+        (3, "is no agent"),
+    ],
+)
+def test_a_bad_spec_is_explained(spec, message):
+    with pytest.raises(InputError, match=message):
+        load(spec)
+
+
+def test_an_agent_needs_a_view_of_its_own_table_and_turn():
+    game = Game("classic-4p", seed=0)
+    with pytest.raises(InputError, match="takes a View"):
+        load("master").act(game)
+    with pytest.raises(InputError, match="not on turn"):
+        load("master").act(game.view((game.turn + 1) % 4))
+    with pytest.raises(InputError, match="loaded for 2 players"):
+        load("learned").act(game.view(game.turn))
+
+
+@pytest.mark.parametrize("bot", [load("casual"), load("learned", sample=True)])
+def test_a_random_agent_plays_by_its_probabilities(bot):
+    view = max(VIEWS, key=lambda view: -max(bot.probabilities(view).values()))
+    played = [bot.act(view) for _ in range(2000)]
+    for action, chance in bot.probabilities(view).items():
+        assert played.count(action) / 2000 == pytest.approx(chance, abs=0.04)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_learned_is_trained_for_each_preset_and_beats_master(preset):
+    with warnings.catch_warnings(action="error"):
+        result = arena.evaluate("learned", rules=preset, matches=3000).results[0]
+    assert result.ci95[0] > 1 / PRESETS[preset].sides + 0.02
+
+
+def test_learned_says_when_the_rules_are_new_to_it():
+    rules = Rules.preset("partners", max_pip=9, hand_size=10)
+    with pytest.warns(RulesWarning, match=r"\(partners\).*max_pip 9 instead of 6"):
+        result = arena.evaluate("learned", "smart", rules=rules, matches=300).results[0]
+    assert result.ci95[0] > 0.5
+
+
+def test_the_shipped_weights_are_small():
+    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 10**7

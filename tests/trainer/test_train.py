@@ -1,0 +1,205 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import filelock
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from dominoes_agents import load
+from dominoes_agents.bots import NetworkBot
+from dominoes_agents.checkpoint import read_checkpoint, run_checkpoints
+from dominoes_env import InputError, Layout, Rules
+from dominoes_training import arena, exploit, train
+from dominoes_training.trainer import device
+from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.monitor import Monitor
+from dominoes_training.trainer.policy import MoveScoringPolicy
+from dominoes_training.trainer.pool import Pool
+from dominoes_training.trainer.scorer import export_layers
+from tests.playing import choices
+
+SMALL = {
+    "steps": 3072,
+    "checkpoints": 3,
+    "selection.matches": 50,
+    "ppo": {"n_envs": 32, "n_steps": 16, "batch_size": 128},
+    "rollouts.batch_size": 64,
+    "opponents": {"master": 1, "self": 1, "past": 1},
+}
+METHODS = ["ppo", "rollouts"]
+
+
+def weights(path):
+    return [each.read_bytes() for _, each in run_checkpoints(path)]
+
+
+def contents(path):
+    return {each: each.read_bytes() for each in path.rglob("*") if each.is_file()}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_short_run_beats_master_and_fills_its_folder(tmp_path, method):
+    overrides = {"method": method, "steps": 2e5, "checkpoints": 2, "ppo.n_steps": 8}
+    run = train(out=tmp_path, overrides=overrides | {"selection.matches": 500})
+    assert arena.evaluate(tmp_path, matches=2000).results[0].ci95[0] > 0.6
+    assert run.best.win_rate == max(each.win_rate for each in run.history)
+    assert (
+        run.checkpoint.read_bytes() == dict(run_checkpoints(tmp_path))[run.best.steps].read_bytes()
+    )
+    about = json.loads((tmp_path / "run.json").read_text())
+    assert (about["seed"], about["best"]) == (0, run.best.steps)
+    assert about["versions"]["torch"] == torch.__version__
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert {"rollout/win_rate", "train/loss"} <= set(events.Tags()["scalars"])
+    logged = [event.value for event in events.Scalars("selection/win_rate")]
+    assert logged == pytest.approx([each.win_rate for each in run.history])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("rules", ["draw-3p", "partners", Rules(max_pip=9, hand_size=20)])
+def test_one_seed_gives_the_same_weights_twice(tmp_path, method, rules):
+    for name, seed in [("a", 1), ("b", 1), ("c", 2)]:
+        train(
+            out=tmp_path / name, overrides=SMALL | {"method": method, "rules": rules, "seed": seed}
+        )
+    assert weights(tmp_path / "a") == weights(tmp_path / "b") != weights(tmp_path / "c")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_run_resumed_after_ctrl_c_equals_an_unbroken_one(tmp_path, method, monkeypatch):
+    overrides, report = SMALL | {"method": method}, Monitor.report
+    train(out=tmp_path / "whole", overrides=overrides)
+
+    def interrupt(self, steps, *counts):
+        if steps > 2048:
+            raise KeyboardInterrupt
+        report(self, steps, *counts)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Monitor, "report", interrupt)
+        with pytest.raises(KeyboardInterrupt, match="--resume"):
+            train(out=tmp_path / "broken", overrides=overrides)
+    assert len(weights(tmp_path / "broken")) == 2
+    train(out=tmp_path / "broken", resume=True)
+    assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
+
+
+def test_a_run_resumed_after_kill_9_equals_an_unbroken_one(tmp_path):
+    overrides = SMALL | {"steps": 30 * 512, "checkpoints": 30}
+    train(out=tmp_path / "whole", overrides=overrides)
+    command = [sys.executable, "-m", "dominoes_training", "train", tmp_path / "whole/config.toml"]
+    with subprocess.Popen([*command, "--out", tmp_path / "killed"]) as process:
+        while len(run_checkpoints(tmp_path / "killed")) < 3 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert len(weights(tmp_path / "killed")) < 30
+    train(out=tmp_path / "killed", resume=True)
+    assert weights(tmp_path / "killed") == weights(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("writes", range(7, 12))  # each file of the second checkpoint in turn
+def test_a_full_disk_leaves_the_last_good_checkpoint(tmp_path, monkeypatch, writes):
+    overrides, left = SMALL | {"method": "rollouts"}, iter(range(writes))
+
+    def fsync(descriptor):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        with pytest.raises(InputError, match=r"No space left on device.*intact.*--resume"):
+            train(out=tmp_path / "full", overrides=overrides)
+    assert read_checkpoint(tmp_path / "full").steps in (1024, 2048)
+    assert not list(tmp_path.rglob("*.partial"))
+    resumed = train(out=tmp_path / "full", resume=True)
+    whole = train(out=tmp_path / "whole", overrides=overrides)
+    assert resumed.checkpoint.read_bytes() == whole.checkpoint.read_bytes()
+
+
+def test_a_run_is_never_overwritten_or_quietly_changed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = train(overrides=SMALL)
+    before = contents(first.path)
+    with pytest.raises(InputError, match="never overwritten"):
+        train(out=first.path, overrides=SMALL)
+    with pytest.raises(InputError, match="other settings for seed"):
+        train(out=first.path, overrides={"seed": 1}, resume=True)
+    with filelock.FileLock(first.path / ".lock"), pytest.raises(InputError, match="another"):
+        train(out=first.path, resume=True)
+    assert train(overrides=SMALL).path.name == "classic-duel-2"
+    longer = train(overrides={"steps": 4096}, resume=True)
+    assert (longer.path.name, longer.history[-1].steps) == ("classic-duel-2", 4096)
+    assert contents(first.path) == before
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"opponents": "mastr"}, "Did you mean 'master'"),
+        ({"opponents": "search", "method": "rollouts"}, 'Use method = "ppo"'),
+        ({"start_from": "master"}, "not a checkpoint"),
+        ({"start_from": "learned", "hidden": [16]}, r"hidden = \[64, 32\]"),
+        ({"ppo": {"n_envs": 2**20, "n_steps": 2**16}}, "GiB"),
+    ],
+)
+def test_a_refused_run_leaves_no_folder(tmp_path, overrides, message):
+    with pytest.raises(InputError, match=message):
+        train(out=tmp_path / "run", overrides=overrides)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
+    still = {"method": method, f"{method}.learning_rate": 0, "start_from": "learned"}
+    train(out=tmp_path, overrides=SMALL | still)
+    for ours, theirs in zip(load(tmp_path).layers, load("learned").layers, strict=True):
+        assert all(map(np.array_equal, ours, theirs))
+
+
+def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
+    run = train(out=tmp_path, overrides=SMALL | {"rules": "partners", "method": "rollouts"})
+    pool = Pool(Config(rules="partners", opponents={"smart": 1, "self": 2, "past": 6}))
+    present = load("master")
+    pool.recall(tmp_path, [each.steps for each in run.history])
+    lineups = pool.opponents(present)
+    assert all(partner is present and left is right for left, partner, right in lineups)
+    assert list(lineups.values()) == [1, 2, 2, 2, 2]
+    assert len({left.digest for left, _, _ in list(lineups)[2:]}) == 3
+
+
+def test_the_torch_policy_equals_its_exported_bot():
+    rules, views = Rules.preset("draw-3p"), choices("draw-3p", 0)
+    spaces = Layout(rules).space(), gymnasium.spaces.Discrete(58)
+    policy = MoveScoringPolicy(*spaces, lambda _: 0.0, rules=rules, hidden=[40, 9])
+    policy.scorer[-1].weight.data *= 100
+    bot = NetworkBot("bot", rules, export_layers(policy.scorer))
+    vectors = np.array([view.observation() for view in views])
+    masks = np.array([view.action_mask() for view in views])
+    greedy, _ = policy.predict(vectors, action_masks=masks, deterministic=True)
+    assert greedy.tolist() == [bot.act(view) for view in views]
+    actions, _, logged = policy(torch.tensor(vectors), action_masks=masks)
+    again = policy.evaluate_actions(torch.tensor(vectors), actions, torch.tensor(masks))[1]
+    chances = [bot.probabilities(view)[int(a)] for view, a in zip(views, actions, strict=True)]
+    assert logged.exp().tolist() == again.exp().tolist() == pytest.approx(chances, abs=1e-4)
+
+
+@pytest.mark.parametrize(("seconds", "chosen"), [(0.0, "cuda"), (60.0, "cpu")])
+def test_auto_takes_a_gpu_only_if_it_is_quicker(monkeypatch, seconds, chosen):
+    times = {"cpu": device.update_seconds(Config(), "cpu"), "cuda": seconds}
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(device, "update_seconds", lambda config, name: times[name])
+    assert device.choose_device(Config()) == chosen
+
+
+def test_exploit_finds_more_against_master_than_against_learned():
+    master, learned = (exploit(name, steps=60_000, matches=2000) for name in ("master", "learned"))
+    assert master.ci95[0] > 0.6 > 0.5 > learned.ci95[1]
