@@ -1,4 +1,23 @@
 import os
+import sys
+
+import pytest
+
+from dominoes_training.cli import main
 
 # The tests run side by side, and threads that compete for a core are far slower than one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Runs `dominoes-rl` in this process: its exit status, output and errors."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dominoes-rl", *map(str, arguments)])
+        monkeypatch.setattr("warnings.formatwarning", None)  # put back after `main` sets it
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call

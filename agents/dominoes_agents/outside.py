@@ -85,7 +85,7 @@ class FunctionAgent(Agent):
         suspects = np.arange(len(sights))
         if actions.dtype.kind in "iu" and 0 <= actions.min() <= actions.max() < masks.shape[1]:
             suspects = suspects[masks[suspects, actions] == 0]
-        for i in suspects:
+        for i in suspects.tolist():
             _accepted(self.name, view_at(sights, i, self.rules), actions[i])
         return actions.astype(np.int64)
 

@@ -14,7 +14,7 @@ from dominoes_env.engine.records import Array
 from dominoes_env.engine.tiles import MAX_TILES
 from dominoes_env.inputs import count
 
-DEFAULT_BUDGET = 5000
+DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a rollout dearer
 MAX_BUDGET = 10**8
 
 
@@ -28,9 +28,10 @@ class SearchBot(Agent):
     thread_safe = True
 
     def __init__(self, rules: Rules, *, seed: int = 0, budget: int | str | None = None) -> None:
-        budget = DEFAULT_BUDGET if budget is None else budget
+        default = DUEL_BUDGET // (rules.players - 1)
+        budget = default if budget is None else budget
         self.budget = count("The budget in search:BUDGET", budget, 1, MAX_BUDGET)
-        name = "search" if self.budget == DEFAULT_BUDGET else f"search:{self.budget}"
+        name = "search" if self.budget == default else f"search:{self.budget}"
         checkpoint = nearest_checkpoint(rules)
         super().__init__(name, rules, seed=seed, digest=checkpoint.digest)
         network = NetworkBot("learned", rules, checkpoint.layers)

@@ -3,7 +3,7 @@
 Integers are signed throughout, as Numba turns a sum of signed and unsigned into a float.
 """
 
-from typing import Annotated, Any, TypeAlias, get_args, get_origin
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,8 @@ def dtype_of(fields: type) -> np.dtype[np.void]:
     """Fields are `int`, `float`, `bool`, another record, or `Annotated[Array, dtype, shape]`."""
     layout: list[tuple[Any, ...]] = []
     for name, kind in fields.__annotations__.items():
-        if get_origin(kind) is Annotated:
-            layout.append((name, *get_args(kind)[1:]))
+        if hasattr(kind, "__metadata__"):
+            layout.append((name, *kind.__metadata__))
         else:
             scalar = {int: "i8", float: "f8", bool: "?"}.get(kind)
             layout.append((name, scalar or dtype_of(kind)))

@@ -28,7 +28,7 @@ def step(states: Array, action: int) -> int:
     if table.over or not is_legal(table, state.hands[table.turn], action):
         return REFUSED
     play(state, action)
-    return ROUND_OVER if table.over else table.turn  # type: ignore[no-any-return]
+    return ROUND_OVER if table.over else table.turn
 
 
 @kernel

@@ -15,24 +15,9 @@ from rich.console import Console
 from dominoes_agents.outside import ObjectAgent
 from dominoes_env import Rules, RulesWarning
 from dominoes_training.arena import evaluate, plot, read_records, tabulate, tournament
-from dominoes_training.cli import main
 from tests.arena.bots import Heaviest
 
 SAMPLE = Path(__file__).parents[1] / "data" / "match-v1.jsonl"
-
-
-@pytest.fixture
-def command(capsys, monkeypatch):
-    """Runs `dominoes-rl` in this process: its exit status, output and errors."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["dominoes-rl", *map(str, arguments)])
-        monkeypatch.setattr("warnings.formatwarning", None)  # put back after `main` sets it
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_json_is_all_that_reaches_standard_output(command):

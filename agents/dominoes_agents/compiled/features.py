@@ -133,7 +133,7 @@ def _safe_replies(table: Table, rest: int, end: int, other: int) -> int:
 
 @inline
 def _bound(table: Table, seat: int, number: int) -> int:
-    return min(table.may_hold[seat, number], table.sizes[seat], table.numbers)  # type: ignore[no-any-return]
+    return min(table.may_hold[seat, number], table.sizes[seat], table.numbers)
 
 
 @inline
@@ -156,7 +156,7 @@ def _put_evidence(
 
 @inline
 def _needs(table: Table, seat: int) -> float:
-    return min(max(table.target_score - table.scores[seat], 0), 150) * 0.015  # type: ignore[no-any-return]
+    return min(max(table.target_score - table.scores[seat], 0), 150) * 0.015
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import Any
 from dominoes_env import Deal, Game, InputError, Rules
 from dominoes_env.deal import as_decks
 from dominoes_env.errors import brief
-from dominoes_env.inputs import count, pick_keys, text_encoding, user_path, whole
+from dominoes_env.inputs import count, format_version, pick_keys, text_encoding, user_path
 
 FORMAT = "dominoes-match"
 VERSION = 1
@@ -143,11 +143,7 @@ def _record(value: object) -> MatchRecord:
     head = {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
     if head.get("format") != FORMAT:
         raise InputError(f'not a match record: it lacks "format": "{FORMAT}".')
-    if (version := whole("version", head.get("version"), 1, 2**31)) > VERSION:
-        raise InputError(
-            f"a record of version {version}, and this release reads up to version {VERSION}. "
-            "Upgrade dominoes-env."
-        )
+    format_version(head.get("version"), VERSION)
     fields = _fields("record", value, "format", "version", "rules", "players", "rounds")
     rules = Rules.from_dict(fields["rules"])
     players = _list("players", fields["players"])

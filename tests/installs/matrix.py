@@ -1,0 +1,50 @@
+"""`make test-installs`: real installs of the last commit, from its git URL. Too slow for CI.
+
+It needs python3.11, python3.12 and python3.13 on the PATH.
+"""
+
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+from tests.installs.using import use
+
+ROOT = Path(__file__).parents[2]
+EXTRAS = ("train", "table", "cluster")
+
+
+def install(python, venv, *requirements):
+    subprocess.run([python, "-m", "venv", venv], check=True)
+    pip = [venv / "bin/pip", "install", "-q", "--constraint", ROOT / "constraints.txt"]
+    subprocess.run([*pip, *requirements], check=True)
+
+
+def plain(version, folder):
+    install(f"python{version}", folder / "venv", f"git+{ROOT.as_uri()}")
+    use(folder / "venv", folder / "work", extras=False)
+
+
+def lowest(folder):
+    """Every extra at the lowest versions declared, with the tests of all but the browser page."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    optional = project["optional-dependencies"]
+    declared = project["dependencies"] + [each for extra in EXTRAS for each in optional[extra]]
+    package = f"dominoes-env[{','.join(EXTRAS)}] @ git+{ROOT.as_uri()}"
+    pins = [each.replace(">=", "==") for each in declared]
+    install("python3.11", folder / "venv", package, *pins, "pytest", "hypothesis", "httpx")
+    use(folder / "venv", folder / "work", extras=True)
+    tests = ["envs", "bots", "trainer", "arena", "table/test_table_server.py"]
+    pytest = [folder / "venv/bin/pytest", "-q", "-p", "no:cacheprovider"]
+    subprocess.run([*pytest, *(ROOT / "tests" / each for each in tests)], cwd=ROOT, check=True)
+
+
+if __name__ == "__main__":
+    for case in sys.argv[1:] or ["3.11", "3.12", "3.13", "lowest"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            if case == "lowest":
+                lowest(Path(scratch))
+            else:
+                plain(case, Path(scratch))
+        print(f"{case}: passed", flush=True)

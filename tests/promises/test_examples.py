@@ -1,0 +1,53 @@
+"""Every script in `examples`, and the Python in the README and the docs."""
+
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dominoes_agents.shipped import WEIGHTS
+
+ROOT = Path(__file__).parents[2]
+CHECKPOINT = WEIGHTS / "classic-duel.safetensors"
+RUNS = [
+    ("aec_loop.py", [], "player_0 ends with reward 1.0"),
+    ("own_bot.py", [], r"against casual: [567]\d\.\d%"),
+    ("maskable_ppo.py", ["--steps", "4096"], r"(?s)Success rate.*best model wins \d"),
+    ("torch_loop.py", ["--updates", "40"], r"update 40: (5[3-9]|6\d)\.\d% of rounds"),
+    ("torchrl_wrapper.py", [], r"(?s)(?=.*reward 1\.0).*reward -0\.5"),
+]
+
+
+def test_no_example_is_left_out():
+    assert {name for name, _, _ in RUNS} == {path.name for path in ROOT.glob("examples/*.py")}
+
+
+@pytest.mark.parametrize(("name", "arguments", "expected"), RUNS, ids=[run[0] for run in RUNS])
+def test_the_example_runs(name, arguments, expected, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [name, *arguments])
+    runpy.run_path(ROOT / "examples" / name, run_name="__main__")
+    assert re.search(expected, capsys.readouterr().out)
+
+
+def test_stock_ppo_under_subprocesses_against_a_checkpoint(tmp_path):
+    script = [sys.executable, ROOT / "examples/maskable_ppo.py", "--steps", "2048"]
+    command = [*script, "--subprocesses", "--opponent", CHECKPOINT]
+    assert "best model wins" in subprocess.check_output(command, cwd=tmp_path, text=True)
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
+def test_the_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    for link in re.findall(r"\]\(([^)#]+)", text):
+        assert "://" in link or (ROOT / page).parent.joinpath(link).exists(), link
+    monkeypatch.chdir(tmp_path)
+    Path("runs/classic-duel").mkdir(parents=True)  # as `make train` leaves it
+    shutil.copy(CHECKPOINT, "runs/classic-duel/best.safetensors")
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(re.sub(r"\d_000_000\b", "2000", code), names)  # training, cut short

@@ -1,0 +1,53 @@
+"""Files as each format's versions wrote them. Add to these; never change them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from dominoes_agents import load
+from dominoes_env import Game, InputError, Rules
+from dominoes_training import train
+from dominoes_training.trainer.settings import read_config
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def test_rules_version_1():
+    expected = Rules(4, 9, False, "rotate", "difference", "fewer-tiles", True, 150, 8)
+    assert Rules.resolve(DATA / "rules-v1.toml") == expected
+
+
+def test_config_version_1():
+    config = read_config(DATA / "run-v1-ppo/config.toml")
+    assert (config.rules.name, config.seed, config.hidden) == ("draw-3p", 3, (4,))
+    assert config.opponents == {"master": 1, "past": 1}
+    assert (config.ppo.n_envs, config.ppo.entropy) == (32, (0.03, 0.005))
+
+
+def test_checkpoint_version_1():
+    """Its weights are random, so these chances depend on every feature."""
+    bot, game = load(DATA / "checkpoint-v1.safetensors", "draw-3p"), Game("draw-3p", seed=1)
+    for expected in json.loads((DATA / "checkpoint-v1.json").read_text()):
+        chances = bot.probabilities(game.view(game.turn))
+        assert list(chances.values()) == pytest.approx(expected, abs=1e-4)
+        game.step(game.legal_actions()[-1])
+
+
+@pytest.mark.parametrize("method", ["ppo", "rollouts"])
+def test_run_folder_version_1(tmp_path, method):
+    run = shutil.copytree(DATA / f"run-v1-{method}", tmp_path / "run")
+    [stored] = json.loads((run / "run.json").read_text())["history"]
+    first, second = train(out=run, resume=True, overrides={"steps": 1024}).history
+    assert (first.steps, first.win_rate, second.steps) == (512, stored["win_rate"], 1024)
+
+
+def test_a_damaged_run_is_explained_and_left_alone(tmp_path):
+    run = shutil.copytree(DATA / "run-v1-rollouts", tmp_path / "run")
+    best, state = (run / "best.safetensors").read_bytes(), (run / "resume.safetensors").read_bytes()
+    for data in (state[:-9], b"", state.replace(b'\\"version\\": 1', b'\\"version\\": 2')):
+        (run / "resume.safetensors").write_bytes(data)
+        with pytest.raises(InputError, match=r"resume\.safetensors: cannot be resumed"):
+            train(out=run, resume=True)
+        assert (run / "best.safetensors").read_bytes() == best

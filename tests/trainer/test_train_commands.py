@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SAMPLE = Path(__file__).parents[1] / "data/exploit-v1.json"
+QUICK = ["--steps", "4e3", "--set", "method=rollouts", "--set", "selection.matches=20"]
+
+
+def test_train_shows_its_checkpoints_and_names_the_best(command, tmp_path):
+    status, out, err = command("train", *QUICK, "--rules", "block-3p", "--out", tmp_path / "r [x]")
+    assert status == 0
+    assert f"Best checkpoint: {tmp_path / 'r [x]/best.safetensors'}" in out
+    assert err.count("against master") == 8
+    assert json.loads(command("evaluate", tmp_path / "r [x]", "--matches", 3, "--json")[1])[
+        "preset"
+    ] == ("block-3p")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "--set", "stpes=1"], "Did you mean 'steps'"),
+        (["train", "--rules", "clasic-4p"], "Did you mean 'classic-4p'"),
+        (["train", "--seed", "-1"], "seed: it must be a whole number"),
+        (["train", "missing.toml"], "missing.toml: cannot be read"),
+        (["train", "--resume"], "holds no run to resume"),
+        (["exploit", "mastre"], "Did you mean 'master'"),
+        (["exploit", "master", "--matches", "0"], "--matches must be"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause(command, arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, out, err = command(*arguments)
+    assert (status, out, message in err) == (2, "", True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_exploit_calls_its_result_a_lower_bound(command):
+    arguments = ["exploit", "casual", "--steps", "2e3", "--matches", "100"]
+    assert "lower bound" in command(*arguments)[1]
+    found, sample = json.loads(command(*arguments, "--json")[1]), json.loads(SAMPLE.read_text())
+    assert found | {"win_rate": 0, "ci95": 0} == sample | {"win_rate": 0, "ci95": 0}
+    assert 0.5 < found["ci95"][0] < found["win_rate"]
+
+
+def without(modules, *arguments):
+    hide = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
+    script = hide + "from dominoes_training.cli import main; main()"
+    return subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
+    )
+
+
+def test_without_torch_learned_plays_and_training_says_what_to_install():
+    played = without(["torch"], "evaluate", "learned", "--matches", "10", "--json")
+    assert len(json.loads(played.stdout)["results"]) == 3
+    for arguments in (["train"], ["exploit", "master"]):
+        refused = without(["torch"], *arguments)
+        assert (refused.returncode, "dominoes-env[train]" in refused.stderr) == (2, True)
+
+
+def test_help_imports_nothing_heavy():
+    shown = without(["numpy", "numba", "torch", "pydantic", "dominoes_env"], "--help")
+    assert (shown.returncode, "evaluate" in shown.stdout) == (0, True)
