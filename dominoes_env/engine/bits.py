@@ -35,8 +35,8 @@ def without_lowest(members: int) -> int:
 def nth(members: int, n: int) -> int:
     """The member that has `n` lower ones."""
     # A small `n` is the rule and cannot be predicted, so the first steps take no branch.
-    for step in range(4):
+    for step in range(3):
         members &= members - (n > step)
-    while n > 4:
+    while n > 3:
         members, n = without_lowest(members), n - 1
     return lowest(members)

@@ -39,8 +39,7 @@ def begin(episode: Episode, decks: Array) -> None:
     episode.number += 1
     episode.given = len(decks)
     episode.done = episode.round_ended = False
-    for seat in range(MAX_SEATS):
-        episode.rewards[seat] = 0.0
+    episode.rewards.fill(0.0)
     new_match(episode.state, key)
     next_round(episode.state, decks)
 

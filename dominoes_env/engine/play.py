@@ -1,5 +1,6 @@
 """The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
 
+from dominoes_env.engine.bits import size
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.records import Array
 from dominoes_env.engine.scoring import score_blocked, score_domino
@@ -24,8 +25,7 @@ def new_match(state: State, key: int) -> None:
     table.round = -1
     table.leader = table.points = 0
     table.winner = table.round_winner = NOBODY
-    for seat in range(MAX_SEATS):
-        table.scores[seat] = 0
+    table.scores.fill(0)
 
 
 @inline
@@ -40,11 +40,12 @@ def _shuffle(deck: Array, tiles: int, key: int) -> None:
 @inline
 def _deal(state: State) -> None:
     table = state.table
-    dealt = 0
+    dealt = place = 0
     for seat in range(table.players):
         hand = 0
-        for i in range(seat * table.hand_size, (seat + 1) * table.hand_size):
-            hand |= 1 << state.deck[i]
+        while size(hand) < table.hand_size:
+            hand |= 1 << state.deck[place]
+            place += 1
         state.hands[seat] = hand
         dealt |= hand
     forced = False
@@ -54,7 +55,7 @@ def _deal(state: State) -> None:
         opener = table.round_winner
     else:
         forced, opener, best = True, 0, best_opener(dealt)
-        for seat in range(table.players):
+        for seat in range(MAX_SEATS):
             opener += seat * (state.hands[seat] >> best & 1)
     clear(table, opener, forced)
 

@@ -1,7 +1,14 @@
 """How a round ends: who wins it, and for how many points."""
 
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.state import NOBODY, SCORE_DIFFERENCE, TIE_SCORES_NOTHING, State, Table
+from dominoes_env.engine.state import (
+    MAX_SEATS,
+    NOBODY,
+    SCORE_DIFFERENCE,
+    TIE_SCORES_NOTHING,
+    State,
+    Table,
+)
 from dominoes_env.engine.table import seat_after, side_of
 from dominoes_env.engine.tiles import pips_in
 
@@ -18,7 +25,7 @@ def _side_tiles(state: State, seat: int) -> int:
 @inline
 def _rival_pips(state: State, seat: int) -> int:
     held = 0
-    for anyone in range(state.table.players):
+    for anyone in range(MAX_SEATS):
         held |= state.hands[anyone]
     return pips_in(held & ~_side_tiles(state, seat))
 

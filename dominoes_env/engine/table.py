@@ -2,7 +2,7 @@
 
 from dominoes_env.engine.bits import lowest, without_lowest
 from dominoes_env.engine.kernel import inline
-from dominoes_env.engine.state import MAX_HISTORY, MAX_SEATS, NO_END, Table
+from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
 from dominoes_env.engine.tiles import (
     DRAW,
     HIGH,
@@ -106,12 +106,20 @@ def is_legal(table: Table, hand: int, action: int) -> bool:
 
 
 @inline
+def _facing(table: Table, end: int) -> tuple[int, int]:
+    """The number at `end`, and at the other."""
+    left, right = table.ends[LEFT], table.ends[RIGHT]
+    return (right, left) if end else (left, right)
+
+
+@inline
 def ends_after(table: Table, action: int) -> tuple[int, int]:
     """The end that a play makes, and the other one."""
-    tile, end = tile_of(action), end_of(action)
+    tile = tile_of(action)
     if table.ends[LEFT] == NO_END:
         return LOW[tile], HIGH[tile]
-    return PIPS[tile] - table.ends[end], table.ends[1 - end]
+    covered, other = _facing(table, end_of(action))
+    return PIPS[tile] - covered, other
 
 
 @inline
@@ -123,22 +131,21 @@ def clear(table: Table, opener: int, forced: bool) -> None:
     table.passes = table.length = 0
     table.boneyard_size = table.tiles - table.players * table.hand_size
     table.ends[LEFT] = table.ends[RIGHT] = NO_END
-    hand_size = table.hand_size
-    for seat in range(MAX_SEATS):
-        table.sizes[seat] = hand_size
-        table.played[seat] = table.lacks[seat] = 0
-        for number in range(MAX_NUMBERS):
-            table.may_hold[seat, number] = hand_size
-            table.covered[seat, number] = table.declined[seat, number] = 0
-    for i in range(MAX_HISTORY):
-        table.history[i] = 0
+    table.sizes.fill(table.hand_size)
+    table.may_hold.fill(table.hand_size)
+    table.played.fill(0)
+    table.lacks.fill(0)
+    table.covered.fill(0)
+    table.declined.fill(0)
+    table.history.fill(0)
 
 
 @inline
 def _lay_tile(table: Table, action: int) -> None:
     seat, tile, end = table.turn, tile_of(action), end_of(action)
-    covered, other = table.ends[end], table.ends[1 - end]
-    table.ends[end], table.ends[1 - end] = ends_after(table, action)
+    covered = _facing(table, end)[0]
+    made, other = ends_after(table, action)
+    table.ends[LEFT], table.ends[RIGHT] = (other, made) if end else (made, other)
     table.played[seat] |= 1 << tile
     table.sizes[seat] -= 1
     if table.drew:  # the tile came from the boneyard and says nothing of the hand
