@@ -3,14 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners
-# The first of runs/classic-duel, runs/classic-duel-2, ... that is free.
-RUN := $(shell run=runs/classic-duel; n=1; while [ -e $$run ]; do n=$$((n + 1)); run=runs/classic-duel-$$n; done; echo $$run)
 
 .PHONY: train play test lint bench bench-training weights test-installs
 
 train: .venv/.train
-	$(BIN)/dominoes-rl train --out $(RUN)
-	$(BIN)/dominoes-rl evaluate $(RUN) --matches 20000
+	$(BIN)/dominoes-rl train
+	$(BIN)/dominoes-rl evaluate "$$(ls -td runs/classic-duel* | head -n 1)" --matches 20000
 
 play: .venv/.table
 	$(BIN)/dominoes-rl play

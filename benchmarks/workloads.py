@@ -11,9 +11,9 @@ import pyspiel
 from pettingzoo.classic.tictactoe.tictactoe import raw_env as tic_tac_toe
 
 import dominoes_env
+from benchmarks.playout import play_randomly
 from benchmarks.timing import Workload
 from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.playout import play_randomly
 from dominoes_env.engine.state import STATE
 from dominoes_env.rules import empty_table
 from dominoes_training import arena

@@ -9,6 +9,7 @@ import numpy as np
 from dominoes_env.deal import NO_DECKS, as_decks
 from dominoes_env.engine.episode import EPISODE
 from dominoes_env.engine.records import Array
+from dominoes_env.errors import InputError, brief
 from dominoes_env.game import Game
 from dominoes_env.inputs import flag, pick
 from dominoes_env.rules import Rules, empty_table
@@ -27,9 +28,15 @@ def new_episodes(rules: Rules, episode: str, reward: str, skip_forced: bool) -> 
     return episodes
 
 
+def reset_option(options: Mapping[str, Any] | None, key: str) -> Any:
+    """One of the options of `reset`. Unknown ones are ignored, as both libraries require."""
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"The options of reset must be a dict, not {brief(options)}.")
+    return (options or {}).get(key)
+
+
 def given_decks(options: Mapping[str, Any] | None, rules: Rules) -> Array:
-    """The deals in the options of `reset`. Other keys are ignored, as both libraries require."""
-    deals = (options or {}).get("deals")
+    deals = reset_option(options, "deals")
     return NO_DECKS if deals is None else as_decks(deals, rules)
 
 

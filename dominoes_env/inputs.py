@@ -54,14 +54,13 @@ def count(name: str, value: object, low: int, high: int) -> int:
     return whole(name, value, low, high)
 
 
-def format_version(value: object, newest: int) -> int:
-    """A stored format's version, if this release can read it."""
-    version = count("The version", value, 1, 10**9)
-    if version > newest:
+def require_version(table: Mapping[str, Any], newest: int, default: int | None = None) -> None:
+    """Refuse a format that is too new. Call it first, as that may have keys unknown here."""
+    given = next((value for key, value in table.items() if fold(str(key)) == "version"), default)
+    if (version := count("The version", given, 1, 10**9)) > newest:
         raise InputError(
             f"version {version} is newer than this release reads ({newest}). Upgrade dominoes-env."
         )
-    return version
 
 
 def flag(name: str, value: object) -> bool:
@@ -151,6 +150,20 @@ def read_toml(path: Path) -> dict[str, Any]:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
     try:
-        return tomllib.loads(re.sub(r"\r*\n|\r", "\n", text), parse_float=_Float)
+        table = parse_toml(text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not table:
+        raise InputError(f"{path}: the file sets nothing. For the defaults, write: version = 1")
+    return table
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    lines = re.split(r"\r*\n|\r", text)
+    try:
+        return tomllib.loads("\n".join(lines), parse_float=_Float)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}.") from None
+        # Quoted with escapes, the line shows what an editor hides, such as a non-breaking space.
+        where = re.search(r"at line (\d+), column \d+\)$", str(error))
+        line = f" The line is {lines[int(where[1]) - 1][:200]!a}." if where else ""
+        raise InputError(f"not valid TOML: {error}.{line}") from None

@@ -15,11 +15,12 @@ from dominoes_env.errors import InputError, brief
 from dominoes_env.inputs import (
     count,
     flag,
-    format_version,
+    fold,
     named_file,
     pick,
     pick_keys,
     read_toml,
+    require_version,
     whole,
 )
 
@@ -75,8 +76,9 @@ class Rules:
         """Rules from the keys of a rules file: fields, and optionally `preset` and `version`."""
         if not isinstance(table, Mapping):
             raise InputError(f"Rules must be a table of fields, not {brief(table)}.")
+        require_version(table, _FILE_VERSION, default=1)
         given = pick_keys("rule", table, [*_FIELDS, "preset", "version"])
-        format_version(given.pop("version", 1), _FILE_VERSION)
+        given.pop("version", None)
         for name in given.keys() & _RANGES.keys():
             given[name] = count(name, given[name], *_RANGES[name])
         return cls.preset(given.pop("preset", DEFAULT_RULES), **given)
@@ -123,6 +125,14 @@ class Rules:
 
 
 RulesSpec: TypeAlias = Rules | str | PathLike[str]
+
+
+def stored_rules(table: Any) -> Rules:
+    """The rules inside a record or a checkpoint, where a missing field is damage."""
+    rules = Rules.from_dict(table)
+    if missing := [name for name in _FIELDS if fold(name) not in map(fold, table)]:
+        raise InputError(f"its rules lack {', '.join(missing)}.")
+    return rules
 
 
 def empty_table(rules: Rules) -> Array:

@@ -1,6 +1,7 @@
 """What every agent is."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,8 @@ class Agent(ABC):
 
     kind = ASK_ALWAYS  # how the compiled loops treat it
     layers: tuple[tuple[Array, Array], ...] = ()  # its network, if they run one
+    samples = False  # whether it is a network that draws its moves
+    origin: tuple[Any, int] | None = None  # the spec and seed that it was loaded from
     thread_safe = False
     any_rules = False  # whether it can play at a table unlike the one that it was loaded for
 

@@ -121,6 +121,9 @@ class Batch:
             self._require_reset()
         which = np.ones(self.size, bool) if which is None else which
         episodes = self._slots["episode"]
+        pending = episodes["given"] > episodes["state"]["table"]["round"] + 1
+        if len(decks) and (pending & ~episodes["done"] & ~which).any():
+            raise InputError("Other environments still have given deals to play. Reset them too.")
         if seed is not None:
             keys = self._keys(seed)
             reseeded = which & (np.not_equal(seed, None))  # type: ignore[call-overload]
@@ -184,9 +187,9 @@ class Batch:
         as_action(array.max(), limit)
         return np.array(array, np.int64)
 
-    def _keys(self, seed: int | Sequence[int | None]) -> Array:
+    def _keys(self, seed: Any) -> Array:
         """One seed is hashed into a key for each row. A seed for each row is used as it is."""
-        if not isinstance(seed, Sequence | np.ndarray):
+        if not isinstance(seed, list | tuple | range) and not getattr(seed, "ndim", 0):
             root = derive_key(whole("seed", seed, 0, MAX_SEED), Stream.BATCH)
             return derive_keys(root, np.arange(self.size))
         if len(seed) != self.size:

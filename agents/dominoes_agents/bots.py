@@ -62,7 +62,7 @@ class NetworkBot(CompiledBot):
     ) -> None:
         super().__init__(name, rules, seed=seed, digest=digest)
         self.kind = bots.SAMPLING if sample else bots.GREEDY
-        self.layers = tuple(layers)
+        self.layers, self.samples = tuple(layers), sample
 
     def probabilities(self, view: View) -> dict[int, float]:
         sights = self._checked(view)

@@ -16,7 +16,8 @@ from dominoes_agents.compiled.network import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.records import Array
 from dominoes_env.errors import brief
-from dominoes_env.inputs import format_version, read_bytes, whole
+from dominoes_env.inputs import read_bytes, require_version, whole
+from dominoes_env.rules import stored_rules
 
 FORMAT = "dominoes-checkpoint"
 VERSION = 1
@@ -56,6 +57,10 @@ class Checkpoint:
         return safetensors.numpy.save(tensors, {FORMAT: json.dumps(about)})
 
 
+def is_sound(weights: Array) -> bool:
+    return weights.dtype.kind == "f" and bool((np.abs(weights) <= MAX_WEIGHT).all())
+
+
 def read_checkpoint(path: Path) -> Checkpoint:
     """The checkpoint in a file, or a run folder's best."""
     if path.is_dir():
@@ -82,8 +87,8 @@ def periodic_path(run: Path, steps: int) -> Path:
 
 def _parse(data: bytes) -> Checkpoint:
     about = _read_header(data)
-    format_version(about.get("version"), VERSION)
-    rules = Rules.from_dict(about.get("rules", "nothing"))
+    require_version(about, VERSION)
+    rules = stored_rules(about.get("rules"))
     if about.get("observation") != Layout(rules).id:
         raise InputError(
             f"it is for observation layout {brief(about.get('observation'))}, "
@@ -140,6 +145,6 @@ def _tensor(tensors: dict[str, Array], name: str, shape: tuple[int, ...]) -> Arr
     tensor = tensors.get(name)
     if tensor is None or tensor.shape != shape or tensor.dtype != np.float32:
         raise InputError(f"its architecture needs a float32 tensor {name} of shape {shape}.")
-    if not (np.abs(tensor) <= MAX_WEIGHT).all():
+    if not is_sound(tensor):
         raise InputError(f"{name} holds NaN, infinite or absurdly large weights.")
     return tensor

@@ -43,16 +43,20 @@ class ObjectAgent(Agent):
         super().__init__(name or type(player).__name__, rules)
         self._player = player
 
+    def act(self, view: View) -> int:
+        self._checked(view)
+        return self._ask(view)
+
     def choose(self, sights: Array, keys: Array) -> Array:
-        actions = np.empty(len(sights), np.int64)
-        for i in range(len(sights)):
-            view = view_at(sights, i, self.rules)
-            try:
-                action = self._player.act(view)
-            except Exception as error:
-                raise _failure(self.name, repr(view), error) from error
-            actions[i] = _accepted(self.name, view, action)
-        return actions
+        views = (view_at(sights, i, self.rules) for i in range(len(sights)))
+        return np.array([self._ask(view) for view in views], np.int64)
+
+    def _ask(self, view: View) -> int:
+        try:
+            action = self._player.act(view)
+        except Exception as error:
+            raise _failure(self.name, repr(view), error) from error
+        return _accepted(self.name, view, action)
 
 
 class FunctionAgent(Agent):
@@ -122,6 +126,9 @@ class ImportedAgent(Agent):
             cause = f"{type(error).__name__}: {error}"
             raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
         self._agent = wrap(player, rules, spec)
+
+    def act(self, view: View) -> int:
+        return self._agent.act(view)
 
     def choose(self, sights: Array, keys: Array) -> Array:
         return self._agent.choose(sights, keys)

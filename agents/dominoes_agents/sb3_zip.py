@@ -16,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.agent import Agent, AgentError
-from dominoes_agents.checkpoint import MAX_WEIGHT
+from dominoes_agents.checkpoint import is_sound
 from dominoes_env import InputError, Layout, Rules, View
 from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.records import Array
+from dominoes_env.engine.streams import fraction
 from dominoes_env.errors import brief, require_extra
 from dominoes_env.inputs import read_bytes
 from dominoes_env.layout import observe
@@ -69,14 +70,14 @@ class MlpAgent(Agent):
         digest: str,
     ) -> None:
         super().__init__(name, rules, seed=seed, digest=digest)
-        self._dense, self._activation, self._sample = layers, activation, sample
+        self._dense, self._activation, self.samples = layers, activation, sample
 
     def choose(self, sights: Array, keys: Array) -> Array:
         odds = self._odds(sights)
-        if not self._sample:
+        if not self.samples:
             return np.asarray(odds.argmax(1))
         totals = odds.cumsum(1)
-        draws = (keys & (2**53 - 1)) / 2**53 * totals[:, -1]
+        draws = fraction(keys) * totals[:, -1]
         return np.asarray((totals > draws[:, None]).argmax(1))
 
     def probabilities(self, view: View) -> dict[int, float]:
@@ -197,7 +198,7 @@ def _layers(tensors: dict[str, Array], rules: Rules) -> list[tuple[Array, Array]
             raise InputError(f"its layer {name} is missing or has the wrong shape.")
         if max(weight.shape) > MAX_WIDTH:
             raise InputError(f"its layer {name} is wider than the limit of {MAX_WIDTH:,}.")
-        if not all(x.dtype.kind == "f" and (abs(x) <= MAX_WEIGHT).all() for x in (weight, bias)):
+        if not (is_sound(weight) and is_sound(bias)):
             raise InputError(f"its layer {name} holds NaN, infinite or absurdly large weights.")
         layers.append((np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)))
     found, layout = (len(layers[0][0]), len(layers[-1][1])), Layout(rules)

@@ -14,7 +14,7 @@ from dominoes_agents.outside import ImportedAgent, wrap
 from dominoes_env import InputError, Layout, Rules, RulesWarning, View
 from dominoes_env.engine.records import Array
 from dominoes_env.errors import unknown
-from dominoes_env.inputs import MAX_SEED, flag, fold, user_path, whole
+from dominoes_env.inputs import MAX_SEED, flag, fold, named_file, user_path, whole
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
 
@@ -35,13 +35,22 @@ def load(
     A spec is `casual`, `smart`, `master`, `learned`, `search` or `search:BUDGET`; the path of a
     checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)`;
     or a function `(observations, masks) -> actions`. A network plays its best move, unless
-    `sample` has it draw from its policy.
+    `sample` has it draw from its policy. An agent from an earlier call is returned as it is, or
+    loaded again if the rules or `sample` ask for something else.
     """
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
     flag("sample", sample)
     if isinstance(spec, Agent):
-        spec.require_rules(rules)
-        return spec
+        if spec.origin is None or (rules == spec.rules and sample <= spec.samples):
+            spec.require_rules(rules)
+            return spec
+        (spec, seed), sample = spec.origin, sample or spec.samples
+    agent = _create(spec, rules, seed, sample)
+    agent.origin = spec, seed
+    return agent
+
+
+def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
     if not isinstance(spec, str | PathLike):
         return wrap(spec, rules)
     path = spec_path(spec)
@@ -68,9 +77,9 @@ def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | Non
         return user_path(spec, base)
     if not spec.strip() or fold(spec).partition(":")[0] in NAMES:
         return None
-    path = user_path(spec, base)
-    like_a_path = re.search(r"[/\\.~]", spec) and not _IMPORT.fullmatch(spec)
-    return path if like_a_path or path.exists() else None
+    if (path := user_path(spec, base)).exists():
+        return path
+    return None if _IMPORT.fullmatch(spec) else named_file(spec, NAMES, base)
 
 
 def require_layout(name: str, checkpoint: Checkpoint, rules: Rules) -> None:
@@ -87,7 +96,8 @@ def _is_zip(path: Path) -> bool:
 
 
 def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
-    name, colon, budget = fold(spec).partition(":")
+    name, colon, budget = spec.partition(":")
+    name = fold(name)
     if name == "search":
         from dominoes_agents.search import SearchBot
 
@@ -116,7 +126,7 @@ def _network_bot(name: str, checkpoint: Checkpoint, rules: Rules, seed: int, sam
             f"{name} was trained on other rules ({checkpoint.rules.name}) and may be weaker "
             f"here, with {', '.join(changes)}.",
             RulesWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return NetworkBot(
         name, rules, checkpoint.layers, seed=seed, sample=sample, digest=checkpoint.digest

@@ -67,7 +67,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        which = (options or {}).get("reset_mask")
+        which = episodes.reset_option(options, "reset_mask")
         if which is not None:
             which = np.asarray(which)
             if which.dtype != bool or which.shape != (self.num_envs,):

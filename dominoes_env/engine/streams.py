@@ -6,6 +6,7 @@ one branch draws never moves another, and no result depends on batch size or ord
 
 import secrets
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,8 @@ def below(key: int, n: int) -> int:
 
 
 @inline
-def fraction(key: int) -> float:
-    """Uniform on [0, 1), from a derived key."""
+def fraction(key: Any) -> Any:
+    """Uniform on [0, 1), from a derived key; or in Python, from an array of them."""
     return (key & (2**53 - 1)) / 2**53
 
 

@@ -28,6 +28,20 @@ def test_json_is_all_that_reaches_standard_output(command):
     assert all(each["matches"] == 10 and len(each["ci95"]) == 2 for each in results)
 
 
+def test_what_an_agent_prints_in_a_worker_stays_out_of_the_json():
+    arguments = [
+        "evaluate",
+        "tests.arena.bots:chatty",
+        "--matches",
+        "4",
+        "--workers",
+        "2",
+        "--json",
+    ]
+    out = subprocess.check_output([sys.executable, "-m", "dominoes_training", *arguments])
+    assert len(json.loads(out)["results"]) == 3
+
+
 def test_a_run_is_played_on_its_own_rules_and_reports_its_hash(command, run):
     arguments = ["evaluate", run, "--against", "casual", "--matches", 300, "--json"]
     greedy, sampled = (json.loads(command(*arguments, *more)[1]) for more in ([], ["--sample"]))

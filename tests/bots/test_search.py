@@ -127,7 +127,7 @@ def test_the_seed_and_the_budget_decide_the_result():
     def values(spec, seed):
         return list(map(dominoes_agents.load(spec, seed=seed).values, views))
 
-    assert values("search:300", 0) == values("search:3e2", 0)
+    assert values("search:300", 0) == values("search:3e2", 0) == values("Search:3_00", 0)
     assert values("search:300", 0) != values("search:300", 1)
     assert values("search:300", 0) != values("search:30", 0)
     with pytest.raises(InputError, match="budget"):

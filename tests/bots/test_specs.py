@@ -123,5 +123,22 @@ def test_learned_says_when_the_rules_are_new_to_it():
     assert result.ci95[0] > 0.5
 
 
+def test_a_loaded_agent_follows_the_rules_and_sampling_asked_for():
+    class Checking:
+        def act(self, view):
+            assert view.rules.name == "block-2p"
+            return view.legal_actions[0]
+
+    def rate(agent, **options):
+        return arena.evaluate(agent, matches=300, **options).results[0].win_rate
+
+    assert rate(load(Checking()), rules="block-2p") < 0.5
+    assert load(Checking()).act(choices("block-2p", 0)[0]) > PASS
+    assert rate(load("learned"), sample=True) == rate("learned", sample=True) != rate("learned")
+    assert load(load("learned"), "block-2p").digest == load("learned", "block-2p").digest
+    with pytest.raises(InputError, match="Pass sample=True"):
+        rate(load("learned", sample=True))
+
+
 def test_the_shipped_weights_are_small():
     assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 10**7

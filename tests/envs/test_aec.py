@@ -188,6 +188,7 @@ def test_calls_out_of_order_are_explained():
         (lambda: dominoes_env.env(render_mode="ansii"), "Did you mean 'ansi'"),
         (lambda: dominoes_env.env(skip_forced="no"), "true or false"),
         (lambda: dominoes_env.env().reset(seed=-1), "seed must be"),
+        (lambda: dominoes_env.env().reset(options=[1]), "must be a dict"),
         (lambda: dominoes_env.env().action_space("player_2"), "Unknown agent"),
     ],
 )

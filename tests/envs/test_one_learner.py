@@ -111,6 +111,17 @@ def test_the_batch_equals_single_environments_step_for_step(options, mode):
     assert ends >= 5
 
 
+def test_given_deals_are_played_in_every_environment_and_never_dropped():
+    deals = [Game(seed=seed).deal for seed in (1, 2)]
+    envs = gymnasium.make_vec(ID, 2, seat=0)
+    envs.reset(seed=0, options={"deals": deals})
+    assert envs.view(0).hand == envs.view(1).hand == tuple(Game(seed=1).hands[0])
+    with pytest.raises(InputError, match="still have given deals"):
+        envs.reset(options={"deals": deals, "reset_mask": np.array([False, True])})
+    with pytest.raises(InputError, match="seed must be"):
+        envs.reset(seed=np.array(3.0))
+
+
 def test_neighbouring_batch_seeds_share_no_games():
     envs, venv = gymnasium.make_vec(ID, 64), dominoes_training.make_vec_env(64)
     rows = [row.tobytes() for seed in (0, 1) for row in envs.reset(seed=seed)[0]]

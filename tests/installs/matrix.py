@@ -33,7 +33,7 @@ def lowest(folder):
     declared = project["dependencies"] + [each for extra in EXTRAS for each in optional[extra]]
     package = f"dominoes-env[{','.join(EXTRAS)}] @ git+{ROOT.as_uri()}"
     pins = [each.replace(">=", "==") for each in declared]
-    install("python3.11", folder / "venv", package, *pins, "pytest", "hypothesis", "httpx")
+    install("python3.11", folder / "venv", package, *pins, "pytest", "hypothesis", "httpx", "scipy")
     use(folder / "venv", folder / "work", extras=True)
     tests = ["envs", "bots", "trainer", "arena", "table/test_table_server.py"]
     pytest = [folder / "venv/bin/pytest", "-q", "-p", "no:cacheprovider"]

@@ -72,7 +72,12 @@ def test_paths_are_relative_to_the_config_and_may_start_at_home(tmp_path, monkey
         ("steps = true", "steps: it must be a whole number"),
         ("steps = 1e99", "from 1 to 10,000,000,000,000"),
         ("hidden = [100000]", "hidden.0: .* 1 to 1,024"),
-        ("version = 2", "newer"),
+        ("version = 2\nnew_key = 1", "newer"),
+        ("[rules]\nversion = 2\nspinner = true", "newer"),
+        ("# nothing", "sets nothing"),
+        ("steps =\u00a05", r"line is 'steps =\\xa05'"),
+        ('[ppo]\ngae_lambda = "0.8"', "without quotes"),
+        ("[ppo]\nn_envs = 1\nn_steps = 3\nbatch_size = 2", "batch of one"),
         ("[ppo]\nentropy = nan", "ppo.entropy"),
         ("opponents = {master = 0}", "weight above 0"),
         ("opponents = {master = 1, Master = 2}", "twice"),
@@ -83,7 +88,7 @@ def test_paths_are_relative_to_the_config_and_may_start_at_home(tmp_path, monkey
     ids=lambda value: value[:30],
 )
 def test_a_mistake_names_the_file_the_key_and_the_cause(tmp_path, text, message):
-    (tmp_path / "a.toml").write_text(text)
+    (tmp_path / "a.toml").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=rf"a\.toml: .*{message}"):
         read_config(tmp_path / "a.toml")
 
@@ -106,9 +111,22 @@ def test_set_takes_toml_or_plain_text():
     assert (config.ppo.n_envs, config.hidden) == (100, (8, 8))
     assert config.rules == Rules.preset("draw-3p", target_score=50)
     assert config.opponents == {"master": 1, "self": 2}
-    for bad, message in [("steps", "KEY=VALUE"), ("seed.x=1", "single"), ("ppo.x=1", "Unknown")]:
+    for bad, message in [
+        ("steps", "KEY=VALUE"),
+        ("seed.x=1", "single"),
+        ("ppo.x=1", "Unknown"),
+        ("steps=100.000", "whole"),
+    ]:
         with pytest.raises(InputError, match=message):
             override(Config(), parse_assignments([bad]))
+
+
+def test_settings_are_judged_together_and_a_preset_starts_afresh(tmp_path):
+    teams = override(Config(), {"rules.teams": True, "rules.players": 4})
+    assert teams.rules == Rules(players=4, teams=True)
+    assert override(Config(), {"rules.preset": "partners"}).rules.name == "partners"
+    paths = override(Config(), dict.fromkeys(["opponents", "start_from"], tmp_path))
+    assert (paths.opponents, paths.start_from) == ({str(tmp_path): 1}, str(tmp_path))
 
 
 def test_the_shipped_files_are_valid_and_default_holds_the_defaults():

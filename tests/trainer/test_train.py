@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -133,12 +134,21 @@ def test_a_run_is_never_overwritten_or_quietly_changed(tmp_path, monkeypatch):
         train(out=first.path, overrides=SMALL)
     with pytest.raises(InputError, match="other settings for seed"):
         train(out=first.path, overrides={"seed": 1}, resume=True)
+    with pytest.raises(InputError, match="already taken 3,072 steps"):
+        train(out=first.path, overrides={"steps": 5}, resume=True)
     with filelock.FileLock(first.path / ".lock"), pytest.raises(InputError, match="another"):
         train(out=first.path, resume=True)
     assert train(overrides=SMALL).path.name == "classic-duel-2"
     longer = train(overrides={"steps": 4096}, resume=True)
     assert (longer.path.name, longer.history[-1].steps) == ("classic-duel-2", 4096)
     assert contents(first.path) == before
+
+
+def test_a_run_whose_checkpoints_were_pruned_resumes(tmp_path):
+    train(out=tmp_path, overrides=SMALL)
+    shutil.rmtree(tmp_path / "checkpoints")
+    run = train(out=tmp_path, overrides={"steps": 3584}, resume=True)
+    assert read_checkpoint(tmp_path).steps == run.best.steps
 
 
 @pytest.mark.parametrize(
@@ -149,6 +159,7 @@ def test_a_run_is_never_overwritten_or_quietly_changed(tmp_path, monkeypatch):
         ({"start_from": "master"}, "not a checkpoint"),
         ({"start_from": "learned", "hidden": [16]}, r"hidden = \[64, 32\]"),
         ({"ppo": {"n_envs": 2**20, "n_steps": 2**16}}, "GiB"),
+        ({"opponents": load("master")}, "not a name, a path"),
     ],
 )
 def test_a_refused_run_leaves_no_folder(tmp_path, overrides, message):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["compare", "evaluate", "exploit", "make_vec_env", "tournament", "train"]
 
+_TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
 _NEED_TORCH = {"exploit": "trainer.exploiter", "make_vec_env": "vec_env", "train": "trainer.loop"}
 
 
@@ -23,5 +24,5 @@ def __getattr__(name: str) -> Any:
     if name in _NEED_TORCH:
         from dominoes_env.errors import require_extra
 
-        require_extra("train", name, "torch", "sb3_contrib", "tensorboard", "tomli_w")
+        require_extra("train", name, *_TRAIN_EXTRA)
     return getattr(import_module(f"{__name__}.{_NEED_TORCH.get(name, 'arena')}"), name)

@@ -58,10 +58,7 @@ class DominoesVecEnv(VecEnv):
                 "illegal_action": bool(info["illegal_action"][i]),
             }
         self._returns[terminated] = self._lengths[terminated] = 0
-        return observations, rewards.astype(np.float32), self._dones(terminated, info), infos
-
-    def _dones(self, terminated: Array, info: dict[str, Any]) -> Array:
-        return terminated
+        return observations, rewards.astype(np.float32), terminated, infos
 
     def action_masks(self) -> Array:
         return self.envs.action_masks()

@@ -13,7 +13,7 @@ from dominoes_agents.compiled.belief import Belief, draw_deck, form_belief, hand
 from dominoes_agents.compiled.bots import bot_action, play_on
 from dominoes_agents.compiled.features import MAX_PLAYS
 from dominoes_agents.compiled.network import Scratch, best_of, score_plays
-from dominoes_agents.compiled.standing import chance_per_point, match_chance
+from dominoes_agents.compiled.standing import chance_if, chance_per_point, match_chance
 from dominoes_env.engine.bits import without_lowest
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
@@ -25,6 +25,7 @@ from dominoes_env.engine.table import side_of, stuck_action
 _SURPRISE = 0.05  # how likely a play is that the style would not make, against one that it would
 _DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
 _PRIOR_DEALS = 60.0  # the network's opinion weighs as much as this many deals
+_FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
 
@@ -58,7 +59,7 @@ def _keep_deal(
     """Rejection sampling under a ceiling that rises as heavier deals turn up."""
     deck = search.state.deck
     weight = draw_deck(search.belief, derive(key, 0), deck)
-    needed = search.ceiling * fraction(derive(key, 1))
+    needed: float = search.ceiling * fraction(derive(key, 1))
     for i in range(search.belief.clues):
         if weight <= needed:
             break
@@ -105,7 +106,10 @@ def _rank(search: Search) -> None:
         estimate = (search.totals[i] + _PRIOR_DEALS * search.prior[i]) / evidence
         search.values[i] = estimate if search.alive >> i & 1 else -np.inf
     best = best_of(search.values, search.plays)
-    top, chance = search.values[best], search.totals[best] / search.deals
+    table = search.state.table
+    missing = max(_FEW_DEALS - search.deals, 0.0)
+    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0)
+    top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
     error = np.sqrt(2 * search.noise / search.deals / evidence)
     for i in range(search.plays):
         if search.alive >> i & 1:

@@ -18,7 +18,7 @@ def _typical_points(table: Table) -> float:
 
 
 @inline
-def _chance(table: Table, seat: int, gainer: int, gain: float) -> float:
+def chance_if(table: Table, seat: int, gainer: int, gain: float) -> float:
     """The chance of `seat` between equal players, were `gainer` nearer by `gain` rounds won.
 
     A side that needs d points needs about 1 + d / `_typical_points` more rounds, give or take the
@@ -40,7 +40,7 @@ def match_chance(table: Table, seat: int) -> float:
     """The chance that the side of `seat` wins the match, once a round is over."""
     if table.winner != NOBODY:
         return 1.0 * (side_of(table, table.winner) == side_of(table, seat))
-    return _chance(table, seat, table.round_winner, _FREE_LEAD * (table.opening == WINNER_OPENS))
+    return chance_if(table, seat, table.round_winner, _FREE_LEAD * (table.opening == WINNER_OPENS))
 
 
 @inline
@@ -48,6 +48,6 @@ def chance_per_point(table: Table, seat: int) -> float:
     """What one point of the present round's `points` reward adds to `match_chance`, on average."""
     lost = 0.0
     for side in range(table.sides):
-        lost += _chance(table, seat, side, 1.0) * (side != side_of(table, seat))
-    swing = _chance(table, seat, seat, 1.0) - lost / (table.sides - 1)
+        lost += chance_if(table, seat, side, 1.0) * (side != side_of(table, seat))
+    swing = chance_if(table, seat, seat, 1.0) - lost / (table.sides - 1)
     return swing / (_typical_points(table) * (1 + loser_share(table)))

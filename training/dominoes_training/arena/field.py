@@ -34,6 +34,8 @@ class Field:
         key = str(spec) if isinstance(spec, str | PathLike) else id(spec)
         if key not in self._names:
             agent = load(spec, self.rules, self._seed, sample=self._sample)
+            if agent.samples and not self._sample:
+                raise InputError(f"{agent.name} was loaded to sample its moves. Pass sample=True.")
             name = plain = printable(agent.name)
             copies = 1
             while name in self.agents:

@@ -11,7 +11,8 @@ from typing import Any
 from dominoes_env import Deal, Game, InputError, Rules
 from dominoes_env.deal import as_decks
 from dominoes_env.errors import brief
-from dominoes_env.inputs import count, format_version, pick_keys, text_encoding, user_path
+from dominoes_env.inputs import count, pick_keys, require_version, text_encoding, user_path
+from dominoes_env.rules import stored_rules
 
 FORMAT = "dominoes-match"
 VERSION = 1
@@ -143,9 +144,9 @@ def _record(value: object) -> MatchRecord:
     head = {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
     if head.get("format") != FORMAT:
         raise InputError(f'not a match record: it lacks "format": "{FORMAT}".')
-    format_version(head.get("version"), VERSION)
+    require_version(head, VERSION)
     fields = _fields("record", value, "format", "version", "rules", "players", "rounds")
-    rules = Rules.from_dict(fields["rules"])
+    rules = stored_rules(fields["rules"])
     players = _list("players", fields["players"])
     if len(players) != rules.players or not all(
         isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS for name in players

@@ -1,5 +1,6 @@
 """Where jobs run: the calling thread, more threads, other processes, or a Dask cluster."""
 
+import os
 import pickle
 import signal
 import threading
@@ -61,6 +62,11 @@ def _threads(agents: Mapping[str, Agent], workers: int) -> Iterator[Pool]:
         executor.shutdown(cancel_futures=True)
 
 
+def _prepare_process() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # whatever an agent prints must stay out of the results
+
+
 @contextmanager
 def _processes(agents: Mapping[str, Agent], workers: int) -> Iterator[Pool]:
     """For agents written in Python, which threads would neither speed up nor keep apart."""
@@ -68,9 +74,7 @@ def _processes(agents: Mapping[str, Agent], workers: int) -> Iterator[Pool]:
     from multiprocessing import get_context
 
     parcels, release = _pack(agents), version("dominoes-env")
-    executor = ProcessPoolExecutor(
-        workers, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
+    executor = ProcessPoolExecutor(workers, get_context("spawn"), _prepare_process)
     try:
         yield Pool(
             lambda job: executor.submit(_play_sent, release, job, *_players(job, parcels)).result,

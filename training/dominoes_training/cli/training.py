@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from typing import Annotated
 
@@ -18,7 +18,7 @@ Out = Annotated[str | None, Option(metavar="DIR", help="The run's folder; never 
 def train(
     config: Annotated[
         str | None,
-        Argument(metavar="[CONFIG]", help="A TOML file, or a shipped config: default, self-play."),
+        Argument(metavar="[CONFIG]", help="A TOML file, or one of: default, self-play, learned."),
     ] = None,
     rules: Annotated[
         str | None, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
@@ -84,7 +84,8 @@ def exploit(
 @contextmanager
 def _stoppable() -> Iterator[None]:
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # whatever an agent prints stays out of the result
+            yield
     except KeyboardInterrupt as stop:
         print(str(stop) or "Stopped.", file=sys.stderr)
         raise typer.Exit(130) from None

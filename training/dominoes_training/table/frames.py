@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dominoes_env import DRAW, PASS, decode_play
+from dominoes_env.actions import END_NAMES
 from dominoes_training.table.match import HUMAN, Match, Position
 from dominoes_training.table.summary import summarise
 
@@ -54,7 +55,7 @@ def move(action: int) -> Json:
     if action in (PASS, DRAW):
         return {"action": int(action), "kind": "pass" if action == PASS else "draw"}
     tile, end = decode_play(action)
-    return {"action": int(action), "kind": "play", "tile": tile, "end": ("left", "right")[end]}
+    return {"action": int(action), "kind": "play", "tile": tile, "end": END_NAMES[end]}
 
 
 def ranked(values: Mapping[int, float]) -> list[Json]:

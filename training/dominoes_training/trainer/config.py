@@ -1,5 +1,6 @@
 """The settings of a training run. docs/training.md lists them."""
 
+from os import PathLike
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -14,7 +15,8 @@ from pydantic import (
 
 from dominoes_agents.compiled.network import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Rules
-from dominoes_env.inputs import count, format_version, pick, pick_keys
+from dominoes_env.errors import brief
+from dominoes_env.inputs import count, pick, pick_keys
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
@@ -37,15 +39,32 @@ def _as_schedule(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value, value)
 
 
+def _as_spec(value: Any) -> str:
+    if not isinstance(value, str | PathLike):
+        raise InputError(f"{brief(value)} is not a name, a path or a module:attribute.")
+    return str(value)
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, str):
+        raise InputError(f"{brief(value)} is text. Write a number, without quotes.")
+    return value
+
+
 def _as_pool(value: Any) -> Any:
     if isinstance(value, list):
         raise InputError("give one agent, or a table of weights such as {master = 1, self = 1}.")
-    return {value: 1.0} if isinstance(value, str) else value
+    if isinstance(value, dict):
+        return {_as_spec(spec): weight for spec, weight in value.items()}
+    return {_as_spec(value): 1.0}
 
 
 Method = Literal["ppo", "rollouts"]
 Device = Literal["auto", "cpu", "cuda"]
-Number = Annotated[float, Field(ge=0, le=1e6, strict=True, allow_inf_nan=False)]
+Number = Annotated[
+    float, Field(ge=0, le=1e6, strict=True, allow_inf_nan=False), BeforeValidator(_as_number)
+]
+Spec = Annotated[str, BeforeValidator(_as_spec)]
 Schedule = Annotated[tuple[Number, Number], BeforeValidator(_as_schedule)]
 
 
@@ -68,6 +87,12 @@ class PPO(_Section):
     gae_lambda: Annotated[Number, Field(le=1)] = 0.8
     clip_range: Annotated[Number, Field(gt=0)] = 0.2
 
+    @model_validator(mode="after")
+    def _no_batch_of_one(self) -> Self:
+        if self.n_envs * self.n_steps % self.batch_size == 1:
+            raise InputError("n_envs x n_steps leaves a last batch of one. Change batch_size.")
+        return self
+
 
 class Rollouts(_Section):
     batch_size: Annotated[int, _count(1, 2**16)] = 1024
@@ -75,12 +100,12 @@ class Rollouts(_Section):
 
 
 class Selection(_Section):
-    against: Annotated[str, Field(strict=True)] = "master"
+    against: Spec = "master"
     matches: Annotated[int, _count(1, 10**9)] = 4000
 
 
 class Config(_Section):
-    version: Annotated[int, BeforeValidator(lambda value: format_version(value, VERSION))] = VERSION
+    version: Annotated[int, _count(1, VERSION)] = VERSION
     rules: Annotated[Rules, PlainValidator(_as_rules), PlainSerializer(Rules.to_dict)] = Rules()
     seed: Annotated[int, _count(0, 2**63 - 1)] = 0
     steps: Annotated[int, _count(1, 10**13)] = 2_000_000
@@ -91,7 +116,7 @@ class Config(_Section):
     hidden: Annotated[
         tuple[Annotated[int, _count(1, MAX_WIDTH)], ...], Field(max_length=MAX_HIDDEN_LAYERS)
     ] = (64, 32)
-    start_from: Annotated[str, Field(strict=True)] | None = None
+    start_from: Spec | None = None
     opponents: Annotated[dict[str, Number], BeforeValidator(_as_pool)] = {"master": 1.0}
     ppo: PPO = PPO()
     rollouts: Rollouts = Rollouts()
@@ -102,6 +127,10 @@ class Config(_Section):
         if not any(self.opponents.values()):
             raise InputError("opponents needs at least one with a weight above 0.")
         return self
+
+    @property
+    def batch_size(self) -> int:
+        return (self.ppo if self.method == "ppo" else self.rollouts).batch_size
 
     def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
         """A value on its straight way from the schedule's first entry to its second."""

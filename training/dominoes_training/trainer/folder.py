@@ -17,7 +17,7 @@ import tomli_w
 
 from dominoes_agents.checkpoint import BEST, PERIODIC, Checkpoint, periodic_path
 from dominoes_env import InputError
-from dominoes_env.inputs import format_version, read_bytes
+from dominoes_env.inputs import read_bytes, require_version
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import Learner
 
@@ -69,7 +69,7 @@ class RunFolder:
         write_atomically(self.path / CONFIG, tomli_w.dumps(table).encode())
         (self.path / PERIODIC).mkdir(exist_ok=True)
         best = best_of(self.history).steps if self.history else None
-        if best is not None:
+        if best is not None and periodic_path(self.path, best).exists():  # it may have been pruned
             write_atomically(self.path / BEST, periodic_path(self.path, best).read_bytes())
         about = {
             "format": "dominoes-run",
@@ -104,7 +104,7 @@ class RunFolder:
             tensors = safetensors.torch.load(data)
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             about = json.loads(header["__metadata__"]["run"])
-            format_version(about["version"], VERSION)
+            require_version(about, VERSION)
             self.history = [
                 Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in about["history"]
             ]

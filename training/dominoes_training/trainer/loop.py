@@ -1,5 +1,6 @@
 """A training run from start to end."""
 
+import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, load
 from dominoes_agents.bots import NetworkBot
-from dominoes_agents.checkpoint import BEST, MAX_WEIGHT, Checkpoint
+from dominoes_agents.checkpoint import BEST, Checkpoint, is_sound
 from dominoes_env import InputError
 from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.inputs import flag, user_path
@@ -34,6 +34,7 @@ from dominoes_training.trainer.settings import override, read_config
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
 _LOCK = ".lock"
+RUNS = Path("runs")
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,14 @@ def train(
     """Train a bot as `config` says, a TOML file or a shipped config's name, with `overrides`.
 
     The run goes in `out`, which must be new or empty, or else in a new folder under `runs`. With
-    `resume`, the run in `out` (or the latest under `runs`) goes on from its last checkpoint.
+    `resume`, the run in `out` (or the last written under `runs`) goes on from its last checkpoint.
     """
-    settings = override(read_config("default" if config is None else config), overrides or {})
-    path = _default_folder(settings, flag("resume", resume)) if out is None else user_path(out)
-    if resume:
-        settings = _resumed(path, None if config is None else settings, overrides or {})
+    if flag("resume", resume):
+        path = _latest_folder() if out is None else user_path(out)
+        settings = _resumed(path, config, overrides or {})
     else:
+        settings = override(read_config("default" if config is None else config), overrides or {})
+        path = _free_folder(settings) if out is None else user_path(out)
         _require_empty(path)
     with _torch_threads(settings.threads):
         return _run(settings, path, resume, progress)
@@ -83,6 +85,8 @@ def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
     folder = RunFolder(path, config, device)
     if resume:
         folder.restore(learner)
+    if config.steps < folder.steps and config.steps != read_config(path / CONFIG).steps:
+        raise InputError(f"{path} has already taken {folder.steps:,} steps. Ask for more.")
     if not folder.steps and config.start_from:
         import_layers(learner.scorer, _starting_layers(config))
 
@@ -105,7 +109,7 @@ def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
 
 def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -> arena.Result:
     """Every checkpoint plays the same deals, which neither training nor `evaluate` uses."""
-    if not all((np.abs(part) <= MAX_WEIGHT).all() for layer in checkpoint.layers for part in layer):
+    if not all(is_sound(part) for layer in checkpoint.layers for part in layer):
         raise InputError("Training diverged: the weights blew up. Lower the learning_rate.")
     return arena.evaluate(
         NetworkBot("checkpoint", config.rules, checkpoint.layers),
@@ -126,12 +130,14 @@ def _starting_layers(config: Config) -> Any:
     return layers
 
 
-def _default_folder(config: Config, resume: bool) -> Path:
-    def numbered(number: int) -> Path:
-        return Path("runs", config.rules.name + f"-{number}" * (number > 1))
+def _free_folder(config: Config) -> Path:
+    paths = (RUNS / (config.rules.name + f"-{number}" * (number > 1)) for number in count(1))
+    return next(path for path in paths if not path.exists())
 
-    free = next(number for number in count(1) if not numbered(number).exists())
-    return numbered(free - resume)
+
+def _latest_folder() -> Path:
+    written = [(path.stat().st_mtime_ns, path.parent) for path in RUNS.glob(f"*/{CONFIG}")]
+    return max(written, default=(0, RUNS))[1]
 
 
 def _require_empty(path: Path) -> None:
@@ -142,11 +148,11 @@ def _require_empty(path: Path) -> None:
         )
 
 
-def _resumed(path: Path, given: Config | None, overrides: Mapping[str, Any]) -> Config:
+def _resumed(path: Path, given: str | PathLike[str] | None, overrides: Mapping[str, Any]) -> Config:
     if not (path / CONFIG).is_file():
         raise InputError(f"{path} holds no run to resume. Name one with --out.")
     stored = read_config(path / CONFIG)
-    config = given or override(stored, overrides)
+    config = override(stored if given is None else read_config(given), overrides)
     changed = [name for name, value in config if value != getattr(stored, name)]
     if refused := [name for name in changed if name not in _MAY_CHANGE]:
         raise InputError(
@@ -171,7 +177,9 @@ def _writing(path: Path, resume: bool) -> Iterator[None]:
         intact = " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
         raise InputError(f"{path}: cannot be written: {error.strerror}.{intact}") from None
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"Stopped. To go on: train --resume --out {path}") from None
+        raise KeyboardInterrupt(
+            f"Stopped. To go on: train --resume --out {shlex.quote(str(path))}"
+        ) from None
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class Pool:
 
     def recall(self, run: Path, saved: Sequence[int]) -> None:
         """Take checkpoints spread evenly over the steps in `saved` as the past selves."""
+        saved = [steps for steps in saved if periodic_path(run, steps).exists()]
         if saved and self._config.opponents.get(PAST):
             chosen = np.unique(np.linspace(0, len(saved) - 1, _MOST_PAST).round().astype(int))
             self._past = [load(periodic_path(run, saved[i]), self._config.rules) for i in chosen]

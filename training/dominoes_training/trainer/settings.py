@@ -1,7 +1,6 @@
 """From a config file and overrides to a `Config`."""
 
 import contextlib
-import tomllib
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from dominoes_agents.specs import spec_path
-from dominoes_env import InputError
+from dominoes_env import InputError, Rules
 from dominoes_env.errors import brief
-from dominoes_env.inputs import fold, named_file, pick, read_toml
+from dominoes_env.inputs import fold, named_file, parse_toml, pick, read_toml, require_version
 from dominoes_env.rules import PRESETS
-from dominoes_training.trainer.config import PAST, SELF, Config
+from dominoes_training.trainer.config import PAST, SELF, VERSION, Config
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -35,21 +34,29 @@ def read_config(spec: str | PathLike[str]) -> Config:
 
 def override(config: Config, changes: Mapping[str, Any]) -> Config:
     """`config` with values replaced. A key may be dotted: `ppo.n_envs`, `rules.target_score`."""
+    table = config.model_dump(exclude_none=True)
     for dotted, value in changes.items():
-        table = config.model_dump(exclude_none=True)
         section, dot, key = dotted.partition(".")
         section = pick("key", section, Config.model_fields)
         if not dot:
             table[section] = value
-        elif isinstance(table.get(section), dict):
-            others = {
-                name: kept for name, kept in table[section].items() if fold(name) != fold(key)
-            }
-            table[section] = others | {key: value}
+        elif section == "rules" and fold(key) == "preset":
+            table[section] = {key: value}
         else:
-            raise InputError(f"{dotted}: {section} is a single value, with no keys inside.")
-        config = _validate(table, f"{dotted}={brief(value)}", Path())
-    return config
+            inner = _as_table(section, table.get(section))
+            table[section] = {name: inner[name] for name in inner if fold(name) != fold(key)}
+            table[section][key] = value
+    return _validate(table, "In the given settings", Path())
+
+
+def _as_table(section: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if section == "rules":
+        return Rules.resolve(value).to_dict()
+    if section == "opponents":
+        return {str(value): 1}
+    raise InputError(f"{section} is a single value, with no keys inside.")
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -60,13 +67,14 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not {brief(assignment)}.")
         changes[key.strip()] = text.strip()
-        with contextlib.suppress(ValueError, RecursionError):
-            [changes[key.strip()]] = tomllib.loads(f"value = {text}").values()
+        with contextlib.suppress(ValueError):
+            [changes[key.strip()]] = parse_toml(f"value = {text}").values()
     return changes
 
 
 def _validate(table: dict[str, Any], source: str, base: Path) -> Config:
     try:
+        require_version(table, VERSION, default=1)
         for key, value in table.items():
             if fold(key) == "rules" and isinstance(value, str):
                 table[key] = named_file(value, PRESETS, base) or value
