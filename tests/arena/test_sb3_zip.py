@@ -88,7 +88,7 @@ def test_loading_unpickles_nothing_and_leaves_the_global_generators(stock, monke
         agent = load(stock, sample=True)
         with pytest.raises(pytest.fail.Exception):
             MaskablePPO.load(stock)
-    evaluate(agent, matches=2)
+    evaluate(agent, matches=2, sample=True)
     assert generators() == before
 
 
@@ -97,7 +97,10 @@ def test_results_are_the_same_in_any_batch_and_after_pickling(stock, sample):
     report = evaluate(stock, "casual", matches=20, sample=sample, batch_size=20)
     assert report.sha256[str(stock)] == hashlib.sha256(stock.read_bytes()).hexdigest()
     copy = pickle.loads(pickle.dumps(load(stock, sample=sample)))
-    assert evaluate(copy, "casual", matches=20, batch_size=2, workers=2).results == report.results
+    assert (
+        evaluate(copy, "casual", matches=20, batch_size=2, workers=2, sample=sample).results
+        == report.results
+    )
 
 
 def test_sampled_moves_follow_the_probabilities(stock):
