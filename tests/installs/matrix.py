@@ -12,17 +12,18 @@ from pathlib import Path
 from tests.installs.using import use
 
 ROOT = Path(__file__).parents[2]
+URL = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips want the host
 EXTRAS = ("train", "table", "cluster")
 
 
 def install(python, venv, *requirements):
     subprocess.run([python, "-m", "venv", venv], check=True)
-    pip = [venv / "bin/pip", "install", "-q", "--constraint", ROOT / "constraints.txt"]
+    pip = [venv / "bin/pip", "install", "-q", "--no-compile", "--constraint", ROOT / "constraints.txt"]
     subprocess.run([*pip, *requirements], check=True)
 
 
 def plain(version, folder):
-    install(f"python{version}", folder / "venv", f"git+{ROOT.as_uri()}")
+    install(f"python{version}", folder / "venv", URL)
     use(folder / "venv", folder / "work", extras=False)
 
 
@@ -31,7 +32,7 @@ def lowest(folder):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     optional = project["optional-dependencies"]
     declared = project["dependencies"] + [each for extra in EXTRAS for each in optional[extra]]
-    package = f"dominoes-env[{','.join(EXTRAS)}] @ git+{ROOT.as_uri()}"
+    package = f"dominoes-env[{','.join(EXTRAS)}] @ {URL}"
     pins = [each.replace(">=", "==") for each in declared]
     install("python3.11", folder / "venv", package, *pins, "pytest", "hypothesis", "httpx", "scipy")
     use(folder / "venv", folder / "work", extras=True)

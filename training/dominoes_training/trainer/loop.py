@@ -167,7 +167,7 @@ def _writing(path: Path, resume: bool) -> Iterator[None]:
     """Hold the folder against other runs, and explain what stops the writing."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(path / _LOCK, blocking=False):
+        with filelock.FileLock(path / _LOCK, timeout=0):
             if not resume:
                 _require_empty(path)
             yield
