@@ -88,7 +88,7 @@ def test_sampled_frequencies_match_exact_enumeration(rules, telling):
         decks, weights = sampled(game, 40_000)
         decks, which = np.unique(decks[:, : len(rules.tiles)], axis=0, return_inverse=True)
         found = Counter()
-        for deck, weight in zip(decks, np.bincount(which, weights), strict=True):
+        for deck, weight in zip(decks, np.bincount(which.ravel(), weights), strict=True):
             found[replayed(rules, from_deck(deck, rules), game.view(0).history).hands] += weight
         assert found.keys() == exact.keys()
         for hands, ways in exact.items():

@@ -3,6 +3,7 @@
 It needs python3.11, python3.12 and python3.13 on the PATH.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -34,11 +35,14 @@ def lowest(folder):
     declared = project["dependencies"] + [each for extra in EXTRAS for each in optional[extra]]
     package = f"dominoes-env[{','.join(EXTRAS)}] @ {URL}"
     pins = [each.replace(">=", "==") for each in declared]
-    install("python3.11", folder / "venv", package, *pins, "pytest", "hypothesis", "httpx", "scipy")
+    tools = ["pytest", "hypothesis", "httpx", "scipy", "playwright"]
+    install("python3.11", folder / "venv", package, *pins, *tools)
     use(folder / "venv", folder / "work", extras=True)
+    for name in ("tests", "configs", "docs"):  # away from the checkout's own packages
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     tests = ["envs", "bots", "trainer", "arena", "table/test_table_server.py"]
-    pytest = [folder / "venv/bin/pytest", "-q", "-p", "no:cacheprovider"]
-    subprocess.run([*pytest, *(ROOT / "tests" / each for each in tests)], cwd=ROOT, check=True)
+    pytest = [folder / "venv/bin/pytest", "-q", *(f"tests/{each}" for each in tests)]
+    subprocess.run(pytest, cwd=folder, check=True)
 
 
 if __name__ == "__main__":
