@@ -50,11 +50,11 @@ def evaluation() -> None:
     with tempfile.TemporaryDirectory() as run:
         train(out=run, overrides={"steps": 500_000, "checkpoints": 1})
         jobs = {
-            "Smart, one worker": workloads.evaluation("smart", 100_000),
-            "Smart, two workers": workloads.evaluation("smart", 100_000, workers=2),
+            "Smart, one worker": workloads.evaluation("smart", 300_000),
+            "Smart, two workers": workloads.evaluation("smart", 300_000, workers=2),
             "a bot from the default config": workloads.evaluation(run, 10_000),
         }
-        found = rates(jobs, 7)
+        found = rates(jobs, 9)
     header("`evaluate` against Master", "matches per second")
     for name, rate in found.items():
         row(name, f"{rate:,.0f}")

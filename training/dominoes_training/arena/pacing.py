@@ -8,7 +8,7 @@ from dominoes_training.arena.series import Batch, Job, Series
 from dominoes_training.arena.workers import Pool
 
 JOB_SECONDS = 0.25
-JOB_MATCHES = 8192
+JOB_MATCHES = 4096
 _JOBS_AHEAD = 3  # for each slot, so that none idles while an earlier job is awaited
 
 
