@@ -19,7 +19,7 @@ EXTRAS = ("train", "table", "cluster")
 
 def install(python, venv, *requirements):
     subprocess.run([python, "-m", "venv", venv], check=True)
-    pip = [venv / "bin/pip", "install", "-q", "--no-compile", "--constraint", ROOT / "constraints.txt"]
+    pip = [venv / "bin/pip", "install", "-q", "--no-compile", "-c", ROOT / "constraints.txt"]
     subprocess.run([*pip, *requirements], check=True)
 
 
