@@ -20,7 +20,7 @@ def play(
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
-    """Play against the bots in your browser, watch them, or replay a record."""
+    """Play, watch or replay matches in your browser."""
     from dominoes_env.errors import require_extra
 
     require_extra("table", "The browser table", "fastapi", "uvicorn")

@@ -55,7 +55,7 @@ def exploit(
     out: Out = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Train a best response to an agent, and report how much it wins."""
+    """Train a response to an agent, and report what it wins."""
     import dominoes_training
     from dominoes_env.inputs import count
 
