@@ -287,6 +287,7 @@ def test_nothing_overlaps_or_is_cut_off(visit):
     for match in crowded:
         person.sit_at(match)
         check()
+        expect(page.locator("#hand")).to_be_in_viewport(ratio=1)
     page.click("#review")
     person.expect_position(0)
     check()
