@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.agent import Agent
-from dominoes_agents.compiled.bots import BOT
+from dominoes_agents.compiled.bots import BOT, turn_number
 from dominoes_agents.compiled.network import SCRATCH, pack
 from dominoes_env.engine.records import Array
-from dominoes_env.engine.state import MAX_HISTORY, SIGHT
+from dominoes_env.engine.state import SIGHT
 from dominoes_env.engine.streams import derive_keys
 from dominoes_env.engine.vectors import CACHE_LINE
 
@@ -47,7 +47,7 @@ class Roster:
             sights = np.zeros(len(which), SIGHT)
             sights["seat"], sights["hand"] = their_seats, states["hands"][which, their_seats]
             sights["table"] = tables[which]
-            turn = tables["round"][which] * MAX_HISTORY + tables["length"][which]
+            turn = turn_number(tables["round"][which], tables["length"][which])
             keys = derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
             rows["answer"][which] = self.agents[index].choose(sights, keys)
 

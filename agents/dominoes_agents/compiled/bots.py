@@ -1,6 +1,6 @@
 """Seats filled by bots, and the loop that lets them play."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from dominoes_agents.compiled.network import Network, Scratch, best_of, score_plays, softmax
 from dominoes_agents.compiled.scripted import casual, master, smart
@@ -36,9 +36,15 @@ def draw_index(chances: Array, count: int, key: int) -> int:
 
 
 @inline
+def turn_number(round_index: Any, length: Any) -> Any:
+    """Unique to a turn within its match; in Python, also for arrays."""
+    return round_index * MAX_HISTORY + length
+
+
+@inline
 def turn_key(table: Table, key: int) -> int:
     """The randomness of the turn now due, in the match whose bots have `key`."""
-    return derive(key, table.round * MAX_HISTORY + table.length)
+    return derive(key, turn_number(table.round, table.length))
 
 
 @inline
