@@ -57,15 +57,18 @@ def exploit(
 ) -> None:
     """Train a response to an agent, and report what it wins."""
     import dominoes_training
+
+    run_exploit = dominoes_training.exploit  # says what to install, if need be
     from dominoes_env.inputs import count
+    from dominoes_training.trainer.config import MAX_MATCHES, MAX_STEPS, MAX_TRAINING_SEED
 
     with _stoppable():
-        found = dominoes_training.exploit(
+        found = run_exploit(
             agent,
             rules=rules,
-            steps=count("--steps", steps, 1, 10**13),
-            matches=count("--matches", matches, 1, 10**9),
-            seed=count("--seed", seed, 0, 2**63 - 1),
+            steps=count("--steps", steps, 1, MAX_STEPS),
+            matches=count("--matches", matches, 1, MAX_MATCHES),
+            seed=count("--seed", seed, 0, MAX_TRAINING_SEED),
             out=out,
             progress=True,
         )

@@ -20,6 +20,9 @@ from dominoes_env.inputs import count, pick, pick_keys
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
+MAX_MATCHES = 10**9
+MAX_STEPS = 10**13
+MAX_TRAINING_SEED = 2**63 - 1
 SELF, PAST = "self", "past"
 
 
@@ -101,14 +104,14 @@ class Rollouts(_Section):
 
 class Selection(_Section):
     against: Spec = "master"
-    matches: Annotated[int, _count(1, 10**9)] = 4000
+    matches: Annotated[int, _count(1, MAX_MATCHES)] = 4000
 
 
 class Config(_Section):
     version: Annotated[int, _count(1, VERSION)] = VERSION
     rules: Annotated[Rules, PlainValidator(_as_rules), PlainSerializer(Rules.to_dict)] = Rules()
-    seed: Annotated[int, _count(0, 2**63 - 1)] = 0
-    steps: Annotated[int, _count(1, 10**13)] = 2_000_000
+    seed: Annotated[int, _count(0, MAX_TRAINING_SEED)] = 0
+    steps: Annotated[int, _count(1, MAX_STEPS)] = 2_000_000
     checkpoints: Annotated[int, _count(1, MAX_CHECKPOINTS)] = 8
     method: Annotated[Method, _one_of(Method)] = "ppo"
     device: Annotated[Device, _one_of(Device)] = "auto"
