@@ -8,16 +8,18 @@ from dominoes_agents.compiled.features import feature_count
 from dominoes_env import InputError
 from dominoes_env.memory import require_memory
 from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.rollouts import BATCHES, PLAYS_PER_TURN
 from dominoes_training.trainer.scorer import perceptron
 
-_PLAYS_PER_TURN = 4
+
+def require_room_for_updates(config: Config) -> None:
+    """For activations and their gradients, and the batches of inputs that rollouts keep."""
+    floats = 2 * sum(config.hidden) + BATCHES * feature_count(config.rules.players)
+    require_memory(config.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
 
 
 def choose_device(config: Config) -> str:
     """For `auto`, whichever does an update sooner: for small networks, the copying can dominate."""
-    # Activations and their gradients; and for rollouts, 16 batches of inputs kept beside them.
-    floats = 2 * sum(config.hidden) + 16 * feature_count(config.rules.players)
-    require_memory(config.batch_size, 4 * _PLAYS_PER_TURN * floats, "turns in a batch")
     if config.device == "cuda" and not torch.cuda.is_available():
         raise InputError('device is "cuda", but torch finds no GPU. Use "auto" or "cpu".')
     if config.device != "auto":
@@ -30,7 +32,7 @@ def choose_device(config: Config) -> str:
 def update_seconds(config: Config, device: str) -> float:
     inputs = feature_count(config.rules.players)
     scorer = perceptron(inputs, config.hidden).to(device)
-    features = torch.rand(_PLAYS_PER_TURN * config.batch_size, inputs)
+    features = torch.rand(PLAYS_PER_TURN * config.batch_size, inputs)
     times = []
     for _ in range(10):
         start = time.perf_counter()

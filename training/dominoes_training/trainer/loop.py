@@ -22,7 +22,7 @@ from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.inputs import flag, user_path
 from dominoes_training import arena
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.device import choose_device
+from dominoes_training.trainer.device import choose_device, require_room_for_updates
 from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of
 from dominoes_training.trainer.learner import Learner
 from dominoes_training.trainer.monitor import Monitor
@@ -77,6 +77,7 @@ def train(
 def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
     # All that can be refused comes before the folder is touched.
     pool, yardstick = Pool(config), load(config.selection.against, config.rules)
+    require_room_for_updates(config)
     device, logger = choose_device(config), Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)

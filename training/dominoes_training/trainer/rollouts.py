@@ -30,7 +30,8 @@ from dominoes_training.trainer.scorer import (
     sum_by_turn,
 )
 
-_BATCHES = 16  # between one copy of the network for the rollouts and the next
+BATCHES = 16  # between one copy of the network for the rollouts and the next
+PLAYS_PER_TURN = 4  # the room kept, on average
 
 
 def can_roll_out(agent: Agent) -> bool:
@@ -51,8 +52,8 @@ class RolloutLearner:
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
             self.scorer.parameters(), fused=True
         )
-        turns = _BATCHES * config.rollouts.batch_size
-        rows = 4 * turns + MAX_PLAYS
+        turns = BATCHES * config.rollouts.batch_size
+        rows = PLAYS_PER_TURN * turns + MAX_PLAYS
         self._counts, self._values = np.empty(turns, np.int64), np.empty(rows, np.float32)
         self._features = np.empty((rows, feature_count(config.rules.players)), np.float32)
 
