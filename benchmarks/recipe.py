@@ -17,6 +17,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 if __name__ == "__main__":
+    for method in ("rollouts", "ppo"):  # so that no row's seconds include compiling
+        with tempfile.TemporaryDirectory() as folder:
+            train("learned", out=folder, overrides={"steps": 1, "method": method})
     print("| variant | against Master | against `learned` | seconds |\n|---|---|---|---|")
     for name, changes in VARIANTS.items():
         rows = []
