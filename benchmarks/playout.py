@@ -1,9 +1,9 @@
 """Random play without observations: the engine at its barest."""
 
 from dominoes_env.engine.bits import nth, size
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import new_match, next_round, play
-from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import NOBODY, Table
 from dominoes_env.engine.streams import Stream, below, derive
 from dominoes_env.engine.table import playable, stuck_action

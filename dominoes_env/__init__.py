@@ -3,9 +3,9 @@
 import pettingzoo
 
 from dominoes_env.actions import action_name, decode_play, play_action
-from dominoes_env.aec import DominoesEnv, env
 from dominoes_env.deal import Deal
 from dominoes_env.engine.tiles import DRAW, PASS
+from dominoes_env.envs.aec import DominoesEnv, env
 from dominoes_env.errors import (
     IllegalActionWarning,
     IllegalMove,

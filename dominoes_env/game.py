@@ -9,12 +9,12 @@ import numpy as np
 from dominoes_env.actions import Tile, as_action, tiles_in
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
 from dominoes_env.engine import single
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.state import NOBODY, SIGHT, STATE
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
+from dominoes_env.render.text import describe
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
-from dominoes_env.text import describe
 from dominoes_env.view import View, refusal
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from dominoes_env.engine import observation
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 
 

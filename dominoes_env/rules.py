@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES, TILES
 from dominoes_env.errors import InputError, brief

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominoes_env.actions import END_NAMES, Tile, action_name, decode_play, tile_name, tiles_in
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.single import list_actions
 from dominoes_env.engine.state import NO_END
 from dominoes_env.engine.tiles import DRAW, LEFT, MAX_TILES, PASS

@@ -2,10 +2,10 @@
 
 import gymnasium
 
-from dominoes_agents.agent import Agent, AgentError
-from dominoes_agents.gym_env import DominoesGymEnv
-from dominoes_agents.specs import load, trained_rules
-from dominoes_agents.vector_env import DominoesVectorEnv
+from dominoes_agents.bots.agent import Agent, AgentError
+from dominoes_agents.bots.specs import load, trained_rules
+from dominoes_agents.envs.single import DominoesGymEnv
+from dominoes_agents.envs.vector import DominoesVectorEnv
 
 __all__ = [
     "Agent",

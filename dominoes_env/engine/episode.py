@@ -2,10 +2,10 @@
 
 from typing import Annotated, Protocol
 
+from dominoes_env.engine.dtypes import Array, dtype_of
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
-from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State, Table
 from dominoes_env.engine.streams import Stream, derive
 from dominoes_env.engine.table import NO_ACTION, forced_action, is_legal, side_of, whole_set

@@ -4,12 +4,12 @@
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
 """
 
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.intrinsics import BITS_AT_ONCE, COUNTS_AT_ONCE, store_bits, store_counts
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.records import Array
 from dominoes_env.engine.state import NO_END, Table
 from dominoes_env.engine.table import playable, seat_after, stuck_action, take_play
 from dominoes_env.engine.tiles import LEFT, PASS, RIGHT
-from dominoes_env.engine.vectors import BITS_AT_ONCE, COUNTS_AT_ONCE, store_bits, store_counts
 
 VERSION = 1
 

@@ -1,8 +1,8 @@
 """The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
 
 from dominoes_env.engine.bits import size
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.records import Array
 from dominoes_env.engine.scoring import score_blocked, score_domino
 from dominoes_env.engine.state import (
     MAX_SEATS,
@@ -48,16 +48,16 @@ def _deal(state: State) -> None:
             place += 1
         state.hands[seat] = hand
         dealt |= hand
-    forced = False
+    best_opens = False
     if table.round > 0 and table.opening == OPENER_ROTATES:
         opener = seat_after(table, table.opener, 1)
     elif table.opening == WINNER_OPENS and table.round_winner != NOBODY:
         opener = table.round_winner
     else:
-        forced, opener, best = True, 0, best_opener(dealt)
+        best_opens, opener, best = True, 0, best_opener(dealt)
         for seat in range(MAX_SEATS):
             opener += seat * (state.hands[seat] >> best & 1)
-    clear(table, opener, forced)
+    clear(table, opener, best_opens)
 
 
 @kernel

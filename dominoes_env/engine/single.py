@@ -1,8 +1,8 @@
 """One game, for Python: each call takes an array of one state and does a whole job."""
 
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.play import look, new_match, next_round, play
-from dominoes_env.engine.records import Array
 from dominoes_env.engine.table import is_legal, playable, stuck_action, take_play
 
 REFUSED = -1

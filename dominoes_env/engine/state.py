@@ -2,7 +2,7 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_env.engine.records import Array, dtype_of
+from dominoes_env.engine.dtypes import Array, dtype_of
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES
 
 MAX_SEATS = 4
@@ -40,7 +40,7 @@ class Table(Protocol):
     draw: bool
 
     # The round's flags
-    forced: bool  # the best tile dealt must open
+    best_opens: bool  # the best tile dealt must open
     drew: bool  # the last action was a draw, so only the seat on turn knows if that tile fits
     over: bool
     blocked: bool

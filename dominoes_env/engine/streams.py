@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.records import Array
 
 
 class Stream(IntEnum):

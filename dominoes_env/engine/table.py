@@ -53,7 +53,7 @@ def unseen(table: Table, hand: int) -> int:
 def playable(table: Table, hand: int) -> tuple[int, int]:
     """The tiles that the seat on turn may play on the left, and on the right."""
     if table.ends[LEFT] == NO_END:
-        return (1 << best_opener(hand) if table.forced else hand), 0
+        return (1 << best_opener(hand) if table.best_opens else hand), 0
     return hand & SUIT[table.ends[LEFT]], hand & SUIT[table.ends[RIGHT]]
 
 
@@ -123,10 +123,10 @@ def ends_after(table: Table, action: int) -> tuple[int, int]:
 
 
 @inline
-def clear(table: Table, opener: int, forced: bool) -> None:
+def clear(table: Table, opener: int, best_opens: bool) -> None:
     """Ready the table for a round's first tile."""
     table.opener = table.turn = opener
-    table.forced = forced
+    table.best_opens = best_opens
     table.drew = table.over = table.blocked = False
     table.passes = table.length = 0
     table.boneyard_size = table.tiles - table.players * table.hand_size
@@ -155,7 +155,7 @@ def _lay_tile(table: Table, action: int) -> None:
     if covered != NO_END:
         table.covered[seat, covered] += 1
         table.declined[seat, other] += other != covered
-    elif table.forced:
+    elif table.best_opens:
         for anyone in range(MAX_SEATS):
             table.lacks[anyone] = OUTRANKING[tile] & whole_set(table)
 

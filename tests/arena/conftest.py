@@ -3,8 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from dominoes_agents.checkpoint import BEST, Checkpoint, periodic_path
-from dominoes_agents.compiled.features import feature_count
+from dominoes_agents.bots.checkpoint import BEST, Checkpoint, periodic_path
+from dominoes_agents.compiled.network.features import feature_count
 from dominoes_env import Rules
 
 

@@ -12,7 +12,8 @@ import pytest
 
 from dominoes_agents import AgentError, load
 from dominoes_env import InputError
-from dominoes_training.arena import compare, evaluate, workers
+from dominoes_training.arena import compare, evaluate
+from dominoes_training.arena.running import workers
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 # Runs `dask`, noting each address before it is used and stopping at any but the loopback one.

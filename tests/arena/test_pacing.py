@@ -1,9 +1,9 @@
 import numpy as np
 
 from dominoes_env import Rules
-from dominoes_training.arena.pacing import JOB_MATCHES, batches
-from dominoes_training.arena.series import Batch, Series
-from dominoes_training.arena.workers import Pool
+from dominoes_training.arena.running.pacing import JOB_MATCHES, batches
+from dominoes_training.arena.running.series import JobResult, Series
+from dominoes_training.arena.running.workers import Pool
 
 
 def job_sizes(groups, *, start_up, per_group, slots=1):
@@ -11,7 +11,7 @@ def job_sizes(groups, *, start_up, per_group, slots=1):
 
     def submit(job):
         size = job.stop - job.start
-        return lambda: Batch(np.empty((size, 2)), [], start_up + per_group * size)
+        return lambda: JobResult(np.empty((size, 2)), [], start_up + per_group * size)
 
     series = [Series(Rules(), "a", "b", seed=0)]
     done = batches(Pool(submit, lambda: slots), series, groups, batch_size=None, record=False)

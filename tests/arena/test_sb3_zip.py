@@ -14,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
 
-from dominoes_agents import load, sb3_zip
+from dominoes_agents import load
+from dominoes_agents.bots import sb3_zip
 from dominoes_env import Game, InputError
 from dominoes_training.arena import evaluate
 

@@ -9,8 +9,12 @@ import safetensors.numpy
 from hypothesis import given, settings
 
 from dominoes_agents import load
-from dominoes_agents.checkpoint import FORMAT, Checkpoint
-from dominoes_agents.compiled.features import MAX_PLAYS, describe_observations, feature_count
+from dominoes_agents.bots.checkpoint import FORMAT, Checkpoint
+from dominoes_agents.compiled.network.features import (
+    MAX_PLAYS,
+    describe_observations,
+    feature_count,
+)
 from dominoes_env import InputError, Rules, RulesWarning
 from dominoes_env.rules import empty_table
 from tests.playing import choices

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 
 import dominoes_agents
-from dominoes_agents.compiled.belief import CLUE, draw_deck, form_belief
-from dominoes_agents.compiled.search import SEARCH
+from dominoes_agents.compiled.search.lookahead import SEARCH
 from dominoes_env import DRAW, PASS, Deal, Game, InputError, Rules, play_action
 from dominoes_env.deal import from_deck
+from dominoes_env.engine.belief import CLUE, draw_deck, form_belief
 from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.streams import derive
 from dominoes_env.view import sights_of

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from dominoes_agents import AgentError, load
-from dominoes_agents.shipped import WEIGHTS
+from dominoes_agents.bots.shipped import WEIGHTS
 from dominoes_env import PASS, PRESETS, Game, InputError, Rules, RulesWarning
 from dominoes_training import arena
 from tests.playing import choices

@@ -40,7 +40,7 @@ def lowest(folder):
     use(folder / "venv", folder / "work", extras=True)
     for name in ("tests", "configs", "docs"):  # away from the checkout's own packages
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    tests = ["envs", "bots", "trainer", "arena", "table/test_table_server.py"]
+    tests = ["envs", "bots", "trainer", "arena", "web/test_table_server.py"]
     pytest = [folder / "venv/bin/pytest", "-q", *(f"tests/{each}" for each in tests)]
     subprocess.run(pytest, cwd=folder, check=True)
 

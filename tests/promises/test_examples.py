@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dominoes_agents.shipped import WEIGHTS
+from dominoes_agents.bots.shipped import WEIGHTS
 
 ROOT = Path(__file__).parents[2]
 CHECKPOINT = WEIGHTS / "classic-duel.safetensors"

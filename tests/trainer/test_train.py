@@ -15,15 +15,15 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dominoes_agents import load
-from dominoes_agents.bots import NetworkBot
-from dominoes_agents.checkpoint import read_checkpoint, run_checkpoints
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.bots.checkpoint import read_checkpoint, run_checkpoints
 from dominoes_env import InputError, Layout, Rules
 from dominoes_training import arena, exploit, train
 from dominoes_training.trainer import device
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.policy import MoveScoringPolicy
-from dominoes_training.trainer.pool import Pool
+from dominoes_training.trainer.pool import OpponentPool
 from dominoes_training.trainer.scorer import export_layers
 from tests.playing import choices
 
@@ -178,7 +178,7 @@ def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
 
 def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
     run = train(out=tmp_path, overrides=SMALL | {"rules": "partners", "method": "rollouts"})
-    pool = Pool(Config(rules="partners", opponents={"smart": 1, "self": 2, "past": 6}))
+    pool = OpponentPool(Config(rules="partners", opponents={"smart": 1, "self": 2, "past": 6}))
     present = load("master")
     pool.recall(tmp_path, [each.steps for each in run.history])
     lineups = pool.opponents(present)

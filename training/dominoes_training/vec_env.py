@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from dominoes_agents import DominoesVectorEnv
 from dominoes_env import InputError
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
 

@@ -2,11 +2,11 @@
 
 from typing import Any, Protocol
 
-from dominoes_agents.compiled.network import Network, Scratch, best_of, score_plays, softmax
+from dominoes_agents.compiled.network.forward import Network, Scratch, best_of, score_plays, softmax
 from dominoes_agents.compiled.scripted import casual, master, smart
+from dominoes_env.engine.dtypes import Array, dtype_of
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
-from dominoes_env.engine.records import Array, dtype_of
 from dominoes_env.engine.state import MAX_HISTORY, State, Table
 from dominoes_env.engine.streams import derive, fraction
 from dominoes_env.engine.table import NO_ACTION, forced_action

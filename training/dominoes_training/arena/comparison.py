@@ -4,14 +4,14 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, Unpack
 
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.bots.specs import AgentSpec
 from dominoes_env import InputError
 from dominoes_env.errors import brief
 from dominoes_training.arena.contest import Contest, Options
-from dominoes_training.arena.intervals import mean
 from dominoes_training.arena.report import Report
-from dominoes_training.arena.sprt import Sprt, Verdict
-from dominoes_training.arena.tally import Result, group_scores
+from dominoes_training.arena.statistics.intervals import mean
+from dominoes_training.arena.statistics.sprt import Sprt, Verdict
+from dominoes_training.arena.statistics.tally import Result, group_scores
 
 
 @dataclass(frozen=True, kw_only=True)

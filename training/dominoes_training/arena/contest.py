@@ -8,18 +8,18 @@ from importlib.metadata import version
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.bots.specs import AgentSpec
 from dominoes_env import InputError, Layout
 from dominoes_env.errors import brief
 from dominoes_env.inputs import MAX_SEED, count, pick_keys
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import Field
-from dominoes_training.arena.output import new_file
-from dominoes_training.arena.pacing import batches
+from dominoes_training.arena.output.files import new_file
 from dominoes_training.arena.report import Interrupted, Report
-from dominoes_training.arena.series import Outcomes, Series
-from dominoes_training.arena.tally import Standing
-from dominoes_training.arena.workers import open_pool
+from dominoes_training.arena.running.pacing import batches
+from dominoes_training.arena.running.series import Outcomes, Series
+from dominoes_training.arena.running.workers import open_pool
+from dominoes_training.arena.statistics.tally import Standing
 
 MAX_MATCHES = 10**12
 MAX_WORKERS = 1024

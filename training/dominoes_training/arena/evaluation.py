@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
-from dominoes_agents.checkpoint import run_checkpoints
-from dominoes_agents.specs import AgentSpec, spec_path
+from dominoes_agents.bots.checkpoint import run_checkpoints
+from dominoes_agents.bots.specs import AgentSpec, spec_path
 from dominoes_env import InputError
 from dominoes_env.errors import brief
 from dominoes_env.inputs import flag

@@ -5,7 +5,7 @@ from os import PathLike
 from typing import TypeAlias
 
 from dominoes_agents import Agent, load, trained_rules
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.bots.specs import AgentSpec
 from dominoes_env import InputError, Rules
 from dominoes_env.inputs import flag
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dominoes_agents import load
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.bots.specs import AgentSpec
 from dominoes_env import RoundResult, View
-from dominoes_training.arena.records import MatchRecord
+from dominoes_env.records import MatchRecord
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from dominoes_env import Rules
-from dominoes_training.arena.tally import Result
+from dominoes_training.arena.statistics.tally import Result
 
 VERSION = 1
 

@@ -8,9 +8,9 @@ from dominoes_env import InputError
 from dominoes_env.inputs import fold
 from dominoes_training.arena.contest import Contest, Options
 from dominoes_training.arena.field import AgentSpecs, as_list
-from dominoes_training.arena.ratings import Rating, fit_ratings
 from dominoes_training.arena.report import Report
-from dominoes_training.arena.tally import Result
+from dominoes_training.arena.statistics.ratings import Rating, fit_ratings
+from dominoes_training.arena.statistics.tally import Result
 
 ANCHOR = "master"
 

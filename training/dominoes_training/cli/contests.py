@@ -15,7 +15,7 @@ AGENT_HELP = (
 
 # Counts are taken as text, so that 1e6 and 1_000_000 will do.
 Agents = Annotated[list[str], Argument(metavar="AGENT", help=AGENT_HELP)]
-Rules = Annotated[
+RulesOption = Annotated[
     str | None,
     Option(
         "--rules",
@@ -48,7 +48,7 @@ def evaluate(
     checkpoints: Annotated[
         bool, Option("--checkpoints", help="Every checkpoint of a run folder, not only its best.")
     ] = False,
-    rules: Rules = None,
+    rules: RulesOption = None,
     matches: Matches = "10000",
     seed: Seed = "0",
     sample: Sample = False,
@@ -69,7 +69,7 @@ def evaluate(
 def tournament(
     context: typer.Context,
     agents: Agents,
-    rules: Rules = None,
+    rules: RulesOption = None,
     matches: Matches = "10000",
     seed: Seed = "0",
     sample: Sample = False,
@@ -99,7 +99,7 @@ def compare(
     beta: Annotated[
         float, Option(metavar="X", help="The chance of missing a lead of the margin.")
     ] = 0.05,
-    rules: Rules = None,
+    rules: RulesOption = None,
     matches: Annotated[str, Option(metavar="N", help="Give up after so many each.")] = "1000000",
     seed: Seed = "0",
     sample: Sample = False,

@@ -27,9 +27,9 @@ def play(
 
     import webbrowser
 
-    from dominoes_training.table.lobby import Lobby
-    from dominoes_training.table.roster import Roster
-    from dominoes_training.table.server import HOST, create_server, listen
+    from dominoes_training.web.lobby import Lobby
+    from dominoes_training.web.roster import Roster
+    from dominoes_training.web.server import HOST, create_server, listen
 
     with listen(port) as listener:
         typer.echo("Getting the bots ready.", err=True)

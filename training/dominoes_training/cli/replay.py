@@ -14,9 +14,9 @@ def replay(
     ] = None,
 ) -> None:
     """Print a recorded match move by move."""
+    from dominoes_env.records import read_record
     from dominoes_training import arena
-    from dominoes_training.arena.records import read_record
-    from dominoes_training.arena.transcript import transcript
+    from dominoes_training.arena.output.transcript import transcript
 
     record = read_record(file, match)
     for line in transcript(record, arena.replay(record, agent)):

@@ -22,7 +22,7 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
     from dominoes_env import InputError
     from dominoes_env.inputs import pick
     from dominoes_training.arena import Interrupted, plot
-    from dominoes_training.arena.output import new_file
+    from dominoes_training.arena.output.files import new_file
 
     if given["json"] and given["csv"]:
         raise InputError("Give --json or --csv, not both.")

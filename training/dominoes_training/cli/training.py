@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from dominoes_training.cli.contests import AGENT_HELP, Matches, Rules
+from dominoes_training.cli.contests import AGENT_HELP, Matches, RulesOption
 
 Out = Annotated[str | None, Option(metavar="DIR", help="The run's folder; never overwritten.")]
 
@@ -36,7 +36,7 @@ def train(
     import dominoes_training
 
     run_training = dominoes_training.train  # says what to install, if need be
-    from dominoes_training.trainer.settings import parse_assignments
+    from dominoes_training.trainer.config_files import parse_assignments
 
     flags = {"rules": rules, "seed": seed, "steps": steps}
     overrides = {key: value for key, value in flags.items() if value is not None}
@@ -48,7 +48,7 @@ def train(
 
 def exploit(
     agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
-    rules: Rules = None,
+    rules: RulesOption = None,
     steps: Annotated[str, Option(metavar="N", help="The training budget.")] = "3000000",
     matches: Matches = "20000",
     seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",

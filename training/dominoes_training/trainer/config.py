@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from dominoes_agents.compiled.network import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Rules
 from dominoes_env.errors import brief
 from dominoes_env.inputs import count, pick, pick_keys

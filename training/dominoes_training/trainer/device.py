@@ -4,7 +4,7 @@ import time
 
 import torch
 
-from dominoes_agents.compiled.features import feature_count
+from dominoes_agents.compiled.network.features import feature_count
 from dominoes_env import InputError
 from dominoes_env.memory import require_memory
 from dominoes_training.trainer.config import Config

@@ -15,7 +15,7 @@ from typing import Any
 import safetensors.torch
 import tomli_w
 
-from dominoes_agents.checkpoint import BEST, PERIODIC, Checkpoint, periodic_path
+from dominoes_agents.bots.checkpoint import BEST, PERIODIC, Checkpoint, periodic_path
 from dominoes_env import InputError
 from dominoes_env.inputs import read_bytes, require_version
 from dominoes_training.trainer.config import Config

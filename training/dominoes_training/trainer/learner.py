@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 import torch
 from torch import nn
 
-Report: TypeAlias = Callable[[int, int, int], None]
+OnProgress: TypeAlias = Callable[[int, int, int], None]
 """Told the steps so far, and the matches finished and won since the last report."""
 
 
@@ -15,7 +15,7 @@ class Learner(Protocol):
     module: nn.Module  # all that is trained, the scorer included
     optimizer: torch.optim.Optimizer
 
-    def learn(self, steps: int, until: int, key: int, report: Report) -> int:
+    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         """Train from `steps` to at least `until`, and return the new count.
 
         The outcome depends on the arguments, the pool, `module` and `optimizer` alone, which is

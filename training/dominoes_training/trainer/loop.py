@@ -15,22 +15,22 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots import NetworkBot
-from dominoes_agents.checkpoint import BEST, Checkpoint, is_sound
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound
 from dominoes_env import InputError
 from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.inputs import flag, user_path
 from dominoes_training import arena
 from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.config_files import override, read_config
 from dominoes_training.trainer.device import choose_device, require_room_for_updates
 from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of
 from dominoes_training.trainer.learner import Learner
 from dominoes_training.trainer.monitor import Monitor
-from dominoes_training.trainer.pool import Pool
+from dominoes_training.trainer.pool import OpponentPool
 from dominoes_training.trainer.ppo import PPOLearner
 from dominoes_training.trainer.rollouts import RolloutLearner
 from dominoes_training.trainer.scorer import export_layers, import_layers
-from dominoes_training.trainer.settings import override, read_config
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
 _LOCK = ".lock"
@@ -76,7 +76,7 @@ def train(
 
 def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
     # All that can be refused comes before the folder is touched.
-    pool, yardstick = Pool(config), load(config.selection.against, config.rules)
+    pool, yardstick = OpponentPool(config), load(config.selection.against, config.rules)
     require_room_for_updates(config)
     device, logger = choose_device(config), Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)

@@ -9,7 +9,11 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from dominoes_agents.compiled.features import MAX_PLAYS, describe_observations, feature_count
+from dominoes_agents.compiled.network.features import (
+    MAX_PLAYS,
+    describe_observations,
+    feature_count,
+)
 from dominoes_env import Rules
 from dominoes_env.rules import empty_table
 from dominoes_training.trainer.scorer import log_softmax_by_turn, perceptron, sum_by_turn

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents import Agent, load
-from dominoes_agents.checkpoint import periodic_path
+from dominoes_agents.bots.checkpoint import periodic_path
 from dominoes_training.trainer.config import PAST, SELF, Config
 
 _MOST_PAST = 8
 
 
-class Pool:
+class OpponentPool:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.named = {

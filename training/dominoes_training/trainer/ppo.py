@@ -9,13 +9,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import DominoesVectorEnv
-from dominoes_agents.bots import NetworkBot
+from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_env import Layout
 from dominoes_env.memory import require_memory
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.learner import Report
+from dominoes_training.trainer.learner import OnProgress
 from dominoes_training.trainer.policy import MoveScoringPolicy
-from dominoes_training.trainer.pool import Pool
+from dominoes_training.trainer.pool import OpponentPool
 from dominoes_training.trainer.scorer import export_layers
 from dominoes_training.vec_env import DominoesVecEnv
 
@@ -50,7 +50,7 @@ class _EachRollout(BaseCallback):
 
 
 class PPOLearner:
-    def __init__(self, config: Config, pool: Pool, device: str, logger: Logger) -> None:
+    def __init__(self, config: Config, pool: OpponentPool, device: str, logger: Logger) -> None:
         self._config, self._pool, ppo, rules = config, pool, config.ppo, config.rules
         stored = 2 * 4 * (Layout(rules).size + rules.num_actions)  # SB3 copies its buffer once
         require_memory(ppo.n_envs * ppo.n_steps, stored, "steps of a rollout (n_envs x n_steps)")
@@ -85,7 +85,7 @@ class PPOLearner:
             )
         )
 
-    def learn(self, steps: int, until: int, key: int, report: Report) -> int:
+    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         config, model = self._config, self._model
         frozen = NetworkBot("self", config.rules, export_layers(self.scorer), sample=True)
         env = self._environment(self._pool.opponents(frozen))

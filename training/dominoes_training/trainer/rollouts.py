@@ -10,20 +10,20 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent
-from dominoes_agents.bots import NetworkBot
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
-from dominoes_agents.compiled.features import MAX_PLAYS, feature_count
-from dominoes_agents.compiled.rollouts import EXPLORER, explore
-from dominoes_agents.lineups import load_lineups
-from dominoes_agents.roster import Roster
+from dominoes_agents.compiled.loops.rollouts import EXPLORER, explore
+from dominoes_agents.compiled.network.features import MAX_PLAYS, feature_count
+from dominoes_agents.runners.lineups import load_lineups
 from dominoes_env import InputError
 from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import derive_key
 from dominoes_env.rules import empty_table
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.learner import Report
-from dominoes_training.trainer.pool import Pool
+from dominoes_training.trainer.learner import OnProgress
+from dominoes_training.trainer.pool import OpponentPool
 from dominoes_training.trainer.scorer import (
     export_layers,
     perceptron,
@@ -39,7 +39,7 @@ def can_roll_out(agent: Agent) -> bool:
 
 
 class RolloutLearner:
-    def __init__(self, config: Config, pool: Pool, device: str, logger: Logger) -> None:
+    def __init__(self, config: Config, pool: OpponentPool, device: str, logger: Logger) -> None:
         for agent in pool.named:
             if not can_roll_out(agent):
                 raise InputError(
@@ -57,7 +57,7 @@ class RolloutLearner:
         self._counts, self._values = np.empty(turns, np.int64), np.empty(rows, np.float32)
         self._features = np.empty((rows, feature_count(config.rules.players)), np.float32)
 
-    def learn(self, steps: int, until: int, key: int, report: Report) -> int:
+    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         config = self._config
         while steps < until:
             turns, explorer = self._explore(derive_key(key, steps), until - steps)
@@ -80,7 +80,7 @@ class RolloutLearner:
             NO_DECKS,
             lineups + 1,
             chances,
-            *Roster([learner, *agents], ASK_CHOICES).arguments(),
+            *PackedBots([learner, *agents], ASK_CHOICES).arguments(),
             self._counts[:most],
             self._features,
             self._values,

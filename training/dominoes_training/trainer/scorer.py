@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from dominoes_env.engine.records import Array
+from dominoes_env.engine.dtypes import Array
 
 Layers = tuple[tuple[Array, Array], ...]
 

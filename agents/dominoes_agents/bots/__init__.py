@@ -1,0 +1,1 @@
+"""Every kind of agent, and the files that they are read from."""

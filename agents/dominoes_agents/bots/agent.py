@@ -1,0 +1,70 @@
+"""What every agent is."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.compiled.bots import ASK_ALWAYS
+from dominoes_env import InputError, Rules, View
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.streams import Stream, derive_key
+from dominoes_env.errors import brief
+from dominoes_env.view import sights_of
+
+
+class AgentError(InputError):
+    """An outside agent raised, or chose a move that is not legal."""
+
+
+class Agent(ABC):
+    """A player of one seat at a time, who sees that seat's view and nothing else.
+
+    Get one from `load`. Your own bot needs no base class, only `act(view)`.
+    """
+
+    kind = ASK_ALWAYS  # how the compiled loops treat it
+    layers: tuple[tuple[Array, Array], ...] = ()  # its network, if they run one
+    samples = False  # whether it is a network that draws its moves
+    origin: tuple[Any, int] | None = None  # the spec and seed that it was loaded from
+    thread_safe = False
+    any_rules = False  # whether it can play at a table unlike the one that it was loaded for
+
+    def __init__(self, name: str, rules: Rules, *, seed: int = 0, digest: str | None = None):
+        self.name, self.rules, self.digest = name, rules, digest
+        self._key, self._turns = derive_key(seed, Stream.BOTS), 0
+
+    @abstractmethod
+    def choose(self, sights: Array, keys: Array) -> Array:
+        """A legal action for each of the engine's `sights`, all randomness taken from `keys`."""
+
+    def act(self, view: View) -> int:
+        """The action to take on the seat's turn."""
+        sights = self._checked(view)
+        self._turns += 1
+        return int(self.choose(sights, np.array([derive_key(self._key, self._turns)], np.int64))[0])
+
+    def probabilities(self, view: View) -> dict[int, float]:
+        """The policy over the legal actions. Without one, all weight is on the action taken."""
+        chosen = self.act(view)
+        return {action: float(action == chosen) for action in view.legal_actions}
+
+    def require_rules(self, rules: Rules) -> None:
+        """Refuse a table whose observations mean something else than those it was loaded for."""
+        ours = self.rules
+        if not self.any_rules and (rules.players, rules.max_pip) != (ours.players, ours.max_pip):
+            raise InputError(
+                f"Agent {self.name!r} was loaded for {ours.players} players and max_pip "
+                f"{ours.max_pip}, not {rules.players} and {rules.max_pip}. Pass rules= to load()."
+            )
+
+    def _checked(self, view: View) -> Array:
+        if not isinstance(view, View):
+            raise InputError(f"An agent takes a View, as from game.view(seat), not {brief(view)}.")
+        self.require_rules(view.rules)
+        if not view.legal_actions:
+            raise InputError(f"Seat {view.seat} has no move: it is not on turn, or play is over.")
+        return sights_of(view)
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r} for {self.rules.name}>"

@@ -1,0 +1,150 @@
+"""Checkpoints: a move-scoring network and what it was trained for, in one safetensors file."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from dominoes_agents.compiled.network import features
+from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_env import InputError, Layout, Rules
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.errors import brief
+from dominoes_env.inputs import read_bytes, require_version, whole
+from dominoes_env.rules import stored_rules
+
+FORMAT = "dominoes-checkpoint"
+VERSION = 1
+MAX_BYTES = 64 << 20
+MAX_HEADER_BYTES = 1 << 20
+MAX_WEIGHT = 1e6  # training stays near 1
+BEST = "best.safetensors"
+PERIODIC = "checkpoints"
+_NETWORK = {"kind": "move-scorer", "features": features.VERSION, "activation": "relu"}
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    rules: Rules
+    layers: tuple[tuple[Array, Array], ...]  # (weight, bias), as in torch.nn.Linear
+    steps: int
+    digest: str | None = None  # SHA-256 of the file that it was read from
+
+    @property
+    def hidden(self) -> list[int]:
+        return [len(bias) for _, bias in self.layers[:-1]]
+
+    def to_bytes(self) -> bytes:
+        about = {
+            "version": VERSION,
+            "rules": self.rules.to_dict(),
+            "observation": Layout(self.rules).id,
+            "architecture": _NETWORK | {"hidden": self.hidden},
+            "steps": self.steps,
+        }
+        tensors = {
+            f"layers.{index}.{name}": np.ascontiguousarray(tensor, np.float32)
+            for index, layer in enumerate(self.layers)
+            for name, tensor in zip(("weight", "bias"), layer, strict=True)
+        }
+        # One key, since safetensors writes several in a random order and equal runs would differ.
+        return safetensors.numpy.save(tensors, {FORMAT: json.dumps(about)})
+
+
+def is_sound(weights: Array) -> bool:
+    return weights.dtype.kind == "f" and bool((np.abs(weights) <= MAX_WEIGHT).all())
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """The checkpoint in a file, or a run folder's best."""
+    if path.is_dir():
+        if not (path / BEST).is_file():
+            raise InputError(f"{path}: this folder has no {BEST}, so it is not a trained run.")
+        path /= BEST
+    data = read_bytes(path, MAX_BYTES)
+    try:
+        return _parse(data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
+    """A run's periodic checkpoints with their step counts, in order."""
+    paths = (run / PERIODIC).glob("*.safetensors")
+    found = ((re.fullmatch(r"step-([0-9]+)", path.stem), path) for path in paths)
+    return sorted((int(match[1]), path) for match, path in found if match)
+
+
+def periodic_path(run: Path, steps: int) -> Path:
+    return run / PERIODIC / f"step-{steps:010d}.safetensors"
+
+
+def _parse(data: bytes) -> Checkpoint:
+    about = _read_header(data)
+    require_version(about, VERSION)
+    rules = stored_rules(about.get("rules"))
+    if about.get("observation") != Layout(rules).id:
+        raise InputError(
+            f"it is for observation layout {brief(about.get('observation'))}, "
+            f"but this release gives {Layout(rules).id!r} under its rules."
+        )
+    widths = [features.feature_count(rules.players), *_hidden_widths(about.get("architecture")), 1]
+    try:
+        tensors = safetensors.numpy.load(data)
+    except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
+        raise InputError(f"the file is truncated or damaged ({error}).") from None
+    layers = tuple(
+        (
+            _tensor(tensors, f"layers.{index}.weight", (outputs, inputs)),
+            _tensor(tensors, f"layers.{index}.bias", (outputs,)),
+        )
+        for index, (inputs, outputs) in enumerate(pairwise(widths))
+    )
+    steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
+    return Checkpoint(rules, layers, steps, hashlib.sha256(data).hexdigest())
+
+
+def _read_header(data: bytes) -> dict[str, Any]:
+    if not data:
+        raise InputError("the file is empty.")
+    if data[8:9] not in (b"{", b""):
+        raise InputError("not a checkpoint: the file is in another format than safetensors.")
+    length = int.from_bytes(data[:8], "little")
+    if len(data) < 8 + length:
+        raise InputError("the file is truncated.")
+    if length > MAX_HEADER_BYTES:
+        raise InputError(f"its header is larger than the limit of {MAX_HEADER_BYTES:,} bytes.")
+    try:
+        about = json.loads(json.loads(data[8 : 8 + length])["__metadata__"][FORMAT])
+    except (KeyError, TypeError):
+        raise InputError("a safetensors file, but not a dominoes checkpoint.") from None
+    except (ValueError, RecursionError):
+        about = None
+    if not isinstance(about, dict):
+        raise InputError("its header is damaged.")
+    return about
+
+
+def _hidden_widths(architecture: Any) -> list[int]:
+    known = isinstance(architecture, dict) and all(
+        architecture.get(key) == value for key, value in _NETWORK.items()
+    )
+    if not known or not isinstance(hidden := architecture.get("hidden"), list):
+        raise InputError(f"its architecture, {brief(architecture)}, is unknown to this release.")
+    whole("its number of hidden layers", len(hidden), 0, MAX_HIDDEN_LAYERS)
+    return [whole("a layer's width", width, 1, MAX_WIDTH) for width in hidden]
+
+
+def _tensor(tensors: dict[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+    tensor = tensors.get(name)
+    if tensor is None or tensor.shape != shape or tensor.dtype != np.float32:
+        raise InputError(f"its architecture needs a float32 tensor {name} of shape {shape}.")
+    if not is_sound(tensor):
+        raise InputError(f"{name} holds NaN, infinite or absurdly large weights.")
+    return tensor

@@ -1,0 +1,55 @@
+"""Several agents in the form that the compiled loops take."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.bots.agent import Agent
+from dominoes_agents.compiled.bots import BOT, turn_number
+from dominoes_agents.compiled.network.forward import SCRATCH, pack
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.intrinsics import CACHE_LINE
+from dominoes_env.engine.state import SIGHT
+from dominoes_env.engine.streams import derive_keys
+
+
+class PackedBots:
+    """Bot `i` is `agents[i]`. After them come seats of the `extra` kinds, such as a learner's."""
+
+    def __init__(self, agents: Sequence[Agent], *extra: int) -> None:
+        self.agents, self._extra = list(agents), extra
+        self.bots = np.zeros(len(agents) + len(extra), BOT)
+        self.bots["kind"] = [*(agent.kind for agent in agents), *extra]
+        parts, start = [np.empty(0, np.float32)], 0
+        for network, agent in zip(self.bots["network"], agents, strict=False):
+            if agent.layers:
+                widths = [agent.layers[0][0].shape[1], *(len(bias) for _, bias in agent.layers)]
+                network["start"], network["layers"] = start, len(agent.layers)
+                network["widths"][: len(widths)] = widths
+                parts.append(pack(agent.layers))
+                start += len(parts[-1])
+        spare = np.empty(start + CACHE_LINE // 4, np.float32)
+        aligned = spare[-spare.ctypes.data % CACHE_LINE // 4 :][:start]
+        self.weights: Array = np.concatenate(parts, out=aligned)
+
+    def arguments(self) -> tuple[Array, Array, Array]:
+        """`bots, weights, scratches` for a kernel. The scratch is new, so threads can share."""
+        return self.bots, self.weights, np.zeros(1, SCRATCH)
+
+    def ask(self, rows: Array, states: Array, waiting: Array) -> None:
+        """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""
+        tables = states["table"]
+        seats = tables["turn"][waiting]
+        on_turn = rows["seating"][waiting, seats]
+        for index in np.unique(on_turn):
+            which, their_seats = waiting[on_turn == index], seats[on_turn == index]
+            sights = np.zeros(len(which), SIGHT)
+            sights["seat"], sights["hand"] = their_seats, states["hands"][which, their_seats]
+            sights["table"] = tables[which]
+            turn = turn_number(tables["round"][which], tables["length"][which])
+            keys = derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
+            rows["answer"][which] = self.agents[index].choose(sights, keys)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedBots, (self.agents, *self._extra)

@@ -1,0 +1,165 @@
+"""Many episodes of one learner against bots, stepped in one pass."""
+
+from typing import Annotated, Protocol
+
+from dominoes_agents.compiled.bots import draw_index, play_on
+from dominoes_agents.compiled.network.forward import Scratch
+from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.episode import Episode, begin, close_round, forfeit
+from dominoes_env.engine.intrinsics import prefetch
+from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.observation import encode, mark_legal
+from dominoes_env.engine.play import play
+from dominoes_env.engine.state import MAX_SEATS, NOBODY, Table
+from dominoes_env.engine.streams import Stream, below, derive
+from dominoes_env.engine.table import NO_ACTION, is_legal, seat_after, side_of
+
+# A slot is dealt and played up to the learner's first turn (OPENING), waits for an action
+# (READY) and is played up to the next (STEPPING). ENDED waits for a reset.
+UNDEALT, OPENING, READY, STEPPING, ENDED = range(5)
+TERMINATED, WON, ROUND_ENDED, ILLEGAL = range(4)  # the rows of `flags`
+_SEATS, _BOTS = int(Stream.SEATS), int(Stream.BOTS)
+
+
+class Slot(Protocol):
+    phase: int
+    answer: int  # an action from Python, yet to be played
+    fixed_seat: int  # or NOBODY
+    learner: int
+    key: int  # of the bots
+    use_decks: bool
+    seating: Annotated[Array, "i8", MAX_SEATS]
+    episode: Episode
+
+
+SLOT = dtype_of(Slot)
+
+
+@inline
+def seat_lineup(
+    table: Table, key: int, fixed_seat: int, lineups: Array, chances: Array, seating: Array
+) -> int:
+    """Draw the learner's seat, which is returned, and a lineup, whose first entry sits there."""
+    key = derive(key, _SEATS)
+    learner = below(derive(key, 0), table.players) if fixed_seat == NOBODY else fixed_seat
+    lineup = lineups[draw_index(chances, len(chances), derive(key, 1))]
+    for steps in range(table.players):
+        seating[seat_after(table, learner, steps)] = lineup[steps]
+    return learner
+
+
+@inline
+def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
+    state = slot.episode.state
+    begin(slot.episode, decks[: len(decks) * slot.use_decks])
+    slot.learner = seat_lineup(
+        state.table, state.key, slot.fixed_seat, lineups, chances, slot.seating
+    )
+    slot.key = derive(state.key, _BOTS)
+    slot.phase, slot.answer, slot.use_decks = OPENING, NO_ACTION, False
+
+
+@inline
+def _reach_learner(slot: Slot, decks: Array, bots: Array, weights: Array, scratch: Scratch) -> bool:
+    """Play until the learner's turn or the end. False if an opponent must first be asked."""
+    episode = slot.episode
+    if slot.answer != NO_ACTION:
+        play(episode.state, slot.answer)
+        slot.answer = NO_ACTION
+    while not episode.done:
+        play_on(episode.state, slot.seating, slot.key, bots, weights, scratch)
+        if not episode.state.table.over:
+            return episode.state.table.turn == slot.learner
+        close_round(episode, decks)
+    return True
+
+
+@kernel
+def find_illegal(slots: Array, actions: Array, flags: Array) -> int:
+    """Flag the masked-out actions, and return how many. A finished episode ignores its action."""
+    found = 0
+    for i in range(len(slots)):
+        slot = slots[i]
+        state = slot.episode.state
+        if not slot.episode.done and not is_legal(
+            state.table, state.hands[slot.learner], actions[i]
+        ):
+            flags[ILLEGAL, i] = True
+            found += 1
+    return found
+
+
+@inline
+def _accept(slot: Slot, action: int, illegal: bool) -> None:
+    if slot.phase == ENDED:
+        slot.phase = UNDEALT
+        return
+    slot.phase = STEPPING
+    if illegal:
+        forfeit(slot.episode, slot.learner)
+    elif not slot.episode.done:
+        slot.answer = action
+
+
+@inline
+def _report(slot: Slot, i: int, rewards: Array, flags: Array) -> None:
+    episode, table = slot.episode, slot.episode.state.table
+    rewards[i], episode.rewards[slot.learner] = episode.rewards[slot.learner], 0.0
+    flags[ROUND_ENDED, i], episode.round_ended = episode.round_ended, False
+    flags[TERMINATED, i] = episode.done
+    if episode.done and not flags[ILLEGAL, i]:
+        flags[WON, i] = side_of(table, table.round_winner) == side_of(table, slot.learner)
+
+
+@kernel
+def advance_slots(
+    slots: Array,
+    actions: Array,
+    decks: Array,
+    lineups: Array,
+    chances: Array,
+    bots: Array,
+    weights: Array,
+    scratches: Array,
+    vectors: Array,
+    masks: Array,
+    rewards: Array,
+    flags: Array,
+    final_vectors: Array,
+) -> int:
+    """Take `actions`, if there are any, and play each slot on to its learner's next turn.
+
+    Given `final_vectors`, an episode that ends is followed by the next at once. Returns how many
+    slots wait for an opponent in Python; call again, without actions, once they have answers.
+    """
+    waiting = 0
+    for i in range(len(slots)):
+        prefetch(slots, i + 2)
+        slot = slots[i]
+        state = slot.episode.state
+        if len(actions):
+            _accept(slot, actions[i], flags[ILLEGAL, i])
+        while slot.phase != READY and slot.phase != ENDED:
+            if slot.phase == UNDEALT:
+                _deal(slot, decks, lineups, chances)
+            if not _reach_learner(slot, decks, bots, weights, scratches[0]):
+                waiting += 1
+                break
+            ended = slot.phase == STEPPING and slot.episode.done
+            if slot.phase == STEPPING:
+                _report(slot, i, rewards, flags)
+            restart = ended and len(final_vectors) > 0
+            slot.phase = UNDEALT if restart else ENDED if ended else READY
+            hand = state.hands[slot.learner]
+            encode(state.table, slot.learner, hand, final_vectors[i] if restart else vectors[i])
+            if not restart:
+                mark_legal(state.table, slot.learner, hand, masks[i])
+    return waiting
+
+
+@kernel
+def mark_slots(slots: Array, masks: Array) -> None:
+    for i in range(len(slots)):
+        slot = slots[i]
+        state = slot.episode.state
+        mark_legal(state.table, slot.learner, state.hands[slot.learner], masks[i])

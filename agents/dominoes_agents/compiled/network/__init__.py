@@ -1,0 +1,1 @@
+"""The move-scoring network: its inputs and its forward pass."""

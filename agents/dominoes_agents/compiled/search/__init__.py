@@ -1,0 +1,1 @@
+"""Looking ahead over the deals that fit a view."""

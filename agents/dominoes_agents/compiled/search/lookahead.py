@@ -1,0 +1,165 @@
+"""Search: play every choice out on many deals that fit, and keep the choice that does best.
+
+The rivals may be playing like Master or like the network. Each deal is drawn with one of the two
+styles, and kept with the chance that this style would have made the rivals' plays with those
+tiles. So the deals that count explain the round, and the rollouts go on in the style that did.
+"""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from dominoes_agents.compiled.bots import bot_action, play_on
+from dominoes_agents.compiled.network.features import MAX_PLAYS
+from dominoes_agents.compiled.network.forward import Scratch, best_of, score_plays
+from dominoes_agents.compiled.search.chances import chance_if, chance_per_point, match_chance
+from dominoes_env.engine.belief import Belief, draw_deck, form_belief, hand_from, imagine
+from dominoes_env.engine.bits import without_lowest
+from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.play import play
+from dominoes_env.engine.state import PerSeat, Sight, State
+from dominoes_env.engine.streams import derive, fraction
+from dominoes_env.engine.table import side_of, stuck_action
+
+_SURPRISE = 0.05  # how likely a play is that the style would not make, against one that it would
+_DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
+_PRIOR_DEALS = 60.0  # the network's opinion weighs as much as this many deals
+_FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
+_LEAST_DEALS = 40.0  # before any choice is dropped
+_CLEAR_GAP = 2.5  # in standard errors
+
+PerPlay = Annotated[Array, "f8", MAX_PLAYS]
+
+
+class Search(Protocol):
+    plays: int
+    alive: int  # the set of choices not yet dropped
+    ceiling: float  # the greatest weight of any deal so far, which counts as 1
+    deals: float  # kept so far
+    noise: float  # summed over those: the variance between the choices' results
+    actions: Annotated[Array, "i8", MAX_PLAYS]
+    prior: PerPlay  # the network's values, up to a constant
+    totals: PerPlay  # of the results
+    gaps: PerPlay  # to the best choice
+    values: PerPlay
+    seating: PerSeat
+    belief: Belief
+    state: State
+    branch: State
+
+
+SEARCH = dtype_of(Search)
+
+
+@inline
+def _keep_deal(
+    search: Search, clues: Array, key: int, bots: Array, weights: Array, scratch: Scratch
+) -> bool:
+    """Rejection sampling under a ceiling that rises as heavier deals turn up."""
+    deck = search.state.deck
+    weight = draw_deck(search.belief, derive(key, 0), deck)
+    needed: float = search.ceiling * fraction(derive(key, 1))
+    for i in range(search.belief.clues):
+        if weight <= needed:
+            break
+        clue = clues[i]
+        seat = clue.table.turn
+        hand = hand_from(deck, clue.places, clue.table, seat)
+        style = bots[search.seating[seat]]
+        if bot_action(style, weights, clue.table, hand, key, scratch) != clue.action:
+            weight *= _SURPRISE
+    if weight > search.ceiling:  # the deals so far were kept too readily
+        shrink = search.ceiling / weight
+        search.deals *= shrink
+        search.noise *= shrink
+        for i in range(search.plays):
+            search.totals[i] *= shrink
+        search.ceiling = weight
+    return weight > needed
+
+
+@inline
+def _compare_choices(
+    search: Search, key: int, bots: Array, weights: Array, scratch: Scratch
+) -> int:
+    """Roll out each live choice on the present deal. Returns how many those are."""
+    count, total, squares = 0, 0.0, 0.0
+    for i in range(search.plays):
+        if search.alive >> i & 1:
+            search.branch = search.state
+            play(search.branch, search.actions[i])
+            play_on(search.branch, search.seating, key, bots, weights, scratch)
+            result = match_chance(search.branch.table, search.state.table.turn)
+            search.totals[i] += result
+            count, total, squares = count + 1, total + result, squares + result * result
+    search.deals += 1
+    search.noise += max(squares - total * total / count, 0.0) / max(count - 1, 1)
+    return count
+
+
+@inline
+def _rank(search: Search) -> None:
+    """Update the values, and drop the choices that are clearly worse than the best."""
+    evidence = search.deals + _PRIOR_DEALS
+    for i in range(search.plays):
+        estimate = (search.totals[i] + _PRIOR_DEALS * search.prior[i]) / evidence
+        search.values[i] = estimate if search.alive >> i & 1 else -np.inf
+    best = best_of(search.values, search.plays)
+    table = search.state.table
+    missing = max(_FEW_DEALS - search.deals, 0.0)
+    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0)
+    top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
+    error = np.sqrt(2 * search.noise / search.deals / evidence)
+    for i in range(search.plays):
+        if search.alive >> i & 1:
+            search.gaps[i] = top - search.values[i]
+            if i != best and search.deals >= _LEAST_DEALS and search.gaps[i] > _CLEAR_GAP * error:
+                search.alive &= ~(1 << i)
+        search.values[i] = chance - search.gaps[i]
+
+
+@inline
+def _begin(search: Search, sight: Sight, bots: Array, weights: Array, scratch: Scratch) -> None:
+    plays = score_plays(bots[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
+    scale = chance_per_point(sight.table, sight.seat)  # the network scores plays in points
+    for i in range(plays):
+        search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
+    if not plays:
+        plays, search.actions[0], search.prior[0] = 1, stuck_action(sight.table), 0.0
+    for i in range(plays):
+        search.totals[i] = 0.0
+    search.plays, search.alive = plays, (1 << plays) - 1
+    search.ceiling = search.deals = search.noise = 0.0
+
+
+@kernel
+def search_one(
+    sights: Array,
+    key: int,
+    budget: int,
+    searches: Array,
+    clues: Array,
+    bots: Array,
+    weights: Array,
+    scratches: Array,
+) -> None:
+    """Leave `plays`, `actions` and `values` in the search record. `budget` counts rollouts.
+
+    Bot 0 is the network and bot 1 is Master.
+    """
+    sight, search, scratch = sights[0], searches[0], scratches[0]
+    table = sight.table
+    form_belief(sight, search.belief, clues)
+    _begin(search, sight, bots, weights, scratch)
+    draws = rollouts = 0
+    while rollouts + draws // _DRAWS_PER_ROLLOUT < budget or not search.deals:
+        for seat in range(table.players):
+            search.seating[seat] = draws & (side_of(table, seat) != side_of(table, sight.seat))
+        draws += 1
+        if _keep_deal(search, clues, derive(key, draws), bots, weights, scratch):
+            imagine(sight, search.belief, search.state)
+            rollouts += _compare_choices(search, key, bots, weights, scratch)
+            _rank(search)
+            if search.deals >= _LEAST_DEALS and not without_lowest(search.alive):
+                return

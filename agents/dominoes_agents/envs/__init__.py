@@ -1,0 +1,1 @@
+"""The environments in which one learner plays against bots."""

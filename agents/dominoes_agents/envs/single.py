@@ -1,0 +1,85 @@
+"""One learner against bots, as a Gymnasium environment."""
+
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
+from dominoes_agents.runners.lineups import Opponents
+from dominoes_env import View
+from dominoes_env.actions import as_action
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.render.modes import RENDER_FPS, RENDER_MODES, as_render_mode, render
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+
+
+class DominoesGymEnv(gymnasium.Env[Array, Any]):
+    """A step plays the learner's action, then the bots' until its next turn.
+
+    See docs/environments.md for the options.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+    }
+
+    def __init__(
+        self,
+        rules: RulesSpec = DEFAULT_RULES,
+        *,
+        opponents: Opponents = "master",
+        seat: int | None = None,
+        episode: str = "match",
+        reward: str = "win",
+        skip_forced: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+    ) -> None:
+        self.render_mode = as_render_mode(render_mode)
+        self._batch = LearnerBatch(
+            1,
+            rules=rules,
+            opponents=opponents,
+            seat=seat,
+            episode=episode,
+            reward=reward,
+            skip_forced=skip_forced,
+            on_illegal=on_illegal,
+        )
+        self.rules, self.layout = self._batch.rules, self._batch.layout
+        self.observation_space = self.layout.space()
+        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        step = self._batch.reset(None if seed is None else [seed], options)
+        super().reset(seed=None if seed is None else int(seed))
+        return step.vectors[0], self._finish(step)
+
+    def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, dict[str, Any]]:
+        if self._batch.ended[0]:
+            raise ResetNeeded("The episode is over. Call reset() to begin another.")
+        step = self._batch.step(np.array([as_action(action, self.rules.num_actions)]))
+        terminated = bool(step.terminated[0])
+        return step.vectors[0], float(step.rewards[0]), terminated, False, self._finish(step)
+
+    def action_masks(self) -> Array:
+        """Which actions are legal now, as bools."""
+        mask: Array = self._batch.masks()[0].view(bool)
+        return mask
+
+    def view(self) -> View:
+        """All that the learner may know, as bots take it."""
+        return self._batch.game(0).view(self._batch.seats[0])
+
+    def render(self) -> Any:
+        return render(self._batch.game(0), self.render_mode)
+
+    def _finish(self, step: LearnerStep) -> dict[str, Any]:
+        if self.render_mode == "human":
+            self.render()
+        return {key: row[0] if row.ndim > 1 else row.item() for key, row in step.info.items()}

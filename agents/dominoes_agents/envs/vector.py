@@ -1,0 +1,114 @@
+"""Many one-learner environments, stepped together in compiled code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
+from dominoes_agents.envs.single import DominoesGymEnv
+from dominoes_agents.runners.lineups import Opponents
+from dominoes_env import InputError, View
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.envs.options import reset_option
+from dominoes_env.inputs import pick, whole
+from dominoes_env.render.modes import as_render_mode, render
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+
+_MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name)}
+
+
+class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
+    """`num_envs` of `DominoesGymEnv`. Reset with a list of seeds, it equals them step for step."""
+
+    metadata = DominoesGymEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        rules: RulesSpec = DEFAULT_RULES,
+        *,
+        opponents: Opponents = "master",
+        seat: int | None = None,
+        episode: str = "match",
+        reward: str = "win",
+        skip_forced: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    ) -> None:
+        name = getattr(autoreset_mode, "value", autoreset_mode)
+        self._mode = _MODES[pick("autoreset_mode", name, _MODES)]
+        self.metadata = self.metadata | {"autoreset_mode": self._mode}
+        self.render_mode = as_render_mode(render_mode)
+        self._batch = LearnerBatch(
+            num_envs,
+            rules=rules,
+            opponents=opponents,
+            seat=seat,
+            episode=episode,
+            reward=reward,
+            skip_forced=skip_forced,
+            on_illegal=on_illegal,
+            same_step=self._mode is AutoresetMode.SAME_STEP,
+        )
+        self.num_envs = self._batch.size
+        self.rules, self.layout = self._batch.rules, self._batch.layout
+        self.single_observation_space = self.layout.space()
+        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        which = reset_option(options, "reset_mask")
+        if which is not None:
+            which = np.asarray(which)
+            if which.dtype != bool or which.shape != (self.num_envs,):
+                raise InputError(f"reset_mask must be an array of {self.num_envs} bools.")
+        step = self._batch.reset(seed, options, which)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        return step.vectors, self._finish(step)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if self._mode is AutoresetMode.DISABLED and self._batch.ended.any():
+            raise ResetNeeded('An episode is over. Call reset(options={"reset_mask": ...}).')
+        step = self._batch.step(actions)
+        info = self._finish(step)
+        if self._mode is AutoresetMode.SAME_STEP and step.terminated.any():
+            final = {key: step.info[key].copy() for key in ("won", "illegal_action")}
+            info |= _marked({"final_obs": step.final_vectors}, step.terminated)
+            info |= _marked({"final_info": _marked(final, step.terminated)}, step.terminated)
+        return step.vectors, step.rewards, step.terminated, np.zeros(self.num_envs, bool), info
+
+    def action_masks(self) -> Array:
+        """Which actions are legal now: bools of shape (num_envs, actions)."""
+        return self._batch.masks().view(bool)
+
+    def view(self, index: int) -> View:
+        """All that the learner of one environment may know."""
+        index = whole("index", index, 0, self.num_envs - 1)
+        return self._batch.game(index).view(self._batch.seats[index])
+
+    def render(self) -> tuple[Any, ...]:
+        games = map(self._batch.game, range(self.num_envs))
+        return tuple(render(game, self.render_mode) for game in games)
+
+    def _finish(self, step: LearnerStep) -> dict[str, Any]:
+        if self.render_mode == "human":
+            self.render()
+        return _marked(step.info, np.ones(self.num_envs, bool))
+
+
+def _marked(info: dict[str, Any], present: Array) -> dict[str, Any]:
+    """`info` with Gymnasium's `_key` entries, which say which environments have each key."""
+    return info | {f"_{key}": present.copy() for key in info}

@@ -1,0 +1,1 @@
+"""Seating agents and letting them play: whole matches, and rollouts to learn from."""

@@ -1,0 +1,53 @@
+"""A batch of whole matches between agents."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.packed import PackedBots
+from dominoes_agents.compiled.loops.matches import (
+    ASKING,
+    MATCH_SLOT,
+    OUTCOME,
+    ROUND_ENDED,
+    advance_matches,
+)
+from dominoes_env import Deal, RoundResult, Rules
+from dominoes_env.deal import NO_DECKS
+from dominoes_env.engine.dtypes import Array, repeat
+from dominoes_env.game import round_result, snapshot
+from dominoes_env.rules import empty_table
+
+
+def play_matches(
+    rules: Rules,
+    agents: Sequence[Agent],
+    seating: Array,
+    deal_keys: Array,
+    play_keys: Array,
+    on_round: Callable[[int, Deal, RoundResult], object] | None = None,
+) -> Array:
+    """Play match `i` with `agents[seating[i, seat]]` in each seat, and return the `OUTCOME`s.
+
+    A match depends on its own seating and keys alone. Its deals are those of a `Game` seeded with
+    its deal key; its play key drives the agents' randomness.
+    """
+    for agent in agents:
+        agent.require_rules(rules)
+    packed = PackedBots(agents)
+    blank = np.zeros(1, MATCH_SLOT)
+    blank["state"]["table"] = empty_table(rules)
+    matches = repeat(blank, len(seating))
+    matches["seating"][:, : rules.players] = np.arange(len(agents))[seating]  # checks the range
+    states = matches["state"]
+    states["key"], matches["key"] = deal_keys, play_keys
+    outcomes = np.zeros(len(matches), OUTCOME)
+    arguments = packed.arguments()
+    while advance_matches(matches, outcomes, on_round is not None, NO_DECKS, *arguments):
+        if on_round is not None:
+            for i in np.flatnonzero(matches["phase"] == ROUND_ENDED).tolist():
+                game = snapshot(rules, states[i : i + 1])
+                on_round(i, game.deal, round_result(game))
+        packed.ask(matches, states, np.flatnonzero(matches["phase"] == ASKING))
+    return outcomes

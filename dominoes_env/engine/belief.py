@@ -1,0 +1,141 @@
+"""Deals that fit everything one seat has seen.
+
+A deal puts each tile in a place of the deck: a starting hand, or a position in the boneyard, which
+the history says who drew. Plays, passes, draws and the opening leave each tile a set of possible
+places, and the fitting deals are exactly the ways to give every tile a place of its own from it.
+"""
+
+from typing import Annotated, Protocol
+
+from dominoes_env.engine.bits import lowest, nth, size, without_lowest
+from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.state import PerSeat, Sight, State, Table
+from dominoes_env.engine.streams import below, derive
+from dominoes_env.engine.table import announce, clear, unseen, whole_set
+from dominoes_env.engine.tiles import (
+    DRAW,
+    LEFT,
+    MAX_TILES,
+    OUTRANKING,
+    RIGHT,
+    SUIT,
+    best_opener,
+    play_id,
+    tile_of,
+)
+
+PerTile = Annotated[Array, "i8", MAX_TILES]
+
+
+class Clue(Protocol):
+    """A play by another seat, with all that it knew but its tiles."""
+
+    action: int
+    places: int  # where the tiles that it had been given come from
+    table: Table
+
+
+class Belief(Protocol):
+    clues: int
+    tiles: int  # how many are not, and never were, the viewer's
+    order: PerTile  # those tiles, the most constrained first
+    possible: PerTile  # sets of places
+    given: PerSeat  # the places of each seat's tiles, played ones too
+    free: int  # the places that were not the viewer's
+    table: Table  # scratch, for going through the round again
+
+
+CLUE = dtype_of(Clue)
+
+
+@inline
+def _rule_out(belief: Belief, tiles: int, places: int) -> None:
+    while tiles:
+        belief.possible[lowest(tiles)] &= ~places
+        tiles = without_lowest(tiles)
+
+
+@inline
+def _line_up(belief: Belief, tiles: int) -> None:
+    for room in range(MAX_TILES + 1):
+        rest = tiles
+        while rest:
+            if size(belief.possible[lowest(rest)] & belief.free) == room:
+                belief.order[belief.tiles] = lowest(rest)
+                belief.tiles += 1
+            rest = without_lowest(rest)
+
+
+@kernel
+def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
+    """Go through the round as the seat on turn saw it."""
+    belief.table = sight.table
+    table = belief.table
+    clear(table, table.opener, table.best_opens)
+    belief.clues = belief.tiles = 0
+    for tile in range(table.tiles):
+        belief.possible[tile] = whole_set(table)
+    for seat in range(table.players):
+        belief.given[seat] = (1 << table.hand_size) - 1 << seat * table.hand_size
+    if table.best_opens:
+        begun = sight.table.length > 0
+        opening = tile_of(sight.table.history[0]) if begun else best_opener(sight.hand)
+        _rule_out(belief, OUTRANKING[opening], (1 << table.players * table.hand_size) - 1)
+    for turn in range(sight.table.length):
+        seat, action = table.turn, int(sight.table.history[turn])
+        left, right = table.ends[LEFT], table.ends[RIGHT]
+        if action <= DRAW:
+            _rule_out(belief, unseen(table, 0) & (SUIT[left] | SUIT[right]), belief.given[seat])
+            belief.given[seat] |= (action == DRAW) << table.tiles - table.boneyard_size
+        else:
+            tile = tile_of(action)
+            belief.possible[tile] &= belief.given[seat]
+            if seat != sight.seat:
+                clue = clues[belief.clues]
+                clue.action = play_id(tile, LEFT) if left == right else action
+                clue.places, clue.table = belief.given[seat], table
+                belief.clues += 1
+                belief.order[belief.tiles] = tile
+                belief.tiles += 1
+        announce(table, action)
+    belief.free = whole_set(table) & ~belief.given[sight.seat]
+    _line_up(belief, unseen(table, sight.hand))
+
+
+@inline
+def draw_deck(belief: Belief, key: int, deck: Array) -> float:
+    """Put each tile in a random possible place of `deck`, and return that deal's weight.
+
+    The weight is one over the chance of drawing this very deal, so weighted draws are exactly
+    uniform over the fitting deals. It is 0 if a tile was left without a place.
+    """
+    free, weight = belief.free, 1.0
+    for i in range(belief.tiles):
+        tile = belief.order[i]
+        places = belief.possible[tile] & free
+        if not places:
+            return 0.0
+        place = nth(places, below(derive(key, i), size(places)))
+        deck[place] = tile
+        free &= ~(1 << place)
+        weight *= size(places)
+    return weight
+
+
+@inline
+def hand_from(deck: Array, places: int, table: Table, seat: int) -> int:
+    hand = 0
+    while places:
+        hand |= 1 << deck[lowest(places)]
+        places = without_lowest(places)
+    return hand & ~table.played[seat]  # type: ignore[no-any-return]
+
+
+@inline
+def imagine(sight: Sight, belief: Belief, state: State) -> None:
+    """Make `state`, whose deck is drawn, the present position under that deal."""
+    state.table = sight.table
+    for seat in range(sight.table.players):
+        state.hands[seat] = hand_from(state.deck, belief.given[seat], sight.table, seat)
+    state.hands[sight.seat] = sight.hand

@@ -1,0 +1,74 @@
+"""Three machine instructions that Numba does not find by itself. LLVM adapts them to any CPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from dominoes_env.engine.dtypes import Array
+
+BITS_AT_ONCE = 32
+COUNTS_AT_ONCE = 8
+CACHE_LINE = 64
+
+
+def broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, target: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), target.as_pointer())
+
+
+def _store_bits(context: Any, out: Any, at: Any, members: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        words = ir.VectorType(ir.IntType(32), BITS_AT_ONCE)
+        floats = ir.VectorType(ir.FloatType(), BITS_AT_ONCE)
+        copies = broadcast(builder, builder.trunc(args[2], ir.IntType(32)), BITS_AT_ONCE)
+        bits = builder.and_(builder.lshr(copies, words(list(range(BITS_AT_ONCE)))), words(1))
+        target = _address(context, builder, out, args[0], args[1], floats)
+        builder.store(builder.sitofp(bits, floats), target, align=4)
+
+    return types.void(out, types.int64, types.int64), emit
+
+
+def _store_counts(
+    context: Any, out: Any, at: Any, counts: Any, start: Any, most: Any, scale: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        small = ir.VectorType(ir.IntType(8), COUNTS_AT_ONCE)
+        floats = ir.VectorType(ir.FloatType(), COUNTS_AT_ONCE)
+        values = builder.load(_address(context, builder, counts, args[2], args[3], small), align=1)
+        limit, factor = (broadcast(builder, value, COUNTS_AT_ONCE) for value in args[4:])
+        values = builder.select(builder.icmp_signed("<", values, limit), values, limit)
+        target = _address(context, builder, out, args[0], args[1], floats)
+        builder.store(builder.fmul(builder.sitofp(values, floats), factor), target, align=4)
+
+    return types.void(out, types.int64, counts, types.int64, types.int8, types.float32), emit
+
+
+def _prefetch(context: Any, rows: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        row = _address(context, builder, rows, args[0], args[1], ir.IntType(8))
+        for offset in range(0, rows.dtype.size, CACHE_LINE):
+            builder.call(fetch, [builder.gep(row, [word(offset)]), word(0), word(3), word(1)])
+
+    return types.void(rows, types.int64), emit
+
+
+store_bits: Callable[[Array, int, int], None] = intrinsic(_store_bits)
+"""`out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`."""
+
+store_counts: Callable[[Array, int, Array, int, int, float], None] = intrinsic(_store_counts)
+"""`out[at + i] = min(counts[start + i], most) * scale` for each `i` below `COUNTS_AT_ONCE`."""
+
+prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
+"""Start loading the record `rows[index]` into the cache. An index past the end is harmless."""

@@ -1,0 +1,183 @@
+"""Dominoes as a PettingZoo AEC environment."""
+
+import copy
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from pettingzoo import AECEnv
+
+from dominoes_env.actions import as_action
+from dominoes_env.deal import NO_DECKS
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.episode import observe_one, reset_one, step_one
+from dominoes_env.engine.state import NOBODY
+from dominoes_env.engine.streams import as_key, fresh_seed
+from dominoes_env.envs.options import given_decks, new_episodes
+from dominoes_env.errors import IllegalMove, brief, unknown
+from dominoes_env.game import Game, snapshot
+from dominoes_env.inputs import MAX_SEED, whole
+from dominoes_env.layout import Layout
+from dominoes_env.render.modes import RENDER_FPS, RENDER_MODES, as_render_mode, render
+from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
+from dominoes_env.view import View, refusal
+
+
+class DominoesEnv(AECEnv):  # type: ignore[misc]
+    """Every seat is an agent: `player_0`, `player_1`, ... See docs/environments.md.
+
+    It checks its own input, so it needs none of PettingZoo's wrappers.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "dominoes_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesSpec = DEFAULT_RULES,
+        episode: str = "match",
+        reward: str = "win",
+        skip_forced: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self.rules = Rules.resolve(rules)
+        self.layout = Layout(self.rules)
+        self.render_mode = as_render_mode(render_mode)
+        self._episodes = new_episodes(self.rules, episode, reward, skip_forced)
+        self._episodes["seed"] = as_key(fresh_seed())
+        self._decks = NO_DECKS
+        self._num_actions = actions = self.rules.num_actions
+        self._started = self._paid = False
+
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self._seats}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=self.layout.space(), action_mask=spaces.Box(0, 1, (actions,), np.int8)
+            )
+            for agent in self._seats
+        }
+        hidden = self.rules.players * len(self.rules.tiles)
+        self.state_space = spaces.Box(0.0, 1.0, (self.layout.size + hidden,), np.float32)
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[self.possible_agents[self._seat(agent)]]
+
+    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        return self.action_spaces[self.possible_agents[self._seat(agent)]]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Begin an episode. Without `seed`, the last seed's sequence of episodes goes on."""
+        decks = given_decks(options, self.rules)
+        if seed is not None:
+            self._episodes["seed"] = as_key(whole("seed", seed, 0, MAX_SEED))
+            self._episodes["number"] = 0
+        self._decks, self._started = decks, True
+        self.agent_selection = self.possible_agents[reset_one(self._episodes, decks)]
+        self._skip_agent_selection = None
+        self.agents = list(self.possible_agents)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: int | None) -> None:
+        self._require_agents()
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            if action is not None:
+                raise IllegalMove(
+                    f"The episode is over: the only action left is None, not {brief(action)}."
+                )
+            self._was_dead_step(None)
+            return
+        action = as_action(action, self._num_actions)
+        turn, rewards_due = step_one(self._episodes, action, self._decks)
+        if turn == NOBODY:
+            raise refusal(self.view(agent), action)
+        self.agent_selection = self.possible_agents[turn]
+        self._cumulative_rewards[agent] = 0.0
+        if rewards_due:
+            self._pay()
+        elif self._paid:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._paid = rewards_due
+        if self.render_mode == "human":
+            self.render()
+
+    def _pay(self) -> None:
+        due = self._episodes["rewards"][0]
+        self.rewards = dict(zip(self.agents, due.tolist(), strict=False))
+        due[:] = 0.0
+        self._accumulate_rewards()
+        if self._episodes["done"][0]:
+            self.terminations = dict.fromkeys(self.agents, True)
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        self._require_reset()
+        vector = np.empty(self.layout.size, np.float32)
+        mask = np.zeros(self._num_actions, np.int8)
+        observe_one(self._episodes, self._seat(agent), vector, mask)
+        return {"observation": vector, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._require_agents()
+        return super().last(observe)  # type: ignore[no-any-return]
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._require_reset()
+        return super().agent_iter(max_iter)
+
+    def view(self, agent: str) -> View:
+        """All that `agent` may know, as bots take it."""
+        return self._game().view(self._seat(agent))
+
+    def state(self) -> Array:
+        """For critics: seat 0's observation, the other hands, and the boneyard's order."""
+        game, tiles = self._game(), self.rules.tiles
+        view = game.view(0)
+        hands = [[tile in hand for tile in tiles] for hand in game.hands[1:]]
+        # 1 for the tile drawn last, counting down to the next one drawn; 0 outside the boneyard.
+        left = game.deal.boneyard[::-1][: view.boneyard_size]
+        order = [1 - left.index(tile) / len(tiles) if tile in left else 0 for tile in tiles]
+        return np.concatenate([view.observation(), *hands, order], dtype=np.float32)
+
+    def render(self) -> str | Array | None:
+        return render(self._game(), self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def __copy__(self) -> "DominoesEnv":
+        return copy.deepcopy(self)
+
+    def _game(self) -> Game:
+        self._require_reset()
+        return snapshot(self.rules, self._episodes["state"])
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise unknown("agent", agent, self._seats)
+        return self._seats[agent]
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("Call reset() before using the environment.")
+
+    def _require_agents(self) -> None:
+        if not self.agents:
+            self._require_reset()
+            raise ResetNeeded("The episode is over. Call reset() to begin another.")
+
+
+env = DominoesEnv

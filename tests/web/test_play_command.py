@@ -1,0 +1,72 @@
+"""`dominoes-rl play`."""
+
+import signal
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from dominoes_env import InputError
+from dominoes_training.cli.play import play
+from dominoes_training.web.server import listen
+
+
+class FirstMove:
+    def act(self, view):
+        return view.legal_actions[0]
+
+
+first_move = FirstMove()
+
+
+@pytest.mark.usefixtures("lobby")  # which has compiled the bots
+def test_it_serves_the_agents_given_and_stops_cleanly(request):
+    command = ["play", f"{__name__}:first_move", "master", "--port", "0", "--no-browser"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "dominoes_training", *command],
+        cwd=request.config.rootpath,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts background jobs with Ctrl+C ignored, and children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            address = process.stdout.readline().split()[4]
+            assert address.startswith("http://127.0.0.1:")
+            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+                agents = client.get("/api/options").json()["agents"]
+                setup = {"preset": "block-2p", "target": 9, "bots": ["guest-1"] * 2, "watch": True}
+                match = client.post("/api/matches", json=setup).json()["id"]
+                frame = client.post(f"/api/matches/{match}/advance", json={"position": 0}).json()
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert [agent["id"] for agent in agents][4:] == ["search", "guest-1"]
+    assert "first_move" in agents[-1]["label"]
+    assert len(frame["line"]) == 1
+    assert process.returncode == 0
+    assert "Traceback" not in errors
+
+
+def test_a_busy_port_is_explained():
+    with listen(0) as taken, pytest.raises(InputError, match=r"(?s)is in use.*--port 0"):
+        play(port=taken.getsockname()[1], no_browser=True)
+
+
+def test_an_impossible_port_is_refused():
+    with pytest.raises(InputError, match="--port must be"):
+        play(port=70000, no_browser=True)
+
+
+def test_an_unknown_agent_stops_it_before_it_serves():
+    with pytest.raises(InputError, match="Did you mean 'master'"):
+        play(["mastre"], port=0, no_browser=True)
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastapi", None)
+    with pytest.raises(InputError, match=r"dominoes-env\[table\]"):
+        play(port=0, no_browser=True)

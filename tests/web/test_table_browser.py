@@ -1,0 +1,320 @@
+"""The page in Chromium: playing, keeping the record, replaying, and fitting the screen."""
+
+import datetime
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from dominoes_agents import load
+from dominoes_env import Rules, play_action
+from dominoes_env.records import read_records
+from dominoes_training.web.lobby import Lobby, Setup
+from tests.web.arranged import biggest_hand, choice, dealt, finished, long_line
+from tests.web.conftest import serving
+from tests.web.visitor import names
+
+SAMPLE = Path(__file__).parents[1] / "data" / "browser-record-v1.json"
+LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
+
+
+def totals_of(record):
+    """What the page should have counted for seat 0, by replaying the record."""
+    game = record.start()
+    results = [game.step(action) for played in record.rounds for action in played.actions]
+    won = [result.points for result in results if result and result.winner == 0]
+    return {
+        "matchesPlayed": 1,
+        "matchesWon": int(game.winner == 0),
+        "roundsWon": len(won),
+        "bestRound": max(won, default=0),
+    }
+
+
+def test_a_whole_match_by_mouse_is_counted_once_and_can_be_downloaded(visit):
+    person = visit()
+    page = person.page
+    person.start(target=30)
+    match = person.match
+
+    def act(turn):
+        if turn["state"] == "round-over":
+            assert person.tiles("#seat-1") == names(match.position(match.latest).result.hands[1])
+            page.reload()
+        person.by_mouse(turn)
+
+    person.play_until("match-over", act)
+    assert match.game.round > 0
+    expect(page.locator("#result h2")).to_contain_text("the match")
+    expect(page.locator("#near .score")).to_have_text(f"score {match.game.scores[0]}")
+    with page.expect_download() as download:
+        page.click("#download")
+    (record,) = read_records(download.value.path())
+    assert record == match.record()
+    assert person.saved["totals"] == totals_of(record)
+
+    page.click("#again")
+    expect(page.locator("#facts")).to_have_text("Round 1 Target 30 Boneyard 14")
+    page.click("#menu")
+    expect(page.locator("#matchesPlayed")).to_have_text("1")
+    expect(page.locator("#resume")).to_be_visible()
+    assert person.saved["settings"]["target"] == 30
+
+
+def test_a_whole_match_by_keyboard(visit):
+    person = visit()
+    keyboard, pressed = person.page.keyboard, set()
+    person.page.get_by_role("radio", name="Draw").press("Space")
+    person.page.get_by_role("radio", name="4").press("Space")
+    person.page.get_by_label("Target score").fill("40")
+    keyboard.press("Enter")
+    person.settle()
+    match = person.match
+
+    def act(turn):
+        keys = ["Enter"]
+        if turn["forced"]:
+            keys = [turn["forced"][0]]
+        elif turn["tiles"]:
+            name, both = turn["tiles"][-1]
+            keyboard.press("ArrowLeft")  # from the first tile round to the last
+            assert person.page.evaluate("document.activeElement.dataset.tile") == name
+            keys += ["lr"[turn["position"] % 2]] * both
+        for key in keys:
+            keyboard.press(key)
+        pressed.update(keys)
+
+    person.play_until("match-over", act)
+    assert match.game.winner is not None
+    assert pressed >= {"Enter", "d", "p"}
+    keyboard.press("Tab")  # from "Play again" to "Replay"
+    keyboard.press("Enter")
+    person.expect_position(0)
+
+
+def test_a_round_by_drag(visit):
+    person = visit()
+    person.sit_at(match := choice())
+    person.drag("1-6", "#menu")  # off the felt, so it goes back
+    person.drag("4-6", "#end-right")
+    person.settle(4)
+    assert match.position(4).next_action == play_action((4, 6), 1)
+
+    def act(turn):
+        if turn["tiles"]:
+            person.drag(turn["tiles"][0][0], "#felt")
+        else:
+            person.by_mouse(turn)
+
+    person.play_until("round-over", act)
+    assert person.tiles("#line") == names(match.position(match.latest).result.line)
+
+
+@pytest.mark.parametrize(("key", "end"), [("R", 1), (None, 0)], ids=["keys", "taps"])
+def test_the_ends_that_a_tile_fits_light_up_and_one_is_picked(visit, key, end):
+    person = visit(width=360, has_touch=True)
+    page, lit = person.page, person.page.locator(".end:enabled")
+    turn = person.sit_at(match := choice())
+    assert turn["tiles"] == [["2-4", False], ["1-6", False], ["4-6", True]]
+    if key:
+        page.keyboard.press("ArrowRight")
+        expect(lit).to_have_text(["R"])
+        page.keyboard.press("l")
+        expect(page.get_by_role("status")).to_contain_text("2-4 does not go on the left")
+        page.keyboard.press("ArrowRight")
+        expect(lit).to_have_text(["L"])
+        page.keyboard.press("ArrowRight")
+        expect(lit).to_have_text(["L", "R"])
+        page.keyboard.press(key)
+    else:
+        page.get_by_role("button", name="4-6, fits left or right").tap()
+        page.get_by_role("button", name="Left end, showing 6").tap()
+    person.settle(4)
+    assert match.position(4).next_action == play_action((4, 6), end)
+
+
+def test_the_hint_gives_searchs_move_and_its_estimates(visit):
+    person = visit()
+    person.sit_at(match := choice())
+    values = load("search", match.game.rules).values(match.game.view(0))
+    person.page.keyboard.press("h")
+    expect(person.page.locator("#advice li")).to_have_count(4)
+    for action, value in values.items():
+        shown = person.page.locator(f'#advice [data-action="{action}"] b').inner_text()
+        assert float(shown.rstrip("%")) == pytest.approx(100 * value, abs=0.051)
+    best = max(values, key=values.get)
+    expect(person.page.locator("#advice .marked")).to_have_attribute("data-action", str(best))
+    person.page.keyboard.press("lr"[best % 2])  # the hint has chosen the tile
+    person.settle(4)
+    assert match.position(4).next_action == best
+
+
+def test_the_daily_match_goes_by_the_local_date_and_survives_a_reload(visit, lobby):
+    person = visit(timezone_id="Pacific/Auckland")
+    person.page.clock.set_fixed_time(datetime.datetime(2026, 3, 13, 20, tzinfo=datetime.UTC))
+    turn = person.start(button="#daily")
+    setup = Setup(preset="classic-duel", target=100, bots=["casual"], daily="2026-03-14")
+    assert person.match.game.deal == lobby.find(lobby.start(setup)).game.deal
+    expect(person.page.locator("#facts")).to_contain_text("Daily")
+
+    person.by_mouse(turn)
+    turn = person.settle(turn["position"])
+    person.page.reload()
+    assert person.settle() == turn
+    view = person.match.game.view(0)
+    assert (person.tiles("#hand"), person.tiles("#line")) == (names(view.hand), names(view.line))
+
+
+def test_the_saved_record_is_read_mended_and_never_downgraded(visit):
+    person = visit()
+    page, totals = person.page, person.page.locator("#totals dd")
+    person.store(SAMPLE.read_text())
+    expect(totals).to_have_text(["12", "5", "41", "63"])
+    expect(page.locator("#record-title")).to_have_text("Your record")
+    expect(page.get_by_role("radio", name="Block")).to_be_checked()
+    expect(page.get_by_label("Target score")).to_have_value("150")
+    expect(page.get_by_role("combobox", name="Nova")).to_have_value("master")
+    expect(page.get_by_role("combobox", name="Rex")).to_have_value("casual")
+    expect(page.locator("#pace")).to_have_value("fast")
+
+    person.sit_at(dealt("66", "56", target_score=10))
+    person.tile("6-6").click()
+    person.settle(0)
+    assert list(person.saved["totals"].values()) == [13, 6, 42, 63]
+
+    person.store('{"version": 1, "totals": {"matchesPlayed": "x", "roundsWon": 3}, "settings": 4}')
+    expect(totals).to_have_text(["0", "0", "3", "0"])
+    person.store("{")
+    expect(totals).to_have_text(["0", "0", "0", "0"])
+
+    person.store(json.dumps(newer := {"version": 2, "totals": [1]}))
+    expect(page.locator("#record-title")).to_contain_text("not saved")
+    page.click("#deal")
+    expect(page.locator("#table")).to_be_visible()
+    assert person.saved == newer
+
+
+def test_a_replay_shows_hands_and_probabilities_and_keeps_names_as_text(visit):
+    person = visit()
+    page, match = person.page, finished()
+    record = replace(match.record(), players=("<img src=x>", "casual"))
+    person.open_record(b"[1]")
+    expect(page.get_by_role("alert")).to_contain_text("line 1: not a match record")
+    person.open_record(f"{finished(seed=1).record().to_line()}\n{record.to_line()}".encode())
+    page.fill("#number", "2")
+    page.press("#number", "Enter")
+    expect(page.locator("#near .name")).to_have_text("<img src=x>")
+    expect(page.locator("img")).to_have_count(0)
+
+    games = (match.position(number) for number in range(match.latest))
+    at = next(p for p in games if p.game.turn == 1 and len(p.game.legal_actions()) > 1)
+    page.fill("#scrub", str(at.number - 1))
+    page.click("#forward")
+    person.expect_position(at.number)
+    assert [person.tiles("#hand"), person.tiles("#seat-1")] == list(map(names, at.game.hands))
+    chances = load("casual").probabilities(at.game.view(1))
+    shares = [f"{100 * chance:.1f}%" for chance in sorted(chances.values(), reverse=True)]
+    expect(page.locator("#advice li b")).to_have_text(shares)
+    expect(page.locator("#advice .marked")).to_have_attribute("data-action", str(at.next_action))
+    page.select_option("#adviser", "master")
+    expect(page.locator("#advice li b").first).to_have_text("100%")
+
+    page.reload()
+    person.expect_position(at.number)
+    page.keyboard.press("ArrowLeft")
+    person.expect_position(at.number - 1)
+
+
+def test_watching_bots_runs_to_the_end_of_the_match(visit):
+    page = visit().page
+    page.get_by_role("radio", name="Partners").check()
+    page.get_by_role("radio", name="Bots only").check()
+    page.get_by_label("Target score").fill("1")
+    page.get_by_role("button", name="Watch").click()
+    expect(page.locator("#result h2")).to_contain_text("win the match")
+    expect(page.locator(".name")).to_have_text(["Rex", "Ivy", "Echo", "Nova"])
+    expect(page.locator("#download-replay")).to_be_enabled()
+
+
+def test_a_stale_move_and_a_lost_server_are_explained(visit, lobby):
+    with serving(lobby) as address:
+        person = visit(address)
+        page, alert = person.page, person.page.get_by_role("alert")
+        person.sit_at(match := choice())
+        match.play(4, play_action((4, 6), 1))  # as another tab would
+        person.tile("2-4").click()
+        expect(alert).to_contain_text("moved on")
+        turn = person.settle(4)
+        assert "2-4" in person.tiles("#hand")
+    person.by_mouse(turn)
+    expect(alert).to_contain_text("does not answer")
+    with serving(Lobby(lobby.roster), int(address.rpartition(":")[2])):
+        page.get_by_role("button", name="Try again").click()
+        expect(alert).to_contain_text("restarted")
+        expect(page.locator("#deal")).to_be_visible()
+        expect(page.locator("#resume")).to_be_hidden()
+
+
+@pytest.mark.parametrize(("motion", "moves"), [("no-preference", True), ("reduce", False)])
+def test_tiles_slide_unless_motion_is_reduced(visit, motion, moves):
+    person = visit(pace="slow", reduced_motion=motion)
+    person.sit_at(dealt("66", "56"))
+    person.page.evaluate("window.slid = false; Element.prototype.animate = () => slid = true; 0")
+    person.tile("6-6").click()
+    person.settle(0)
+    assert person.page.evaluate("slid") == moves
+
+
+def test_nothing_overlaps_or_is_cut_off(visit):
+    person = visit()
+    page = person.page
+    # 27 is the longest line of a double-six round, since some hand always keeps a tile.
+    crowded = [
+        biggest_hand(),
+        long_line(Rules.preset("draw-2p"), 27),
+        long_line(Rules(max_pip=7, players=4, hand_size=9), 28),
+        finished("partners"),
+    ]
+
+    def check():
+        for width, height in [(1280, 720), (800, 900), (360, 740)]:
+            page.set_viewport_size({"width": width, "height": height})
+            assert page.evaluate(LAYOUT_FAULTS) == [], width
+
+    check()
+    for match in crowded:
+        person.sit_at(match)
+        check()
+        expect(page.locator("#hand")).to_be_in_viewport(ratio=1)
+    page.click("#review")
+    person.expect_position(0)
+    check()
+
+
+def test_a_full_line_winds_without_crossing_itself_wherever_it_was_opened(visit):
+    line = "00 01 11 12 22 23 33 34 44 45 55 56 66 60 02 24 46 61 13 35 50 03 36 62 25 51 14 40"
+    line = [[int(half) for half in tile] for tile in line.split()]
+    layouts = visit().page.evaluate(
+        """async line => {
+          const { wind } = await import("/js/winding.js");
+          return JSON.stringify(line.flatMap((_, first) => [false, true].flatMap((crosswise) =>
+            [[322, 230], [1190, 340]].map((size) =>
+              ({ size, ...wind({ line, first, crosswise }, ...size) })))));
+        }""",
+        line,
+    )
+    for layout in json.loads(layouts):
+        unit, (width, height) = layout["unit"], layout["size"]
+        boxes = [
+            (tile["left"], tile["top"], unit * (2 - tile["upright"]), unit * (1 + tile["upright"]))
+            for tile in [layout["ends"]["left"], *layout["tiles"], layout["ends"]["right"]]
+        ]
+        assert len(boxes) == 30
+        for index, (x, y, w, h) in enumerate(boxes):
+            assert min(x, y, width - x - w, height - y - h) > -0.01
+            for apart, (x2, y2, w2, h2) in enumerate(boxes[index + 1 :]):
+                gap = max(x2 - x - w, x - x2 - w2, y2 - y - h, y - y2 - h2)
+                assert gap > -0.01
+                assert apart or gap < 0.01, "neighbours touch"

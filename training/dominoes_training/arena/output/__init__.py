@@ -1,0 +1,1 @@
+"""Reports and matches as tables, plots, text and files."""

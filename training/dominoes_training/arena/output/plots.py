@@ -1,0 +1,110 @@
+"""Reports as Matplotlib figures. No window opens and no global setting changes."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dominoes_training.arena.evaluation import Evaluation
+from dominoes_training.arena.field import printable
+from dominoes_training.arena.output.terminal import setting
+from dominoes_training.arena.report import Report
+from dominoes_training.arena.round_robin import Tournament
+from dominoes_training.arena.statistics.tally import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_LABEL_LENGTH = 40
+
+
+def plot(report: Report) -> "Figure":
+    """A tournament's heat map, a run's learning curves, or else win rates with their intervals."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(dpi=150, layout="constrained")
+    axes = figure.add_subplot()
+    if isinstance(report, Tournament):
+        size = _heat_map(axes, report)
+    elif isinstance(report, Evaluation) and report.runs:
+        size = _learning_curves(axes, report)
+    else:
+        size = _win_rates(axes, report)
+    figure.set_size_inches(*np.minimum(size, 40))
+    figure.suptitle(setting(report), fontsize="medium", wrap=True)
+    return figure
+
+
+def _label(name: str) -> str:
+    """A name that Matplotlib shows as it is: not as mathematics, nor hidden from the legend."""
+    text = printable(name)
+    if len(text) > _LABEL_LENGTH:
+        text = f"…{text[1 - _LABEL_LENGTH :]}"
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def _pairing(agent: str, opponent: str) -> str:
+    return f"{_label(agent)} against {_label(opponent)}"
+
+
+def _percents(results: Sequence[Result]) -> np.ndarray:
+    """Rows of win rates, lower limits and upper limits."""
+    return np.reshape(100 * np.array([(r.win_rate, *r.ci95) for r in results]), (-1, 3)).T
+
+
+def _learning_curves(axes: "Axes", report: Evaluation) -> tuple[float, float]:
+    from matplotlib.ticker import EngFormatter
+
+    lines = 0
+    for run, names in report.runs.items():
+        for opponent in dict.fromkeys(result.opponent for result in report.results):
+            results = [r for r in report.results if r.agent in names and r.opponent == opponent]
+            steps, (rate, low, high) = [r.steps or 0 for r in results], _percents(results)
+            axes.plot(steps, rate, ".-", color=f"C{lines}", label=_pairing(run, opponent))
+            axes.fill_between(steps, low, high, color=f"C{lines}", alpha=0.25, linewidth=0)
+            lines += 1
+    for result in report.results:
+        if result.steps is None:
+            label, (low, high) = _pairing(result.agent, result.opponent), result.ci95
+            axes.axhline(100 * result.win_rate, color=f"C{lines}", linestyle="--", label=label)
+            axes.axhspan(100 * low, 100 * high, color=f"C{lines}", alpha=0.15, linewidth=0)
+            lines += 1
+    axes.axhline(100 / report.rules.sides, color="grey", linestyle=":", label="even")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="training steps", ylabel="matches won, % (bands: 95% intervals)")
+    axes.grid(alpha=0.3)
+    axes.figure.legend(loc="outside lower center", frameon=False, fontsize="small")
+    return 8, 4.5 + 0.2 * lines
+
+
+def _win_rates(axes: "Axes", report: Report) -> tuple[float, float]:
+    (rate, low, high), rows = _percents(report.results), range(len(report.results))
+    axes.errorbar(rate, rows, xerr=[rate - low, high - rate], fmt="o", capsize=3)
+    axes.axvline(100 / report.rules.sides, color="grey", linestyle=":")
+    axes.set_yticks(rows, [_pairing(r.agent, r.opponent) for r in report.results])
+    axes.set(xlabel="matches won, % (bars: 95% intervals)", ylim=(len(rows), -1))
+    axes.grid(axis="x", alpha=0.3)
+    return 9, 1.6 + 0.35 * len(rows)
+
+
+def _heat_map(axes: "Axes", report: Tournament) -> tuple[float, float]:
+    from matplotlib.colors import TwoSlopeNorm
+
+    names = report.standings()
+    rates = np.full((len(names), len(names)), np.nan)
+    norm = TwoSlopeNorm(100 / report.rules.sides, 0, 100)
+    for result in report.results:
+        row, column = names.index(result.agent), names.index(result.opponent)
+        rates[row, column] = rate = 100 * result.win_rate
+        colour = "white" if abs(norm(rate) - 0.5) > 0.3 else "black"
+        axes.text(column, row, f"{rate:.1f}", ha="center", va="center", color=colour)
+    image = axes.imshow(rates, cmap="RdBu", norm=norm, aspect="auto")
+    axes.figure.colorbar(image, label="matches won by the row, %")
+    elo = {rating.agent: f"\n{rating.elo:+.0f} Elo" for rating in report.ratings}
+    labels, places = [_label(name) for name in names], range(len(names))
+    axes.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_yticks(places, [_label(name) + elo.get(name, "") for name in names])
+    axes.set_xlabel("against a table of")
+    longest = max(map(len, labels))
+    return 3.8 + 0.6 * len(names) + 0.08 * longest, 2 + 0.55 * len(names) + 0.04 * longest

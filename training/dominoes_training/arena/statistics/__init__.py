@@ -1,0 +1,1 @@
+"""From matches won to intervals, ratings and verdicts."""

@@ -1,0 +1,172 @@
+"""Running totals of a series, and the results worked out from them.
+
+The totals are exact integers, so they do not depend on how the groups were batched, and their
+size does not depend on the number of matches.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dominoes_training.arena.running.series import Outcomes, Series
+from dominoes_training.arena.statistics.intervals import Z95, interval, mean, variance
+
+MIN_GROUPS_FOR_POINTS_INTERVAL = 30
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The win rate in a part of the matches."""
+
+    matches: int
+    win_rate: float
+    ci95: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Result:
+    """How `agent` did on one side, with `opponent` on every other. Rates run from 0 to 1."""
+
+    agent: str
+    opponent: str
+    matches: int
+    win_rate: float
+    ci95: tuple[float, float]
+    group_wins: tuple[int, ...]  # how many groups it won 0, 1, 2, ... matches of
+    duplicate_saving: float | None  # share of matches saved for an interval of this width
+    rounds: int
+    points_per_round: float
+    points_ci95: tuple[float, float] | None
+    opponent_points_per_round: float  # of one rival side
+    blocked_share: float
+    by_seat: tuple[Rate, ...]  # with teams: seats 0 and 2, then seats 1 and 3
+    opening: Rate  # the matches whose first round its side opened
+    not_opening: Rate
+    round_win_rate_opening: float  # in all the rounds that its side opened
+    round_win_rate_not_opening: float
+    steps: int | None = None  # of training, for a checkpoint on a learning curve
+
+
+class Tally:
+    """The totals of one agent's rotations."""
+
+    def __init__(self, sides: int) -> None:
+        self._sides = sides
+        # Groups by [won the rotation in which it opened the match, wins in the other rotations].
+        self._groups = np.zeros((2, sides), np.int64)
+        self._seat_wins = np.zeros(sides, np.int64)
+        self._sums: Counter[str] = Counter()
+
+    def add(self, outcomes: Outcomes) -> None:
+        """Count more groups; in column r the agent held side r."""
+        sides, own = self._sides, np.arange(self._sides)
+        won = _won(outcomes)
+        # Round one's opening is forced by the deal, so it falls to one rotation of each group.
+        won_opening = (won & (outcomes["first_opener"] % sides == own)).sum(1)
+        cells = won_opening * sides + won.sum(1) - won_opening
+        points = outcomes["scores"][:, own, own].sum(1, dtype=np.int64)
+        rounds = outcomes["rounds"].sum(1, dtype=np.int64)
+        columns = {
+            "points": points,
+            "rounds": rounds,
+            "points*points": points * points,
+            "points*rounds": points * rounds,
+            "rounds*rounds": rounds * rounds,
+            "all_points": outcomes["scores"][:, :, :sides],
+            "blocked": outcomes["blocked"],
+            "rounds_won": outcomes["rounds_won"][:, own, own],
+            "opened": outcomes["opened"][:, own, own],
+            "opened_won": outcomes["opened_won"][:, own, own],
+        }
+        self._sums.update({name: int(each.sum(dtype=np.int64)) for name, each in columns.items()})
+        self._groups += np.bincount(cells, minlength=2 * sides).reshape(2, sides)
+        self._seat_wins += won.sum(0)
+
+    def result(self, agent: str, opponent: str) -> Result:
+        """The figures so far. At least one group must have been added."""
+        sides, sums, groups = self._sides, self._sums, int(self._groups.sum())
+        counts = np.append(self._groups[0], 0) + np.append(0, self._groups[1])
+        overall, rounds = _rate(counts), sums["rounds"]
+        independent = overall.win_rate * (1 - overall.win_rate) / sides
+        return Result(
+            agent=agent,
+            opponent=opponent,
+            matches=overall.matches,
+            win_rate=overall.win_rate,
+            ci95=overall.ci95,
+            group_wins=tuple(counts.tolist()),
+            duplicate_saving=1 - float(variance(counts)) / independent if independent else None,
+            rounds=rounds,
+            points_per_round=sums["points"] / rounds,
+            points_ci95=self._points_interval(groups),
+            opponent_points_per_round=(sums["all_points"] - sums["points"]) / rounds / (sides - 1),
+            blocked_share=sums["blocked"] / rounds,
+            by_seat=tuple(_rate(np.array([groups - wins, wins])) for wins in self._seat_wins),
+            opening=_rate(self._groups.sum(1)),
+            not_opening=_rate(self._groups.sum(0)),
+            round_win_rate_opening=sums["opened_won"] / sums["opened"],
+            round_win_rate_not_opening=(sums["rounds_won"] - sums["opened_won"])
+            / (rounds - sums["opened"]),
+        )
+
+    def _points_interval(self, groups: int) -> tuple[float, float] | None:
+        """The delta method's interval for a ratio of sums over groups."""
+        if groups < MIN_GROUPS_FOR_POINTS_INTERVAL:
+            return None
+        sums = self._sums
+        points, rounds = sums["points"], sums["rounds"]
+        residuals = (
+            sums["points*points"] * rounds**2
+            - 2 * sums["points*rounds"] * points * rounds
+            + sums["rounds*rounds"] * points**2
+        )
+        reach = Z95 * math.sqrt(residuals * groups / (groups - 1)) / rounds**2
+        return max(points / rounds - reach, 0.0), points / rounds + reach
+
+
+class Standing:
+    """The totals of a series: a tally for each agent that it rotates, and the agent's scores."""
+
+    def __init__(self, series: Series) -> None:
+        self.series = series
+        self.scores = np.zeros(series.group_size + 1, np.int64)  # a histogram of `group_scores`
+        self._tallies = [Tally(series.rules.sides) for _ in range(1 + series.both_ways)]
+
+    def add(self, outcomes: Outcomes) -> None:
+        """Count more groups."""
+        for tally, part in zip(self._tallies, self.series.split(outcomes), strict=True):
+            tally.add(part)
+        self.scores += np.bincount(group_scores(self.series, outcomes), minlength=len(self.scores))
+
+    def results(self) -> list[Result]:
+        """The agent's result and, with `both_ways`, the opponent's. None before the first group."""
+        if not self.scores.any():
+            return []
+        names = (self.series.agent, self.series.opponent)
+        return [tally.result(names[who], names[1 - who]) for who, tally in enumerate(self._tallies)]
+
+
+def group_scores(series: Series, outcomes: Outcomes) -> NDArray[np.int64]:
+    """For each group, the matches that went the agent's way.
+
+    Those are the ones it won alone against the opponent's table, and the ones that the opponent,
+    alone against its table, lost.
+    """
+    sides = series.rules.sides
+    scores = _won(outcomes[:, :sides]).sum(1)
+    if series.group_size > sides:
+        scores += sides - _won(outcomes[:, sides:]).sum(1)
+    return np.asarray(scores, np.int64)
+
+
+def _won(outcomes: Outcomes) -> NDArray[np.bool_]:
+    sides = outcomes.shape[1]
+    return np.asarray(outcomes["winner"] % sides == np.arange(sides))
+
+
+def _rate(counts: NDArray[np.int64]) -> Rate:
+    low, high = interval(counts).tolist()
+    return Rate(int(counts.sum()) * (len(counts) - 1), float(mean(counts)), (low, high))

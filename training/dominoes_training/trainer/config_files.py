@@ -1,0 +1,109 @@
+"""From a config file and overrides to a `Config`."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from dominoes_agents.bots.specs import spec_path
+from dominoes_env import InputError, Rules
+from dominoes_env.errors import brief
+from dominoes_env.inputs import fold, named_file, parse_toml, pick, read_toml, require_version
+from dominoes_env.rules import PRESETS
+from dominoes_training.trainer.config import PAST, SELF, VERSION, Config
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The training configs by name: inside an installed package, or at the top of a checkout."""
+    folder = _PACKAGE / "configs"
+    folder = (folder if folder.is_dir() else _PACKAGE.parents[1] / "configs") / "train"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_config(spec: str | PathLike[str]) -> Config:
+    """The config in a TOML file, or a shipped one by name."""
+    shipped = shipped_configs()
+    path = named_file(spec, shipped) or shipped[pick("config", spec, shipped)]
+    return _validate(read_toml(path), str(path), path.parent)
+
+
+def override(config: Config, changes: Mapping[str, Any]) -> Config:
+    """`config` with values replaced. A key may be dotted: `ppo.n_envs`, `rules.target_score`."""
+    table = config.model_dump(exclude_none=True)
+    for dotted, value in changes.items():
+        section, dot, key = dotted.partition(".")
+        section = pick("key", section, Config.model_fields)
+        if not dot:
+            table[section] = value
+        elif section == "rules" and fold(key) == "preset":
+            table[section] = {key: value}
+        else:
+            inner = _as_table(section, table.get(section))
+            table[section] = {name: inner[name] for name in inner if fold(name) != fold(key)}
+            table[section][key] = value
+    return _validate(table, "In the given settings", Path())
+
+
+def _as_table(section: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if section == "rules":
+        return Rules.resolve(value).to_dict()
+    if section == "opponents":
+        return {str(value): 1}
+    raise InputError(f"{section} is a single value, with no keys inside.")
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs, with each value read as TOML or, failing that, as text."""
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {brief(assignment)}.")
+        changes[key.strip()] = text.strip()
+        with contextlib.suppress(ValueError):
+            [changes[key.strip()]] = parse_toml(f"value = {text}").values()
+    return changes
+
+
+def _validate(table: dict[str, Any], source: str, base: Path) -> Config:
+    try:
+        require_version(table, VERSION, default=1)
+        for key, value in table.items():
+            if fold(key) == "rules" and isinstance(value, str):
+                table[key] = named_file(value, PRESETS, base) or value
+        return _anchored(Config.model_validate(table), base)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not {brief(first['input'])}."
+        key = ".".join(str(part) for part in first["loc"])
+        raise InputError(": ".join(filter(None, [source, key, str(cause)]))) from None
+
+
+def _anchored(config: Config, base: Path) -> Config:
+    """`config` with its agents' paths made absolute, so that it means the same anywhere."""
+
+    def anchor(spec: str) -> str:
+        if fold(spec) in (SELF, PAST):
+            return fold(spec)
+        path = spec_path(spec, base)
+        return spec if path is None else str(path.resolve())
+
+    opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}
+    if len({name if Path(name).is_absolute() else fold(name) for name in opponents}) < len(
+        config.opponents
+    ):
+        raise InputError("opponents: one of them is given twice, in different spellings.")
+    selection = config.selection.model_copy(update={"against": anchor(config.selection.against)})
+    start_from = config.start_from and anchor(config.start_from)
+    return config.model_copy(
+        update={"opponents": opponents, "selection": selection, "start_from": start_from}
+    )

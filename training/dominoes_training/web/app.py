@@ -1,0 +1,131 @@
+"""The table's routes. They serve its own page and are not a stable interface."""
+
+import logging
+import mimetypes
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, ConfigDict
+
+from dominoes_agents import AgentError
+from dominoes_env import InputError
+from dominoes_env.errors import brief
+from dominoes_training.web.frames import Json, frame, move, ranked
+from dominoes_training.web.guard import MAX_RECORD_BYTES, RECORDS_PATH, guard, refusal
+from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch
+from dominoes_training.web.match import HUMAN, Conflict, LiveMatch, Position
+from dominoes_training.web.roster import Roster
+
+STATIC = Path(__file__).with_name("static")
+
+
+class PositionRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    position: int
+
+
+class PlayRequest(PositionRequest):
+    action: int
+
+
+def create_app(lobby: Lobby) -> FastAPI:
+    """The server's application.
+
+    Its routes are coroutines that never pause once they touch a match, so requests take turns:
+    neither the matches nor the user's own agents need be thread-safe.
+    """
+    app = FastAPI(openapi_url=None)
+    app.middleware("http")(guard)
+    app.exception_handler(InputError)(_refuse_input)
+    app.exception_handler(RequestValidationError)(_refuse_shape)
+
+    def newest(match_id: str) -> Json:
+        match = lobby.find(match_id)
+        position = match.position(match.latest)
+        return {"id": match_id, **frame(match, position, open_hands=not match.human)}
+
+    @app.get("/api/options")
+    async def options() -> Json:
+        return {**lobby.options(), "recordLimit": MAX_RECORD_BYTES}
+
+    @app.post("/api/matches")
+    async def start(setup: Setup) -> Json:
+        return newest(lobby.start(setup))
+
+    @app.post(RECORDS_PATH)
+    async def open_record(request: Request, number: Annotated[int, Query(ge=1)] = 1) -> Json:
+        return newest(lobby.open_record(await request.body(), number))
+
+    @app.get("/api/matches/{match_id}")
+    async def resume(match_id: str) -> Json:
+        return newest(match_id)
+
+    @app.post("/api/matches/{match_id}/play")
+    async def play(match_id: str, chosen: PlayRequest) -> Json:
+        lobby.find(match_id).play(chosen.position, chosen.action)
+        return newest(match_id)
+
+    @app.post("/api/matches/{match_id}/advance")
+    async def advance(match_id: str, step: PositionRequest) -> Json:
+        lobby.find(match_id).advance(step.position)
+        return newest(match_id)
+
+    @app.post("/api/matches/{match_id}/hint")
+    async def hint(match_id: str, step: PositionRequest) -> Json:
+        match = lobby.find(match_id)
+        match.require_turn(step.position)
+        return {"options": ranked(lobby.roster.values(match.game.view(HUMAN)))}
+
+    @app.get("/api/matches/{match_id}/positions/{number}")
+    async def review(match_id: str, number: int, agent: str | None = None) -> Json:
+        match = lobby.find(match_id)
+        if match.secret:
+            raise Conflict("A match can be replayed when it is over.")
+        position = match.position(number)
+        return {
+            "id": match_id,
+            **frame(match, position, open_hands=True),
+            "next": None if position.next_action is None else move(position.next_action),
+            "opinion": None if position.result else _opinion(lobby.roster, match, position, agent),
+        }
+
+    @app.get("/api/matches/{match_id}/record")
+    async def record(match_id: str) -> Response:
+        line = lobby.find(match_id).record().to_line().rstrip("\n")
+        headers = {"Content-Disposition": 'attachment; filename="dominoes-match.jsonl"'}
+        return Response(f"{line}\n", headers=headers, media_type="application/jsonl")
+
+    # Windows may have .js registered as text/plain, and browsers refuse to run that as a module.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    return app
+
+
+def _opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str | None) -> Json:
+    """An agent's move probabilities: by default the mover's own, or Master's for a stranger."""
+    game = position.game
+    own = roster.named(match.players[game.turn].name)
+    entry = roster.entry(agent_id) if agent_id else own or roster.entry("master")
+    try:
+        chances = roster.agent(entry, game.rules).probabilities(game.view(game.turn))
+    except InputError as error:  # the replay goes on without them
+        return {"label": entry.label, "options": [], "error": str(error)}
+    return {"label": entry.label, "options": ranked(chances)}
+
+
+async def _refuse_input(_: Request, error: InputError) -> Response:
+    if isinstance(error, AgentError):
+        # Its message describes the bot's position, hand included.
+        logging.getLogger(__name__).error("%s", error)
+        return refusal(502, "A bot failed to move. The terminal that runs the table says why.")
+    statuses: dict[type, int] = {UnknownMatch: 404, Conflict: 409}
+    return refusal(statuses.get(type(error), 400), str(error))
+
+
+async def _refuse_shape(_: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    return refusal(400, f"Bad request: {brief(first['loc'][-1])}: {first['msg']}.")

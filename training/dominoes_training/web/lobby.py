@@ -1,0 +1,111 @@
+"""Starting matches, and keeping a bounded number of them."""
+
+import datetime
+import hashlib
+from dataclasses import asdict
+from secrets import token_hex, token_urlsafe
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dominoes_env import PRESETS, Game, InputError, Rules
+from dominoes_env.inputs import pick
+from dominoes_env.records import parse_records
+from dominoes_training.web.match import LiveMatch, Player
+from dominoes_training.web.roster import Roster, shorten
+
+MAX_MATCHES = 64
+BOT_LABELS = ("Nova", "Rex", "Ivy", "Echo")  # the fourth sits only when bots fill the table
+
+
+class UnknownMatch(InputError):
+    """The server does not have this match, or has it no longer."""
+
+
+class Setup(BaseModel):
+    """What the start screen asks for."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    preset: str
+    target: int = Field(strict=True)
+    bots: list[str]  # roster ids in seat order
+    watch: bool = False  # bots take every seat
+    daily: datetime.date | None = None
+
+
+class Lobby:
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+        self._matches: dict[str, LiveMatch] = {}  # the one used longest ago comes first
+
+    def options(self) -> dict[str, Any]:
+        """What the start screen offers."""
+        return {
+            "presets": [{"id": name, **rules.to_dict()} for name, rules in PRESETS.items()],
+            "agents": [
+                {key: asdict(entry)[key] for key in ("id", "label", "presets", "untrained")}
+                for entry in self.roster.entries.values()
+            ],
+            "labels": BOT_LABELS,
+        }
+
+    def start(self, setup: Setup) -> str:
+        """Deal a match and return its id."""
+        preset = pick("preset", setup.preset, PRESETS)
+        rules = Rules.preset(preset, target_score=setup.target)
+        players = [] if setup.watch else [Player("You", "", "human")]
+        if len(setup.bots) != (wanted := rules.players - len(players)):
+            raise InputError(f"This match needs {wanted} bot(s), not {len(setup.bots)}.")
+        if setup.watch and setup.daily:
+            raise InputError("The Daily Match cannot be watched: that would show its hands.")
+
+        source = f"{setup.daily} {preset}" if setup.daily else token_hex()
+        for label, agent_id in zip(BOT_LABELS, setup.bots, strict=False):
+            entry = self.roster.entry(agent_id)
+            if preset not in entry.presets:
+                raise InputError(f"{entry.label} cannot play {preset}.")
+            agent = self.roster.agent(entry, rules, _seed(source, label))
+            players.append(Player(label, entry.label, entry.name, agent))
+        game = Game(rules, seed=_seed(source, "deals"))
+        return self.add(LiveMatch(game, players, human=not setup.watch, setup=setup.model_dump()))
+
+    def open_record(self, data: bytes, number: int) -> str:
+        """Take match `number`, counted from 1, out of a record file and return its id."""
+        seen = 0
+        for seen, record in enumerate(parse_records(data, "The record"), start=1):
+            if seen == number:
+                return self.add(LiveMatch.from_record(record, _recorded_players(record.players)))
+        raise InputError(f"The record has no match {number}: it holds {seen}.")
+
+    def add(self, match: LiveMatch) -> str:
+        if len(self._matches) >= MAX_MATCHES:
+            # A person's unfinished match is the last to go.
+            del self._matches[min(self._matches, key=lambda key: self._matches[key].secret)]
+        match_id = token_urlsafe(16)
+        self._matches[match_id] = match
+        return match_id
+
+    def find(self, match_id: str) -> LiveMatch:
+        if match_id not in self._matches:
+            raise UnknownMatch(
+                "The server no longer has that match: it was restarted, or "
+                f"{MAX_MATCHES} newer matches took its place."
+            )
+        self._matches[match_id] = self._matches.pop(match_id)
+        return self._matches[match_id]
+
+
+def _seed(source: str, purpose: str) -> int:
+    """Changing this changes every Daily Match."""
+    return int.from_bytes(hashlib.sha256(f"{source} {purpose}".encode()).digest()[:8])
+
+
+def _recorded_players(names: tuple[str, ...]) -> list[Player]:
+    """Short, distinct names head their seats. Otherwise they go in the small print."""
+    labels = [shorten(name) for name in names]
+    plain = len(set(labels)) == len(labels) and all(0 < len(label) <= 12 for label in labels)
+    return [
+        Player(label, f"Seat {seat}", name) if plain else Player(f"Seat {seat}", label, name)
+        for seat, (label, name) in enumerate(zip(labels, names, strict=True))
+    ]

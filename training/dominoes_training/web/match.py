@@ -1,0 +1,139 @@
+"""A match at the table: who sits where, and every position so far.
+
+Positions are numbered from 0 through the whole match. A round of n moves has n + 1 of them, the
+last showing how it ended. Every move names the position that it answers, which is how a stale or
+doubled one is told from a fresh one.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
+from dominoes_agents import Agent
+from dominoes_env import Game, InputError, RoundResult
+from dominoes_env.records import MatchRecord, RoundRecord
+
+HUMAN = 0  # the seat that the person at the browser takes
+
+
+class Conflict(InputError):
+    """A request that does not suit the match as it stands. The match is unchanged."""
+
+
+@dataclass(frozen=True)
+class Player:
+    label: str  # what the page calls this seat
+    detail: str  # the small print under that
+    name: str  # what a record calls it
+    agent: Agent | None = None  # None for the person, and for the players of a record
+
+
+@dataclass(frozen=True)
+class Position:
+    """One moment of a match. At a round's end, `game` is as it stood before the last move."""
+
+    number: int
+    game: Game
+    scores: tuple[int, ...]
+    result: RoundResult | None = None
+    next_action: int | None = None
+
+
+@dataclass
+class _Round:
+    first: int  # the number of its first position
+    start: Game
+    actions: list[int] = field(default_factory=list)
+
+
+class LiveMatch:
+    def __init__(
+        self, game: Game, players: list[Player], *, human: bool = False, setup: object = None
+    ) -> None:
+        self.game = game
+        self.players = players
+        self.human = human
+        self.setup = setup  # what the start screen asked for, kept for "Play again"
+        self._rounds = [_Round(0, game.copy())]
+        self._between_rounds = False
+
+    @classmethod
+    def from_record(cls, record: MatchRecord, players: list[Player]) -> "LiveMatch":
+        match = cls(record.start(), players)
+        for played in record.rounds:
+            if match._between_rounds:
+                match._next_round()
+            for action in played.actions:
+                match._step(action)
+        return match
+
+    @property
+    def latest(self) -> int:
+        """The number of the newest position."""
+        return self._rounds[-1].first + len(self._rounds[-1].actions)
+
+    @property
+    def over(self) -> bool:
+        """Whether no move is left to come. A record may stop before anyone has won."""
+        unattended = not self.human and all(player.agent is None for player in self.players)
+        return self.game.winner is not None or unattended
+
+    @property
+    def secret(self) -> bool:
+        """Whether there are tiles that the page must not learn."""
+        return self.human and not self.over
+
+    def play(self, position: int, action: int) -> None:
+        """Make the person's move."""
+        self.require_turn(position)
+        self._step(action)
+
+    def advance(self, position: int) -> None:
+        """Let the bot on turn move, or after a round begin the next."""
+        self._require_latest(position)
+        if self._between_rounds:
+            self._next_round()
+        elif agent := self.players[self.game.turn].agent:
+            self._step(agent.act(self.game.view(self.game.turn)))
+        else:
+            raise Conflict("It is your turn: the bots are waiting for you.")
+
+    def require_turn(self, position: int) -> None:
+        self._require_latest(position)
+        if self._between_rounds or not self.human or self.game.turn != HUMAN:
+            raise Conflict("It is not your turn.")
+
+    def position(self, number: int) -> Position:
+        if not 0 <= number <= self.latest:
+            raise InputError(f"This match has positions 0 to {self.latest}, not {number}.")
+        played = self._rounds[bisect_right(self._rounds, number, key=lambda r: r.first) - 1]
+        moves = number - played.first
+        game = played.start.copy()
+        for action in played.actions[:moves]:
+            before = game.copy()
+            if result := game.step(action):
+                return Position(number, before, game.scores, result)
+        following = played.actions[moves] if moves < len(played.actions) else None
+        return Position(number, game, game.scores, next_action=following)
+
+    def record(self) -> MatchRecord:
+        if not self.over:
+            raise Conflict("The record holds every hand, so it is ready when the match is over.")
+        rounds = tuple(RoundRecord(r.start.deal, tuple(r.actions)) for r in self._rounds)
+        return MatchRecord(self.game.rules, tuple(p.name for p in self.players), rounds)
+
+    def _require_latest(self, position: int) -> None:
+        if position != self.latest:
+            raise Conflict(
+                "The match has moved on since that position, perhaps in another tab. "
+                "Nothing was played."
+            )
+        if self.over:
+            raise Conflict("The match is over.")
+
+    def _step(self, action: int) -> None:
+        self._between_rounds = self.game.step(action) is not None
+        self._rounds[-1].actions.append(int(action))
+
+    def _next_round(self) -> None:
+        self._rounds.append(_Round(self.latest + 1, self.game.copy()))
+        self._between_rounds = False

@@ -1,0 +1,100 @@
+"""The agents that the page may choose from.
+
+The page names one by its id. Nothing that it sends ever reaches `load`, so it cannot have a file
+read or a module imported.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dominoes_agents import Agent, load
+from dominoes_agents.bots.search import SearchBot
+from dominoes_agents.bots.specs import NAMES
+from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
+from dominoes_env.errors import unknown
+from dominoes_env.inputs import fold
+
+MAX_LABEL = 20
+
+
+@dataclass
+class Entry:
+    """One agent on offer."""
+
+    id: str
+    spec: str
+    name: str = ""  # as match records give it
+    label: str = ""  # as the page shows it
+    presets: list[str] = field(default_factory=list)  # those that it can play
+    untrained: list[str] = field(default_factory=list)  # of those, ones it was not trained on
+
+
+class Roster:
+    """The built-in agents, then those named on the command line."""
+
+    def __init__(self, specs: Sequence[str] = ()) -> None:
+        self.entries = {name: _try_out(name, name) for name in NAMES}
+        guests = [spec for spec in dict.fromkeys(specs) if fold(spec) not in NAMES]
+        for number, spec in enumerate(guests, start=1):
+            entry = _try_out(f"guest-{number}", spec)
+            if any(entry.label == other.label for other in self.entries.values()):
+                entry.label += f" ({number})"
+            self.entries[entry.id] = entry
+
+    def entry(self, agent_id: str) -> Entry:
+        if agent_id not in self.entries:
+            raise unknown("agent", agent_id, self.entries)
+        return self.entries[agent_id]
+
+    def named(self, name: str) -> Entry | None:
+        """The entry that a record's player name stands for, if it is on offer."""
+        return next((entry for entry in self.entries.values() if entry.name == name), None)
+
+    def agent(self, entry: Entry, rules: Rules, seed: int = 0) -> Agent:
+        with warnings.catch_warnings(action="ignore", category=RulesWarning):
+            return load(entry.spec, rules, seed)  # the start screen gives the warning
+
+    def values(self, view: View) -> dict[int, float]:
+        """The chance of winning the match after each legal move, as `search` sees it."""
+        return SearchBot(view.rules).values(view)
+
+    def warm_up(self) -> None:
+        """Run the compiled code once, so that nobody waits for the compiler in mid-match."""
+        game = Game(PRESETS["classic-duel"], seed=0)
+        while len(game.legal_actions()) < 2:
+            game.step(game.legal_actions()[0])
+        view = game.view(game.turn)
+        for name in NAMES:
+            agent = self.agent(self.entries[name], game.rules)
+            agent.act(view)
+            agent.probabilities(view)
+        self.values(view)
+        while not game.step(game.legal_actions()[0]):
+            pass  # dealing the next round has a kernel of its own
+
+
+def shorten(name: str) -> str:
+    """A name that fits the page. Paths differ at their ends, so the start goes."""
+    name = "".join(filter(str.isprintable, name)).removesuffix(".safetensors")
+    return name if len(name) <= MAX_LABEL else f"…{name[1 - MAX_LABEL :]}"
+
+
+def _try_out(agent_id: str, spec: str) -> Entry:
+    """Load `spec` under every preset. If it plays none, say why it failed under the first."""
+    entry = Entry(agent_id, spec)
+    errors = []
+    for preset, rules in PRESETS.items():
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                entry.name = load(spec, rules).name
+            except InputError as error:
+                errors.append(error)
+                continue
+        entry.presets.append(preset)
+        if any(issubclass(warning.category, RulesWarning) for warning in caught):
+            entry.untrained.append(preset)
+    if not entry.presets:
+        raise errors[0]
+    entry.label = spec.capitalize() if spec in NAMES else shorten(entry.name)
+    return entry
