@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners
 
-.PHONY: train play test lint bench bench-training weights test-installs
+.PHONY: train play test test-package lint bench bench-training weights test-installs
 
 train: .venv/.train
 	$(BIN)/dominoes-rl train
@@ -14,7 +14,10 @@ play: .venv/.table
 	$(BIN)/dominoes-rl play
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile -q
+	$(BIN)/pytest -n 2 --dist loadfile -q --ignore tests/installs
+
+test-package: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -q tests/installs
 
 lint: .venv/.dev
 	$(BIN)/ruff check

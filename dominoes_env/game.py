@@ -1,7 +1,7 @@
 """One match, behind checks."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,23 @@ import numpy as np
 from dominoes_env.actions import Tile, as_action, tiles_in
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
 from dominoes_env.engine import single
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.dtypes import Array, copy_of
 from dominoes_env.engine.state import NOBODY, SIGHT, STATE
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
 from dominoes_env.render.text import describe
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
 from dominoes_env.view import View, refusal
+
+
+@dataclass(frozen=True)
+class Reckoning:
+    """How the engine arrived at a round's points, for whoever explains them."""
+
+    added: dict[int, int]  # the pips of each seat whose hand counts for the winner
+    taken_off: int | None  # the winning side's own pips, if they count against it
+    fewest: int | None  # the pips that decided a blocked round
+    level: bool  # whether several held that few
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,7 @@ class RoundResult:
     hands: tuple[tuple[Tile, ...], ...]
     line: tuple[tuple[int, int], ...]
     history: tuple[tuple[int, int], ...]
+    reckoning: Reckoning | None = field(default=None, compare=False, repr=False)
 
 
 class Game:
@@ -128,19 +139,34 @@ def _seat_or_none(seat: int) -> int | None:
 def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
     """A `Game` over a copy of the engine's `states`, an array of one."""
     game = Game.__new__(Game)
-    game.rules, game._states, game._decks = rules, states.copy(), decks
+    game.rules, game._states, game._decks = rules, copy_of(states), decks
     return game
 
 
 def round_result(game: Game) -> RoundResult:
     """The result of a round that is over and not yet cleared away."""
-    table, view = game._table, game.view(0)
+    table, view, hands = game._table, game.view(0), game.hands
     return RoundResult(
         winner=_seat_or_none(table["round_winner"]),
         points=int(table["points"]),
         blocked=bool(table["blocked"]),
         opener=int(table["opener"]),
-        hands=game.hands,
+        hands=hands,
         line=view.line,
         history=view.history,
+        reckoning=_reckoning(game, hands),
+    )
+
+
+def _reckoning(game: Game, hands: Sequence[Sequence[Tile]]) -> Reckoning:
+    signs, level, fewest = game._states["reckoning"][0].item()
+    blocked, won = bool(game._table["blocked"]), game._table["round_winner"] != NOBODY
+    counted: dict[int, dict[int, int]] = {1: {}, 0: {}, -1: {}}
+    for seat, hand in enumerate(hands if won else ()):
+        counted[signs[seat]][seat] = sum(map(sum, hand))
+    return Reckoning(
+        added=counted[1],
+        taken_off=sum(counted[-1].values()) if counted[-1] else None,
+        fewest=fewest if blocked else None,
+        level=blocked and level,
     )

@@ -1,6 +1,6 @@
 """Values and files from outside, read as people write them and within stated limits."""
 
-import codecs
+import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -15,12 +15,6 @@ from dominoes_env.errors import InputError, brief, unknown
 MAX_TOML_BYTES = 1 << 20
 MAX_SEED = 2**64 - 1
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it starts with
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _COUNT = re.compile(r"[+-]?\d+(_\d+)*(\.\d+)?([eE]\+?\d{1,2})?", re.ASCII)
 
 
@@ -54,9 +48,9 @@ def count(name: str, value: object, low: int, high: int) -> int:
     return whole(name, value, low, high)
 
 
-def require_version(table: Mapping[str, Any], newest: int, default: int | None = None) -> None:
+def require_version(entries: Mapping[str, Any], newest: int, default: int | None = None) -> None:
     """Refuse a format that is too new. Call it first, as that may have keys unknown here."""
-    given = next((value for key, value in table.items() if fold(str(key)) == "version"), default)
+    given = next((value for key, value in entries.items() if fold(str(key)) == "version"), default)
     if (version := count("The version", given, 1, 10**9)) > newest:
         raise InputError(
             f"version {version} is newer than this release reads ({newest}). Upgrade dominoes-env."
@@ -83,11 +77,11 @@ def pick(kind: str, name: object, valid: Iterable[str]) -> str:
     raise unknown(kind, name, names.values())
 
 
-def pick_keys(kind: str, table: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
-    """`table` under the keys' proper spellings. None is ignored and none may come twice."""
+def pick_keys(kind: str, entries: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
+    """`entries` under the keys' proper spellings. None is ignored and none may come twice."""
     names = list(valid)
     picked: dict[str, Any] = {}
-    for key, value in table.items():
+    for key, value in entries.items():
         name = pick(kind, key, names)
         if name in picked:
             raise InputError(f"The {kind} {name!r} is given twice, once as {brief(key)}.")
@@ -131,31 +125,21 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def text_encoding(head: bytes) -> str:
-    """The codec for a text file that starts with the four bytes `head`."""
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
-
-
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file in UTF-8 or UTF-16, with any line endings."""
     data = read_bytes(path, MAX_TOML_BYTES)
     try:
-        text = data.decode(text_encoding(data[:4]))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
     try:
-        table = parse_toml(text)
+        entries = parse_toml(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if not table:
+    if not entries:
         raise InputError(f"{path}: the file sets nothing. For the defaults, write: version = 1")
-    return table
+    return entries
 
 
 def parse_toml(text: str) -> dict[str, Any]:

@@ -1,23 +1,26 @@
-"""Match records: JSON Lines, one match a line, checked by replaying them."""
+"""Match records, and playing them back."""
 
-import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from dominoes_env import Deal, Game, InputError, Rules
-from dominoes_env.deal import as_decks
-from dominoes_env.errors import brief
-from dominoes_env.inputs import count, pick_keys, require_version, text_encoding, user_path
-from dominoes_env.rules import stored_rules
+from dominoes_env.deal import Deal
+from dominoes_env.errors import InputError
+from dominoes_env.game import Game, RoundResult
+from dominoes_env.rules import Rules
 
 FORMAT = "dominoes-match"
 VERSION = 1
-MAX_LINE_CHARACTERS = 1 << 22
-MAX_NAME_CHARACTERS = 4096
+
+
+class Turn(NamedTuple):
+    """One action of a match that is played back."""
+
+    before: Game  # a copy
+    action: int
+    result: RoundResult | None  # if the action ended a round
+    after: Game  # the game itself, which the next turn moves on
 
 
 @dataclass(frozen=True)
@@ -55,151 +58,26 @@ class MatchRecord:
         """A game at the first position, which will deal the recorded deals."""
         return Game(self.rules, seed=0, deals=[each.deal for each in self.rounds])
 
-
-def parse_records(data: bytes, source: str) -> Iterator[MatchRecord]:
-    """The matches in the contents of a record file. Errors call it `source`."""
-    for place, line in _lines(io.BufferedReader(io.BytesIO(data)), source):
-        yield _parse(line, place)
+    def turns(self) -> Iterator[Turn]:
+        return play_back(self.start(), (each.actions for each in self.rounds))
 
 
-def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
-    """The matches in a record file, read one at a time. A damaged one names its line."""
-    for place, line in _file_lines(user_path(path)):
-        yield _parse(line, place)
-
-
-def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:
-    """One match of a record file, counting from 1. The others are not checked."""
-    number = count("match", number, 1, 10**12)
-    held = 0
-    for held, (place, line) in enumerate(_file_lines(user_path(path)), 1):
-        if held == number:
-            return _parse(line, place)
-    raise InputError(f"{path}: there is no match {number:,}; the last is match {held:,}.")
-
-
-def _file_lines(path: Path) -> Iterator[tuple[str, str]]:
-    try:
-        with path.open("rb") as file:
-            yield from _lines(file, str(path))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-
-
-def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, after its place as an error would name it."""
-    number, empty = 0, True
-    with io.TextIOWrapper(file, text_encoding(file.peek(4)[:4]), errors="replace") as text:
-        while line := text.readline(MAX_LINE_CHARACTERS + 1):
-            number += 1
-            place = f"{source}: line {number}"
-            if len(line) > MAX_LINE_CHARACTERS:
-                raise InputError(
-                    f"{place}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
-                )
-            # Files joined end to end keep their byte-order marks.
-            if line := line.lstrip("\ufeff").strip():
-                empty = False
-                yield place, line
-    if empty:
-        raise InputError(f"{source}: empty; it holds no match record.")
-
-
-def _parse(line: str, place: str) -> MatchRecord:
-    try:
-        record = _record(_json(line))
-        _check_by_replaying(record)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-    return record
-
-
-def _json(line: str) -> object:
-    if "\ufffd" in line:
-        raise InputError("not UTF-8 or UTF-16 text. Save the file as UTF-8.")
-    try:
-        return json.loads(line, object_pairs_hook=_without_repeats)
-    except InputError:
-        raise
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"not valid JSON ({error.msg}: column {error.colno}). "
-            "A record file holds one whole match on each line."
-        ) from None
-    except (ValueError, RecursionError):
-        raise InputError("not a match record: a number or the nesting is too large.") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in table:
-            raise InputError(f"The key {brief(key)} is given twice.")
-        table[key] = value
-    return table
-
-
-def _record(value: object) -> MatchRecord:
-    # Format and version come first: a later version may have other keys.
-    head = {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
-    if head.get("format") != FORMAT:
-        raise InputError(f'not a match record: it lacks "format": "{FORMAT}".')
-    require_version(head, VERSION)
-    fields = _fields("record", value, "format", "version", "rules", "players", "rounds")
-    rules = stored_rules(fields["rules"])
-    players = _list("players", fields["players"])
-    if len(players) != rules.players or not all(
-        isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS for name in players
-    ):
-        raise InputError(
-            f"players must be {rules.players} names of up to {MAX_NAME_CHARACTERS:,} characters, "
-            f"not {brief(players)}."
-        )
-    rounds = []
-    for number, each in enumerate(_list("rounds", fields["rounds"]), 1):
-        try:
-            rounds.append(_round(each, rules))
-        except InputError as error:
-            raise InputError(f"round {number}: {error}") from None
-    if not rounds:
-        raise InputError("The record has no rounds.")
-    return MatchRecord(rules, tuple(players), tuple(rounds))
-
-
-def _round(value: object, rules: Rules) -> RoundRecord:
-    fields = _fields("round", value, "hands", "boneyard", "actions")
-    deal = Deal(_list("hands", fields["hands"]), _list("boneyard", fields["boneyard"]))
-    as_decks([deal], rules)  # here a deal that does not fit the rules can name its round
-    return RoundRecord(deal, tuple(_list("actions", fields["actions"])))
-
-
-def _fields(kind: str, value: object, *keys: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f"A {kind} must be an object, not {brief(value)}.")
-    fields = pick_keys(f"{kind} key", value, keys)
-    if missing := [key for key in keys if key not in fields]:
-        raise InputError(f"The {kind} lacks the key {missing[0]!r}.")
-    return fields
-
-
-def _list(name: str, value: object) -> list[Any]:
-    if not isinstance(value, list):
-        raise InputError(f"{name} must be a list, not {brief(value)}.")
-    return value
-
-
-def _check_by_replaying(record: MatchRecord) -> None:
-    game = record.start()
-    for number, each in enumerate(record.rounds, 1):
+def play_back(game: Game, rounds: Iterable[Sequence[int]]) -> Iterator[Turn]:
+    """Take each round's actions in `game`. One that cannot be is refused, with its place."""
+    ended = True
+    for number, actions in enumerate(rounds, game.round + 1):
+        if not ended:
+            raise InputError(f"round {number - 1} stops before its end, yet another follows it.")
         if game.winner is not None:
             raise InputError(f"round {number} comes after the end of the match.")
-        result = None
-        for move, action in enumerate(each.actions, 1):
-            if result is not None:
+        ended = False
+        for move, action in enumerate(actions, 1):
+            if ended:
                 raise InputError(f"round {number}, move {move} comes after the end of the round.")
+            before = game.copy()
             try:
                 result = game.step(action)
             except InputError as error:
-                raise InputError(f"round {number}, move {move}: {error}") from None
-        if result is None and number < len(record.rounds):
-            raise InputError(f"round {number} stops before its end, yet another follows it.")
+                raise type(error)(f"round {number}, move {move}: {error}") from None
+            ended = result is not None
+            yield Turn(before, action, result, game)

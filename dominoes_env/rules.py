@@ -1,7 +1,7 @@
 """The rules of a match, and the presets."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from os import PathLike
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -34,6 +34,11 @@ _RANGES = {
 }
 _OPTIONS = {"opening": OPENINGS, "blocked_score": BLOCKED_SCORES, "blocked_tie": BLOCKED_TIES}
 _FILE_VERSION = 1
+# Every stored copy of rules has these. A later field is stored only where it is not the default.
+_FIRST_FIELDS = (
+    "players", "hand_size", "draw", "opening", "blocked_score", "blocked_tie", "teams",
+    "target_score", "max_pip",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -95,14 +100,19 @@ class Rules:
         path = named_file(spec, PRESETS)
         if path is None:
             return cls.preset(str(spec))
-        table = read_toml(path)
+        entries = read_toml(path)
         try:
-            return cls.from_dict(table)
+            return cls.from_dict(entries)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """The fields as files hold them, which `from_dict` reads back."""
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name in _FIRST_FIELDS or getattr(self, field.name) != field.default
+        }
 
     @property
     def name(self) -> str:
@@ -127,10 +137,10 @@ class Rules:
 RulesSpec: TypeAlias = Rules | str | PathLike[str]
 
 
-def stored_rules(table: Any) -> Rules:
-    """The rules inside a record or a checkpoint, where a missing field is damage."""
-    rules = Rules.from_dict(table)
-    if missing := [name for name in _FIELDS if fold(name) not in map(fold, table)]:
+def stored_rules(entries: Any) -> Rules:
+    """The rules inside a record or a checkpoint, where a missing first field is damage."""
+    rules = Rules.from_dict(entries)
+    if missing := [name for name in _FIRST_FIELDS if fold(name) not in map(fold, entries)]:
         raise InputError(f"its rules lack {', '.join(missing)}.")
     return rules
 

@@ -25,6 +25,7 @@ policy = nn.Sequential(nn.Linear(Layout().size, 64), nn.ReLU(), nn.Linear(64, Ru
 optimizer = torch.optim.Adam(policy.parameters(), lr=1e-2)
 
 envs.reset(seed=0)
+won = []
 for update in range(1, updates + 1):
     # One round in each environment. Those that end early begin another, which is left out.
     observations, info = envs.reset()
@@ -43,5 +44,6 @@ for update in range(1, updates + 1):
     optimizer.zero_grad()
     (-log_chances * (returns - returns.mean())).mean().backward()
     optimizer.step()
+    won.append((returns > 0).float().mean())
     if update % 20 == 0:
-        print(f"update {update}: {(returns > 0).float().mean():.1%} of rounds won")
+        print(f"updates {update - 19} to {update}: {sum(won[-20:]) / 20:.1%} of rounds won")

@@ -5,34 +5,38 @@ the history says who drew. Plays, passes, draws and the opening leave each tile 
 places, and the fitting deals are exactly the ways to give every tile a place of its own from it.
 """
 
-from typing import Annotated, Protocol
+from typing import Annotated, Protocol, TypeAlias
 
-from dominoes_env.engine.bits import lowest, nth, size, without_lowest
-from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.bits import lowest, nth, only, only_if, size, span, without, without_lowest
+from dominoes_env.engine.dtypes import (
+    Action,
+    Array,
+    Key,
+    Seat,
+    TileSet,
+    dtype_of,
+)
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import PerSeat, Sight, State, Table
 from dominoes_env.engine.streams import below, derive
-from dominoes_env.engine.table import announce, clear, unseen, whole_set
+from dominoes_env.engine.table import announce, as_choice, clear, fitting, unseen, whole_set
 from dominoes_env.engine.tiles import (
     DRAW,
-    LEFT,
     MAX_TILES,
     OUTRANKING,
-    RIGHT,
-    SUIT,
     best_opener,
-    play_id,
     tile_of,
 )
 
+Places: TypeAlias = int  # a set of places in the deck
 PerTile = Annotated[Array, "i8", MAX_TILES]
 
 
 class Clue(Protocol):
     """A play by another seat, with all that it knew but its tiles."""
 
-    action: int
-    places: int  # where the tiles that it had been given come from
+    action: Action
+    places: Places  # where the tiles that it had been given come from
     table: Table
 
 
@@ -42,7 +46,7 @@ class Belief(Protocol):
     order: PerTile  # those tiles, the most constrained first
     possible: PerTile  # sets of places
     given: PerSeat  # the places of each seat's tiles, played ones too
-    free: int  # the places that were not the viewer's
+    free: Places  # the places that were not the viewer's
     table: Table  # scratch, for going through the round again
 
 
@@ -50,14 +54,14 @@ CLUE = dtype_of(Clue)
 
 
 @inline
-def _rule_out(belief: Belief, tiles: int, places: int) -> None:
+def _rule_out(belief: Belief, tiles: TileSet, places: Places) -> None:
     while tiles:
         belief.possible[lowest(tiles)] &= ~places
         tiles = without_lowest(tiles)
 
 
 @inline
-def _line_up(belief: Belief, tiles: int) -> None:
+def _line_up(belief: Belief, tiles: TileSet) -> None:
     for room in range(MAX_TILES + 1):
         rest = tiles
         while rest:
@@ -77,23 +81,22 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
     for tile in range(table.tiles):
         belief.possible[tile] = whole_set(table)
     for seat in range(table.players):
-        belief.given[seat] = (1 << table.hand_size) - 1 << seat * table.hand_size
+        belief.given[seat] = span(seat * table.hand_size, table.hand_size)
     if table.best_opens:
         begun = sight.table.length > 0
         opening = tile_of(sight.table.history[0]) if begun else best_opener(sight.hand)
-        _rule_out(belief, OUTRANKING[opening], (1 << table.players * table.hand_size) - 1)
+        _rule_out(belief, OUTRANKING[opening], span(0, table.players * table.hand_size))
     for turn in range(sight.table.length):
         seat, action = table.turn, int(sight.table.history[turn])
-        left, right = table.ends[LEFT], table.ends[RIGHT]
         if action <= DRAW:
-            _rule_out(belief, unseen(table, 0) & (SUIT[left] | SUIT[right]), belief.given[seat])
-            belief.given[seat] |= (action == DRAW) << table.tiles - table.boneyard_size
+            _rule_out(belief, unseen(table, 0) & fitting(table), belief.given[seat])
+            belief.given[seat] |= only_if(table.tiles - table.boneyard_size, action == DRAW)
         else:
             tile = tile_of(action)
             belief.possible[tile] &= belief.given[seat]
             if seat != sight.seat:
                 clue = clues[belief.clues]
-                clue.action = play_id(tile, LEFT) if left == right else action
+                clue.action = as_choice(table, action)
                 clue.places, clue.table = belief.given[seat], table
                 belief.clues += 1
                 belief.order[belief.tiles] = tile
@@ -104,7 +107,7 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
 
 
 @inline
-def draw_deck(belief: Belief, key: int, deck: Array) -> float:
+def draw_deck(belief: Belief, key: Key, deck: Array) -> float:
     """Put each tile in a random possible place of `deck`, and return that deal's weight.
 
     The weight is one over the chance of drawing this very deal, so weighted draws are exactly
@@ -118,16 +121,16 @@ def draw_deck(belief: Belief, key: int, deck: Array) -> float:
             return 0.0
         place = nth(places, below(derive(key, i), size(places)))
         deck[place] = tile
-        free &= ~(1 << place)
+        free = without(free, place)
         weight *= size(places)
     return weight
 
 
 @inline
-def hand_from(deck: Array, places: int, table: Table, seat: int) -> int:
+def hand_from(deck: Array, places: Places, table: Table, seat: Seat) -> TileSet:
     hand = 0
     while places:
-        hand |= 1 << deck[lowest(places)]
+        hand |= only(deck[lowest(places)])
         places = without_lowest(places)
     return hand & ~table.played[seat]  # type: ignore[no-any-return]
 

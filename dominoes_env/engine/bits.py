@@ -1,34 +1,52 @@
-"""Sets held as the bits of an int64."""
+"""Sets of small numbers, held as the bits of an int64. Every bit trick has its name here."""
 
-from collections.abc import Callable
-from typing import Any
-
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
-
+from dominoes_env.engine.intrinsics import highest as highest
+from dominoes_env.engine.intrinsics import lowest as lowest
+from dominoes_env.engine.intrinsics import size as size
 from dominoes_env.engine.kernel import inline
 
 
-def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    def typed(context: Any, members: Any) -> Any:
-        return types.int64(types.int64), lambda _, builder, __, args: emit(builder, args[0])
-
-    compiled: Callable[[int], int] = intrinsic(typed)
-    return compiled
+@inline
+def only(member: int) -> int:
+    """The set of this one member."""
+    return 1 << member
 
 
-_FALSE = ir.IntType(1)(0)
-size = _instruction(lambda builder, members: builder.ctpop(members))
-lowest = _instruction(lambda builder, members: builder.cttz(members, _FALSE))
-highest = _instruction(
-    lambda builder, members: builder.sub(members.type(63), builder.ctlz(members, _FALSE))
-)
+@inline
+def only_if(member: int, present: bool) -> int:
+    """`only(member)` or the empty set, without a branch."""
+    return present << member
+
+
+@inline
+def span(start: int, count: int) -> int:
+    """The set of `count` members in a row, from `start` on."""
+    return ((1 << count) - 1) << start
+
+
+@inline
+def has(members: int, member: int) -> bool:
+    return members >> member & 1 == 1
+
+
+@inline
+def without(members: int, member: int) -> int:
+    return members & ~(1 << member)
+
+
+@inline
+def only_lowest(members: int) -> int:
+    return members & -members
 
 
 @inline
 def without_lowest(members: int) -> int:
     return members & (members - 1)
+
+
+@inline
+def has_several(members: int) -> bool:
+    return without_lowest(members) != 0
 
 
 @inline

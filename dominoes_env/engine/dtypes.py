@@ -1,5 +1,6 @@
-"""Record types, declared once: a `Protocol` for the type checker, from which the dtype follows.
+"""The engine's kinds of integer, and its records.
 
+A record is declared once, as a `Protocol` for the type checker, from which its dtype follows.
 Integers are signed throughout, as Numba turns a sum of signed and unsigned into a float.
 """
 
@@ -9,6 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+
+TileId: TypeAlias = int  # a tile's index in `TILES`
+TileSet: TypeAlias = int  # bit `i` is set if the tile with index `i` is a member
+Number: TypeAlias = int  # what half a tile, or an end of the line, shows
+End: TypeAlias = int  # `LEFT` or `RIGHT`
+Seat: TypeAlias = int
+Action: TypeAlias = int
+Key: TypeAlias = int  # of a stream of random numbers
 
 
 def dtype_of(fields: type) -> np.dtype[np.void]:
@@ -26,3 +35,8 @@ def dtype_of(fields: type) -> np.dtype[np.void]:
 def repeat(record: Array, times: int) -> Array:
     """`times` copies of an array of one record. As bytes, since NumPy copies field by field."""
     return np.tile(record.view(np.uint8), times).view(record.dtype)
+
+
+def copy_of(records: Array) -> Array:
+    """A copy of an array of records, made as bytes for the same reason."""
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)

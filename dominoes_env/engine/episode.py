@@ -1,16 +1,31 @@
-"""A game as an environment sees it: where it ends and what it pays."""
+"""An episode: the loop that plays its rounds, where it ends, and what it pays."""
 
-from typing import Annotated, Protocol
+from collections.abc import Callable
+from typing import Annotated, Protocol, TypeVar
 
-from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.dtypes import (
+    Action,
+    Array,
+    Key,
+    Seat,
+    dtype_of,
+)
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State, Table
 from dominoes_env.engine.streams import Stream, derive
-from dominoes_env.engine.table import NO_ACTION, forced_action, is_legal, side_of, whole_set
+from dominoes_env.engine.table import (
+    NO_ACTION,
+    forced_action,
+    is_legal,
+    same_side,
+    side_of,
+    whole_set,
+)
 from dominoes_env.engine.tiles import pips_in
 
+T = TypeVar("T")
 _EPISODES = int(Stream.EPISODES)
 
 
@@ -20,7 +35,7 @@ class Episode(Protocol):
     skip_forced: bool
     done: bool
     round_ended: bool  # since the rewards were last collected
-    seed: int
+    seed: Key
     number: int  # of episodes begun under this seed
     given: int  # how many of the given decks this episode uses
     rewards: Annotated[Array, "f8", MAX_SEATS]  # not yet collected
@@ -51,12 +66,11 @@ def loser_share(table: Table) -> float:
 
 
 @inline
-def share(table: Table, seat: int) -> float:
+def share(table: Table, seat: Seat) -> float:
     """The part of the last round's prize that goes to `seat`. The seats' shares sum to zero."""
     if table.round_winner == NOBODY:
         return 0.0
-    won = side_of(table, seat) == side_of(table, table.round_winner)
-    return 1.0 if won else -loser_share(table)
+    return 1.0 if same_side(table, seat, table.round_winner) else -loser_share(table)
 
 
 @kernel
@@ -73,7 +87,7 @@ def close_round(episode: Episode, decks: Array) -> None:
 
 
 @inline
-def forfeit(episode: Episode, seat: int) -> None:
+def forfeit(episode: Episode, seat: Seat) -> None:
     """End the episode, charging `seat` at least what the worst play could cost it."""
     table = episode.state.table
     amount = 1.0
@@ -89,24 +103,35 @@ def forfeit(episode: Episode, seat: int) -> None:
 
 
 @inline
-def _skip_forced(episode: Episode, decks: Array) -> None:
+def run(
+    episode: Episode, decks: Array, take_turns: Callable[[Episode, T], bool], players: T
+) -> None:
+    """The round loop: play round after round until the episode is done or Python is needed.
+
+    `take_turns(episode, players)` plays on within the present round. It returns true if that is
+    over, and false to stop here; the next `run` then calls it again in the same position.
+    """
+    while not episode.done and take_turns(episode, players):
+        close_round(episode, decks)
+
+
+@inline
+def _take_forced_turns(episode: Episode, players: None) -> bool:
     state = episode.state
-    while not episode.done:
-        if state.table.over:
-            close_round(episode, decks)
-            continue
+    while episode.skip_forced and not state.table.over:
         action = forced_action(state.table, state.hands[state.table.turn])
-        if action == NO_ACTION or not episode.skip_forced:
-            return
+        if action == NO_ACTION:
+            break
         play(state, action)
+    return state.table.over
 
 
 @kernel
-def reset_one(episodes: Array, decks: Array) -> int:
+def reset_one(episodes: Array, decks: Array) -> Seat:
     """Begin an episode and return the seat on turn."""
     episode = episodes[0]
     begin(episode, decks)
-    _skip_forced(episode, decks)
+    run(episode, decks, _take_forced_turns, None)
     if episode.done:  # no seat had a choice, yet rewards need a step to arrive on
         episode.number -= 1
         begin(episode, decks)
@@ -115,20 +140,20 @@ def reset_one(episodes: Array, decks: Array) -> int:
 
 
 @kernel
-def step_one(episodes: Array, action: int, decks: Array) -> tuple[int, bool]:
+def step_one(episodes: Array, action: Action, decks: Array) -> tuple[Seat, bool]:
     """The seat then on turn (`NOBODY` if `action` is illegal), and whether rewards are due."""
     episode = episodes[0]
     table = episode.state.table
     if not is_legal(table, episode.state.hands[table.turn], action):
         return NOBODY, False
     play(episode.state, action)
-    _skip_forced(episode, decks)
+    run(episode, decks, _take_forced_turns, None)
     due, episode.round_ended = episode.round_ended, False
     return table.turn, due
 
 
 @kernel
-def observe_one(episodes: Array, seat: int, vector: Array, mask: Array) -> None:
+def observe_one(episodes: Array, seat: Seat, vector: Array, mask: Array) -> None:
     state = episodes[0].state
     encode(state.table, seat, state.hands[seat], vector)
     mark_legal(state.table, seat, state.hands[seat], mask)

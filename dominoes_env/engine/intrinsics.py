@@ -1,4 +1,4 @@
-"""Three machine instructions that Numba does not find by itself. LLVM adapts them to any CPU."""
+"""All hand-written LLVM IR: instructions that Numba does not find by itself, for any CPU."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +13,26 @@ from dominoes_env.engine.dtypes import Array
 BITS_AT_ONCE = 32
 COUNTS_AT_ONCE = 8
 CACHE_LINE = 64
+BLOCK = 32  # a layer's outputs computed together: for two plays, that is eight AVX2 registers
 
 
-def broadcast(builder: Any, value: Any, lanes: int) -> Any:
+def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    def typed(context: Any, members: Any) -> Any:
+        return types.int64(types.int64), lambda _, builder, __, args: emit(builder, args[0])
+
+    compiled: Callable[[int], int] = intrinsic(typed)
+    return compiled
+
+
+_FALSE = ir.IntType(1)(0)
+size = _instruction(lambda builder, members: builder.ctpop(members))
+lowest = _instruction(lambda builder, members: builder.cttz(members, _FALSE))
+highest = _instruction(
+    lambda builder, members: builder.sub(members.type(63), builder.ctlz(members, _FALSE))
+)
+
+
+def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
 
@@ -29,7 +46,7 @@ def _store_bits(context: Any, out: Any, at: Any, members: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         words = ir.VectorType(ir.IntType(32), BITS_AT_ONCE)
         floats = ir.VectorType(ir.FloatType(), BITS_AT_ONCE)
-        copies = broadcast(builder, builder.trunc(args[2], ir.IntType(32)), BITS_AT_ONCE)
+        copies = _broadcast(builder, builder.trunc(args[2], ir.IntType(32)), BITS_AT_ONCE)
         bits = builder.and_(builder.lshr(copies, words(list(range(BITS_AT_ONCE)))), words(1))
         target = _address(context, builder, out, args[0], args[1], floats)
         builder.store(builder.sitofp(bits, floats), target, align=4)
@@ -44,7 +61,7 @@ def _store_counts(
         small = ir.VectorType(ir.IntType(8), COUNTS_AT_ONCE)
         floats = ir.VectorType(ir.FloatType(), COUNTS_AT_ONCE)
         values = builder.load(_address(context, builder, counts, args[2], args[3], small), align=1)
-        limit, factor = (broadcast(builder, value, COUNTS_AT_ONCE) for value in args[4:])
+        limit, factor = (_broadcast(builder, value, COUNTS_AT_ONCE) for value in args[4:])
         values = builder.select(builder.icmp_signed("<", values, limit), values, limit)
         target = _address(context, builder, out, args[0], args[1], floats)
         builder.store(builder.fmul(builder.sitofp(values, floats), factor), target, align=4)
@@ -72,3 +89,41 @@ store_counts: Callable[[Array, int, Array, int, int, float], None] = intrinsic(_
 
 prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
 """Start loading the record `rows[index]` into the cache. An index past the end is harmless."""
+
+
+def _dense_pair(
+    context: Any, weights: Any, source: Any, inputs: Any, target: Any, floor: Any
+) -> Any:
+    """Numba will not hold a loop's sums in vector registers, so this one is written in LLVM IR."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        block, index = ir.VectorType(ir.FloatType(), BLOCK), ir.IntType(64)
+        multiply_add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(block, [block] * 3), f"llvm.fmuladd.v{BLOCK}f32"
+        )
+
+        def two_rows(kind: Any, value: Any) -> list[Any]:
+            array = context.make_array(kind)(context, builder, value)
+            stride = builder.extract_value(array.strides, 0)
+            return [array.data, cgutils.pointer_add(builder, array.data, stride)]
+
+        data = context.make_array(weights)(context, builder, args[0]).data
+        rows = builder.bitcast(data, block.as_pointer())
+        sources = two_rows(source, args[1])
+        sums = [cgutils.alloca_once_value(builder, builder.load(rows, align=4)) for _ in sources]
+        with cgutils.for_range(builder, args[2]) as loop:
+            row = builder.load(builder.gep(rows, [builder.add(loop.index, index(1))]), align=4)
+            for values, total in zip(sources, sums, strict=True):
+                value = _broadcast(builder, builder.load(builder.gep(values, [loop.index])), BLOCK)
+                builder.store(builder.call(multiply_add, [value, row, builder.load(total)]), total)
+        least = _broadcast(builder, args[4], BLOCK)
+        for out, total in zip(two_rows(target, args[3]), sums, strict=True):
+            value = builder.load(total)
+            value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
+            builder.store(value, builder.bitcast(out, block.as_pointer()), align=4)
+
+    return types.void(weights, source, types.int64, target, types.float32), emit
+
+
+dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense_pair)
+"""`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block."""

@@ -1,8 +1,10 @@
 """How this project compiles a function."""
 
+import ast
 import contextlib
 import hashlib
 import logging
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -29,11 +31,11 @@ def kernel(function: F) -> F:
     record can never outlive its array.
 
     Numba's cache notices edits to the function's own file only, so the cached name carries a digest
-    of the engine and of the function's folder. Whatever a kernel uses must live in those two.
+    of that file and of every file of the project that it imports, directly or not.
     """
     compiled = numba.njit(**_OPTIONS)(function)
     name = function.__qualname__
-    function.__qualname__ = f"{name}_{_digest(Path(function.__code__.co_filename).parent)}"
+    function.__qualname__ = f"{name}_{_digest(function.__module__)}"
     with contextlib.suppress(RuntimeError):  # nowhere is writable
         compiled.enable_caching()
     function.__qualname__ = name
@@ -42,9 +44,26 @@ def kernel(function: F) -> F:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    paths = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:12]
+def _digest(module: str) -> str:
+    sources: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources[name], imported = _read(name)
+            waiting += imported
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:12]
+
+
+@cache
+def _read(module: str) -> tuple[bytes, list[str]]:
+    """A module's source, and the project's modules that it imports."""
+    source, names = Path(str(sys.modules[module].__file__)).read_bytes(), []
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return source, [name for name in names if name.startswith("dominoes_") and name in sys.modules]
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

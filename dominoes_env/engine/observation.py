@@ -4,11 +4,13 @@
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
 """
 
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.bits import only, only_if
+from dominoes_env.engine.dtypes import Array, Seat, TileSet
 from dominoes_env.engine.intrinsics import BITS_AT_ONCE, COUNTS_AT_ONCE, store_bits, store_counts
 from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.plays import any_play, take_play
 from dominoes_env.engine.state import NO_END, Table
-from dominoes_env.engine.table import playable, seat_after, stuck_action, take_play
+from dominoes_env.engine.table import playable, seat_after, stuck_action
 from dominoes_env.engine.tiles import LEFT, PASS, RIGHT
 
 VERSION = 1
@@ -52,12 +54,12 @@ def _put_counts(out: Array, at: int, counts: Array, most: int, numbers: int) -> 
 
 
 @inline
-def _seat_bit(table: Table, seat: int, other: int) -> int:
-    return 1 << (other - seat if other >= seat else other - seat + table.players)
+def _seat_bit(table: Table, seat: Seat, other: Seat) -> int:
+    return only(other - seat if other >= seat else other - seat + table.players)
 
 
 @kernel
-def encode(table: Table, seat: int, hand: int, out: Array) -> None:
+def encode(table: Table, seat: Seat, hand: TileSet, out: Array) -> None:
     players, numbers, tiles = table.players, table.numbers, table.tiles
     at = _put_set(out, 0, hand, tiles)
     for k in range(players):
@@ -65,7 +67,7 @@ def encode(table: Table, seat: int, hand: int, out: Array) -> None:
     for k in range(1, players):
         at = _put_set(out, at, table.lacks[seat_after(table, seat, k)], tiles)
     left, right = table.ends[LEFT], table.ends[RIGHT]
-    ends = 0 if left == NO_END else 1 << left | 1 << numbers + right
+    ends = 0 if left == NO_END else only(left) | only(numbers + right)
     roles = (
         _seat_bit(table, seat, table.turn)
         | _seat_bit(table, seat, table.opener) << players
@@ -90,7 +92,7 @@ def encode(table: Table, seat: int, hand: int, out: Array) -> None:
 def _get_set(vector: Array, at: int, width: int) -> int:
     members, part = 0, vector[at:]
     for i in range(width):
-        members |= (part[i] > 0.5) << i
+        members |= only_if(i, part[i] > 0.5)
     return members
 
 
@@ -101,7 +103,7 @@ def _get_count(entry: float, scale: int) -> int:
 
 
 @inline
-def decode(vector: Array, table: Table) -> int:
+def decode(vector: Array, table: Table) -> TileSet:
     """Fill `table`, whose rules are set, with the observer as seat 0. Returns the hand.
 
     The table lacks the history and whose turn it is: enough to weigh plays, not to play on.
@@ -133,7 +135,7 @@ def decode(vector: Array, table: Table) -> int:
 
 
 @inline
-def mark_legal(table: Table, seat: int, hand: int, mask: Array) -> None:
+def mark_legal(table: Table, seat: Seat, hand: TileSet, mask: Array) -> None:
     """Set the seat's legal actions in a zeroed `mask`.
 
     Once play is over the mask allows a pass, since samplers choke on an empty one.
@@ -141,11 +143,11 @@ def mark_legal(table: Table, seat: int, hand: int, mask: Array) -> None:
     if table.over:
         mask[PASS] = 1
     elif seat == table.turn:
-        left, right = playable(table, hand)
-        if not left | right:
+        plays = playable(table, hand)
+        if not any_play(plays):
             mask[stuck_action(table)] = 1
-        while left | right:
-            action, left, right = take_play(left, right)
+        while any_play(plays):
+            action, plays = take_play(plays)
             mask[action] = 1
 
 

@@ -1,9 +1,9 @@
 """The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
 
-from dominoes_env.engine.bits import size
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.bits import has, only, size, without
+from dominoes_env.engine.dtypes import Action, Array, Key, Seat
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.scoring import score_blocked, score_domino
+from dominoes_env.engine.scoring import end_round
 from dominoes_env.engine.state import (
     MAX_SEATS,
     NOBODY,
@@ -18,7 +18,7 @@ from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
 
 
 @inline
-def new_match(state: State, key: int) -> None:
+def new_match(state: State, key: Key) -> None:
     """Zero the scores. `next_round` then deals round 0."""
     table = state.table
     state.key = key
@@ -29,7 +29,7 @@ def new_match(state: State, key: int) -> None:
 
 
 @inline
-def _shuffle(deck: Array, tiles: int, key: int) -> None:
+def _shuffle(deck: Array, tiles: int, key: Key) -> None:
     """Fisher-Yates, inside out."""
     for i in range(tiles):
         j = below(derive(key, i), i + 1)
@@ -44,7 +44,7 @@ def _deal(state: State) -> None:
     for seat in range(table.players):
         hand = 0
         while size(hand) < table.hand_size:
-            hand |= 1 << state.deck[place]
+            hand |= only(state.deck[place])
             place += 1
         state.hands[seat] = hand
         dealt |= hand
@@ -56,7 +56,7 @@ def _deal(state: State) -> None:
     else:
         best_opens, opener, best = True, 0, best_opener(dealt)
         for seat in range(MAX_SEATS):
-            opener += seat * (state.hands[seat] >> best & 1)
+            opener = seat if has(state.hands[seat], best) else opener
     clear(table, opener, best_opens)
 
 
@@ -74,21 +74,19 @@ def next_round(state: State, decks: Array) -> None:
 
 
 @inline
-def play(state: State, action: int) -> None:
+def play(state: State, action: Action) -> None:
     """Take a legal action for the seat on turn, and score the round if that ends it."""
     table = state.table
     seat = table.turn
     if action == DRAW:
-        state.hands[seat] |= 1 << state.deck[table.tiles - table.boneyard_size]
+        state.hands[seat] |= only(state.deck[table.tiles - table.boneyard_size])
     elif action != PASS:
-        state.hands[seat] &= ~(1 << tile_of(action))
+        state.hands[seat] = without(state.hands[seat], tile_of(action))
     announce(table, action)
-    if not state.hands[seat]:
-        score_domino(state, seat)
-    elif table.passes == table.players:
-        score_blocked(state)
+    if not state.hands[seat] or table.passes == table.players:
+        end_round(state, seat)
 
 
 @inline
-def look(state: State, seat: int, sight: Sight) -> None:
+def look(state: State, seat: Seat, sight: Sight) -> None:
     sight.seat, sight.hand, sight.table = seat, state.hands[seat], state.table

@@ -1,37 +1,29 @@
-"""How a round ends: who wins it, and for how many points."""
+"""How a round ends: who wins it, and how its points add up. Nothing else works a score out."""
 
+from dominoes_env.engine.dtypes import Seat, TileSet
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import (
-    MAX_SEATS,
     NOBODY,
     SCORE_DIFFERENCE,
     TIE_SCORES_NOTHING,
     State,
     Table,
 )
-from dominoes_env.engine.table import seat_after, side_of
+from dominoes_env.engine.table import same_side, seat_after
 from dominoes_env.engine.tiles import pips_in
 
 
 @inline
-def _side_tiles(state: State, seat: int) -> int:
+def _side_tiles(state: State, seat: Seat) -> TileSet:
     table = state.table
-    tiles: int = state.hands[seat]
+    tiles: TileSet = state.hands[seat]
     if table.sides < table.players:
         tiles |= state.hands[seat_after(table, seat, 2)]
     return tiles
 
 
 @inline
-def _rival_pips(state: State, seat: int) -> int:
-    held = 0
-    for anyone in range(MAX_SEATS):
-        held |= state.hands[anyone]
-    return pips_in(held & ~_side_tiles(state, seat))
-
-
-@inline
-def _blocked_winner(state: State) -> int:
+def _blocked_winner(state: State) -> Seat:
     """Go round from the leader, so that among equals the first one reached stays the best."""
     table = state.table
     best, best_rank, level = NOBODY, (0, 0), False
@@ -45,6 +37,7 @@ def _blocked_winner(state: State) -> int:
             level = best != NOBODY and rank[0] == best_rank[0]
         if best == NOBODY or rank < best_rank:
             best, best_rank = seat, rank
+    state.reckoning.fewest, state.reckoning.level = best_rank[0], level
     if level and table.blocked_tie == TIE_SCORES_NOTHING:
         return NOBODY
     if table.sides < table.players:
@@ -55,29 +48,34 @@ def _blocked_winner(state: State) -> int:
 
 
 @inline
-def _award(table: Table, winner: int, points: int) -> None:
-    table.over = True
-    table.round_winner, table.points = winner, points
-    if winner == NOBODY:
-        return
-    table.leader = winner
+def award(table: Table, seat: Seat, points: int) -> None:
+    """Give points to the side of `seat`, which may win the match with them."""
+    for anyone in range(table.players):
+        table.scores[anyone] += points if same_side(table, anyone, seat) else 0
+    if table.scores[seat] >= table.target_score:
+        table.winner = seat
+
+
+@inline
+def _add_up(state: State, winner: Seat) -> int:
+    """The rivals' pips, less the winning side's own where the rules say so."""
+    table = state.table
+    own = -1 if table.blocked and table.blocked_score == SCORE_DIFFERENCE else 0
+    points = 0
     for seat in range(table.players):
-        table.scores[seat] += points * (side_of(table, seat) == side_of(table, winner))
-    if table.scores[winner] >= table.target_score:
-        table.winner = winner
+        sign = own if same_side(table, seat, winner) else 1
+        state.reckoning.signs[seat] = sign
+        points += sign * pips_in(state.hands[seat])
+    return max(points, 0)
 
 
 @kernel
-def score_domino(state: State, seat: int) -> None:
-    _award(state.table, seat, _rival_pips(state, seat))
-
-
-@kernel
-def score_blocked(state: State) -> None:
-    winner, points = _blocked_winner(state), 0
+def end_round(state: State, last: Seat) -> None:
+    """Score a round that `last` has ended, by going out or with the pass that blocks it."""
+    table = state.table
+    table.over, table.blocked = True, state.hands[last] != 0
+    winner = _blocked_winner(state) if table.blocked else last
+    table.round_winner, table.points = winner, 0
     if winner != NOBODY:
-        points = _rival_pips(state, winner)
-        if state.table.blocked_score == SCORE_DIFFERENCE:
-            points = max(0, points - pips_in(_side_tiles(state, winner)))
-    state.table.blocked = True
-    _award(state.table, winner, points)
+        table.leader, table.points = winner, _add_up(state, winner)
+        award(table, winner, table.points)

@@ -1,16 +1,17 @@
 """One game, for Python: each call takes an array of one state and does a whole job."""
 
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.dtypes import Action, Array, Key, Seat
 from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.play import look, new_match, next_round, play
-from dominoes_env.engine.table import is_legal, playable, stuck_action, take_play
+from dominoes_env.engine.plays import any_play, take_play
+from dominoes_env.engine.table import is_legal, playable, stuck_action
 
 REFUSED = -1
 ROUND_OVER = -2
 
 
 @kernel
-def start(states: Array, key: int, decks: Array) -> None:
+def start(states: Array, key: Key, decks: Array) -> None:
     new_match(states[0], key)
     next_round(states[0], decks)
 
@@ -21,7 +22,7 @@ def deal_on(states: Array, decks: Array) -> None:
 
 
 @kernel
-def step(states: Array, action: int) -> int:
+def step(states: Array, action: Action) -> int:
     """The seat then on turn, `ROUND_OVER`, or `REFUSED` with nothing changed."""
     state = states[0]
     table = state.table
@@ -32,7 +33,7 @@ def step(states: Array, action: int) -> int:
 
 
 @kernel
-def take_sight(states: Array, seat: int, sights: Array) -> None:
+def take_sight(states: Array, seat: Seat, sights: Array) -> None:
     look(states[0], seat, sights[0])
 
 
@@ -42,10 +43,10 @@ def list_actions(sights: Array, out: Array) -> int:
     sight = sights[0]
     if sight.table.over or sight.seat != sight.table.turn:
         return 0
-    left, right = playable(sight.table, sight.hand)
+    plays = playable(sight.table, sight.hand)
     out[0] = stuck_action(sight.table)
     count = 0
-    while left | right:
-        out[count], left, right = take_play(left, right)
+    while any_play(plays):
+        out[count], plays = take_play(plays)
         count += 1
     return max(count, 1)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.dtypes import Array, Key, Seat, TileSet, dtype_of
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES
 
 MAX_SEATS = 4
@@ -47,15 +47,15 @@ class Table(Protocol):
 
     # The match
     round: int
-    leader: int
-    winner: int
+    leader: Seat
+    winner: Seat
     scores: PerSeat  # partners hold the same
 
     # The round
-    opener: int
-    round_winner: int  # of the last round to end
+    opener: Seat
+    round_winner: Seat  # of the last round to end
     points: int
-    turn: int
+    turn: Seat
     passes: int  # in a row
     boneyard_size: int
     length: int  # of the history
@@ -72,20 +72,31 @@ class Table(Protocol):
     history: Annotated[Array, "i1", MAX_HISTORY]  # actions; the seats follow from the opener
 
 
+class RoundEnd(Protocol):
+    """How the points of the round just over were arrived at."""
+
+    signs: Annotated[
+        Array, "i1", MAX_SEATS
+    ]  # each seat's pips are added (1), taken off (-1) or not
+    level: bool  # of a blocked round: several held the fewest pips
+    fewest: int
+
+
 class State(Protocol):
     """A table and what is hidden on it."""
 
-    key: int  # of the deals
+    key: Key  # of the deals
     hands: PerSeat  # tile sets
     deck: Annotated[Array, "i1", MAX_TILES]  # this round's deal: each hand, then the boneyard
+    reckoning: RoundEnd
     table: Table
 
 
 class Sight(Protocol):
     """What one seat may know."""
 
-    seat: int
-    hand: int
+    seat: Seat
+    hand: TileSet
     table: Table
 
 

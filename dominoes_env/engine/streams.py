@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.dtypes import Array, Key
 from dominoes_env.engine.kernel import inline, kernel
 
 
@@ -27,7 +27,7 @@ class Stream(IntEnum):
 
 
 @inline
-def derive(key: int, index: int) -> int:
+def derive(key: Key, index: int) -> Key:
     """Output number `index` of the SplitMix64 generator started at `key`."""
     z = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -36,7 +36,7 @@ def derive(key: int, index: int) -> int:
 
 
 @inline
-def below(key: int, n: int) -> int:
+def below(key: Key, n: int) -> int:
     """Uniform on 0 to `n` - 1, for `n` up to 2**15, from a derived key."""
     return ((key & (2**48 - 1)) * n) >> 48
 
@@ -48,23 +48,23 @@ def fraction(key: Any) -> Any:
 
 
 @kernel
-def _derive_each(key: int, indices: Array, out: Array) -> None:
+def _derive_each(key: Key, indices: Array, out: Array) -> None:
     for i in range(len(out)):
         out[i] = derive(key, indices[i])
 
 
-def derive_keys(key: int, indices: Array) -> Array:
+def derive_keys(key: Key, indices: Array) -> Array:
     keys = np.empty(np.shape(indices), np.int64)
     _derive_each(as_key(key), np.array(indices, np.int64).ravel(), keys.ravel())
     return keys
 
 
-def derive_key(key: int, index: int) -> int:
+def derive_key(key: Key, index: int) -> Key:
     """`derive`, for Python."""
     return int(derive_keys(key, np.array([index]))[0])
 
 
-def as_key(seed: int) -> int:
+def as_key(seed: int) -> Key:
     """A 64-bit seed as the int64 with the same bits."""
     return (int(seed) + 2**63) % 2**64 - 2**63
 

@@ -1,7 +1,9 @@
 """The public half of the rules: which actions a hand has, and what each does to the table."""
 
-from dominoes_env.engine.bits import lowest, without_lowest
+from dominoes_env.engine.bits import only, span
+from dominoes_env.engine.dtypes import Action, End, Number, Seat, TileSet
 from dominoes_env.engine.kernel import inline
+from dominoes_env.engine.plays import Plays, any_play, first_play, has_play, several_plays
 from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
 from dominoes_env.engine.tiles import (
     DRAW,
@@ -24,24 +26,29 @@ NO_ACTION = -1
 
 
 @inline
-def seat_after(table: Table, seat: int, steps: int) -> int:
+def seat_after(table: Table, seat: Seat, steps: int) -> Seat:
     """`steps` is below the number of players, which spares a division."""
     seat += steps
     return seat - table.players if seat >= table.players else seat
 
 
 @inline
-def side_of(table: Table, seat: int) -> int:
+def side_of(table: Table, seat: Seat) -> int:
     return seat - table.sides if seat >= table.sides else seat
 
 
 @inline
-def whole_set(table: Table) -> int:
-    return (1 << table.tiles) - 1
+def same_side(table: Table, seat: Seat, other: Seat) -> bool:
+    return side_of(table, seat) == side_of(table, other)
 
 
 @inline
-def unseen(table: Table, hand: int) -> int:
+def whole_set(table: Table) -> TileSet:
+    return span(0, table.tiles)
+
+
+@inline
+def unseen(table: Table, hand: TileSet) -> TileSet:
     """The tiles in other hands and the boneyard."""
     seen = hand
     for seat in range(MAX_SEATS):
@@ -50,80 +57,87 @@ def unseen(table: Table, hand: int) -> int:
 
 
 @inline
-def playable(table: Table, hand: int) -> tuple[int, int]:
-    """The tiles that the seat on turn may play on the left, and on the right."""
-    if table.ends[LEFT] == NO_END:
-        return (1 << best_opener(hand) if table.best_opens else hand), 0
+def is_empty(table: Table) -> bool:
+    """Whether the round's first tile is still to come."""
+    return table.ends[LEFT] == NO_END  # type: ignore[no-any-return]
+
+
+@inline
+def fitting(table: Table) -> TileSet:
+    """All tiles that match an open end."""
+    return SUIT[table.ends[LEFT]] | SUIT[table.ends[RIGHT]]  # type: ignore[no-any-return]
+
+
+@inline
+def playable(table: Table, hand: TileSet) -> Plays:
+    """The plays that the seat on turn has with `hand`."""
+    if is_empty(table):
+        return (only(best_opener(hand)) if table.best_opens else hand), 0
     return hand & SUIT[table.ends[LEFT]], hand & SUIT[table.ends[RIGHT]]
 
 
 @inline
-def choices(table: Table, hand: int) -> tuple[int, int]:
+def choices(table: Table, hand: TileSet) -> Plays:
     """`playable` without mirror images: on equal ends, the left plays alone."""
     left, right = playable(table, hand)
     return left, 0 if table.ends[LEFT] == table.ends[RIGHT] else right
 
 
 @inline
-def first_play(left: int, right: int) -> int:
-    """The lowest action id among these plays."""
-    tile = lowest(left | right)
-    return play_id(tile, ~left >> tile & 1)
+def as_choice(table: Table, action: Action) -> Action:
+    """The one of `choices` that a legal play is, or mirrors."""
+    return play_id(tile_of(action), LEFT) if table.ends[LEFT] == table.ends[RIGHT] else action
 
 
 @inline
-def take_play(left: int, right: int) -> tuple[int, int, int]:
-    """`first_play` and the plays that remain: a loop over it goes by ascending id."""
-    first = (left | right) & -(left | right)
-    return first_play(left, right), left & ~first, right & ~(first & ~left)
-
-
-@inline
-def stuck_action(table: Table) -> int:
+def stuck_action(table: Table) -> Action:
     """What a seat does when no tile fits."""
     return DRAW if table.draw and table.boneyard_size else PASS
 
 
 @inline
-def forced_action(table: Table, hand: int) -> int:
+def forced_action(table: Table, hand: TileSet) -> Action:
     """The action of a seat without a real choice, else `NO_ACTION`."""
-    left, right = choices(table, hand)
-    if not left | right:
+    plays = choices(table, hand)
+    if not any_play(plays):
         return stuck_action(table)
-    if without_lowest(left | right) | (left & right):
-        return NO_ACTION
-    return first_play(left, right)
+    return NO_ACTION if several_plays(plays) else first_play(plays)
 
 
 @inline
-def is_legal(table: Table, hand: int, action: int) -> bool:
-    left, right = playable(table, hand)
-    if not left | right:
+def is_legal(table: Table, hand: TileSet, action: Action) -> bool:
+    plays = playable(table, hand)
+    if not any_play(plays):
         return action == stuck_action(table)
-    if action <= DRAW or tile_of(action) >= table.tiles:
-        return False
-    return (right if end_of(action) else left) >> tile_of(action) & 1 == 1
+    return action > DRAW and tile_of(action) < table.tiles and has_play(plays, action)
 
 
 @inline
-def _facing(table: Table, end: int) -> tuple[int, int]:
+def _facing(table: Table, end: End) -> tuple[Number, Number]:
     """The number at `end`, and at the other."""
     left, right = table.ends[LEFT], table.ends[RIGHT]
     return (right, left) if end else (left, right)
 
 
 @inline
-def ends_after(table: Table, action: int) -> tuple[int, int]:
+def ends_after(table: Table, action: Action) -> tuple[Number, Number]:
     """The end that a play makes, and the other one."""
     tile = tile_of(action)
-    if table.ends[LEFT] == NO_END:
+    if is_empty(table):
         return LOW[tile], HIGH[tile]
     covered, other = _facing(table, end_of(action))
     return PIPS[tile] - covered, other
 
 
 @inline
-def clear(table: Table, opener: int, best_opens: bool) -> None:
+def fitting_after(table: Table, action: Action) -> TileSet:
+    """All tiles that match an open end after a play."""
+    made, other = ends_after(table, action)
+    return SUIT[made] | SUIT[other]  # type: ignore[no-any-return]
+
+
+@inline
+def clear(table: Table, opener: Seat, best_opens: bool) -> None:
     """Ready the table for a round's first tile."""
     table.opener = table.turn = opener
     table.best_opens = best_opens
@@ -141,12 +155,12 @@ def clear(table: Table, opener: int, best_opens: bool) -> None:
 
 
 @inline
-def _lay_tile(table: Table, action: int) -> None:
+def _lay_tile(table: Table, action: Action) -> None:
     seat, tile, end = table.turn, tile_of(action), end_of(action)
     covered = _facing(table, end)[0]
     made, other = ends_after(table, action)
     table.ends[LEFT], table.ends[RIGHT] = (other, made) if end else (made, other)
-    table.played[seat] |= 1 << tile
+    table.played[seat] |= only(tile)
     table.sizes[seat] -= 1
     if table.drew:  # the tile came from the boneyard and says nothing of the hand
         return
@@ -167,12 +181,12 @@ def _note_stuck(table: Table) -> None:
         table.lacks[seat] = 0
         for number in range(MAX_NUMBERS):
             table.may_hold[seat, number] += 1
-    table.lacks[seat] |= (SUIT[left] | SUIT[right]) & whole_set(table)
+    table.lacks[seat] |= fitting(table) & whole_set(table)
     table.may_hold[seat, left] = table.may_hold[seat, right] = 0
 
 
 @inline
-def announce(table: Table, action: int) -> None:
+def announce(table: Table, action: Action) -> None:
     """Make a legal action of the seat on turn public."""
     table.history[table.length] = action
     table.length += 1

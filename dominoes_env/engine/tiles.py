@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dominoes_env.engine.bits import highest, lowest, size
+from dominoes_env.engine.bits import has, highest, lowest, size
+from dominoes_env.engine.dtypes import Action, End, Number, TileId, TileSet
 from dominoes_env.engine.kernel import inline
 
 MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
@@ -17,7 +18,7 @@ LEFT = 0
 RIGHT = 1
 
 
-def _tiles_where(test: Callable[[tuple[int, int]], bool]) -> int:
+def _tiles_where(test: Callable[[tuple[int, int]], bool]) -> TileSet:
     return sum(1 << index for index, tile in enumerate(TILES) if test(tile))
 
 
@@ -25,11 +26,11 @@ def _opening_rank(tile: tuple[int, int]) -> tuple[bool, int, int]:
     return tile[0] == tile[1], sum(tile), tile[1]
 
 
-def _suit(number: int) -> int:
+def _suit(number: Number) -> TileSet:
     return _tiles_where(lambda tile: number in tile)
 
 
-def _outranking(tile: tuple[int, int]) -> int:
+def _outranking(tile: tuple[int, int]) -> TileSet:
     return _tiles_where(lambda other: _opening_rank(other) > _opening_rank(tile))
 
 
@@ -44,22 +45,27 @@ _PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
 
 
 @inline
-def play_id(tile: int, end: int) -> int:
+def play_id(tile: TileId, end: End) -> Action:
     return 2 + 2 * tile + end
 
 
 @inline
-def tile_of(action: int) -> int:
+def tile_of(action: Action) -> TileId:
     return (action - 2) >> 1
 
 
 @inline
-def end_of(action: int) -> int:
+def end_of(action: Action) -> End:
     return action & 1
 
 
 @inline
-def pips_in(tiles: int) -> int:
+def is_double(tile: TileId) -> bool:
+    return has(DOUBLES, tile)
+
+
+@inline
+def pips_in(tiles: TileSet) -> int:
     total = 0
     for digit in range(len(_PIP_DIGITS)):
         total += size(tiles & _PIP_DIGITS[digit]) << digit
@@ -67,7 +73,7 @@ def pips_in(tiles: int) -> int:
 
 
 @inline
-def best_opener(tiles: int) -> int:
+def best_opener(tiles: TileSet) -> TileId:
     """The highest double, or else the tile with most pips, the higher half breaking ties."""
     if tiles & DOUBLES:
         return highest(tiles & DOUBLES)

@@ -13,7 +13,9 @@ from dominoes_env.inputs import flag, pick
 from dominoes_env.rules import Rules, empty_table
 
 
-def new_episodes(rules: Rules, episode: str, reward: str, skip_forced: bool) -> Array:
+def new_episodes(
+    rules: Rules, episode: str = "match", reward: str = "win", skip_forced: bool = False
+) -> Array:
     """The engine's record of an environment's options, in an array of one."""
     episodes = np.zeros(1, EPISODE)
     episodes["whole_match"] = pick("episode", episode, ["match", "round"]) == "match"

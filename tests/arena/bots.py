@@ -1,6 +1,8 @@
 """Agents as users write them, named in tests as `tests.arena.bots:...`."""
 
+import contextlib
 import os
+import signal
 
 
 class Heaviest:
@@ -27,6 +29,19 @@ class Broken:
 class Crash:
     def act(self, view):
         os._exit(1)
+
+
+class Fatal:
+    """A batched function that kills the one process that first finds, and takes, the poison."""
+
+    def __init__(self, poison):
+        self.poison = poison
+
+    def __call__(self, observations, masks):
+        with contextlib.suppress(FileNotFoundError):
+            self.poison.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return masks.argmax(1)
 
 
 heaviest, chatty, cheat, broken, crash = Heaviest(), Chatty(), Cheat(), Broken(), Crash()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dominoes_agents.bots.checkpoint import BEST, Checkpoint, periodic_path
-from dominoes_agents.compiled.network.features import feature_count
+from dominoes_agents.bots.features import feature_count
 from dominoes_env import Rules
 
 

@@ -1,9 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from dominoes_env import Rules
 from dominoes_training.arena.running.pacing import JOB_MATCHES, batches
 from dominoes_training.arena.running.series import JobResult, Series
-from dominoes_training.arena.running.workers import Pool
 
 
 def job_sizes(groups, *, start_up, per_group, slots=1):
@@ -11,10 +12,12 @@ def job_sizes(groups, *, start_up, per_group, slots=1):
 
     def submit(job):
         size = job.stop - job.start
-        return lambda: JobResult(np.empty((size, 2)), [], start_up + per_group * size)
+        result = JobResult(np.empty((size, 2)), [], start_up + per_group * size)
+        return SimpleNamespace(result=lambda: result)
 
     series = [Series(Rules(), "a", "b", seed=0)]
-    done = batches(Pool(submit, lambda: slots), series, groups, batch_size=None, record=False)
+    dispatcher = SimpleNamespace(submit=submit, slots=lambda: slots)
+    done = batches(dispatcher, series, groups, batch_size=None, record=False)
     sizes = [len(batch.outcomes) for _, batch in done]
     assert sum(sizes) == groups
     return sizes

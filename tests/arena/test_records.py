@@ -6,12 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dominoes_env import InputError
-from dominoes_env.records import (
-    MAX_LINE_CHARACTERS,
-    parse_records,
-    read_record,
-    read_records,
-)
+from dominoes_env.record_files import MAX_LINE_CHARACTERS, parse_records, read_record, read_records
 
 SAMPLE = Path(__file__).parents[1] / "data" / "match-v1.jsonl"
 LINES = SAMPLE.read_text().splitlines()

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import dominoes_agents
 from dominoes_agents.compiled.search.lookahead import SEARCH
-from dominoes_env import DRAW, PASS, Deal, Game, InputError, Rules, play_action
+from dominoes_env import DRAW, PASS, Deal, Game, InputError, Rules, View, play_action
 from dominoes_env.deal import from_deck
 from dominoes_env.engine.belief import CLUE, draw_deck, form_belief
 from dominoes_env.engine.kernel import kernel
@@ -136,3 +136,14 @@ def test_the_seed_and_the_budget_decide_the_result():
 
 def test_even_a_small_search_beats_master():
     assert arena.evaluate("search:100", matches=150).results[0].ci95[0] > 0.6
+
+
+def test_a_position_that_no_deal_fits_is_refused():
+    game = Game("block-2p", deals=[deal("66 65 64 00 01 02 03", "11 12 13 14 15 22 23")])
+    for action in moves("66L"):
+        game.step(action)
+    game.step(PASS)
+    sights = sights_of(game.view(0))
+    sights["table"]["hand_size"] = 14  # no boneyard, so the seat that passed holds the other sixes
+    with pytest.raises(InputError, match="No deal of the tiles leads to"):
+        dominoes_agents.load("search", "block-2p").values(View(game.rules, sights))

@@ -35,7 +35,7 @@ def lowest(folder):
     declared = project["dependencies"] + [each for extra in EXTRAS for each in optional[extra]]
     package = f"dominoes-env[{','.join(EXTRAS)}] @ {URL}"
     pins = [each.replace(">=", "==") for each in declared]
-    tools = ["pytest", "hypothesis", "httpx", "scipy", "playwright"]
+    tools = ["pytest", "pytest-timeout", "hypothesis", "httpx", "scipy", "playwright"]
     install("python3.11", folder / "venv", package, *pins, *tools)
     use(folder / "venv", folder / "work", extras=True)
     for name in ("tests", "configs", "docs"):  # away from the checkout's own packages

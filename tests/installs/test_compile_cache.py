@@ -45,6 +45,19 @@ def test_a_change_in_another_file_is_never_served_stale(package):
     assert run(package) == ("45", True)
 
 
+def test_so_is_a_change_in_a_subfolder_of_another_package(package):
+    inner = package.parent / "dominoes_agents/compiled/search"
+    inner.mkdir(parents=True)
+    for folder in (inner, *inner.parents[:2]):
+        (folder / "__init__.py").touch()
+    (inner / "middle.py").write_text("from dominoes_agents.compiled.search.far import DOUBLES\n")
+    far = "from dominoes_agents.compiled.search.middle import DOUBLES\n@kernel"
+    (package / "probe.py").write_text(PROBE.replace("@kernel", far))
+    for doubles, pips in [(0b100, "2"), (0b010, "1")]:
+        (inner / "far.py").write_text(f"DOUBLES = {doubles}\n")
+        assert run(package) == (pips, True)
+
+
 def test_it_runs_where_nothing_is_writable(package):
     # A file in each cache folder's place stops even root.
     for blocked in (package / "__pycache__", package / "engine/__pycache__", package / "home"):

@@ -17,7 +17,8 @@ RUNS = [
     ("aec_loop.py", [], "player_0 ends with reward 1.0"),
     ("own_bot.py", [], r"against casual: [567]\d\.\d%"),
     ("maskable_ppo.py", ["--steps", "4096"], r"(?s)Success rate.*best model wins \d"),
-    ("torch_loop.py", ["--updates", "40"], r"update 40: (5[3-9]|6\d)\.\d% of rounds"),
+    # Over these 20,000 rounds, no learning gives 50% give or take 0.4, and any seed about 57%.
+    ("torch_loop.py", ["--updates", "40"], r"21 to 40: (5[2-9]|[6-9]\d)\.\d% of rounds"),
     ("torchrl_wrapper.py", [], r"(?s)(?=.*reward 1\.0).*reward -0\.5"),
 ]
 

@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import filelock
 import gymnasium
@@ -93,16 +92,23 @@ def test_a_run_resumed_after_ctrl_c_equals_an_unbroken_one(tmp_path, method, mon
     assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
 
 
+KILLED_WHILE_WRITING = """
+import itertools, os, signal
+from dominoes_training.cli import main
+
+writes = itertools.count(1)
+os.fsync = lambda _: next(writes) == 9 and os.kill(os.getpid(), signal.SIGKILL)
+main()
+"""
+
+
 def test_a_run_resumed_after_kill_9_equals_an_unbroken_one(tmp_path):
-    overrides = SMALL | {"steps": 30 * 512, "checkpoints": 30}
-    train(out=tmp_path / "whole", overrides=overrides)
-    command = [sys.executable, "-m", "dominoes_training", "train", tmp_path / "whole/config.toml"]
-    with subprocess.Popen([*command, "--out", tmp_path / "killed"]) as process:
-        while len(run_checkpoints(tmp_path / "killed")) < 3 and process.poll() is None:
-            time.sleep(0.005)
-        process.kill()
-    assert process.returncode == -signal.SIGKILL
-    assert len(weights(tmp_path / "killed")) < 30
+    """The ninth file is the state to resume from, at the second checkpoint."""
+    train(out=tmp_path / "whole", overrides=SMALL)
+    command = [sys.executable, "-c", KILLED_WHILE_WRITING, "train", tmp_path / "whole/config.toml"]
+    assert subprocess.run([*command, "--out", tmp_path / "killed"]).returncode == -signal.SIGKILL
+    assert len(weights(tmp_path / "killed")) == 2
+    assert list(tmp_path.glob("killed/.resume*.partial"))
     train(out=tmp_path / "killed", resume=True)
     assert weights(tmp_path / "killed") == weights(tmp_path / "whole")
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from dominoes_agents import load
 from dominoes_env import Rules, play_action
-from dominoes_env.records import read_records
+from dominoes_env.record_files import read_records
 from dominoes_training.web.lobby import Lobby, Setup
 from tests.web.arranged import biggest_hand, choice, dealt, finished, long_line
 from tests.web.conftest import serving

@@ -8,9 +8,10 @@ import pytest
 
 from dominoes_agents import load
 from dominoes_agents.bots.checkpoint import BEST, Checkpoint
-from dominoes_agents.compiled.network.features import feature_count
+from dominoes_agents.bots.features import feature_count
 from dominoes_env import DRAW, PASS, PRESETS, Game, InputError, Rules, play_action
-from dominoes_env.records import MatchRecord, RoundRecord, parse_records
+from dominoes_env.record_files import parse_records
+from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training.web.frames import frame as draw_frame
 from dominoes_training.web.guard import MAX_BODY_BYTES, MAX_RECORD_BYTES
 from dominoes_training.web.lobby import MAX_MATCHES, Lobby, Setup, UnknownMatch

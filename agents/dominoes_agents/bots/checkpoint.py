@@ -1,5 +1,6 @@
 """Checkpoints: a move-scoring network and what it was trained for, in one safetensors file."""
 
+import contextlib
 import hashlib
 import json
 import re
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from dominoes_agents.compiled.network import features
 from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.compiled.network.inputs import VERSION as FEATURES_VERSION
+from dominoes_agents.compiled.network.inputs import feature_count
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief
@@ -26,7 +28,7 @@ MAX_HEADER_BYTES = 1 << 20
 MAX_WEIGHT = 1e6  # training stays near 1
 BEST = "best.safetensors"
 PERIODIC = "checkpoints"
-_NETWORK = {"kind": "move-scorer", "features": features.VERSION, "activation": "relu"}
+_NETWORK = {"kind": "move-scorer", "features": FEATURES_VERSION, "activation": "relu"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         path /= BEST
     data = read_bytes(path, MAX_BYTES)
     try:
-        return _parse(data)
+        return _parse(path, data)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -85,8 +87,10 @@ def periodic_path(run: Path, steps: int) -> Path:
     return run / PERIODIC / f"step-{steps:010d}.safetensors"
 
 
-def _parse(data: bytes) -> Checkpoint:
-    about = _read_header(data)
+def _parse(path: Path, data: bytes) -> Checkpoint:
+    if not data:
+        raise InputError("the file is empty.")
+    about = _read_header(path)
     require_version(about, VERSION)
     rules = stored_rules(about.get("rules"))
     if about.get("observation") != Layout(rules).id:
@@ -94,7 +98,7 @@ def _parse(data: bytes) -> Checkpoint:
             f"it is for observation layout {brief(about.get('observation'))}, "
             f"but this release gives {Layout(rules).id!r} under its rules."
         )
-    widths = [features.feature_count(rules.players), *_hidden_widths(about.get("architecture")), 1]
+    widths = [feature_count(rules.players), *_hidden_widths(about.get("architecture")), 1]
     try:
         tensors = safetensors.numpy.load(data)
     except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
@@ -110,25 +114,22 @@ def _parse(data: bytes) -> Checkpoint:
     return Checkpoint(rules, layers, steps, hashlib.sha256(data).hexdigest())
 
 
-def _read_header(data: bytes) -> dict[str, Any]:
-    if not data:
-        raise InputError("the file is empty.")
-    if data[8:9] not in (b"{", b""):
-        raise InputError("not a checkpoint: the file is in another format than safetensors.")
-    length = int.from_bytes(data[:8], "little")
-    if len(data) < 8 + length:
-        raise InputError("the file is truncated.")
-    if length > MAX_HEADER_BYTES:
-        raise InputError(f"its header is larger than the limit of {MAX_HEADER_BYTES:,} bytes.")
+def _read_header(path: Path) -> dict[str, Any]:
     try:
-        about = json.loads(json.loads(data[8 : 8 + length])["__metadata__"][FORMAT])
-    except (KeyError, TypeError):
-        raise InputError("a safetensors file, but not a dominoes checkpoint.") from None
-    except (ValueError, RecursionError):
-        about = None
-    if not isinstance(about, dict):
-        raise InputError("its header is damaged.")
-    return about
+        with safetensors.safe_open(path, "numpy") as file:
+            text = (file.metadata() or {}).get(FORMAT)
+    except (safetensors.SafetensorError, OSError) as error:
+        raise InputError(
+            f"the file is truncated, damaged or in another format than safetensors ({error})."
+        ) from None
+    if text is None:
+        raise InputError("a safetensors file, but not a dominoes checkpoint.")
+    if len(text) > MAX_HEADER_BYTES:
+        raise InputError(f"its header is larger than the limit of {MAX_HEADER_BYTES:,} bytes.")
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(about := json.loads(text), dict):
+            return about
+    raise InputError("its header is damaged.")
 
 
 def _hidden_widths(architecture: Any) -> list[int]:

@@ -8,7 +8,7 @@ from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.bots.shipped import nearest_checkpoint
 from dominoes_agents.compiled.bots import ASK_CHOICES
 from dominoes_agents.compiled.search.lookahead import SEARCH, search_one
-from dominoes_env import Rules, View
+from dominoes_env import InputError, Rules, View
 from dominoes_env.engine.belief import CLUE
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.tiles import MAX_TILES
@@ -35,7 +35,7 @@ class SearchBot(Agent):
         checkpoint = nearest_checkpoint(rules)
         super().__init__(name, rules, seed=seed, digest=checkpoint.digest)
         network = NetworkBot("learned", rules, checkpoint.layers)
-        self._styles = PackedBots([network, ScriptedBot("master", rules)])
+        self._styles = PackedBots([network, ScriptedBot("master", rules)])  # in the styles' order
 
     def values(self, view: View) -> dict[int, float]:
         """For each legal action, the estimated chance of then winning the match."""
@@ -58,7 +58,8 @@ class SearchBot(Agent):
 
     def _search(self, sights: Array, key: int) -> dict[int, float]:
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
-        search_one(sights, key, self.budget, searches, clues, *self._styles.arguments())
+        if not search_one(sights, key, self.budget, searches, clues, *self._styles.arguments()):
+            raise InputError(f"No deal of the tiles leads to {View(self.rules, sights)}.")
         plays = searches["plays"][0]
         actions, values = (searches[name][0, :plays].tolist() for name in ("actions", "values"))
         return dict(zip(actions, values, strict=True))

@@ -115,10 +115,10 @@ def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
 
 
 def _network_bot(name: str, checkpoint: Checkpoint, rules: Rules, seed: int, sample: bool) -> Agent:
-    trained = checkpoint.rules.to_dict()
+    trained = vars(checkpoint.rules)
     changes = [
         f"{field} {value} instead of {trained[field]}"
-        for field, value in rules.to_dict().items()
+        for field, value in vars(rules).items()
         if value != trained[field]
     ]
     if changes:

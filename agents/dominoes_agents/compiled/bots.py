@@ -1,13 +1,19 @@
 """Seats filled by bots, and the loop that lets them play."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from dominoes_agents.compiled.network.forward import Network, Scratch, best_of, score_plays, softmax
 from dominoes_agents.compiled.scripted import casual, master, smart
-from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.dtypes import (
+    Action,
+    Array,
+    Key,
+    TileSet,
+    dtype_of,
+)
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
-from dominoes_env.engine.state import MAX_HISTORY, State, Table
+from dominoes_env.engine.state import State, Table
 from dominoes_env.engine.streams import derive, fraction
 from dominoes_env.engine.table import NO_ACTION, forced_action
 from dominoes_env.engine.tiles import DRAW
@@ -22,10 +28,15 @@ class Bot(Protocol):
 
 
 BOT = dtype_of(Bot)
+Bots: TypeAlias = tuple[Array, Array, Scratch]
+"""The `BOT` records, their networks' packed weights, and room to run those."""
+
+# Casual's random numbers follow from this, so it stays the same however long a round may get.
+_TURNS_PER_ROUND = 276
 
 
 @inline
-def draw_index(chances: Array, count: int, key: int) -> int:
+def draw_index(chances: Array, count: int, key: Key) -> int:
     """An index below `count`, drawn with `chances`, which sum to one."""
     left = fraction(key)
     for i in range(count - 1):
@@ -37,20 +48,20 @@ def draw_index(chances: Array, count: int, key: int) -> int:
 
 @inline
 def turn_number(round_index: Any, length: Any) -> Any:
-    """Unique to a turn within its match; in Python, also for arrays."""
-    return round_index * MAX_HISTORY + length
+    """Tells a turn from the others of its match; in Python, also for arrays."""
+    return round_index * _TURNS_PER_ROUND + length
 
 
 @inline
-def turn_key(table: Table, key: int) -> int:
+def turn_key(table: Table, key: Key) -> Key:
     """The randomness of the turn now due, in the match whose bots have `key`."""
     return derive(key, turn_number(table.round, table.length))
 
 
 @inline
 def _network_action(
-    bot: Bot, weights: Array, table: Table, hand: int, key: int, scratch: Scratch
-) -> int:
+    bot: Bot, weights: Array, table: Table, hand: TileSet, key: Key, scratch: Scratch
+) -> Action:
     plays = score_plays(bot.network, weights, table, table.turn, hand, scratch)
     if bot.kind == GREEDY:
         return scratch.actions[best_of(scratch.scores[:], plays)]  # type: ignore[no-any-return]
@@ -59,10 +70,10 @@ def _network_action(
 
 
 @inline
-def bot_action(
-    bot: Bot, weights: Array, table: Table, hand: int, key: int, scratch: Scratch
-) -> int:
-    """What `bot` does on turn with `hand`, or `NO_ACTION` if Python must be asked."""
+def bot_action(bots: Bots, index: int, table: Table, hand: TileSet, key: Key) -> Action:
+    """What bot `index` does on turn with `hand`, or `NO_ACTION` if Python must be asked."""
+    kinds, weights, scratch = bots
+    bot = kinds[index]
     if bot.kind == ASK_ALWAYS:
         return NO_ACTION
     action = forced_action(table, hand)
@@ -78,14 +89,12 @@ def bot_action(
 
 
 @kernel
-def play_on(
-    state: State, seating: Array, key: int, bots: Array, weights: Array, scratch: Scratch
-) -> None:
+def play_on(state: State, seating: Array, key: Key, bots: Bots) -> None:
     """Play until the round is over or Python must be asked. `seating` indexes `bots` by seat."""
     table = state.table
     while not table.over:
         seat = table.turn
-        action = bot_action(bots[seating[seat]], weights, table, state.hands[seat], key, scratch)
+        action = bot_action(bots, seating[seat], table, state.hands[seat], key)
         if action == NO_ACTION:
             return
         play(state, action)
@@ -93,17 +102,17 @@ def play_on(
 
 @kernel
 def choose_each(
-    sights: Array, keys: Array, bots: Array, weights: Array, scratches: Array, actions: Array
+    sights: Array, keys: Array, kinds: Array, weights: Array, scratches: Array, actions: Array
 ) -> None:
     for i in range(len(sights)):
         sight = sights[i]
-        actions[i] = bot_action(bots[0], weights, sight.table, sight.hand, keys[i], scratches[0])
+        actions[i] = bot_action((kinds, weights, scratches[0]), 0, sight.table, sight.hand, keys[i])
 
 
 @kernel
-def network_chances(sights: Array, bots: Array, weights: Array, scratches: Array) -> int:
+def network_chances(sights: Array, kinds: Array, weights: Array, scratches: Array) -> int:
     """Leave the first bot's policy in the scratch record, and return the number of plays."""
     sight, scratch = sights[0], scratches[0]
-    plays = score_plays(bots[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
+    plays = score_plays(kinds[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
     softmax(scratch.scores[:], plays)
     return plays

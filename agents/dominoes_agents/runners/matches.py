@@ -10,14 +10,14 @@ from dominoes_agents.compiled.loops.matches import (
     ASKING,
     MATCH_SLOT,
     OUTCOME,
-    ROUND_ENDED,
+    PAUSED,
     advance_matches,
 )
 from dominoes_env import Deal, RoundResult, Rules
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.dtypes import Array, repeat
+from dominoes_env.envs.options import new_episodes
 from dominoes_env.game import round_result, snapshot
-from dominoes_env.rules import empty_table
 
 
 def play_matches(
@@ -37,16 +37,16 @@ def play_matches(
         agent.require_rules(rules)
     packed = PackedBots(agents)
     blank = np.zeros(1, MATCH_SLOT)
-    blank["state"]["table"] = empty_table(rules)
+    blank["episode"] = new_episodes(rules)
     matches = repeat(blank, len(seating))
     matches["seating"][:, : rules.players] = np.arange(len(agents))[seating]  # checks the range
-    states = matches["state"]
-    states["key"], matches["key"] = deal_keys, play_keys
+    states = matches["episode"]["state"]
+    matches["episode"]["seed"], matches["key"] = deal_keys, play_keys
     outcomes = np.zeros(len(matches), OUTCOME)
     arguments = packed.arguments()
     while advance_matches(matches, outcomes, on_round is not None, NO_DECKS, *arguments):
         if on_round is not None:
-            for i in np.flatnonzero(matches["phase"] == ROUND_ENDED).tolist():
+            for i in np.flatnonzero(matches["phase"] == PAUSED).tolist():
                 game = snapshot(rules, states[i : i + 1])
                 on_round(i, game.deal, round_result(game))
         packed.ask(matches, states, np.flatnonzero(matches["phase"] == ASKING))

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
 from importlib.metadata import version
 from os import PathLike
@@ -16,9 +16,10 @@ from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import Field
 from dominoes_training.arena.output.files import new_file
 from dominoes_training.arena.report import Interrupted, Report
+from dominoes_training.arena.running.dispatch import Dispatcher
+from dominoes_training.arena.running.executors import Workers, open_workers
 from dominoes_training.arena.running.pacing import batches
 from dominoes_training.arena.running.series import Outcomes, Series
-from dominoes_training.arena.running.workers import open_pool
 from dominoes_training.arena.statistics.tally import Standing
 
 MAX_MATCHES = 10**12
@@ -93,11 +94,11 @@ class Contest:
                 write = (
                     None if self._record is None else stack.enter_context(new_file(self._record))
                 )
-                pool = stack.enter_context(
-                    open_pool(self.field.agents, self._workers, self._scheduler)
+                dispatcher = Dispatcher(
+                    stack.enter_context(self._open_workers()), self.field.agents
                 )
                 for index, (outcomes, lines, _) in batches(
-                    pool, all_series, groups, batch_size=self._batch_size, record=bool(write)
+                    dispatcher, all_series, groups, batch_size=self._batch_size, record=bool(write)
                 ):
                     last = enough(outcomes) if enough else None
                     outcomes = outcomes[:last]
@@ -115,6 +116,11 @@ class Contest:
         except KeyboardInterrupt:
             self._interrupted = True
         return standings
+
+    def _open_workers(self) -> AbstractContextManager[Workers]:
+        """Threads would neither speed up agents written in Python nor keep them apart."""
+        safe = all(agent.thread_safe for agent in self.field.agents.values())
+        return open_workers(self._workers, self._scheduler, threads_will_do=safe)
 
     def report(self, kind: type[R], **fields: Any) -> R:
         """A report with this contest's settings. After Ctrl-C it is raised in `Interrupted`."""

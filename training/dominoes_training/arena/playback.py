@@ -24,10 +24,7 @@ class Move:
 def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move]:
     """Every move of a match, and what `agent` would have done from each mover's view."""
     judge = None if agent is None else load(agent, record.rules)
-    game = record.start()
-    for each in record.rounds:
-        for action in each.actions:
-            view = game.view(game.turn)
-            probabilities = None if judge is None else judge.probabilities(view)
-            result = game.step(action)
-            yield Move(view, action, probabilities, result, game.scores, game.winner)
+    for before, action, result, after in record.turns():
+        view = before.view(before.turn)
+        probabilities = None if judge is None else judge.probabilities(view)
+        yield Move(view, action, probabilities, result, after.scores, after.winner)

@@ -30,7 +30,9 @@ class Report:
     def to_json(self) -> str:
         """One JSON object: `format`, `version`, `preset` and every field of the report."""
         head = {"format": self._format, "version": VERSION, "preset": self.rules.name}
-        return json.dumps(head | asdict(self), indent=2, allow_nan=False)
+        return json.dumps(
+            head | asdict(self) | {"rules": self.rules.to_dict()}, indent=2, allow_nan=False
+        )
 
     def to_csv(self) -> str:
         """A row for each result, which also carries the rules, seed, versions and hashes."""

@@ -14,7 +14,7 @@ def replay(
     ] = None,
 ) -> None:
     """Print a recorded match move by move."""
-    from dominoes_env.records import read_record
+    from dominoes_env.record_files import read_record
     from dominoes_training import arena
     from dominoes_training.arena.output.transcript import transcript
 

@@ -73,7 +73,8 @@ def exploit(
             progress=True,
         )
     if as_json:
-        print(json.dumps({"format": "dominoes-exploit", "version": 1} | asdict(found)))
+        head = {"format": "dominoes-exploit", "version": 1}
+        print(json.dumps(head | asdict(found) | {"rules": found.rules.to_dict()}))
         return
     low, high = found.ci95
     print(

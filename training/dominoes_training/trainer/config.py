@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.bots.features import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Rules
 from dominoes_env.errors import brief
 from dominoes_env.inputs import count, pick, pick_keys
@@ -76,8 +76,8 @@ class _Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _proper_keys(cls, table: Any) -> Any:
-        return pick_keys("key", table, cls.model_fields) if isinstance(table, dict) else table
+    def _proper_keys(cls, entries: Any) -> Any:
+        return pick_keys("key", entries, cls.model_fields) if isinstance(entries, dict) else entries
 
 
 class PPO(_Section):

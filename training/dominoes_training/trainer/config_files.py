@@ -34,22 +34,22 @@ def read_config(spec: str | PathLike[str]) -> Config:
 
 def override(config: Config, changes: Mapping[str, Any]) -> Config:
     """`config` with values replaced. A key may be dotted: `ppo.n_envs`, `rules.target_score`."""
-    table = config.model_dump(exclude_none=True)
+    entries = config.model_dump(exclude_none=True)
     for dotted, value in changes.items():
         section, dot, key = dotted.partition(".")
         section = pick("key", section, Config.model_fields)
         if not dot:
-            table[section] = value
+            entries[section] = value
         elif section == "rules" and fold(key) == "preset":
-            table[section] = {key: value}
+            entries[section] = {key: value}
         else:
-            inner = _as_table(section, table.get(section))
-            table[section] = {name: inner[name] for name in inner if fold(name) != fold(key)}
-            table[section][key] = value
-    return _validate(table, "In the given settings", Path())
+            inner = _as_section(section, entries.get(section))
+            entries[section] = {name: inner[name] for name in inner if fold(name) != fold(key)}
+            entries[section][key] = value
+    return _validate(entries, "In the given settings", Path())
 
 
-def _as_table(section: str, value: Any) -> dict[str, Any]:
+def _as_section(section: str, value: Any) -> dict[str, Any]:
     if isinstance(value, dict):
         return value
     if section == "rules":
@@ -72,13 +72,13 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     return changes
 
 
-def _validate(table: dict[str, Any], source: str, base: Path) -> Config:
+def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
     try:
-        require_version(table, VERSION, default=1)
-        for key, value in table.items():
+        require_version(entries, VERSION, default=1)
+        for key, value in entries.items():
             if fold(key) == "rules" and isinstance(value, str):
-                table[key] = named_file(value, PRESETS, base) or value
-        return _anchored(Config.model_validate(table), base)
+                entries[key] = named_file(value, PRESETS, base) or value
+        return _anchored(Config.model_validate(entries), base)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except ValidationError as error:

@@ -4,11 +4,12 @@ import time
 
 import torch
 
-from dominoes_agents.compiled.network.features import feature_count
+from dominoes_agents.bots.features import feature_count
+from dominoes_agents.runners.rollouts import PLAYS_PER_TURN
 from dominoes_env import InputError
 from dominoes_env.memory import require_memory
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.rollouts import BATCHES, PLAYS_PER_TURN
+from dominoes_training.trainer.rollouts import BATCHES
 from dominoes_training.trainer.scorer import perceptron
 
 

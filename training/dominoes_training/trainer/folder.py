@@ -65,8 +65,8 @@ class RunFolder:
 
     def publish(self) -> None:
         """Write all that follows from the config and the history."""
-        table = self._config.model_dump(mode="json", exclude_none=True)
-        write_atomically(self.path / CONFIG, tomli_w.dumps(table).encode())
+        entries = self._config.model_dump(mode="json", exclude_none=True)
+        write_atomically(self.path / CONFIG, tomli_w.dumps(entries).encode())
         (self.path / PERIODIC).mkdir(exist_ok=True)
         best = best_of(self.history).steps if self.history else None
         if best is not None and periodic_path(self.path, best).exists():  # it may have been pruned
@@ -102,8 +102,8 @@ class RunFolder:
         data = read_bytes(path, _MAX_RESUME_BYTES)
         try:
             tensors = safetensors.torch.load(data)
-            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-            about = json.loads(header["__metadata__"]["run"])
+            with safetensors.safe_open(path, "numpy") as file:
+                about = json.loads(file.metadata()["run"])
             require_version(about, VERSION)
             self.history = [
                 Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in about["history"]

@@ -9,13 +9,8 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from dominoes_agents.compiled.network.features import (
-    MAX_PLAYS,
-    describe_observations,
-    feature_count,
-)
+from dominoes_agents.bots.features import describe_moves, feature_count
 from dominoes_env import Rules
-from dominoes_env.rules import empty_table
 from dominoes_training.trainer.scorer import log_softmax_by_turn, perceptron, sum_by_turn
 
 _CRITIC = (64, 32)
@@ -39,7 +34,6 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
     def __init__(self, *args: Any, rules: Rules, hidden: Sequence[int], **kwargs: Any) -> None:
         self._rules, self._hidden = rules, hidden
-        self._tables = empty_table(rules).reshape(1)
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -76,16 +70,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         if isinstance(masks, torch.Tensor):
             masks = masks.numpy(force=True)
         masks = np.ones(shape, bool) if masks is None else np.reshape(masks, shape) != 0
-        for room in (6, MAX_PLAYS):
-            actions = np.full((len(obs), MAX_PLAYS), -1, np.int8)
-            features = np.empty(
-                (room * len(obs) + MAX_PLAYS, feature_count(self._rules.players)), np.float32
-            )
-            rows = describe_observations(self._tables, vectors, masks, actions, features)
-            if rows >= 0:
-                break
-        where = np.flatnonzero(actions >= 0)
-        arrays = (where // MAX_PLAYS, actions.ravel()[where].astype(np.int64), features[:rows])
+        arrays = describe_moves(self._rules, vectors, masks)
         return _Plays(len(obs), *(torch.from_numpy(array).to(obs.device) for array in arrays))
 
     def _log_chances(self, plays: _Plays) -> torch.Tensor:

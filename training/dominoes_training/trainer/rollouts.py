@@ -9,33 +9,17 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from dominoes_agents import Agent
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.packed import PackedBots
-from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
-from dominoes_agents.compiled.loops.rollouts import EXPLORER, explore
-from dominoes_agents.compiled.network.features import MAX_PLAYS, feature_count
-from dominoes_agents.runners.lineups import load_lineups
+from dominoes_agents.bots.features import feature_count
+from dominoes_agents.runners.rollouts import Explored, can_roll_out, roll_out
 from dominoes_env import InputError
-from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import derive_key
-from dominoes_env.rules import empty_table
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import OnProgress
 from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.scorer import (
-    export_layers,
-    perceptron,
-    sum_by_turn,
-)
+from dominoes_training.trainer.scorer import export_layers, perceptron, sum_by_turn
 
 BATCHES = 16  # between one copy of the network for the rollouts and the next
-PLAYS_PER_TURN = 4  # the room kept, on average
-
-
-def can_roll_out(agent: Agent) -> bool:
-    return agent.kind not in (ASK_ALWAYS, ASK_CHOICES)
 
 
 class RolloutLearner:
@@ -52,56 +36,39 @@ class RolloutLearner:
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
             self.scorer.parameters(), fused=True
         )
-        turns = BATCHES * config.rollouts.batch_size
-        rows = PLAYS_PER_TURN * turns + MAX_PLAYS
-        self._counts, self._values = np.empty(turns, np.int64), np.empty(rows, np.float32)
-        self._features = np.empty((rows, feature_count(config.rules.players)), np.float32)
 
     def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         config = self._config
         while steps < until:
-            turns, explorer = self._explore(derive_key(key, steps), until - steps)
+            explored = self._explore(derive_key(key, steps), until - steps)
             for group in self.optimizer.param_groups:
                 group["lr"] = config.scheduled(config.rollouts.learning_rate, steps)
-            self._fit(turns)
-            steps += turns
-            report(steps, int(explorer["matches"]), int(explorer["wins"]))
+            self._fit(explored)
+            steps += len(explored.counts)
+            report(steps, explored.matches, explored.wins)
         return steps
 
-    def _explore(self, key: int, most: int) -> tuple[int, Array]:
-        rules = self._config.rules
-        learner = NetworkBot("self", rules, export_layers(self.scorer))
-        agents, lineups, chances = load_lineups(self._pool.opponents(learner), rules)
-        explorers = np.zeros(1, EXPLORER)
-        explorers["state"]["table"] = empty_table(rules)
-        turns = explore(
-            explorers,
-            key,
-            NO_DECKS,
-            lineups + 1,
-            chances,
-            *PackedBots([learner, *agents], ASK_CHOICES).arguments(),
-            self._counts[:most],
-            self._features,
-            self._values,
-        )
-        if not turns:
+    def _explore(self, key: int, most: int) -> Explored:
+        learner = NetworkBot("self", self._config.rules, export_layers(self.scorer))
+        room = BATCHES * self._config.rollouts.batch_size
+        explored = roll_out(learner, self._pool.opponents(learner), key, min(most, room), room)
+        if not len(explored.counts):
             raise InputError(
                 "Under these rules no seat has a choice, so there is nothing to learn."
             )
-        return turns, explorers[0]
+        return explored
 
-    def _fit(self, total: int) -> None:
+    def _fit(self, explored: Explored) -> None:
         size, row = self._config.rollouts.batch_size, 0
-        for start in range(0, total, size):
-            counts = self._counts[start : min(start + size, total)]
+        for start in range(0, len(explored.counts), size):
+            counts = explored.counts[start : start + size]
             rows = slice(row, row := row + counts.sum())
             turns, features, values = (
                 torch.from_numpy(array).to(self._device)
                 for array in (
                     np.repeat(np.arange(len(counts)), counts),
-                    self._features[rows],
-                    self._values[rows],
+                    explored.features[rows],
+                    explored.points[rows],
                 )
             )
             errors = self.scorer(features)[:, 0] - values

@@ -1,4 +1,4 @@
-"""The table's routes. They serve its own page and are not a stable interface."""
+"""The table's routes. docs/table.md lists them, and programs may rely on them."""
 
 import logging
 import mimetypes

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dominoes_env import PRESETS, Game, InputError, Rules
 from dominoes_env.inputs import pick
-from dominoes_env.records import parse_records
+from dominoes_env.record_files import parse_records
 from dominoes_training.web.match import LiveMatch, Player
 from dominoes_training.web.roster import Roster, shorten
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from dominoes_agents import Agent
 from dominoes_env import Game, InputError, RoundResult
-from dominoes_env.records import MatchRecord, RoundRecord
+from dominoes_env.records import MatchRecord, RoundRecord, play_back
 
 HUMAN = 0  # the seat that the person at the browser takes
 
@@ -59,11 +59,10 @@ class LiveMatch:
     @classmethod
     def from_record(cls, record: MatchRecord, players: list[Player]) -> "LiveMatch":
         match = cls(record.start(), players)
-        for played in record.rounds:
-            if match._between_rounds:
+        for turn in play_back(match.game, (each.actions for each in record.rounds)):
+            match._note(turn.action, turn.result)
+            if turn.result and len(match._rounds) < len(record.rounds):
                 match._next_round()
-            for action in played.actions:
-                match._step(action)
         return match
 
     @property
@@ -108,10 +107,9 @@ class LiveMatch:
         played = self._rounds[bisect_right(self._rounds, number, key=lambda r: r.first) - 1]
         moves = number - played.first
         game = played.start.copy()
-        for action in played.actions[:moves]:
-            before = game.copy()
-            if result := game.step(action):
-                return Position(number, before, game.scores, result)
+        for turn in play_back(game, [played.actions[:moves]]):
+            if turn.result:
+                return Position(number, turn.before, game.scores, turn.result)
         following = played.actions[moves] if moves < len(played.actions) else None
         return Position(number, game, game.scores, next_action=following)
 
@@ -131,7 +129,10 @@ class LiveMatch:
             raise Conflict("The match is over.")
 
     def _step(self, action: int) -> None:
-        self._between_rounds = self.game.step(action) is not None
+        self._note(action, self.game.step(action))
+
+    def _note(self, action: int, result: RoundResult | None) -> None:
+        self._between_rounds = result is not None
         self._rounds[-1].actions.append(int(action))
 
     def _next_round(self) -> None:

@@ -1,4 +1,4 @@
-"""A round's end in words. The engine decides the winner and the points; this explains them."""
+"""A round's end in words. Every figure in them is the engine's."""
 
 from typing import Any
 
@@ -12,9 +12,9 @@ def summarise(
     """The headline, the reason and the sum. `final` marks the match's last position."""
     rules = position.game.rules
     labels = [player.label for player in match.players]
-    pips = [sum(map(sum, hand)) for hand in result.hands]
-    totals = [sum(pips[side :: rules.sides]) for side in range(rules.sides)]
-    fewest = min(totals)
+    reckoning = result.reckoning
+    assert reckoning is not None
+    fewest = reckoning.fewest
 
     if result.winner is None:
         return {
@@ -31,22 +31,18 @@ def summarise(
     verb = "win" if rules.teams or (match.human and side == 0) else "wins"
     won_match = final and match.game.winner is not None
 
-    terms = " + ".join(
-        f"{pips[seat]} ({labels[seat]})"
-        for seat in range(rules.players)
-        if seat % rules.sides != side
-    )
+    terms = " + ".join(f"{pips} ({labels[seat]})" for seat, pips in reckoning.added.items())
+    if reckoning.taken_off is not None:
+        terms += f" \N{MINUS SIGN} {reckoning.taken_off} ({winners})"
     if not result.blocked:
         reason = f"Domino! {labels[result.winner]} played the last tile."
     else:
         reason = f"Blocked. {winners} held the fewest pips ({fewest})."
-        if totals.count(fewest) > 1:
+        if reckoning.level:
             reason = (
                 f"Blocked, and level on the fewest pips ({fewest}). "
                 "The tie goes to fewer tiles, then to the first seat from the leader."
             )
-        if rules.blocked_score == "difference":
-            terms += f" \N{MINUS SIGN} {fewest} ({winners})"
     return {
         "side": side,
         "points": result.points,

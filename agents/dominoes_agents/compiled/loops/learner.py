@@ -2,17 +2,22 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_agents.compiled.bots import draw_index, play_on
-from dominoes_agents.compiled.network.forward import Scratch
-from dominoes_env.engine.dtypes import Array, dtype_of
-from dominoes_env.engine.episode import Episode, begin, close_round, forfeit
+from dominoes_agents.compiled.bots import Bots, draw_index, play_on
+from dominoes_env.engine.dtypes import (
+    Action,
+    Array,
+    Key,
+    Seat,
+    dtype_of,
+)
+from dominoes_env.engine.episode import Episode, begin, forfeit, run
 from dominoes_env.engine.intrinsics import prefetch
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, Table
 from dominoes_env.engine.streams import Stream, below, derive
-from dominoes_env.engine.table import NO_ACTION, is_legal, seat_after, side_of
+from dominoes_env.engine.table import NO_ACTION, is_legal, same_side, seat_after
 
 # A slot is dealt and played up to the learner's first turn (OPENING), waits for an action
 # (READY) and is played up to the next (STEPPING). ENDED waits for a reset.
@@ -23,10 +28,10 @@ _SEATS, _BOTS = int(Stream.SEATS), int(Stream.BOTS)
 
 class Slot(Protocol):
     phase: int
-    answer: int  # an action from Python, yet to be played
-    fixed_seat: int  # or NOBODY
-    learner: int
-    key: int  # of the bots
+    answer: Action  # an action from Python, yet to be played
+    fixed_seat: Seat  # or NOBODY
+    learner: Seat
+    key: Key  # of the bots
     use_decks: bool
     seating: Annotated[Array, "i8", MAX_SEATS]
     episode: Episode
@@ -37,8 +42,8 @@ SLOT = dtype_of(Slot)
 
 @inline
 def seat_lineup(
-    table: Table, key: int, fixed_seat: int, lineups: Array, chances: Array, seating: Array
-) -> int:
+    table: Table, key: Key, fixed_seat: Seat, lineups: Array, chances: Array, seating: Array
+) -> Seat:
     """Draw the learner's seat, which is returned, and a lineup, whose first entry sits there."""
     key = derive(key, _SEATS)
     learner = below(derive(key, 0), table.players) if fixed_seat == NOBODY else fixed_seat
@@ -51,7 +56,7 @@ def seat_lineup(
 @inline
 def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
     state = slot.episode.state
-    begin(slot.episode, decks[: len(decks) * slot.use_decks])
+    begin(slot.episode, decks[: len(decks) if slot.use_decks else 0])
     slot.learner = seat_lineup(
         state.table, state.key, slot.fixed_seat, lineups, chances, slot.seating
     )
@@ -60,18 +65,21 @@ def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
 
 
 @inline
-def _reach_learner(slot: Slot, decks: Array, bots: Array, weights: Array, scratch: Scratch) -> bool:
+def _take_turns(episode: Episode, players: tuple[Slot, Bots]) -> bool:
+    slot, bots = players
+    play_on(episode.state, slot.seating, slot.key, bots)
+    return episode.state.table.over
+
+
+@inline
+def _reach_learner(slot: Slot, decks: Array, bots: Bots) -> bool:
     """Play until the learner's turn or the end. False if an opponent must first be asked."""
     episode = slot.episode
     if slot.answer != NO_ACTION:
         play(episode.state, slot.answer)
         slot.answer = NO_ACTION
-    while not episode.done:
-        play_on(episode.state, slot.seating, slot.key, bots, weights, scratch)
-        if not episode.state.table.over:
-            return episode.state.table.turn == slot.learner
-        close_round(episode, decks)
-    return True
+    run(episode, decks, _take_turns, (slot, bots))
+    return episode.done or episode.state.table.turn == slot.learner
 
 
 @kernel
@@ -90,7 +98,7 @@ def find_illegal(slots: Array, actions: Array, flags: Array) -> int:
 
 
 @inline
-def _accept(slot: Slot, action: int, illegal: bool) -> None:
+def _accept(slot: Slot, action: Action, illegal: bool) -> None:
     if slot.phase == ENDED:
         slot.phase = UNDEALT
         return
@@ -108,7 +116,7 @@ def _report(slot: Slot, i: int, rewards: Array, flags: Array) -> None:
     flags[ROUND_ENDED, i], episode.round_ended = episode.round_ended, False
     flags[TERMINATED, i] = episode.done
     if episode.done and not flags[ILLEGAL, i]:
-        flags[WON, i] = side_of(table, table.round_winner) == side_of(table, slot.learner)
+        flags[WON, i] = same_side(table, table.round_winner, slot.learner)
 
 
 @kernel
@@ -118,7 +126,7 @@ def advance_slots(
     decks: Array,
     lineups: Array,
     chances: Array,
-    bots: Array,
+    kinds: Array,
     weights: Array,
     scratches: Array,
     vectors: Array,
@@ -142,7 +150,7 @@ def advance_slots(
         while slot.phase != READY and slot.phase != ENDED:
             if slot.phase == UNDEALT:
                 _deal(slot, decks, lineups, chances)
-            if not _reach_learner(slot, decks, bots, weights, scratches[0]):
+            if not _reach_learner(slot, decks, (kinds, weights, scratches[0])):
                 waiting += 1
                 break
             ended = slot.phase == STEPPING and slot.episode.done

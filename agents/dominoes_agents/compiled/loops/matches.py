@@ -2,19 +2,26 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_agents.compiled.bots import play_on
-from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_agents.compiled.bots import Bots, play_on
+from dominoes_env.engine.dtypes import (
+    Action,
+    Array,
+    Key,
+    Seat,
+    dtype_of,
+)
+from dominoes_env.engine.episode import Episode, begin, run
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.play import new_match, next_round, play
-from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, State, Table
+from dominoes_env.engine.play import play
+from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, Table
 from dominoes_env.engine.table import side_of
 
-UNDEALT, ASKING, ROUND_ENDED, FINISHED = range(4)
+UNDEALT, PLAYING, ASKING, PAUSED = range(4)  # PAUSED is at the end of a round
 
 
 class Outcome(Protocol):
-    winner: int  # a seat
-    first_opener: int  # the seat that opened the first round
+    winner: Seat
+    first_opener: Seat  # of the first round
     rounds: int
     blocked: int  # rounds
     scores: PerSeat
@@ -25,10 +32,10 @@ class Outcome(Protocol):
 
 class MatchSlot(Protocol):
     phase: int
-    answer: int  # Python's action, when ASKING
-    key: int  # of the bots
+    answer: Action  # Python's, when ASKING
+    key: Key  # of the bots
     seating: Annotated[Array, "i8", MAX_SEATS]
-    state: State
+    episode: Episode
 
 
 OUTCOME = dtype_of(Outcome)
@@ -52,13 +59,32 @@ def _tally(table: Table, outcome: Outcome) -> None:
         outcome.scores[seat] = table.scores[seat]
 
 
+@inline
+def _take_turns(episode: Episode, players: tuple[MatchSlot, Outcome, bool, Bots]) -> bool:
+    match, outcome, pause, bots = players
+    state = episode.state
+    if match.phase == ASKING:
+        play(state, match.answer)
+    if match.phase != PAUSED:
+        play_on(state, match.seating, match.key, bots)
+        if not state.table.over:
+            match.phase = ASKING
+            return False
+        _tally(state.table, outcome)
+        if pause:
+            match.phase = PAUSED
+            return False
+    match.phase = PLAYING
+    return True
+
+
 @kernel
 def advance_matches(
     matches: Array,
     outcomes: Array,
     pause: bool,
     no_decks: Array,
-    bots: Array,
+    kinds: Array,
     weights: Array,
     scratches: Array,
 ) -> int:
@@ -66,25 +92,11 @@ def advance_matches(
 
     Returns how many have not finished.
     """
-    unfinished = 0
+    bots, unfinished = (kinds, weights, scratches[0]), 0
     for i in range(len(matches)):
         match = matches[i]
-        state = match.state
         if match.phase == UNDEALT:
-            new_match(state, state.key)
-        while match.phase != FINISHED:
-            if match.phase == ASKING:
-                play(state, match.answer)
-            elif state.table.winner == NOBODY:
-                next_round(state, no_decks)
-            else:
-                match.phase = FINISHED
-                break
-            play_on(state, match.seating, match.key, bots, weights, scratches[0])
-            match.phase = ROUND_ENDED if state.table.over else ASKING
-            if state.table.over:
-                _tally(state.table, outcomes[i])
-            if pause or match.phase == ASKING:
-                unfinished += 1
-                break
+            begin(match.episode, no_decks)
+        run(match.episode, no_decks, _take_turns, (match, outcomes[i], pause, bots))
+        unfinished += not match.episode.done
     return unfinished

@@ -1,23 +1,18 @@
 """The move-scoring network's forward pass: a ReLU perceptron applied to each play."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Protocol
+from collections.abc import Sequence
+from typing import Annotated, Protocol
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from dominoes_agents.compiled.network.features import MAX_FEATURES, MAX_PLAYS, describe_plays
-from dominoes_env.engine.dtypes import Array, dtype_of
-from dominoes_env.engine.intrinsics import broadcast
+from dominoes_env.engine.dtypes import Array, Seat, TileSet, dtype_of
+from dominoes_env.engine.intrinsics import BLOCK, dense_pair
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import Table
 
 MAX_WIDTH = 1024
 MAX_HIDDEN_LAYERS = 8
-BLOCK = 32  # outputs computed together: for two plays, that is eight AVX2 registers
 
 
 class Network(Protocol):
@@ -45,47 +40,9 @@ def pack(layers: Sequence[tuple[Array, Array]]) -> Array:
     return np.concatenate(parts, dtype=np.float32)
 
 
-def _dense_pair(
-    context: Any, weights: Any, source: Any, inputs: Any, target: Any, floor: Any
-) -> Any:
-    """Numba will not hold a loop's sums in vector registers, so this one is written in LLVM IR."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        block, index = ir.VectorType(ir.FloatType(), BLOCK), ir.IntType(64)
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(block, [block] * 3), f"llvm.fmuladd.v{BLOCK}f32"
-        )
-
-        def two_rows(kind: Any, value: Any) -> list[Any]:
-            array = context.make_array(kind)(context, builder, value)
-            stride = builder.extract_value(array.strides, 0)
-            return [array.data, cgutils.pointer_add(builder, array.data, stride)]
-
-        data = context.make_array(weights)(context, builder, args[0]).data
-        rows = builder.bitcast(data, block.as_pointer())
-        sources = two_rows(source, args[1])
-        sums = [cgutils.alloca_once_value(builder, builder.load(rows, align=4)) for _ in sources]
-        with cgutils.for_range(builder, args[2]) as loop:
-            row = builder.load(builder.gep(rows, [builder.add(loop.index, index(1))]), align=4)
-            for values, total in zip(sources, sums, strict=True):
-                value = broadcast(builder, builder.load(builder.gep(values, [loop.index])), BLOCK)
-                builder.store(builder.call(multiply_add, [value, row, builder.load(total)]), total)
-        least = broadcast(builder, args[4], BLOCK)
-        for out, total in zip(two_rows(target, args[3]), sums, strict=True):
-            value = builder.load(total)
-            value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
-            builder.store(value, builder.bitcast(out, block.as_pointer()), align=4)
-
-    return types.void(weights, source, types.int64, target, types.float32), emit
-
-
-dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense_pair)
-"""`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block."""
-
-
 @kernel
 def score_plays(
-    network: Network, weights: Array, table: Table, seat: int, hand: int, scratch: Scratch
+    network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, scratch: Scratch
 ) -> int:
     """Fill `scratch.actions` and `scratch.scores` (logits) for the seat's choices; the count."""
     plays = describe_plays(table, seat, hand, scratch.actions[:], scratch.features[:])

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from dominoes_env.engine.dtypes import Seat
 from dominoes_env.engine.episode import loser_share
 from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.state import NOBODY, WINNER_OPENS, Table
-from dominoes_env.engine.table import side_of
+from dominoes_env.engine.table import same_side, side_of
 
 _STEEPNESS = 2.0
 _FREE_LEAD = 0.25  # in rounds won
@@ -18,7 +19,7 @@ def _typical_points(table: Table) -> float:
 
 
 @inline
-def chance_if(table: Table, seat: int, gainer: int, gain: float) -> float:
+def chance_if(table: Table, seat: Seat, gainer: Seat, gain: float) -> float:
     """The chance of `seat` between equal players, were `gainer` nearer by `gain` rounds won.
 
     A side that needs d points needs about 1 + d / `_typical_points` more rounds, give or take the
@@ -36,15 +37,15 @@ def chance_if(table: Table, seat: int, gainer: int, gain: float) -> float:
 
 
 @inline
-def match_chance(table: Table, seat: int) -> float:
+def match_chance(table: Table, seat: Seat) -> float:
     """The chance that the side of `seat` wins the match, once a round is over."""
     if table.winner != NOBODY:
-        return 1.0 * (side_of(table, table.winner) == side_of(table, seat))
+        return 1.0 * same_side(table, table.winner, seat)
     return chance_if(table, seat, table.round_winner, _FREE_LEAD * (table.opening == WINNER_OPENS))
 
 
 @inline
-def chance_per_point(table: Table, seat: int) -> float:
+def chance_per_point(table: Table, seat: Seat) -> float:
     """What one point of the present round's `points` reward adds to `match_chance`, on average."""
     lost = 0.0
     for side in range(table.sides):

@@ -9,18 +9,24 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from dominoes_agents.compiled.bots import bot_action, play_on
+from dominoes_agents.compiled.bots import Bots, bot_action, play_on
 from dominoes_agents.compiled.network.features import MAX_PLAYS
-from dominoes_agents.compiled.network.forward import Scratch, best_of, score_plays
+from dominoes_agents.compiled.network.forward import best_of, score_plays
 from dominoes_agents.compiled.search.chances import chance_if, chance_per_point, match_chance
 from dominoes_env.engine.belief import Belief, draw_deck, form_belief, hand_from, imagine
-from dominoes_env.engine.bits import without_lowest
-from dominoes_env.engine.dtypes import Array, dtype_of
+from dominoes_env.engine.bits import has, has_several, span, without
+from dominoes_env.engine.dtypes import (
+    Array,
+    Key,
+    dtype_of,
+)
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
-from dominoes_env.engine.table import side_of, stuck_action
+from dominoes_env.engine.table import same_side, stuck_action
+
+NETWORK_STYLE, MASTER_STYLE = range(2)  # their indices among the bots
 
 _SURPRISE = 0.05  # how likely a play is that the style would not make, against one that it would
 _DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
@@ -28,6 +34,7 @@ _PRIOR_DEALS = 60.0  # the network's opinion weighs as much as this many deals
 _FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
+_MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
 
 PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
@@ -53,9 +60,7 @@ SEARCH = dtype_of(Search)
 
 
 @inline
-def _keep_deal(
-    search: Search, clues: Array, key: int, bots: Array, weights: Array, scratch: Scratch
-) -> bool:
+def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
     """Rejection sampling under a ceiling that rises as heavier deals turn up."""
     deck = search.state.deck
     weight = draw_deck(search.belief, derive(key, 0), deck)
@@ -66,8 +71,7 @@ def _keep_deal(
         clue = clues[i]
         seat = clue.table.turn
         hand = hand_from(deck, clue.places, clue.table, seat)
-        style = bots[search.seating[seat]]
-        if bot_action(style, weights, clue.table, hand, key, scratch) != clue.action:
+        if bot_action(bots, search.seating[seat], clue.table, hand, key) != clue.action:
             weight *= _SURPRISE
     if weight > search.ceiling:  # the deals so far were kept too readily
         shrink = search.ceiling / weight
@@ -80,16 +84,14 @@ def _keep_deal(
 
 
 @inline
-def _compare_choices(
-    search: Search, key: int, bots: Array, weights: Array, scratch: Scratch
-) -> int:
+def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
     """Roll out each live choice on the present deal. Returns how many those are."""
     count, total, squares = 0, 0.0, 0.0
     for i in range(search.plays):
-        if search.alive >> i & 1:
+        if has(search.alive, i):
             search.branch = search.state
             play(search.branch, search.actions[i])
-            play_on(search.branch, search.seating, key, bots, weights, scratch)
+            play_on(search.branch, search.seating, key, bots)
             result = match_chance(search.branch.table, search.state.table.turn)
             search.totals[i] += result
             count, total, squares = count + 1, total + result, squares + result * result
@@ -104,7 +106,7 @@ def _rank(search: Search) -> None:
     evidence = search.deals + _PRIOR_DEALS
     for i in range(search.plays):
         estimate = (search.totals[i] + _PRIOR_DEALS * search.prior[i]) / evidence
-        search.values[i] = estimate if search.alive >> i & 1 else -np.inf
+        search.values[i] = estimate if has(search.alive, i) else -np.inf
     best = best_of(search.values, search.plays)
     table = search.state.table
     missing = max(_FEW_DEALS - search.deals, 0.0)
@@ -112,16 +114,19 @@ def _rank(search: Search) -> None:
     top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
     error = np.sqrt(2 * search.noise / search.deals / evidence)
     for i in range(search.plays):
-        if search.alive >> i & 1:
+        if has(search.alive, i):
             search.gaps[i] = top - search.values[i]
             if i != best and search.deals >= _LEAST_DEALS and search.gaps[i] > _CLEAR_GAP * error:
-                search.alive &= ~(1 << i)
+                search.alive = without(search.alive, i)
         search.values[i] = chance - search.gaps[i]
 
 
 @inline
-def _begin(search: Search, sight: Sight, bots: Array, weights: Array, scratch: Scratch) -> None:
-    plays = score_plays(bots[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
+def _begin(search: Search, sight: Sight, bots: Bots) -> None:
+    kinds, weights, scratch = bots
+    plays = score_plays(
+        kinds[NETWORK_STYLE].network, weights, sight.table, sight.seat, sight.hand, scratch
+    )
     scale = chance_per_point(sight.table, sight.seat)  # the network scores plays in points
     for i in range(plays):
         search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
@@ -129,37 +134,42 @@ def _begin(search: Search, sight: Sight, bots: Array, weights: Array, scratch: S
         plays, search.actions[0], search.prior[0] = 1, stuck_action(sight.table), 0.0
     for i in range(plays):
         search.totals[i] = 0.0
-    search.plays, search.alive = plays, (1 << plays) - 1
+    search.plays, search.alive = plays, span(0, plays)
     search.ceiling = search.deals = search.noise = 0.0
 
 
 @kernel
 def search_one(
     sights: Array,
-    key: int,
+    key: Key,
     budget: int,
     searches: Array,
     clues: Array,
-    bots: Array,
+    kinds: Array,
     weights: Array,
     scratches: Array,
-) -> None:
+) -> bool:
     """Leave `plays`, `actions` and `values` in the search record. `budget` counts rollouts.
 
-    Bot 0 is the network and bot 1 is Master.
+    Returns false if no deal fits the sight.
     """
-    sight, search, scratch = sights[0], searches[0], scratches[0]
+    sight, search, bots = sights[0], searches[0], (kinds, weights, scratches[0])
     table = sight.table
     form_belief(sight, search.belief, clues)
-    _begin(search, sight, bots, weights, scratch)
+    _begin(search, sight, bots)
     draws = rollouts = 0
     while rollouts + draws // _DRAWS_PER_ROLLOUT < budget or not search.deals:
+        if draws == _MOST_MISSES and not search.deals:
+            break
+        rival_style = MASTER_STYLE if draws % 2 else NETWORK_STYLE
         for seat in range(table.players):
-            search.seating[seat] = draws & (side_of(table, seat) != side_of(table, sight.seat))
+            ours = same_side(table, seat, sight.seat)
+            search.seating[seat] = NETWORK_STYLE if ours else rival_style
         draws += 1
-        if _keep_deal(search, clues, derive(key, draws), bots, weights, scratch):
+        if _keep_deal(search, clues, derive(key, draws), bots):
             imagine(sight, search.belief, search.state)
-            rollouts += _compare_choices(search, key, bots, weights, scratch)
+            rollouts += _compare_choices(search, key, bots)
             _rank(search)
-            if search.deals >= _LEAST_DEALS and not without_lowest(search.alive):
-                return
+            if search.deals >= _LEAST_DEALS and not has_several(search.alive):
+                break
+    return bool(search.deals)

@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 
+from dominoes_training.arena.running.dispatch import Dispatcher
 from dominoes_training.arena.running.series import Job, JobResult, Series
-from dominoes_training.arena.running.workers import Pool
 
 JOB_SECONDS = 0.25
 JOB_MATCHES = 4096
@@ -32,7 +33,12 @@ class _Pace:
 
 
 def batches(
-    pool: Pool, all_series: Sequence[Series], groups: int, *, batch_size: int | None, record: bool
+    dispatcher: Dispatcher,
+    all_series: Sequence[Series],
+    groups: int,
+    *,
+    batch_size: int | None,
+    record: bool,
 ) -> Iterator[tuple[int, JobResult]]:
     """The first `groups` groups of each series, in order, as (index of the series, batch).
 
@@ -41,9 +47,9 @@ def batches(
     """
     paces = [_Pace(series, batch_size) for series in all_series]
     waiting = list(range(len(all_series)))
-    running: deque[tuple[int, Callable[[], JobResult]]] = deque()
+    running: deque[tuple[int, Future[JobResult]]] = deque()
     while waiting or running:
-        slots = pool.slots()
+        slots = dispatcher.slots()
         while waiting and len(running) < (_JOBS_AHEAD * slots if slots > 1 else 1):
             index = waiting[0] if record else min(waiting, key=lambda each: paces[each].issued)
             pace = paces[index]
@@ -51,8 +57,10 @@ def batches(
             pace.issued = min(start + min(pace.size, math.ceil(groups / slots)), groups)
             if pace.issued == groups:
                 waiting.remove(index)
-            running.append((index, pool.submit(Job(all_series[index], start, pace.issued, record))))
-        index, wait = running.popleft()
-        batch = wait()
+            running.append(
+                (index, dispatcher.submit(Job(all_series[index], start, pace.issued, record)))
+            )
+        index, future = running.popleft()
+        batch = future.result()
         paces[index].observe(batch)
         yield index, batch

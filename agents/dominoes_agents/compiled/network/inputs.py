@@ -1,0 +1,98 @@
+"""The name of each of the network's inputs, in order. `features.py` works out their values.
+
+Every value is scaled to a size of about one. "Out" tiles are those that the mover cannot see.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+VERSION = 1
+
+
+class OfPlay(NamedTuple):
+    pips: float
+    is_double: float
+    makes_ends_equal: float
+    opens_round: float
+    keeps_bridge: float  # the tile that fits both new ends
+    bridge_is_out: float
+    pips_left: float
+    mean_pips_out: float
+    drawable: float  # tiles in the boneyard, under rules with drawing
+    nothing_drawable: float
+    points_needed: float
+    known_void_in_made: float  # the others know that the mover lacks this number
+    known_void_in_other: float
+
+
+class OfHand(NamedTuple):
+    """The hand that the play leaves."""
+
+    tiles: float
+    nearly_empty: float
+    doubles: float
+    double_risk: float  # grows as the tiles that its doubles could follow run out
+    numbers: float
+    longest_suit: float
+    openings: float  # out tiles for each number that it holds, summed
+    lone_tiles: float  # that share no number with another
+    pips_of_highest: float
+    fitting: float  # tiles that match a new end
+    any_fitting: float
+    fitting_out: float
+    no_fitting_out: float
+    blocks_round: float
+
+
+class OfNumber(NamedTuple):
+    """Given for the end that the play makes, for the other end, and for the number covered."""
+
+    value: float
+    held: float
+    any_held: float
+    out: float
+    none_out: float
+    double_held: float
+    double_out: float
+
+
+class OfEvidence(NamedTuple):
+    """What is known of another seat and a number. Given for the end made and for the other."""
+
+    chance_of_void: float
+    candidates: float  # tiles with the number that it may hold
+    untested: float  # of those, the ones that it never had a chance to play
+    untested_double: float
+    covered: float
+    declined: float
+    played: float
+
+
+class OfSeat(NamedTuple):
+    """Another seat, after the play."""
+
+    chance_of_stuck: float
+    expected_draws: float
+    chance_of_harmless: float  # that each of its replies leaves the mover a play
+    chance_of_void_in_covered: float
+    tiles: float
+    one_tile: float
+    two_tiles: float
+    share_of_candidates: float
+    pips_behind: float
+    points_needed: float  # 0 for a partner
+
+
+def input_names(players: int) -> tuple[str, ...]:
+    """Such as `play.pips` or `seat+1.made.declined`, where `seat+1` follows the mover."""
+    groups = [("play", OfPlay._fields), ("hand", OfHand._fields)]
+    groups += [(number, OfNumber._fields) for number in ("made", "other", "covered")]
+    for steps in range(1, players):
+        groups += [(f"seat+{steps}.{end}", OfEvidence._fields) for end in ("made", "other")]
+        groups.append((f"seat+{steps}", OfSeat._fields))
+    return tuple(f"{group}.{name}" for group, names in groups for name in names)
+
+
+@cache
+def feature_count(players: int) -> int:
+    return len(input_names(players))

@@ -1,0 +1,150 @@
+"""Reading match records: JSON Lines, one match a line, checked by replaying them."""
+
+import io
+import json
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dominoes_env.deal import Deal, as_decks
+from dominoes_env.errors import InputError, brief
+from dominoes_env.inputs import count, pick_keys, require_version, user_path
+from dominoes_env.records import FORMAT, VERSION, MatchRecord, RoundRecord
+from dominoes_env.rules import Rules, stored_rules
+
+MAX_LINE_CHARACTERS = 1 << 22
+MAX_NAME_CHARACTERS = 4096
+
+
+def parse_records(data: bytes, source: str) -> Iterator[MatchRecord]:
+    """The matches in the contents of a record file. Errors call it `source`."""
+    for place, line in _lines(io.BufferedReader(io.BytesIO(data)), source):
+        yield _parse(line, place)
+
+
+def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
+    """The matches in a record file, read one at a time. A damaged one names its line."""
+    for place, line in _file_lines(user_path(path)):
+        yield _parse(line, place)
+
+
+def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:
+    """One match of a record file, counting from 1. The others are not checked."""
+    number = count("match", number, 1, 10**12)
+    held = 0
+    for held, (place, line) in enumerate(_file_lines(user_path(path)), 1):
+        if held == number:
+            return _parse(line, place)
+    raise InputError(f"{path}: there is no match {number:,}; the last is match {held:,}.")
+
+
+def _file_lines(path: Path) -> Iterator[tuple[str, str]]:
+    try:
+        with path.open("rb") as file:
+            yield from _lines(file, str(path))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its place as an error would name it."""
+    number, empty = 0, True
+    with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace") as text:
+        while line := text.readline(MAX_LINE_CHARACTERS + 1):
+            number += 1
+            place = f"{source}: line {number}"
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"{place}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
+                )
+            # Files joined end to end keep their byte-order marks.
+            if line := line.lstrip("\ufeff").strip():
+                empty = False
+                yield place, line
+    if empty:
+        raise InputError(f"{source}: empty; it holds no match record.")
+
+
+def _parse(line: str, place: str) -> MatchRecord:
+    try:
+        record = _record(_json(line))
+        for _ in record.turns():
+            pass
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    return record
+
+
+def _json(line: str) -> object:
+    if "\ufffd" in line:
+        raise InputError("not UTF-8 or UTF-16 text. Save the file as UTF-8.")
+    try:
+        return json.loads(line, object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"not valid JSON ({error.msg}: column {error.colno}). "
+            "A record file holds one whole match on each line."
+        ) from None
+    except (ValueError, RecursionError):
+        raise InputError("not a match record: a number or the nesting is too large.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise InputError(f"The key {brief(key)} is given twice.")
+        entries[key] = value
+    return entries
+
+
+def _record(value: object) -> MatchRecord:
+    # Format and version come first: a later version may have other keys.
+    head = {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
+    if head.get("format") != FORMAT:
+        raise InputError(f'not a match record: it lacks "format": "{FORMAT}".')
+    require_version(head, VERSION)
+    fields = _fields("record", value, "format", "version", "rules", "players", "rounds")
+    rules = stored_rules(fields["rules"])
+    players = _list("players", fields["players"])
+    if len(players) != rules.players or not all(
+        isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS for name in players
+    ):
+        raise InputError(
+            f"players must be {rules.players} names of up to {MAX_NAME_CHARACTERS:,} characters, "
+            f"not {brief(players)}."
+        )
+    rounds = []
+    for number, each in enumerate(_list("rounds", fields["rounds"]), 1):
+        try:
+            rounds.append(_round(each, rules))
+        except InputError as error:
+            raise InputError(f"round {number}: {error}") from None
+    if not rounds:
+        raise InputError("The record has no rounds.")
+    return MatchRecord(rules, tuple(players), tuple(rounds))
+
+
+def _round(value: object, rules: Rules) -> RoundRecord:
+    fields = _fields("round", value, "hands", "boneyard", "actions")
+    deal = Deal(_list("hands", fields["hands"]), _list("boneyard", fields["boneyard"]))
+    as_decks([deal], rules)  # here a deal that does not fit the rules can name its round
+    return RoundRecord(deal, tuple(_list("actions", fields["actions"])))
+
+
+def _fields(kind: str, value: object, *keys: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"A {kind} must be an object, not {brief(value)}.")
+    fields = pick_keys(f"{kind} key", value, keys)
+    if missing := [key for key in keys if key not in fields]:
+        raise InputError(f"The {kind} lacks the key {missing[0]!r}.")
+    return fields
+
+
+def _list(name: str, value: object) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError(f"{name} must be a list, not {brief(value)}.")
+    return value

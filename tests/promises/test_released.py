@@ -1,0 +1,59 @@
+"""Programs and files of the first release go on working as the project grows."""
+
+import ast
+import json
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import dominoes_agents
+import dominoes_env
+import dominoes_training
+from dominoes_agents.compiled.bots import turn_number
+from tests.promises import released_program
+
+DATA = Path(__file__).parents[1] / "data"
+FOLDERS = [
+    Path(each.__file__).parent for each in (dominoes_env, dominoes_agents, dominoes_training)
+]
+WITH_A_NEW_RULE = """
+import sys
+from dominoes_agents import load
+from dominoes_env import Rules
+from dominoes_training import arena
+
+assert Rules().house_rule is False and Rules(house_rule=True).to_dict()["house_rule"]
+load("learned")
+list(arena.read_records(sys.argv[1]))
+print(arena.evaluate("smart", matches=2).to_json())
+"""
+
+
+@pytest.mark.parametrize("part", released_program.PARTS)
+def test_the_released_program_runs(part, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    part()
+
+
+def test_a_new_field_of_rules_leaves_stored_files_and_results_as_they_were(tmp_path):
+    dominoes_training.evaluate("smart", matches=2)  # so that the copy finds it compiled
+    rules = shutil.copytree(FOLDERS[0], tmp_path / "dominoes_env") / "rules.py"
+    method = "\n    def __post_init__"
+    rules.write_text(rules.read_text().replace(method, f"    house_rule: bool = False\n{method}"))
+    command = [sys.executable, "-c", WITH_A_NEW_RULE, DATA / "match-v1.jsonl"]
+    report = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    assert list(report["rules"]) == released_program.FIELDS.split()
+
+
+def test_casuals_random_numbers_keep_their_stride_whatever_a_history_can_hold():
+    assert turn_number(3, 5) == 3 * 276 + 5
+
+
+def test_no_name_is_given_to_two_classes():
+    trees = [ast.parse(path.read_bytes()) for folder in FOLDERS for path in folder.rglob("*.py")]
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, times in names.items() if times > 1 and name[0] != "_"] == []

@@ -1,0 +1,65 @@
+"""Handing jobs to workers, with the agents that play them."""
+
+import pickle
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import nullcontext
+from functools import lru_cache, partial
+from importlib.metadata import version
+
+from dominoes_agents import Agent
+from dominoes_env import InputError
+from dominoes_training.arena.running.executors import Workers
+from dominoes_training.arena.running.series import Job, JobResult, play
+
+_one_at_a_time = threading.Lock()
+
+
+class Dispatcher:
+    def __init__(self, workers: Workers, agents: Mapping[str, Agent]) -> None:
+        self.slots = workers.slots
+        self._executor, self._agents, self._release = (
+            workers.executor,
+            agents,
+            version("dominoes-env"),
+        )
+        self._parcels = None
+        if workers.share:
+            self._parcels = {name: workers.share(each) for name, each in _pack(agents).items()}
+
+    def submit(self, job: Job) -> Future[JobResult]:
+        names = job.series.agent, job.series.opponent
+        if self._parcels is None:
+            return self._executor.submit(play, job, *(self._agents[name] for name in names))
+        parcels = (self._parcels[name] for name in names)
+        return self._executor.submit(partial(_play_sent, self._release, job), *parcels)
+
+
+def _pack(agents: Mapping[str, Agent]) -> dict[str, bytes]:
+    import cloudpickle
+
+    parcels = {}
+    for name, agent in agents.items():
+        try:
+            parcels[name] = cloudpickle.dumps(agent)
+        except Exception as error:
+            raise InputError(
+                f"{name} cannot be sent to other processes ({error}). "
+                "Name it as module:attribute, or use one worker."
+            ) from error
+    return parcels
+
+
+@lru_cache(maxsize=64)
+def _unpack(parcel: bytes) -> Agent:
+    agent: Agent = pickle.loads(parcel)
+    return agent
+
+
+def _play_sent(release: str, job: Job, *parcels: bytes) -> JobResult:
+    if (here := version("dominoes-env")) != release:
+        raise InputError(f"A worker has dominoes-env {here}. Install {release} there, as here.")
+    agent, opponent = map(_unpack, parcels)
+    with nullcontext() if agent.thread_safe and opponent.thread_safe else _one_at_a_time:
+        return play(job, agent, opponent)
