@@ -56,7 +56,7 @@ def _deal(state: State) -> None:
     else:
         best_opens, opener, best = True, 0, best_opener(dealt)
         for seat in range(MAX_SEATS):
-            opener = seat if has(state.hands[seat], best) else opener
+            opener += seat * has(state.hands[seat], best)  # no branch, which would be mispredicted
     clear(table, opener, best_opens)
 
 

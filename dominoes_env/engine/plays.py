@@ -49,7 +49,7 @@ def ends_for(plays: Plays, tile: TileId) -> int:
 def first_play(plays: Plays) -> Action:
     """The lowest action id among these plays."""
     tile = lowest(tiles_of(plays))
-    return play_id(tile, LEFT if has(plays[LEFT], tile) else RIGHT)
+    return play_id(tile, 1 * has(~plays[LEFT], tile))  # RIGHT unless it fits LEFT
 
 
 @inline

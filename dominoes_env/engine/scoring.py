@@ -3,6 +3,7 @@
 from dominoes_env.engine.dtypes import Seat, TileSet
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import (
+    MAX_SEATS,
     NOBODY,
     SCORE_DIFFERENCE,
     TIE_SCORES_NOTHING,
@@ -51,7 +52,7 @@ def _blocked_winner(state: State) -> Seat:
 def award(table: Table, seat: Seat, points: int) -> None:
     """Give points to the side of `seat`, which may win the match with them."""
     for anyone in range(table.players):
-        table.scores[anyone] += points if same_side(table, anyone, seat) else 0
+        table.scores[anyone] += points * same_side(table, anyone, seat)
     if table.scores[seat] >= table.target_score:
         table.winner = seat
 
@@ -61,12 +62,12 @@ def _add_up(state: State, winner: Seat) -> int:
     """The rivals' pips, less the winning side's own where the rules say so."""
     table = state.table
     own = -1 if table.blocked and table.blocked_score == SCORE_DIFFERENCE else 0
-    points = 0
-    for seat in range(table.players):
-        sign = own if same_side(table, seat, winner) else 1
-        state.reckoning.signs[seat] = sign
-        points += sign * pips_in(state.hands[seat])
-    return max(points, 0)
+    ours, held = _side_tiles(state, winner), 0
+    for seat in range(MAX_SEATS):
+        state.reckoning.signs[seat] = own if same_side(table, seat, winner) else 1
+        held |= state.hands[seat]
+    points = pips_in(held & ~ours)
+    return max(points - pips_in(ours), 0) if own else points
 
 
 @kernel

@@ -25,7 +25,6 @@ from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
 from dominoes_env.engine.table import (
     choices,
     ends_after,
-    fitting_after,
     same_side,
     seat_after,
     unseen,
@@ -199,7 +198,7 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
         covered = table.ends[end_of(action)]
         opens = covered == NO_END
         covered = HIGH[tile] if opens else covered
-        rest, matching = without(hand, tile), fitting_after(table, action)
+        rest, matching = without(hand, tile), SUIT[made] | SUIT[other]
         bridge = SUIT[made] & SUIT[other] if made != other else 0  # the tile that fits both ends
         values = OfPlay(
             pips=PIPS[tile] * 0.15,
