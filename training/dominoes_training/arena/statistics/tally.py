@@ -64,7 +64,7 @@ class Tally:
         """Count more groups; in column r the agent held side r."""
         sides, own = self._sides, np.arange(self._sides)
         won = _won(outcomes)
-        # Round one's opening is forced by the deal, so it falls to one rotation of each group.
+        # Round one's opening is set by the deal, so it falls to one rotation of each group.
         won_opening = (won & (outcomes["first_opener"] % sides == own)).sum(1)
         cells = won_opening * sides + won.sum(1) - won_opening
         points = outcomes["scores"][:, own, own].sum(1, dtype=np.int64)

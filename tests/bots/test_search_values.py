@@ -1,0 +1,84 @@
+"""Which deals search believes in, and what it takes a score to be worth."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from dominoes_agents import load
+from dominoes_agents.compiled.search.chances import match_chance
+from dominoes_agents.compiled.search.lookahead import SEARCH, search_one
+from dominoes_env import DRAW, Deal, Game, Rules, decode_play
+from dominoes_env.actions import tiles_in
+from dominoes_env.engine.belief import CLUE
+from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.state import NOBODY
+from dominoes_env.rules import empty_table
+from dominoes_env.view import sights_of
+from tests.playing import choices, replayed
+
+RULES = Rules.preset("block-2p")
+
+
+def searched(view, key, budget):
+    """The search's own record, which ends with the last deal that it kept."""
+    searches, styles = np.zeros(1, SEARCH), load("search", view.rules)._styles
+    search_one(sights_of(view), key, budget, searches, np.zeros(55, CLUE), *styles.arguments())
+    return searches[0]
+
+
+def test_it_favours_deals_on_which_either_style_would_have_played_so():
+    bots = {name: load(name, RULES) for name in ("master", "learned")}
+    kept, fitting, rng = Counter(), Counter(), random.Random(0)
+    for seed in range(12):
+        game = Game(RULES, seed=seed)
+        for _ in range(2):
+            game.step(bots["master"].act(game.view(game.turn)))
+        view = game.view(game.turn)
+        opening, (rival, reply) = view.history
+        if reply <= DRAW or len(view.legal_actions) < 2:
+            continue
+        own, played = game.deal.hands[view.seat], decode_play(reply)[0]
+        unseen = sorted(set(RULES.tiles) - {*own, played})
+
+        def styles_that_explain(held, known=(own, played, unseen, opening, rival, reply)):
+            own, played, unseen, opening, rival, reply = known
+            hands = [own, [*held, played]][:: 1 if rival else -1]
+            twin = replayed(RULES, Deal(hands, set(unseen) - set(held)), [opening])
+            return twin and tuple(
+                n for n, bot in bots.items() if bot.act(twin.view(rival)) == reply
+            )
+
+        for key in range(150):
+            last = searched(view, key, 20)["state"]["hands"][rival]
+            kept[styles_that_explain(tiles_in(int(last)))] += 1
+            fitting[styles_that_explain(rng.sample(unseen, 6))] += 1
+    for styles in [("master",), ("learned",)]:
+        assert kept[styles] / kept[()] > 3 * fitting[styles] / fitting[()]
+
+
+def test_close_choices_get_the_whole_budget_and_clear_ones_do_not():
+    deals = [searched(view, 0, 3000)["deals"] for view in choices(RULES, 0, rounds=4)]
+    assert min(deals) < 60
+    assert max(deals) > 400
+
+
+@kernel
+def chance_of(tables, seat):
+    return match_chance(tables[0], seat)
+
+
+def after_a_round(rules, winner, won_match=False):
+    tables = empty_table(rules).reshape(1)
+    tables["round_winner"], tables["winner"] = winner, winner if won_match else NOBODY
+    return [chance_of(tables, seat) for seat in range(rules.players)]
+
+
+def test_a_match_is_won_by_both_partners():
+    assert after_a_round(Rules.preset("partners"), 2, won_match=True) == [1, 0, 1, 0]
+
+
+def test_the_free_lead_is_worth_something_where_the_winner_gets_it():
+    assert after_a_round(Rules(), 1) == pytest.approx([0.5, 0.5])
+    assert 0.5 < after_a_round(RULES, 1)[1] < 0.6
