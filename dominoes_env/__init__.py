@@ -1,4 +1,4 @@
-"""Dominoes: the rules, one game, and the PettingZoo environment."""
+"""Dominoes: the rules, one game, and the environments in which the caller plays every seat."""
 
 import pettingzoo
 
@@ -6,6 +6,7 @@ from dominoes_env.actions import action_name, decode_play, play_action
 from dominoes_env.deal import Deal
 from dominoes_env.engine.tiles import DRAW, PASS
 from dominoes_env.envs.aec import DominoesEnv, env
+from dominoes_env.envs.batch import BatchStep, GameBatch, batch
 from dominoes_env.errors import (
     IllegalActionWarning,
     IllegalMove,
@@ -17,14 +18,17 @@ from dominoes_env.game import Game, RoundResult
 from dominoes_env.layout import Layout
 from dominoes_env.rules import PRESETS, Rules
 from dominoes_env.view import View
+from dominoes_env.views import Views
 
 __all__ = [
     "DRAW",
     "PASS",
     "PRESETS",
+    "BatchStep",
     "Deal",
     "DominoesEnv",
     "Game",
+    "GameBatch",
     "IllegalActionWarning",
     "IllegalMove",
     "InputError",
@@ -34,7 +38,9 @@ __all__ = [
     "Rules",
     "RulesWarning",
     "View",
+    "Views",
     "action_name",
+    "batch",
     "decode_play",
     "env",
     "play_action",

@@ -11,7 +11,7 @@ from dominoes_env.inputs import whole
 
 Tile: TypeAlias = tuple[int, int]
 END_NAMES = ("left", "right")
-_MAX_ACTIONS = 2 + 2 * MAX_TILES
+MAX_ACTIONS = 2 + 2 * MAX_TILES
 
 
 def as_tile(halves: Any) -> Tile:
@@ -60,7 +60,7 @@ def play_action(tile: Sequence[int], end: int) -> int:
 
 def decode_play(action: int) -> tuple[Tile, int]:
     """The tile that `action` plays, and the end."""
-    index, end = divmod(as_action(action, _MAX_ACTIONS) - 2, 2)
+    index, end = divmod(as_action(action, MAX_ACTIONS) - 2, 2)
     if index < 0:
         raise InputError(f"Action {action} is a {action_name(action)}, which plays no tile.")
     return TILES[index], end
@@ -68,7 +68,7 @@ def decode_play(action: int) -> tuple[Tile, int]:
 
 def action_name(action: int) -> str:
     """An action in words: "pass", "draw" or such as "3-5 left"."""
-    action = as_action(action, _MAX_ACTIONS)
+    action = as_action(action, MAX_ACTIONS)
     if action in (PASS, DRAW):
         return "pass" if action == PASS else "draw"
     tile, end = decode_play(action)

@@ -128,6 +128,14 @@ class Game:
     def __copy__(self) -> "Game":
         return self.copy()
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        return self.copy()
+
+    def _repr_png_(self) -> bytes:
+        from dominoes_env.render.picture import as_png, draw_game
+
+        return as_png(draw_game(self))
+
     def __str__(self) -> str:
         return describe(self.view(self.turn), self.hands, self.winner)
 

@@ -113,6 +113,13 @@ def named_file(
     return path if like_a_path and fold(spec) not in map(fold, names) else None
 
 
+def shipped_files(kind: str) -> dict[str, Path]:
+    """The files of `configs/KIND` by name: inside an installed package, or atop a checkout."""
+    inside, above = (folder / "configs" for folder in Path(__file__).parents[:2])
+    folder = (inside if inside.is_dir() else above) / kind
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """A file's contents, refused without reading on if they pass `limit` bytes."""
     try:

@@ -9,6 +9,8 @@ from dominoes_env.engine import observation
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 
+RULES_ON_SPACE = "dominoes_rules"
+
 
 class Layout:
     """The observation vector under some rules.
@@ -28,10 +30,13 @@ class Layout:
         }
         self.size = sum(widths.values())
         self.id = f"v{self.version}-{rules.players}p-double{rules.max_pip}"
-        self._num_actions = rules.num_actions
+        self._rules = rules
 
     def space(self) -> spaces.Box:
-        return spaces.Box(0.0, 1.0, (self.size,), np.float32)
+        """The vector's space. It carries the rules, for a policy that is given only the space."""
+        space = spaces.Box(0.0, 1.0, (self.size,), np.float32)
+        setattr(space, RULES_ON_SPACE, self._rules.to_dict())
+        return space
 
     def __repr__(self) -> str:
         return f"<Layout {self.id}, {self.size} entries>"
@@ -40,6 +45,6 @@ class Layout:
 def observe(sights: Array, layout: Layout) -> tuple[Array, Array]:
     """Observations and action masks for a batch of the engine's sights."""
     vectors = np.empty((len(sights), layout.size), np.float32)
-    masks = np.zeros((len(sights), layout._num_actions), np.int8)
+    masks = np.zeros((len(sights), layout._rules.num_actions), np.int8)
     observation.observe_sights(sights, vectors, masks)
     return vectors, masks

@@ -21,6 +21,7 @@ from dominoes_env.inputs import (
     pick_keys,
     read_toml,
     require_version,
+    shipped_files,
     whole,
 )
 
@@ -90,7 +91,7 @@ class Rules:
 
     @classmethod
     def resolve(cls, spec: "RulesSpec") -> "Rules":
-        """Rules from a preset's name, the path of a TOML file, or a `Rules`."""
+        """Rules from the name of a preset or a shipped file, a TOML file's path, or a `Rules`."""
         if isinstance(spec, Rules):
             return spec
         if not isinstance(spec, str | PathLike):
@@ -99,12 +100,18 @@ class Rules:
             )
         path = named_file(spec, PRESETS)
         if path is None:
-            return cls.preset(str(spec))
+            if fold(str(spec)) in PRESETS:
+                return cls.preset(str(spec))
+            shipped = shipped_files("rules")
+            path = shipped[pick("preset", spec, [*PRESETS, *shipped])]
         entries = read_toml(path)
         try:
             return cls.from_dict(entries)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Rules":
+        return self  # it never changes
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as files hold them, which `from_dict` reads back."""
@@ -132,6 +139,13 @@ class Rules:
     @property
     def num_actions(self) -> int:
         return 2 + 2 * len(self.tiles)
+
+    @property
+    def longest_round(self) -> int:
+        """No round has more actions: each tile's play and the passes after it, and the draws."""
+        dealt = self.players * self.hand_size
+        draws = len(self.tiles) - dealt if self.draw else 0
+        return (dealt + draws) * self.players + draws
 
 
 RulesSpec: TypeAlias = Rules | str | PathLike[str]

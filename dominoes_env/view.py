@@ -1,8 +1,10 @@
 """What one seat may know."""
 
+import hashlib
 from collections import deque
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +16,56 @@ from dominoes_env.engine.state import NO_END
 from dominoes_env.engine.tiles import DRAW, LEFT, MAX_TILES, PASS
 from dominoes_env.errors import IllegalMove
 from dominoes_env.layout import Layout, observe
-from dominoes_env.rules import Rules
+from dominoes_env.rules import Rules, RulesSpec
+
+if TYPE_CHECKING:
+    from dominoes_env.game import Game
 
 
 class View:
     """A snapshot of one seat's hand and of all that is public. It holds nothing else.
 
-    Get one from `Game.view` or an environment's `view`. Per-seat sequences go by absolute seat.
+    Get one from `Game.view`, an environment's `view` or `from_moves`. Per-seat sequences go by
+    absolute seat.
     """
 
     def __init__(self, rules: Rules, sights: Array) -> None:
         self.rules = rules
         self._sights = sights  # the engine's record, in an array of one
         self._table = sights["table"][0]
+
+    @staticmethod
+    def from_moves(
+        rules: RulesSpec,
+        hand: str | Iterable[str | Sequence[int]],
+        moves: str | Iterable[str | int] = (),
+        seat: int = 0,
+        opener: int = 0,
+        scores: Sequence[int] | None = None,
+        round: int = 0,
+        *,
+        leader: int | None = None,
+        after_tie: bool = False,
+    ) -> "View":
+        """The view of a seat that now holds `hand`, after this round's `moves`.
+
+        `leader` last won a round: by default the opener where winners open, else the first seat
+        with the most points. `after_tie` says that nobody won the round before. A position that
+        cannot be, or can be read in two ways, is an `InputError`. See docs/positions.md.
+        """
+        from dominoes_env.positions import typed_view
+
+        return typed_view(
+            Rules.resolve(rules),
+            hand,
+            moves,
+            seat=seat,
+            opener=opener,
+            scores=scores,
+            round=round,
+            leader=leader,
+            after_tie=after_tie,
+        )
 
     @property
     def seat(self) -> int:
@@ -40,6 +79,16 @@ class View:
     def round(self) -> int:
         """How many rounds came before this one."""
         return int(self._table["round"])
+
+    @property
+    def opener(self) -> int:
+        """The seat that opens, or opened, this round."""
+        return int(self._table["opener"])
+
+    @property
+    def leader(self) -> int:
+        """The seat that last won a round; seat 0 until one has."""
+        return int(self._table["leader"])
 
     @cached_property
     def hand(self) -> tuple[Tile, ...]:
@@ -102,8 +151,34 @@ class View:
         mask: NDArray[np.int8] = observe(self._sights, Layout(self.rules))[1][0]
         return mask
 
+    def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
+        """Games in this position, drawn uniformly from the deals that fit all that it shows."""
+        from dominoes_env.deals_that_fit import sample_games
+
+        return sample_games(self, count, seed)
+
+    def key(self) -> str:
+        """32 characters that are equal exactly when the views are: a name for what is known."""
+        return hashlib.blake2b(repr(self._known()).encode(), digest_size=16).hexdigest()
+
+    def _known(self) -> tuple[Any, ...]:
+        """All else about a view follows from these."""
+        table = self._table
+        return (
+            self.rules.to_dict(),
+            (self.seat, int(self._sights["hand"][0])),
+            (self.round, self.scores, self.leader),
+            (self.opener, bool(table["best_opens"]), bool(table["over"])),
+            table["history"][: table["length"]].tolist(),
+        )
+
+    def _repr_png_(self) -> bytes:
+        from dominoes_env.render.picture import as_png, draw_view
+
+        return as_png(draw_view(self))
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, View) and bool((self._sights == other._sights).all())
+        return isinstance(other, View) and self._known() == other._known()
 
     def __hash__(self) -> int:
         return hash((self.hand, self.history, self.scores))

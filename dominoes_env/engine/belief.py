@@ -51,6 +51,7 @@ class Belief(Protocol):
 
 
 CLUE = dtype_of(Clue)
+BELIEF = dtype_of(Belief)
 
 
 @inline
@@ -61,7 +62,7 @@ def _rule_out(belief: Belief, tiles: TileSet, places: Places) -> None:
 
 
 @inline
-def _line_up(belief: Belief, tiles: TileSet) -> None:
+def line_up(belief: Belief, tiles: TileSet) -> None:
     for room in range(MAX_TILES + 1):
         rest = tiles
         while rest:
@@ -72,8 +73,11 @@ def _line_up(belief: Belief, tiles: TileSet) -> None:
 
 
 @kernel
-def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
-    """Go through the round as the seat on turn saw it."""
+def form_belief(sight: Sight, belief: Belief, clues: Array, trusted: int) -> None:
+    """Go through the round as the seat saw it.
+
+    Only the first `trusted` actions rule tiles out, which lets a caller find the one to blame.
+    """
     belief.table = sight.table
     table = belief.table
     clear(table, table.opener, table.best_opens)
@@ -82,14 +86,15 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
         belief.possible[tile] = whole_set(table)
     for seat in range(table.players):
         belief.given[seat] = span(seat * table.hand_size, table.hand_size)
-    if table.best_opens:
-        begun = sight.table.length > 0
+    begun = sight.table.length > 0
+    if table.best_opens and (trusted > 0 if begun else sight.seat == table.opener):
         opening = tile_of(sight.table.history[0]) if begun else best_opener(sight.hand)
         _rule_out(belief, OUTRANKING[opening], span(0, table.players * table.hand_size))
     for turn in range(sight.table.length):
         seat, action = table.turn, int(sight.table.history[turn])
         if action <= DRAW:
-            _rule_out(belief, unseen(table, 0) & fitting(table), belief.given[seat])
+            if turn < trusted:
+                _rule_out(belief, unseen(table, 0) & fitting(table), belief.given[seat])
             belief.given[seat] |= only_if(table.tiles - table.boneyard_size, action == DRAW)
         else:
             tile = tile_of(action)
@@ -103,7 +108,7 @@ def form_belief(sight: Sight, belief: Belief, clues: Array) -> None:
                 belief.tiles += 1
         announce(table, action)
     belief.free = whole_set(table) & ~belief.given[sight.seat]
-    _line_up(belief, unseen(table, sight.hand))
+    line_up(belief, unseen(table, sight.hand))
 
 
 @inline

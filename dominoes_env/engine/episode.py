@@ -127,15 +127,29 @@ def _take_forced_turns(episode: Episode, players: None) -> bool:
 
 
 @kernel
-def reset_one(episodes: Array, decks: Array) -> Seat:
-    """Begin an episode and return the seat on turn."""
-    episode = episodes[0]
+def begin_turns(episode: Episode, decks: Array) -> None:
+    """Begin an episode in which Python plays every seat."""
     begin(episode, decks)
     run(episode, decks, _take_forced_turns, None)
     if episode.done:  # no seat had a choice, yet rewards need a step to arrive on
         episode.number -= 1
         begin(episode, decks)
-    turn: int = episode.state.table.turn
+
+
+@inline
+def take_turn(episode: Episode, action: Action, decks: Array) -> bool:
+    """Take a legal action in such an episode. Returns whether rewards are due."""
+    play(episode.state, action)
+    run(episode, decks, _take_forced_turns, None)
+    due, episode.round_ended = episode.round_ended, False
+    return due
+
+
+@kernel
+def reset_one(episodes: Array, decks: Array) -> Seat:
+    """Begin an episode and return the seat on turn."""
+    begin_turns(episodes[0], decks)
+    turn: Seat = episodes[0].state.table.turn
     return turn
 
 
@@ -146,9 +160,7 @@ def step_one(episodes: Array, action: Action, decks: Array) -> tuple[Seat, bool]
     table = episode.state.table
     if not is_legal(table, episode.state.hands[table.turn], action):
         return NOBODY, False
-    play(episode.state, action)
-    run(episode, decks, _take_forced_turns, None)
-    due, episode.round_ended = episode.round_ended, False
+    due = take_turn(episode, action, decks)
     return table.turn, due
 
 

@@ -13,7 +13,7 @@ from dominoes_env.engine.state import (
     State,
 )
 from dominoes_env.engine.streams import below, derive
-from dominoes_env.engine.table import announce, clear, seat_after
+from dominoes_env.engine.table import announce, clear, is_blocked, seat_after
 from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
 
 
@@ -83,7 +83,7 @@ def play(state: State, action: Action) -> None:
     elif action != PASS:
         state.hands[seat] = without(state.hands[seat], tile_of(action))
     announce(table, action)
-    if not state.hands[seat] or table.passes == table.players:
+    if not state.hands[seat] or is_blocked(table):
         end_round(state, seat)
 
 

@@ -4,7 +4,7 @@ from dominoes_env.engine.dtypes import Action, Array, Key, Seat
 from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.play import look, new_match, next_round, play
 from dominoes_env.engine.plays import any_play, take_play
-from dominoes_env.engine.table import is_legal, playable, stuck_action
+from dominoes_env.engine.table import announce, clear, is_blocked, is_legal, playable, stuck_action
 
 REFUSED = -1
 ROUND_OVER = -2
@@ -50,3 +50,23 @@ def list_actions(sights: Array, out: Array) -> int:
         out[count], plays = take_play(plays)
         count += 1
     return max(count, 1)
+
+
+@kernel
+def begin_sight(sights: Array, opener: Seat, best_opens: bool) -> None:
+    clear(sights[0].table, opener, best_opens)
+
+
+@kernel
+def announce_in_sight(sights: Array, action: Action) -> None:
+    """Make an action public without any hand. The round may end, but is not scored."""
+    table = sights[0].table
+    seat = table.turn
+    announce(table, action)
+    table.blocked = is_blocked(table)
+    table.over = table.blocked or not table.sizes[seat]
+
+
+@kernel
+def action_when_stuck(sights: Array) -> Action:
+    return stuck_action(sights[0].table)

@@ -96,6 +96,11 @@ def stuck_action(table: Table) -> Action:
 
 
 @inline
+def is_blocked(table: Table) -> bool:
+    return table.passes == table.players
+
+
+@inline
 def forced_action(table: Table, hand: TileSet) -> Action:
     """The action of a seat without a real choice, else `NO_ACTION`."""
     plays = choices(table, hand)

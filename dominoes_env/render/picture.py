@@ -1,12 +1,14 @@
-"""A game as an image, for `render_mode="rgb_array"`."""
+"""A game as an image, for `render_mode="rgb_array"` and for notebooks."""
 
+import io
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from dominoes_env.actions import action_name, decode_play
+from dominoes_env.actions import Tile, action_name, decode_play
 from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.game import Game
 from dominoes_env.view import View
@@ -19,7 +21,7 @@ _SEAT_HEIGHT = 64
 _LABEL_WIDTH = 150
 _OVERSAMPLE = 4  # Pillow draws no smooth edges, so tiles are drawn large and shrunk
 
-_ROOM, _FELT, _PANEL = "#0d1f1b", "#17604b", "#17302a"
+_ROOM, _FELT, _PANEL, _BACK = "#0d1f1b", "#17604b", "#17302a", "#5d8277"
 _IVORY, _INK, _GOLD, _MUTED = "#f8f2e2", "#1d2a2e", "#f5c85c", "#a9c4ba"
 
 # Where each number's pips lie on a three-by-three grid, counted row by row.
@@ -28,24 +30,38 @@ _PIPS = ("", "4", "26", "246", "0268", "02468", "023568", "0234568", "01235678",
 
 def draw_game(game: Game) -> NDArray[np.uint8]:
     """The line, the scores and every hand, as an RGB array of shape (HEIGHT, WIDTH, 3)."""
-    view = game.view(0)
+    return _draw(game.view(0), dict(enumerate(game.hands)), game.winner)
+
+
+def draw_view(view: View) -> NDArray[np.uint8]:
+    """The same with the other seats' tiles face down."""
+    return _draw(view, {view.seat: view.hand}, None)
+
+
+def as_png(picture: NDArray[np.uint8]) -> bytes:
+    Image.fromarray(picture).save(file := io.BytesIO(), "png")
+    return file.getvalue()
+
+
+def _draw(view: View, hands: Mapping[int, Sequence[Tile]], winner: int | None) -> NDArray[np.uint8]:
     image = Image.new("RGB", (WIDTH, HEIGHT), _ROOM)
-    seats_top = HEIGHT - _MARGIN // 2 - game.rules.players * _SEAT_HEIGHT
-    _draw_header(image, game, view)
+    seats_top = HEIGHT - _MARGIN // 2 - view.rules.players * _SEAT_HEIGHT
+    _draw_header(image, view, winner)
     _draw_line(image, view, _HEADER, seats_top - 10)
-    for seat in range(game.rules.players):
-        _draw_seat(image, game, seat, seats_top + seat * _SEAT_HEIGHT)
+    for seat in range(view.rules.players):
+        marked = seat == (view.turn if winner is None else winner)
+        _draw_seat(image, view, seat, hands.get(seat), seats_top + seat * _SEAT_HEIGHT, marked)
     return np.array(image)
 
 
-def _draw_header(image: Image.Image, game: Game, view: View) -> None:
+def _draw_header(image: Image.Image, view: View, winner: int | None) -> None:
     facts = (
-        f"{game.rules.name}    Round {game.round + 1}    First to {game.rules.target_score}"
+        f"{view.rules.name}    Round {view.round + 1}    First to {view.rules.target_score}"
         f"    Boneyard {view.boneyard_size}"
     )
     news = ""
-    if game.winner is not None:
-        news = f"Seat {game.winner} wins the match"
+    if winner is not None:
+        news = f"Seat {winner} wins the match"
     elif view.history:
         seat, action = view.history[-1]
         news = f"Seat {seat}: {action_name(action)}"
@@ -54,21 +70,27 @@ def _draw_header(image: Image.Image, game: Game, view: View) -> None:
     pen.text((WIDTH - _MARGIN, _HEADER / 2), news, _GOLD, _font(18), "rm")
 
 
-def _draw_seat(image: Image.Image, game: Game, seat: int, top: int) -> None:
+def _draw_seat(
+    image: Image.Image, view: View, seat: int, hand: Sequence[Tile] | None, top: int, marked: bool
+) -> None:
     pen = ImageDraw.Draw(image)
     bottom = top + _SEAT_HEIGHT - 8
-    marked = seat == (game.turn if game.winner is None else game.winner)
     box = (_MARGIN, top, WIDTH - _MARGIN, bottom)
     pen.rounded_rectangle(box, 10, _PANEL, _GOLD if marked else None, 2)
     pen.text((_MARGIN + 14, top + 19), f"Seat {seat}", _IVORY, _font(18), "lm")
-    pen.text((_MARGIN + 14, top + 40), f"Score {game.scores[seat]}", _MUTED, _font(15), "lm")
+    pen.text((_MARGIN + 14, top + 40), f"Score {view.scores[seat]}", _MUTED, _font(15), "lm")
 
-    hand = game.hands[seat]
-    pitch = min(25, (WIDTH - 2 * _MARGIN - _LABEL_WIDTH - 8) // max(len(hand), 1))
-    for place, (low, high) in enumerate(hand):
-        tile = _tile(high, low, pitch - 2, upright=True)
-        corner = (_MARGIN + _LABEL_WIDTH + place * pitch, (top + bottom - tile.height) // 2 + 1)
-        image.paste(tile, corner, tile)
+    held = view.hand_sizes[seat]
+    pitch = min(25, (WIDTH - 2 * _MARGIN - _LABEL_WIDTH - 8) // max(held, 1))
+    for place in range(held):
+        left, up = _MARGIN + _LABEL_WIDTH + place * pitch, (top + bottom) // 2 - pitch + 3
+        if hand is None:
+            pen.rounded_rectangle(
+                (left + 1, up + 1, left + pitch - 4, up + 2 * pitch - 6), 3, _BACK
+            )
+        else:
+            tile = _tile(hand[place][1], hand[place][0], pitch - 2, upright=True)
+            image.paste(tile, (left, up), tile)
 
 
 def _draw_line(image: Image.Image, view: View, top: int, bottom: int) -> None:

@@ -21,7 +21,7 @@ from tests.strategies import any_rules, seeds
 
 @kernel
 def draw_decks(sights, searches, clues, decks, weights):
-    form_belief(sights[0], searches[0].belief, clues)
+    form_belief(sights[0], searches[0].belief, clues, sights[0].table.length)
     for i in range(len(decks)):
         weights[i] = draw_deck(searches[0].belief, derive(0, i), decks[i])
 

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -19,6 +20,7 @@ from dominoes_env import (
     MalformedAction,
     Rules,
 )
+from tests.envs.test_batch import assert_rows
 from tests.playing import pick, pick_each
 
 ID = "dominoes_agents:Dominoes-v0"
@@ -231,6 +233,52 @@ def test_seats_and_pools_are_drawn_per_episode():
     envs.reset(seed=0)
     assert rare.openings / (rare.openings + common.openings) == pytest.approx(0.25, abs=0.04)
     assert np.mean([envs.view(i).seat for i in range(2000)]) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("make", [partial(gymnasium.make_vec, ID), dominoes_training.make_vec_env])
+def test_history_and_hidden_are_the_learners(make):
+    envs = make(4, rules="draw-3p", threads=3)
+    envs.reset()
+    inner = getattr(envs, "envs", envs)
+    for _ in range(25):
+        envs.step(envs.action_masks().argmax(1))
+        for i, view in enumerate(inner.views()):
+            assert view == inner.view(i)
+            assert_rows(envs, i, inner._batch.game(i), view)
+
+
+def test_threads_change_no_result():
+    options = {"opponents": {"casual": 1, "learned": 1, highest: 1}, "autoreset_mode": "SameStep"}
+    one, many = (gymnasium.make_vec(ID, 50, threads=n, **options) for n in (1, 3))
+    ours, theirs = one.reset(seed=0), many.reset(seed=0)
+    for _ in range(100):
+        actions = ours[-1]["action_mask"].argmax(1)
+        ours, theirs = one.step(actions), many.step(actions)
+        assert all(map(np.array_equal, ours[:4], theirs[:4]))
+
+
+def test_new_opponents_sit_down_from_each_games_next_episode():
+    options = {"rules": "draw-3p", "episode": "round", "autoreset_mode": "SameStep"}
+    envs = gymnasium.make_vec(ID, 20, opponents="casual", **options)
+    before = gymnasium.make_vec(ID, 20, opponents="casual", **options)
+    after = gymnasium.make_vec(ID, 20, opponents=["master", Lowest()], **options)
+    for each in (envs, before, after):
+        each.reset(seed=0)
+    envs.set_opponents("smart")
+    envs.set_opponents(["master", Lowest()])
+    with pytest.raises(InputError, match="Did you mean"):
+        envs.set_opponents("mastr")
+    running = np.ones(20, bool)
+    while running.any():
+        ours, theirs = (each.step(each.action_masks().argmax(1)) for each in (envs, before))
+        assert np.array_equal(ours[1][running], theirs[1][running])
+        running &= ~ours[2]
+        assert np.array_equal(ours[0][running], theirs[0][running])
+    assert np.array_equal(envs.reset(seed=1)[0], after.reset(seed=1)[0])
+    for _ in range(20):
+        assert np.array_equal(*(e.step(e.action_masks().argmax(1))[0] for e in (envs, after)))
+    envs.set_opponents("smart")
+    assert len(envs._batch._packed.agents) == 3  # those no longer seated are let go
 
 
 def test_calls_out_of_order_are_explained():

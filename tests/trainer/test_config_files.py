@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 
 from dominoes_env import InputError, Rules
+from dominoes_env.inputs import shipped_files
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import (
     override,
     parse_assignments,
     read_config,
-    shipped_configs,
 )
 from tests.strategies import damaged
 
@@ -94,7 +94,7 @@ def test_a_mistake_names_the_file_the_key_and_the_cause(tmp_path, text, message)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
-@given(damaged(RULES.encode()), damaged(shipped_configs()["default"].read_bytes()))
+@given(damaged(RULES.encode()), damaged(shipped_files("train")["default"].read_bytes()))
 def test_damage_gives_a_clear_error_or_valid_settings(tmp_path_factory, rules, config):
     path = tmp_path_factory.getbasetemp() / "damaged.toml"
     with contextlib.suppress(InputError):
@@ -130,7 +130,7 @@ def test_settings_are_judged_together_and_a_preset_starts_afresh(tmp_path):
 
 
 def test_the_shipped_files_are_valid_and_default_holds_the_defaults():
-    assert {name for name in shipped_configs() if read_config(name) == Config()} == {"default"}
+    assert {name for name in shipped_files("train") if read_config(name) == Config()} == {"default"}
     rules = [Rules.resolve(path) for path in Path("configs/rules").iterdir()]
     assert {each.max_pip for each in rules} == {3, 9}
     with pytest.raises(InputError, match="Did you mean 'self-play'"):

@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dominoes_agents import DominoesVectorEnv
+from dominoes_agents.runners.lineups import Opponents
 from dominoes_env import InputError
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import fresh_seed
@@ -63,13 +64,30 @@ class DominoesVecEnv(VecEnv):
     def action_masks(self) -> Array:
         return self.envs.action_masks()
 
+    def history(self) -> Array:
+        return self.envs.history()
+
+    def history_seats(self) -> Array:
+        return self.envs.history_seats()
+
+    def hidden(self) -> Array:
+        return self.envs.hidden()
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        self.envs.set_opponents(opponents)
+
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         chosen = self._get_indices(indices)
         if method_name == "view":
             return [self.envs.view(i) for i in chosen]
-        if method_name not in ("action_masks", "render"):
+        if method_name == "set_opponents":
+            if len(set(chosen)) < self.num_envs:
+                raise InputError("The environments of a batch share their opponents.")
+            self.set_opponents(*args, **kwargs)
+            return [None] * self.num_envs
+        if method_name not in ("action_masks", "history", "history_seats", "hidden", "render"):
             raise AttributeError(f"The batched environments have no method {method_name!r}.")
         results = getattr(self.envs, method_name)(*args, **kwargs)
         return list(results) if indices is None else [results[i] for i in chosen]
@@ -95,7 +113,7 @@ class DominoesVecEnv(VecEnv):
 
 
 def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) -> DominoesVecEnv:
-    """`n_envs` one-learner environments for SB3. `options` are those of `DominoesGymEnv`."""
+    """`n_envs` one-learner environments for SB3. `options` are those of `DominoesVectorEnv`."""
     venv = DominoesVecEnv(DominoesVectorEnv(n_envs, autoreset_mode="SameStep", **options))
     if seed is not None:
         venv.seed(seed)

@@ -10,8 +10,8 @@ from dominoes_agents.compiled.bots import BOT, turn_number
 from dominoes_agents.compiled.network.forward import SCRATCH, pack
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.intrinsics import CACHE_LINE
-from dominoes_env.engine.state import SIGHT
 from dominoes_env.engine.streams import derive_keys
+from dominoes_env.views import sights_in
 
 
 class PackedBots:
@@ -42,11 +42,9 @@ class PackedBots:
         tables = states["table"]
         seats = tables["turn"][waiting]
         on_turn = rows["seating"][waiting, seats]
-        for index in np.unique(on_turn):
+        for index in np.flatnonzero(np.bincount(on_turn)):
             which, their_seats = waiting[on_turn == index], seats[on_turn == index]
-            sights = np.zeros(len(which), SIGHT)
-            sights["seat"], sights["hand"] = their_seats, states["hands"][which, their_seats]
-            sights["table"] = tables[which]
+            sights = sights_in(states, which, their_seats)
             turn = turn_number(tables["round"][which], tables["length"][which])
             keys = derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
             rows["answer"][which] = self.agents[index].choose(sights, keys)

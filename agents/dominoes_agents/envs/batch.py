@@ -6,26 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
 from dominoes_agents.compiled.loops import learner
 from dominoes_agents.runners.lineups import Opponents, load_lineups
-from dominoes_env import Game, IllegalActionWarning, InputError, Layout, MalformedAction, Rules
-from dominoes_env.actions import as_action
+from dominoes_env import IllegalActionWarning, InputError
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.dtypes import Array, repeat
 from dominoes_env.engine.state import NOBODY
-from dominoes_env.engine.streams import Stream, as_key, derive_key, derive_keys, fresh_seed
+from dominoes_env.engine.streams import fresh_seed
+from dominoes_env.envs.episode_batch import NO_ACTIONS, EpisodeBatch
 from dominoes_env.envs.options import given_decks, new_episodes
-from dominoes_env.game import snapshot
-from dominoes_env.inputs import MAX_SEED, pick, whole
-from dominoes_env.memory import require_memory
+from dominoes_env.envs.threads import share_out
+from dominoes_env.inputs import pick, whole
 from dominoes_env.rules import RulesSpec
 from dominoes_env.view import refusal
 
-_NO_ACTIONS = np.empty(0, np.int64)
+_NO_LIMIT = 2**62
 
 
 @dataclass(frozen=True)
@@ -37,10 +35,16 @@ class LearnerStep:
     rewards: Array
     flags: Array
     final_vectors: Array
+    final_masks: Array
 
     @property
     def terminated(self) -> Array:
         flags: Array = self.flags[learner.TERMINATED]
+        return flags
+
+    @property
+    def truncated(self) -> Array:
+        flags: Array = self.flags[learner.TRUNCATED]
         return flags
 
     @property
@@ -53,8 +57,10 @@ class LearnerStep:
         }
 
 
-class LearnerBatch:
+class LearnerBatch(EpisodeBatch):
     """With `same_step`, an episode's last step deals the next; otherwise the step after does."""
+
+    _ROW = "Environment"
 
     def __init__(
         self,
@@ -68,45 +74,54 @@ class LearnerBatch:
         skip_forced: bool,
         on_illegal: str,
         same_step: bool = False,
+        threads: int = 1,
+        step_limit: int | None = None,
     ) -> None:
-        self.rules = Rules.resolve(rules)
-        self.layout = Layout(self.rules)
-        self.size = whole("The number of environments", size, 1, 2**40)
-        # The state; and of observations, this step's, the last's, the final ones and two bounds.
-        each = learner.SLOT.itemsize + 5 * 4 * self.layout.size + 4 * self.rules.num_actions
-        require_memory(self.size, each, "environments")
+        super().__init__(size, rules, threads, learner.SLOT)
         self._raises = pick("on_illegal", on_illegal, ["forfeit", "raise"]) == "raise"
         self._same_step = same_step
         slot = np.zeros(1, learner.SLOT)
         slot["episode"] = new_episodes(self.rules, episode, reward, skip_forced)
         last_seat = self.rules.players - 1
         slot["fixed_seat"] = NOBODY if seat is None else whole("seat", seat, 0, last_seat)
-        agents, self._lineups, self._chances = load_lineups(opponents, self.rules)
-        self._packed = PackedBots(agents, ASK_CHOICES if skip_forced else ASK_ALWAYS)
-        self._arguments = self._packed.arguments()
+        limit = _NO_LIMIT if step_limit in (None, -1) else step_limit  # -1 as in gymnasium.make
+        slot["step_limit"] = whole("max_episode_steps", limit, 1, _NO_LIMIT)
         self._slots = repeat(slot, self.size)
         self._slots["episode"]["seed"] = self._keys(fresh_seed())
         self._decks = NO_DECKS
-        self._ready = False
+        self._learner_kind = ASK_CHOICES if skip_forced else ASK_ALWAYS
+        self._packed = PackedBots([], self._learner_kind)
+        self.set_opponents(opponents)
 
     @property
-    def seats(self) -> Array:
-        """The learner's seat in each episode."""
-        self._require_reset()
-        return self._slots["learner"].copy()
+    def _episodes(self) -> Array:
+        return self._slots["episode"]
+
+    @property
+    def _seats(self) -> Array:
+        return self._slots["learner"]
 
     @property
     def ended(self) -> Array:
         return self._slots["phase"] == learner.ENDED  # type: ignore[no-any-return]
 
-    def game(self, index: int) -> Game:
-        self._require_reset()
-        return snapshot(self.rules, self._slots["episode"]["state"][index : index + 1])
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Draw from these for episodes still to be dealt. Those under way keep theirs."""
+        agents, lineups, chances = load_lineups(opponents, self.rules)
+        with self._exclusive:
+            seating, former = self._slots["seating"][:, : self.rules.players], self._packed.agents
+            seated = [index for index in np.unique(seating).tolist() if index < len(former)]
+            # The bots go: the new ones, the former ones still seated, and last the learner.
+            renumbered = np.full(len(former) + 1, len(agents) + len(seated))
+            renumbered[seated] = len(agents) + np.arange(len(seated))
+            packed = PackedBots([*agents, *(former[i] for i in seated)], self._learner_kind)
+            seating[:], lineups[:, 0] = renumbered[seating], renumbered[-1]
+            self._packed, self._lineups, self._chances = packed, lineups, chances
 
     def masks(self) -> Array:
-        self._require_reset()
         masks = np.zeros((self.size, self.rules.num_actions), np.int8)
-        learner.mark_slots(self._slots, masks)
+        with self._looking():
+            learner.mark_slots(self._slots, masks)
         return masks
 
     def reset(
@@ -117,86 +132,68 @@ class LearnerBatch:
     ) -> LearnerStep:
         """Begin new episodes: everywhere, or in the rows marked in `which`."""
         decks = given_decks(options, self.rules)
-        if which is not None:
-            self._require_reset()
-        which = np.ones(self.size, bool) if which is None else which
-        episodes = self._slots["episode"]
-        pending = episodes["given"] > episodes["state"]["table"]["round"] + 1
-        if len(decks) and (pending & ~episodes["done"] & ~which).any():
-            raise InputError("Other environments still have given deals to play. Reset them too.")
-        if seed is not None:
-            keys = self._keys(seed)
-            reseeded = which & (np.not_equal(seed, None))  # type: ignore[call-overload]
-            episodes["seed"][reseeded], episodes["number"][reseeded] = keys[reseeded], 0
-        if len(decks):
-            self._decks, episodes["given"] = decks, 0
-        self._slots["phase"][which], self._slots["use_decks"] = learner.UNDEALT, len(decks) > 0
-        self._slots["use_decks"] &= which
-        step = self._advance(_NO_ACTIONS, np.zeros((4, self.size), bool))
-        for i in np.flatnonzero(~which).tolist():
-            view = self.game(i).view(self._slots["learner"][i])
-            step.vectors[i], step.masks[i] = view.observation(), view.action_mask()
-        return step
+        with self._exclusive:
+            if which is not None:
+                self._require_reset()
+            which = np.ones(self.size, bool) if which is None else which
+            episodes = self._slots["episode"]
+            pending = episodes["given"] > episodes["state"]["table"]["round"] + 1
+            if len(decks) and (pending & ~episodes["done"] & ~which).any():
+                raise InputError(
+                    "Other environments still have given deals to play. Reset them too."
+                )
+            self._reseed(seed, which)
+            if len(decks):
+                self._decks, episodes["given"] = decks, 0
+            self._slots["phase"][which] = learner.UNDEALT
+            self._slots["use_decks"] = which & (len(decks) > 0)
+            step = self._advance(NO_ACTIONS, self._no_flags())
+            if not which.all():
+                others = self.views()[~which]
+                step.vectors[~which], step.masks[~which] = others.observations, others.masks
+            return step
 
     def step(self, actions: Any) -> LearnerStep:
-        self._require_reset()
-        actions = self._checked(actions)
-        flags = np.zeros((4, self.size), bool)
-        if learner.find_illegal(self._slots, actions, flags):
-            index = int(flags[learner.ILLEGAL].argmax())
-            if self._raises:
-                game = self.game(index)
-                error = refusal(game.view(game.turn), int(actions[index]))
-                raise type(error)(f"Environment {index}: {error}" if self.size > 1 else error)
-            warnings.warn(
-                "A masked-out action forfeits the episode. Choose among env.action_masks() or "
-                'info["action_mask"], as MaskablePPO does, or pass on_illegal="raise".',
-                IllegalActionWarning,
-                stacklevel=3,
-            )
-        return self._advance(actions, flags)
+        with self._exclusive:
+            self._require_reset()
+            actions, flags = self._checked(actions), self._no_flags()
+            if learner.find_illegal(self._slots, actions, flags):
+                index = int(flags[learner.ILLEGAL].argmax())
+                if self._raises:
+                    raise self._naming(index, refusal(self.view(index), int(actions[index])))
+                warnings.warn(
+                    "A masked-out action forfeits the episode. Choose among env.action_masks() or "
+                    'info["action_mask"], as MaskablePPO does, or pass on_illegal="raise".',
+                    IllegalActionWarning,
+                    stacklevel=3,
+                )
+            return self._advance(actions, flags)
+
+    def _no_flags(self) -> Array:
+        return np.zeros((len(learner.FLAGS), self.size), bool)
 
     def _advance(self, actions: Array, flags: Array) -> LearnerStep:
+        slots, width, count = self._slots, self.layout.size, self.rules.num_actions
+        finals = self.size if self._same_step else 0
         step = LearnerStep(
-            vectors=np.empty((self.size, self.layout.size), np.float32),
-            masks=np.zeros((self.size, self.rules.num_actions), np.int8),
+            vectors=np.empty((self.size, width), np.float32),
+            masks=np.zeros((self.size, count), np.int8),
             rewards=np.zeros(self.size),
             flags=flags,
-            final_vectors=np.zeros((self.size * self._same_step, self.layout.size), np.float32),
+            final_vectors=np.zeros((finals, width), np.float32),
+            final_masks=np.zeros((finals, count), np.int8),
         )
-        slots, setting = self._slots, (self._decks, self._lineups, self._chances, *self._arguments)
-        outputs = (step.vectors, step.masks, step.rewards, step.flags, step.final_vectors)
+
+        def work(start: int, stop: int) -> int:
+            setting = self._decks, self._lineups, self._chances, *self._packed.arguments()
+            return learner.advance_slots(
+                start, stop, slots, actions, *setting, *vars(step).values()
+            )
+
         self._ready = False  # if an opponent raises, the step is half done
-        while learner.advance_slots(slots, actions, *setting, *outputs):
+        while any(share_out(work, self.size, self.threads)):
             waiting = (slots["phase"] == learner.OPENING) | (slots["phase"] == learner.STEPPING)
             self._packed.ask(slots, slots["episode"]["state"], np.flatnonzero(waiting))
-            actions = _NO_ACTIONS
+            actions = NO_ACTIONS
         self._ready = True
         return step
-
-    def _checked(self, actions: Any) -> Array:
-        limit = self.rules.num_actions
-        if isinstance(actions, list | tuple):  # NumPy would turn a stray True into 1
-            actions = [as_action(action, limit) for action in actions]
-        array = np.asarray(actions)
-        if array.shape != (self.size,):
-            raise MalformedAction(f"Expected {self.size} actions, not shape {array.shape}.")
-        if array.dtype.kind not in "iu":
-            raise MalformedAction(f"Actions are integer ids, not {array.dtype} values.")
-        as_action(array.min(), limit)
-        as_action(array.max(), limit)
-        return np.array(array, np.int64)
-
-    def _keys(self, seed: Any) -> Array:
-        """One seed is hashed into a key for each row. A seed for each row is used as it is."""
-        if not isinstance(seed, list | tuple | range) and not getattr(seed, "ndim", 0):
-            root = derive_key(whole("seed", seed, 0, MAX_SEED), Stream.BATCH)
-            return derive_keys(root, np.arange(self.size))
-        if len(seed) != self.size:
-            raise InputError(f"Expected one seed or {self.size}, not {len(seed)}.")
-        seeds = (0 if each is None else whole("seed", each, 0, MAX_SEED) for each in seed)
-        return np.array([as_key(each) for each in seeds], np.int64)
-
-    def _require_reset(self) -> None:
-        if not self._ready:
-            raise ResetNeeded("Call reset() first, and again after an opponent has raised.")

@@ -74,7 +74,11 @@ class DominoesGymEnv(gymnasium.Env[Array, Any]):
 
     def view(self) -> View:
         """All that the learner may know, as bots take it."""
-        return self._batch.game(0).view(self._batch.seats[0])
+        return self._batch.view(0)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Play against these from the next episode on."""
+        self._batch.set_opponents(opponents)
 
     def render(self) -> Any:
         return render(self._batch.game(0), self.render_mode)

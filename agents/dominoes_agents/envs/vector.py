@@ -12,10 +12,10 @@ from gymnasium.vector.utils import batch_space
 from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
 from dominoes_agents.envs.single import DominoesGymEnv
 from dominoes_agents.runners.lineups import Opponents
-from dominoes_env import InputError, View
+from dominoes_env import InputError, View, Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.envs.options import reset_option
-from dominoes_env.inputs import pick, whole
+from dominoes_env.inputs import pick
 from dominoes_env.render.modes import as_render_mode, render
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
@@ -40,6 +40,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
     ) -> None:
         name = getattr(autoreset_mode, "value", autoreset_mode)
         self._mode = _MODES[pick("autoreset_mode", name, _MODES)]
@@ -55,6 +56,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
             skip_forced=skip_forced,
             on_illegal=on_illegal,
             same_step=self._mode is AutoresetMode.SAME_STEP,
+            threads=threads,
         )
         self.num_envs = self._batch.size
         self.rules, self.layout = self._batch.rules, self._batch.layout
@@ -96,8 +98,27 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
 
     def view(self, index: int) -> View:
         """All that the learner of one environment may know."""
-        index = whole("index", index, 0, self.num_envs - 1)
-        return self._batch.game(index).view(self._batch.seats[index])
+        return self._batch.view(index)
+
+    def views(self) -> Views:
+        """The same for every environment, as an agent's `act_batch` takes it."""
+        return self._batch.views()
+
+    def history(self) -> Array:
+        """(num_envs, `rules.longest_round`): the action ids of each round, padded with -1."""
+        return self._batch.history()
+
+    def history_seats(self) -> Array:
+        """The seat that took each action of `history()`, padded alike."""
+        return self._batch.history_seats()
+
+    def hidden(self) -> Array:
+        """For critics: the other hands in turn order from the learner, then the boneyard."""
+        return self._batch.hidden()
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Play against these from each environment's next episode on."""
+        self._batch.set_opponents(opponents)
 
     def render(self) -> tuple[Any, ...]:
         games = map(self._batch.game, range(self.num_envs))

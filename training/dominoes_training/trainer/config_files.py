@@ -11,23 +11,22 @@ from pydantic import ValidationError
 from dominoes_agents.bots.specs import spec_path
 from dominoes_env import InputError, Rules
 from dominoes_env.errors import brief
-from dominoes_env.inputs import fold, named_file, parse_toml, pick, read_toml, require_version
+from dominoes_env.inputs import (
+    fold,
+    named_file,
+    parse_toml,
+    pick,
+    read_toml,
+    require_version,
+    shipped_files,
+)
 from dominoes_env.rules import PRESETS
 from dominoes_training.trainer.config import PAST, SELF, VERSION, Config
-
-_PACKAGE = Path(__file__).parents[1]
-
-
-def shipped_configs() -> dict[str, Path]:
-    """The training configs by name: inside an installed package, or at the top of a checkout."""
-    folder = _PACKAGE / "configs"
-    folder = (folder if folder.is_dir() else _PACKAGE.parents[1] / "configs") / "train"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def read_config(spec: str | PathLike[str]) -> Config:
     """The config in a TOML file, or a shipped one by name."""
-    shipped = shipped_configs()
+    shipped = shipped_files("train")
     path = named_file(spec, shipped) or shipped[pick("config", spec, shipped)]
     return _validate(read_toml(path), str(path), path.parent)
 

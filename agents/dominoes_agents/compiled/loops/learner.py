@@ -22,7 +22,7 @@ from dominoes_env.engine.table import NO_ACTION, is_legal, same_side, seat_after
 # A slot is dealt and played up to the learner's first turn (OPENING), waits for an action
 # (READY) and is played up to the next (STEPPING). ENDED waits for a reset.
 UNDEALT, OPENING, READY, STEPPING, ENDED = range(5)
-TERMINATED, WON, ROUND_ENDED, ILLEGAL = range(4)  # the rows of `flags`
+TERMINATED, TRUNCATED, WON, ROUND_ENDED, ILLEGAL = FLAGS = range(5)  # the rows of `flags`
 _SEATS, _BOTS = int(Stream.SEATS), int(Stream.BOTS)
 
 
@@ -32,6 +32,8 @@ class Slot(Protocol):
     fixed_seat: Seat  # or NOBODY
     learner: Seat
     key: Key  # of the bots
+    steps: int  # of the learner, in this episode
+    step_limit: int
     use_decks: bool
     seating: Annotated[Array, "i8", MAX_SEATS]
     episode: Episode
@@ -62,6 +64,7 @@ def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
     )
     slot.key = derive(state.key, _BOTS)
     slot.phase, slot.answer, slot.use_decks = OPENING, NO_ACTION, False
+    slot.steps = 0
 
 
 @inline
@@ -89,9 +92,8 @@ def find_illegal(slots: Array, actions: Array, flags: Array) -> int:
     for i in range(len(slots)):
         slot = slots[i]
         state = slot.episode.state
-        if not slot.episode.done and not is_legal(
-            state.table, state.hands[slot.learner], actions[i]
-        ):
+        playing = slot.phase != ENDED and not slot.episode.done
+        if playing and not is_legal(state.table, state.hands[slot.learner], actions[i]):
             flags[ILLEGAL, i] = True
             found += 1
     return found
@@ -103,6 +105,7 @@ def _accept(slot: Slot, action: Action, illegal: bool) -> None:
         slot.phase = UNDEALT
         return
     slot.phase = STEPPING
+    slot.steps += 1
     if illegal:
         forfeit(slot.episode, slot.learner)
     elif not slot.episode.done:
@@ -114,13 +117,15 @@ def _report(slot: Slot, i: int, rewards: Array, flags: Array) -> None:
     episode, table = slot.episode, slot.episode.state.table
     rewards[i], episode.rewards[slot.learner] = episode.rewards[slot.learner], 0.0
     flags[ROUND_ENDED, i], episode.round_ended = episode.round_ended, False
-    flags[TERMINATED, i] = episode.done
+    flags[TERMINATED, i], flags[TRUNCATED, i] = episode.done, slot.steps >= slot.step_limit
     if episode.done and not flags[ILLEGAL, i]:
         flags[WON, i] = same_side(table, table.round_winner, slot.learner)
 
 
 @kernel
 def advance_slots(
+    start: int,
+    stop: int,
     slots: Array,
     actions: Array,
     decks: Array,
@@ -134,6 +139,7 @@ def advance_slots(
     rewards: Array,
     flags: Array,
     final_vectors: Array,
+    final_masks: Array,
 ) -> int:
     """Take `actions`, if there are any, and play each slot on to its learner's next turn.
 
@@ -141,7 +147,7 @@ def advance_slots(
     slots wait for an opponent in Python; call again, without actions, once they have answers.
     """
     waiting = 0
-    for i in range(len(slots)):
+    for i in range(start, stop):
         prefetch(slots, i + 2)
         slot = slots[i]
         state = slot.episode.state
@@ -153,15 +159,15 @@ def advance_slots(
             if not _reach_learner(slot, decks, (kinds, weights, scratches[0])):
                 waiting += 1
                 break
-            ended = slot.phase == STEPPING and slot.episode.done
+            ended = False
             if slot.phase == STEPPING:
                 _report(slot, i, rewards, flags)
+                ended = flags[TERMINATED, i] or flags[TRUNCATED, i]
             restart = ended and len(final_vectors) > 0
             slot.phase = UNDEALT if restart else ENDED if ended else READY
             hand = state.hands[slot.learner]
             encode(state.table, slot.learner, hand, final_vectors[i] if restart else vectors[i])
-            if not restart:
-                mark_legal(state.table, slot.learner, hand, masks[i])
+            mark_legal(state.table, slot.learner, hand, final_masks[i] if restart else masks[i])
     return waiting
 
 

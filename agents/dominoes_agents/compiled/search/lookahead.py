@@ -155,7 +155,7 @@ def search_one(
     """
     sight, search, bots = sights[0], searches[0], (kinds, weights, scratches[0])
     table = sight.table
-    form_belief(sight, search.belief, clues)
+    form_belief(sight, search.belief, clues, table.length)
     _begin(search, sight, bots)
     draws = rollouts = 0
     while rollouts + draws // _DRAWS_PER_ROLLOUT < budget or not search.deals:

@@ -1,0 +1,204 @@
+"""From a typed hand and moves to a view, or to the reason why there is no such position."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.actions import (
+    END_NAMES,
+    Tile,
+    action_name,
+    play_action,
+    tile_index,
+    tile_name,
+    tiles_in,
+)
+from dominoes_env.deals_that_fit import crowded_tiles
+from dominoes_env.engine import single
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.state import NOBODY, SIGHT
+from dominoes_env.engine.tiles import DRAW, LEFT, OUTRANKING, PASS
+from dominoes_env.errors import InputError, brief
+from dominoes_env.inputs import flag, whole
+from dominoes_env.notation import TypedMove, read_hand, read_moves
+from dominoes_env.rules import Rules, empty_table
+from dominoes_env.view import View
+
+MAX_ROUND = 10**6
+MAX_SCORE = 10**6
+
+
+def typed_view(
+    rules: Rules,
+    hand: Any,
+    moves: Any,
+    *,
+    seat: int,
+    opener: int,
+    scores: Sequence[int] | None,
+    round: int,
+    leader: int | None,
+    after_tie: bool,
+) -> View:
+    held, typed, last_seat = read_hand(hand), read_moves(moves), rules.players - 1
+    _require_tiles_once(rules, held, typed)
+    sights = np.zeros(1, SIGHT)
+    sights["seat"] = seat = whole("seat", seat, 0, last_seat)
+    sights["hand"] = sum(1 << tile_index(tile) for tile in held)
+    sights["table"] = empty_table(rules)
+    table, opener = sights["table"], whole("opener", opener, 0, last_seat)
+    table["round"] = whole("round", round, 0, MAX_ROUND)
+    table["scores"][0, : rules.players] = points = _scores(rules, scores)
+    table["winner"] = table["round_winner"] = NOBODY
+    winner_opens = not flag("after_tie", after_tie) and rules.opening == "winner" and round > 0
+    best_opens = not winner_opens and not (rules.opening == "rotate" and round > 0)
+    single.begin_sight(sights, opener, best_opens)
+
+    open_numbers = []
+    for number, move in enumerate(typed, 1):
+        view = View(rules, sights)
+        open_numbers.append(view.ends)
+        try:
+            single.announce_in_sight(sights, _action(view, sights, move))
+        except InputError as error:
+            raise InputError(f"Move {number} ({move.text}): {error}") from None
+
+    if leader is None:
+        leader = opener if winner_opens else points.index(max(points))
+    table["leader"] = whole("leader", leader, 0, last_seat)
+    if max(points) >= rules.target_score and not table["over"][0]:
+        raise InputError(
+            f"A score of {max(points)} has already won a match to {rules.target_score}."
+        )
+    view = View(rules, sights)
+    _require_hand_size(view)
+    if best_opens and not typed:
+        _require_opener(view)
+    if crowded_tiles(view, len(typed)):
+        raise _contradiction(view, typed, open_numbers)
+    return view
+
+
+def _names(tiles: Sequence[Tile]) -> str:
+    return ", ".join(map(tile_name, tiles))
+
+
+def _require_tiles_once(rules: Rules, held: list[Tile], moves: list[TypedMove]) -> None:
+    where: dict[Tile, str] = {}
+    played = [(move.tile, f"at move {number}") for number, move in enumerate(moves, 1)]
+    for tile, place in [*((tile, "in the hand") for tile in held), *played]:
+        if tile is None:
+            continue
+        if tile not in rules.tiles:
+            raise InputError(
+                f"{tile_name(tile)}, {place}, is not in a set that goes up to {rules.max_pip}."
+            )
+        if tile in where:
+            hint = " The hand is what the seat holds now." if where[tile] != place else ""
+            hint = hint if tile in held else ""
+            raise InputError(f"{tile_name(tile)} comes twice: {where[tile]} and {place}.{hint}")
+        where[tile] = place
+
+
+def _scores(rules: Rules, scores: Sequence[int] | None) -> list[int]:
+    """One for each seat. Partnerships may give one for each side."""
+    if scores is None:
+        return [0] * rules.players
+    if not hasattr(scores, "__len__") or len(scores) not in (rules.players, rules.sides):
+        raise InputError(f"scores must be {rules.players} numbers, not {brief(scores)}.")
+    points = [whole("A score", each, 0, MAX_SCORE) for each in scores]
+    by_seat = [points[seat % rules.sides] for seat in range(rules.players)]
+    if points != by_seat[: len(points)]:
+        raise InputError(f"Partners share a score, so scores cannot be {brief(scores)}.")
+    return by_seat
+
+
+def _action(view: View, sights: Array, move: TypedMove) -> int:
+    """The id of a move, as far as what is public allows it."""
+    if sights["table"]["over"][0]:
+        how = "was blocked" if sights["table"]["blocked"][0] else "was won"
+        raise InputError(f"the round {how} by the move before.")
+    if move.tile is not None:
+        return play_action(move.tile, _end(view, move, move.tile))
+    if view.ends is None:
+        raise InputError("a round opens with a tile.")
+    action = PASS if move.text == "pass" else DRAW
+    if action == single.action_when_stuck(sights):
+        return action
+    if action == PASS:
+        raise InputError(f"seat {view.turn} must draw, and not pass, while it may.")
+    raise InputError(
+        "no tile is left to draw." if view.rules.draw else "these rules have no drawing."
+    )
+
+
+def _end(view: View, move: TypedMove, tile: Tile) -> int:
+    if view.ends is None:
+        if move.covers is not None or move.end not in (None, *END_NAMES[:2]):
+            raise InputError("it is the first tile, so there is no end to put it on.")
+        return LEFT
+    shown = " and ".join(f"{number} ({END_NAMES[end]})" for end, number in enumerate(view.ends))
+    fitting = [end for end, number in enumerate(view.ends) if number in tile]
+    if not fitting:
+        raise InputError(f"it fits no end. The ends are {shown}.")
+    meant = [
+        end
+        for end in fitting
+        if move.end in (None, END_NAMES[end]) and move.covers in (None, view.ends[end])
+    ]
+    if not meant:
+        raise InputError(
+            f"it does not fit there. The ends are {shown}: the first tile lies with its lower half "
+            f"on the left. Did you mean {tile_name(tile)} on {view.ends[fitting[0]]}?"
+        )
+    if len({view.ends[end] for end in meant}) > 1:
+        ways = (f"{action_name(play_action(tile, end))} (on {view.ends[end]})" for end in meant)
+        raise InputError(f"it can be read in two ways. Write {' or '.join(ways)}.")
+    return meant[0]
+
+
+def _require_hand_size(view: View) -> None:
+    held, expected = len(view.hand), view.hand_sizes[view.seat]
+    if held != expected:
+        own = Counter(min(action, DRAW + 1) for seat, action in view.history if seat == view.seat)
+        raise InputError(
+            f"The hand has {held} tiles, but should have {expected}: seat {view.seat} was dealt "
+            f"{view.rules.hand_size}, drew {own[DRAW]} and played {own[DRAW + 1]}, given that "
+            f"seat {view.opener} opened. If another did, give it as the opener."
+        )
+
+
+def _require_opener(view: View) -> None:
+    """Before a required opening, the opener must be able to hold the best tile dealt."""
+    better = set(view.rules.tiles)
+    for tile in view.hand:
+        better &= set(tiles_in(int(OUTRANKING[tile_index(tile)])))
+    if view.seat != view.opener and not better:
+        raise InputError(
+            f"Seat {view.opener} cannot open: seat {view.seat} holds the best tile of the set."
+        )
+    if view.seat == view.opener and len(better) > view.boneyard_size:
+        raise InputError(
+            f"Seat {view.seat} cannot open: another seat must hold one of "
+            f"{_names(sorted(better))}, which outrank its tiles. Give that seat as the opener."
+        )
+
+
+def _contradiction(view: View, moves: list[TypedMove], open_numbers: list[Any]) -> InputError:
+    """Blames the first move that no deal can explain, given where each tile turned out to be."""
+    number = next(n for n in range(1, len(moves) + 1) if crowded_tiles(view, n))
+    crowded = tiles_in(crowded_tiles(view, number))
+    (seat, _), move = view.history[number - 1], moves[number - 1]
+    if move.tile is not None:
+        outranking = tiles_in(int(OUTRANKING[tile_index(move.tile)]))
+        suspects = [tile for tile in crowded if tile in outranking]
+        cause = "the best tile dealt must open, and it is outranked by {}, which was dealt"
+    else:
+        earlier = [each.tile for each in moves[:number]]
+        numbers = set(open_numbers[number - 1])
+        suspects = [tile for tile in crowded if numbers & set(tile) and tile not in earlier]
+        cause = f"seat {seat} must then have held {{}}, which fits, and so had to play"
+    names = f"one of {_names(suspects)}" if len(suspects) > 1 else _names(suspects)
+    return InputError(f"Move {number} ({move.text}): {cause.format(names)}.")

@@ -1,0 +1,101 @@
+"""Many views at once, for agents that decide in batches."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import overload
+
+import numpy as np
+
+from dominoes_env.engine.dtypes import Array, copy_of
+from dominoes_env.engine.many import PADDING, take_sights, write_history
+from dominoes_env.engine.state import SIGHT
+from dominoes_env.errors import InputError, brief
+from dominoes_env.layout import Layout, observe
+from dominoes_env.rules import Rules
+from dominoes_env.view import View, sights_of
+
+
+class Views(Sequence[View]):
+    """A sequence of `View` that also has their contents as arrays, with a row for each.
+
+    An array, like a single view, is made only when it is asked for.
+    """
+
+    def __init__(self, rules: Rules, sights: Array) -> None:
+        self.rules, self._sights = rules, sights
+
+    @classmethod
+    def of(cls, views: Iterable[View]) -> "Views":
+        """Single views, which share their rules, as a batch."""
+        if isinstance(views, Views):
+            return views
+        listed = list(views) if isinstance(views, Iterable) else []
+        if not listed or not all(isinstance(view, View) for view in listed):
+            raise InputError(f"Expected a list of one or more Views, not {brief(views)}.")
+        if any(view.rules != listed[0].rules for view in listed):
+            raise InputError("The views of a batch must share their rules.")
+        return cls(listed[0].rules, np.concatenate([sights_of(view) for view in listed]))
+
+    def __len__(self) -> int:
+        return len(self._sights)
+
+    @overload
+    def __getitem__(self, index: int) -> View: ...
+
+    @overload
+    def __getitem__(self, index: "slice | Array") -> "Views": ...
+
+    def __getitem__(self, index: "int | slice | Array") -> "View | Views":
+        rows = range(len(self))
+        if isinstance(index, int | np.integer):
+            return View(self.rules, copy_of(self._sights[rows[index] :][:1]))
+        return Views(self.rules, np.ascontiguousarray(self._sights[index]).reshape(-1))
+
+    @cached_property
+    def _observed(self) -> tuple[Array, Array]:
+        return observe(self._sights, Layout(self.rules))
+
+    @property
+    def observations(self) -> Array:
+        """(views, `Layout.size`) float32."""
+        return self._observed[0]
+
+    @property
+    def masks(self) -> Array:
+        """(views, actions) int8."""
+        return self._observed[1]
+
+    @property
+    def seats(self) -> Array:
+        """(views,): whose view each is."""
+        return self._sights["seat"].copy()
+
+    @cached_property
+    def history(self) -> Array:
+        """(views, `rules.longest_round`): each round's action ids, padded with -1."""
+        return histories(self._sights["table"], self.rules, of_seats=False)
+
+    @cached_property
+    def history_seats(self) -> Array:
+        """The seat that took each action of `history`, padded alike."""
+        return histories(self._sights["table"], self.rules, of_seats=True)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} views of {self.rules.name} games>"
+
+
+def all_sights(views: Views) -> Array:
+    return views._sights
+
+
+def sights_in(states: Array, rows: Array, seats: Array) -> Array:
+    """What `seats[i]` sees of `states[rows[i]]`."""
+    sights = np.zeros(len(rows), SIGHT)
+    take_sights(states, rows, np.ascontiguousarray(seats), sights)
+    return sights
+
+
+def histories(tables: Array, rules: Rules, *, of_seats: bool) -> Array:
+    out = np.full((len(tables), rules.longest_round), PADDING, np.int32)
+    write_history(tables, of_seats, out)
+    return out

@@ -1,0 +1,210 @@
+"""Positions without their hidden tiles: typed ones, their keys, and the games that fit them."""
+
+import io
+import random
+from collections import Counter
+from itertools import permutations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from dominoes_env import DRAW, PRESETS, Game, InputError, Rules, View, action_name
+from tests.bots.test_search import fitting_deals
+from tests.playing import positions, replayed
+from tests.strategies import any_rules, deal_from, seeds
+
+HAND = "6-1 4-4 3-0 2-2 5-0 1-0"
+TINY_DECKS = [d for d in permutations(Rules(2, 2, max_pip=2).tiles) if d[0] < d[1] and d[2] < d[3]]
+
+
+def retyped(view, after_tie=False, as_text=False):
+    actions = [action for _, action in view.history]
+    return View.from_moves(
+        view.rules,
+        " ".join(f"{high}|{low}" for low, high in view.hand) if as_text else view.hand,
+        ", ".join(map(action_name, actions)) if as_text else actions,
+        seat=view.seat,
+        opener=view.opener,
+        scores=view.scores,
+        round=view.round,
+        leader=view.leader,
+        after_tie=after_tie,
+    )
+
+
+def assert_every_view_comes_back(rules, seed, rounds):
+    game, rng, tied = Game(rules, seed=seed), random.Random(seed), False
+    while game.round < rounds:
+        view = game.view(rng.randrange(game.rules.players))
+        again = retyped(view, tied, as_text=rng.random() < 0.5)
+        assert (again, again.key(), again.legal_actions) == (view, view.key(), view.legal_actions)
+        assert np.array_equal(again.observation(), view.observation())
+        if game.winner is not None:
+            break
+        if result := game.step(rng.choice(game.legal_actions())):
+            tied = result.winner is None
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_from_moves_gives_back_every_view_of_a_match(preset):
+    assert_every_view_comes_back(preset, 0, rounds=100)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(any_rules, seeds)
+def test_and_under_any_rules(rules, seed):
+    assert_every_view_comes_back(rules, seed, rounds=3)
+
+
+@pytest.mark.parametrize(
+    ("hand", "moves"),
+    [
+        ("16,44,03,22,05,01", "66 36"),
+        ("[6|1][4|4] [3|0]\r\n[2|2];[5|0], [1|0].", "6:6\n6:3 ON 6"),
+        ("(6, 1), (4, 4), (3, 0), (2, 2), (5, 0), (1, 0)", "6 - 6, 3-6L"),
+        ("\ufeff6\u20131\u00a04\u20114 3\u22120 \uff12-\uff12 5/0 1-0 ", "6-6 Right,6-3 Left"),
+        ([(6, 1), "4-4", [3, 0], np.array([2, 2]), "50 10"], ["6-6", np.int64(50)]),
+    ],
+)
+def test_it_reads_what_people_type(hand, moves):
+    assert View.from_moves("classic-duel", hand, moves) == View.from_moves(
+        "classic-duel", HAND, "6-6, 6-3"
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"moves": "6-6, 6-1"}, "1-6 comes twice: in the hand and at move 2"),
+        ({"hand": HAND + " 1-6"}, "1-6 comes twice"),
+        ({"moves": "6-6, 5-3"}, r"Move 2 \(5-3\): it fits no end. The ends are 6 \(left\)"),
+        ({"moves": "6-6, 6-3, 3-2 right"}, "does not fit there.*Did you mean 2-3 on 3"),
+        ({"moves": "6-6, 6-3, 6-2, 3-2"}, r"Move 4.*two ways.*left \(on 3\) or 2-3 right \(on 2\)"),
+        ({"moves": "6-6, 7-6"}, "6-7, at move 2, is not in a set that goes up to 6"),
+        ({"hand": "6-1 4-4"}, "has 2 tiles, but should have 6: seat 0 was dealt 7, drew 0 and pl"),
+        ({"moves": "6-6, pass"}, "Move 2 .* must draw"),
+        ({"moves": "6-6, draw", "rules": "block-2p"}, "no drawing"),
+        ({"moves": "draw"}, "opens with a tile"),
+        ({"moves": "6-6 on 6"}, "first tile"),
+        ({"moves": "6-6" + " draw" * 15}, "Move 16 .*no tile is left"),
+        (
+            {"moves": "6-6 6-3 pass pass", "rules": "block-2p"},
+            r"Move 3 .*seat 0 must then have held 0-3",
+        ),
+        ({"moves": "6-6 6-3 pass pass pass", "rules": "block-2p"}, "Move 5 .*was blocked"),
+        (
+            {"moves": "6-6 pass 6-2 2-1 1-1 6-5", "hand": "44 30 22 50", "rules": "block-2p"},
+            r"Move 2 \(pass\): seat 1 must then have held 5-6",
+        ),
+        ({"moves": "6-6" + " draw" * 11}, r"Move 1\d \(draw\): seat 1 must then have held one of"),
+        ({"moves": "3-3, 3-6"}, r"Move 1 \(3-3\): the best tile .* outranked by 4-4"),
+        ({"moves": "5-5 5-6 6-6", "hand": "44 30 22 50 10"}, "Move 1 .* outranked by 6-6"),
+        ({"moves": "", "hand": HAND + " 6-6", "opener": 1}, "Seat 1 cannot open"),
+        ({"moves": "", "hand": HAND + " 6-5", "rules": "partners"}, "one of 5-5, 6-6"),
+        ({"moves": "6-6, 6 3"}, "In the moves, '6 3' cannot be read"),
+        ({"moves": "6-6, 636"}, "'636' cannot be read"),
+        ({"moves": "6-6, 6-3 lft"}, "'lft' cannot be read"),
+        ({"hand": "6-1 left"}, "only tiles"),
+        ({"hand": 61}, "text or a list"),
+        ({"moves": [999]}, "out of range"),
+        ({"moves": " " * 10_001}, "limit of 10,000 characters"),
+        ({"moves": iter(int, 1)}, "limit of 1,000 entries"),
+        ({"scores": (100, 0)}, "already won"),
+        ({"scores": (1,)}, "2 numbers"),
+        ({"scores": (1, 2, 3, 4), "rules": "partners"}, "Partners share"),
+        ({"seat": 2}, "seat must be"),
+    ],
+)
+def test_a_position_that_cannot_be_is_refused_with_its_cause(changes, words):
+    with pytest.raises(InputError, match=words):
+        View.from_moves(**{"rules": "classic-duel", "hand": HAND, "moves": "6-6, 6-3"} | changes)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.integers(0, 10**6), st.booleans(), st.randoms(use_true_random=False))
+def test_a_position_is_accepted_exactly_if_some_deal_leads_to_it(seed, draw, rng):
+    """One tile of the hand is swapped for an unseen one, and every deal is then tried."""
+    rules = Rules(max_pip=2, hand_size=2, draw=draw)
+    view = rng.choice([game.view(0) for game in positions(rules, seed, rounds=1)])
+    seen = {*view.hand, *(tuple(sorted(tile)) for tile in view.line)}
+    hand = sorted([*view.hand[1:], rng.choice(sorted(set(rules.tiles) - seen))])
+    twins = (replayed(rules, deal_from(rules, list(d)), view.history) for d in TINY_DECKS)
+    views = [twin.view(0) for twin in twins if twin]
+    exists = any(sorted(v.hand) == hand and v.opener == view.opener for v in views)
+    try:
+        View.from_moves(rules, hand, [action for _, action in view.history], opener=view.opener)
+    except InputError:
+        assert not exists
+    else:
+        assert exists
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(any_rules, seeds)
+def test_sampled_games_are_in_the_position_and_could_have_been_played(rules, seed):
+    for turn, game in enumerate(positions(rules, seed, rounds=2)):
+        view = game.view(turn % rules.players)
+        [twin] = view.sample_games(1, seed=seed)
+        assert (twin.view(view.seat), twin.turn) == (view, game.turn)
+        if not view.round:
+            again = replayed(rules, twin.deal, view.history)
+            assert (again.hands, again.turn) == (twin.hands, twin.turn)
+
+
+@pytest.mark.parametrize("rules", [Rules(max_pip=3, hand_size=3), Rules(3, 2, max_pip=3)])
+def test_sampled_games_match_exact_enumeration(rules):
+    checked = 0
+    for game in (game for seed in range(200) for game in positions(rules, seed, rounds=1)):
+        view = game.view(game.turn)
+        drawers = [seat for seat, action in view.history if action == DRAW]
+        if not 2 <= len(drawers) <= 3 or set(drawers) == {game.turn}:
+            continue
+        if len(exact := Counter(fitting_deals(game))) < 3:
+            continue
+        found = Counter(twin.hands for twin in view.sample_games(8000, seed=0))
+        assert found.keys() == exact.keys()
+        for hands, ways in exact.items():
+            assert found[hands] / 8000 == pytest.approx(ways / exact.total(), abs=0.02)
+        if (checked := checked + 1) == 4:
+            break
+    assert checked == 4
+
+
+def test_samples_follow_their_seed_and_deal_on_differently():
+    view = View.from_moves("classic-duel", HAND, "6-6, 6-3")
+    first, again, other = ([g.deal for g in view.sample_games(5, seed)] for seed in (0, 0, 1))
+    assert first == again != other
+    assert len({game.seed for game in view.sample_games(5)}) == 5
+    with pytest.raises(InputError, match="from 0 to 100,000"):
+        view.sample_games(10**9)
+
+
+def test_keys_are_equal_exactly_when_two_seats_know_the_same():
+    rules, known = Rules(max_pip=2, hand_size=2, target_score=3), {}
+    for game in (game for seed in range(150) for game in positions(rules, seed)):
+        for view in map(game.view, range(2)):
+            facts = view.seat, view.hand, view.history, view.scores, view.round
+            known.setdefault(view.key(), set()).add((*facts, view.opener, view.leader))
+    assert all(len(each) == 1 for each in known.values())
+    assert len(set.union(*known.values())) == len(known)
+    assert (
+        len({View.from_moves(name, HAND, "66 63").key() for name in ("draw-2p", "block-2p")}) == 2
+    )
+
+
+def test_a_notebook_shows_games_and_views_and_a_view_hides_tiles():
+    view = View.from_moves("classic-duel", HAND, "6-6, 6-3")
+    one, other = view.sample_games(2, seed=0)
+    assert Image.open(io.BytesIO(one._repr_png_())).size == (960, 704)
+    assert one._repr_png_() != other._repr_png_()
+    assert one.view(0)._repr_png_() == other.view(0)._repr_png_() != one.view(1)._repr_png_()
+
+
+def test_shipped_rules_files_go_by_name_unless_a_file_has_it(tmp_path, monkeypatch):
+    assert (Rules.resolve("Tiny").max_pip, Rules.resolve("double_nine").max_pip) == (3, 9)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny").write_text("max_pip = 5")
+    assert Rules.resolve("tiny").max_pip == 5
