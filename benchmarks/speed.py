@@ -46,6 +46,19 @@ def against_peers() -> None:
     print(f"\nOnly writing the observations and masks: {limit:,.0f} decisions per second.")
 
 
+def batches() -> None:
+    jobs = {
+        "one learner against Master: decisions": workloads.batched(1024, 500_000),
+        "every seat: steps": workloads.every_seat(1024, 500_000),
+        "every seat, with `history()` and `hidden()`: steps": workloads.every_seat(
+            1024, 500_000, looking=True
+        ),
+    }
+    header("1,024 games of `classic-duel`", "per second")
+    for name, rate in rates(jobs, REPEATS).items():
+        row(name, f"{rate:,.0f}")
+
+
 def evaluation() -> None:
     with tempfile.TemporaryDirectory() as run:
         train(out=run, overrides={"steps": 500_000, "checkpoints": 1})
@@ -53,12 +66,16 @@ def evaluation() -> None:
             "Smart, one worker": workloads.evaluation("smart", 300_000),
             "Smart, two workers": workloads.evaluation("smart", 300_000, workers=2),
             "a bot from the default config": workloads.evaluation(run, 10_000),
+            "`learned`": workloads.evaluation("learned", 10_000),
+            "an `act_batch` that takes the first legal move": workloads.evaluation(
+                workloads.FirstLegal(), 10_000
+            ),
         }
         found = rates(jobs, 9)
     header("`evaluate` against Master", "matches per second")
     for name, rate in found.items():
         row(name, f"{rate:,.0f}")
-    one, two, _ = found.values()
+    one, two, *_ = found.values()
     print(f"\nTwo workers are {two / one:.2f}x as quick as one.")
 
 
@@ -84,7 +101,13 @@ def growth() -> None:
         row(f"`evaluate`, {matches:,} matches", f"{processes.evaluation_megabytes(matches):.0f}")
 
 
-PARTS = {"peers": against_peers, "evaluation": evaluation, "start-up": start_up, "growth": growth}
+PARTS = {
+    "peers": against_peers,
+    "batches": batches,
+    "evaluation": evaluation,
+    "start-up": start_up,
+    "growth": growth,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -58,6 +58,31 @@ def batched(size: int, decisions: int) -> Workload:
     return work
 
 
+def every_seat(size: int, steps: int, *, looking: bool = False) -> Workload:
+    """Like `batched`. With `looking`, it asks for `history()` and `hidden()` at every step."""
+    games, rng, actions = dominoes_env.batch(size), np.random.default_rng(0), []
+    masks = games.reset(seed=0).action_mask
+    for _ in range(steps // size):
+        actions.append((masks * (1 + rng.random(masks.shape, np.float32))).argmax(1))
+        masks = games.step(actions[-1]).action_mask
+
+    def work() -> int:
+        games.reset(seed=0)
+        for each in actions:
+            games.step(each)
+            if looking:
+                games.history()
+                games.hidden()
+        return size * len(actions)
+
+    return work
+
+
+class FirstLegal:
+    def act_batch(self, views: dominoes_env.Views) -> Any:
+        return views.masks.argmax(1)
+
+
 def arrays_only(size: int) -> Workload:
     """Allocating and filling the observations and masks of `batched`, and nothing else."""
     width, actions = dominoes_env.Layout().size, dominoes_env.Rules().num_actions
@@ -111,5 +136,5 @@ def aec_loops() -> tuple[Workload, Workload]:
     return aec_loop(dominoes_env.env()), aec_loop(tic_tac_toe())
 
 
-def evaluation(agent: str, matches: int, workers: int = 1) -> Workload:
+def evaluation(agent: Any, matches: int, workers: int = 1) -> Workload:
     return lambda: arena.evaluate(agent, matches=matches, workers=workers).results[0].matches

@@ -1,6 +1,7 @@
 """The errors and warnings that a user's input can cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -39,6 +40,15 @@ def brief(value: object) -> str:
         return "a huge number"
     text = repr(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Put a file's name, or another place, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dominoes_env.errors import InputError, brief, unknown
+from dominoes_env.errors import InputError, brief, naming, unknown
 
 MAX_TOML_BYTES = 1 << 20
 MAX_SEED = 2**64 - 1
@@ -140,10 +140,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
-    try:
+    with naming(path):
         entries = parse_toml(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     if not entries:
         raise InputError(f"{path}: the file sets nothing. For the defaults, write: version = 1")
     return entries

@@ -48,3 +48,15 @@ def observe(sights: Array, layout: Layout) -> tuple[Array, Array]:
     masks = np.zeros((len(sights), layout._rules.num_actions), np.int8)
     observation.observe_sights(sights, vectors, masks)
     return vectors, masks
+
+
+def legal_masks(sights: Array, rules: Rules) -> Array:
+    masks = np.zeros((len(sights), rules.num_actions), np.int8)
+    observation.mark_sights(sights, masks)
+    return masks
+
+
+def space_rules(space: object) -> Rules | None:
+    """The rules that a space from `Layout.space` carries."""
+    stored = getattr(space, RULES_ON_SPACE, None)
+    return None if stored is None else Rules.from_dict(stored)

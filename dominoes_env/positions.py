@@ -20,7 +20,7 @@ from dominoes_env.engine import single
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.state import NOBODY, SIGHT
 from dominoes_env.engine.tiles import DRAW, LEFT, OUTRANKING, PASS
-from dominoes_env.errors import InputError, brief
+from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import flag, whole
 from dominoes_env.notation import TypedMove, read_hand, read_moves
 from dominoes_env.rules import Rules, empty_table
@@ -60,10 +60,8 @@ def typed_view(
     for number, move in enumerate(typed, 1):
         view = View(rules, sights)
         open_numbers.append(view.ends)
-        try:
+        with naming(f"Move {number} ({move.text})"):
             single.announce_in_sight(sights, _action(view, sights, move))
-        except InputError as error:
-            raise InputError(f"Move {number} ({move.text}): {error}") from None
 
     if leader is None:
         leader = opener if winner_opens else points.index(max(points))

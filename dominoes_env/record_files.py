@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_env.deal import Deal, as_decks
-from dominoes_env.errors import InputError, brief
+from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import count, pick_keys, require_version, user_path
 from dominoes_env.records import FORMAT, VERSION, MatchRecord, RoundRecord
 from dominoes_env.rules import Rules, stored_rules
@@ -67,12 +67,10 @@ def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[str, s
 
 
 def _parse(line: str, place: str) -> MatchRecord:
-    try:
+    with naming(place):
         record = _record(_json(line))
         for _ in record.turns():
             pass
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
     return record
 
 
@@ -119,10 +117,8 @@ def _record(value: object) -> MatchRecord:
         )
     rounds = []
     for number, each in enumerate(_list("rounds", fields["rounds"]), 1):
-        try:
+        with naming(f"round {number}"):
             rounds.append(_round(each, rules))
-        except InputError as error:
-            raise InputError(f"round {number}: {error}") from None
     if not rounds:
         raise InputError("The record has no rounds.")
     return MatchRecord(rules, tuple(players), tuple(rounds))

@@ -11,7 +11,7 @@ import numpy as np
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES, TILES
-from dominoes_env.errors import InputError, brief
+from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import (
     count,
     flag,
@@ -105,10 +105,8 @@ class Rules:
             shipped = shipped_files("rules")
             path = shipped[pick("preset", spec, [*PRESETS, *shipped])]
         entries = read_toml(path)
-        try:
+        with naming(path):
             return cls.from_dict(entries)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Rules":
         return self  # it never changes

@@ -10,7 +10,7 @@ from dominoes_env.engine.dtypes import Array, copy_of
 from dominoes_env.engine.many import PADDING, take_sights, write_history
 from dominoes_env.engine.state import SIGHT
 from dominoes_env.errors import InputError, brief
-from dominoes_env.layout import Layout, observe
+from dominoes_env.layout import Layout, legal_masks, observe
 from dominoes_env.rules import Rules
 from dominoes_env.view import View, sights_of
 
@@ -52,18 +52,14 @@ class Views(Sequence[View]):
         return Views(self.rules, np.ascontiguousarray(self._sights[index]).reshape(-1))
 
     @cached_property
-    def _observed(self) -> tuple[Array, Array]:
-        return observe(self._sights, Layout(self.rules))
-
-    @property
     def observations(self) -> Array:
         """(views, `Layout.size`) float32."""
-        return self._observed[0]
+        return observe(self._sights, Layout(self.rules))[0]
 
-    @property
+    @cached_property
     def masks(self) -> Array:
         """(views, actions) int8."""
-        return self._observed[1]
+        return legal_masks(self._sights, self.rules)
 
     @property
     def seats(self) -> Array:
@@ -86,6 +82,12 @@ class Views(Sequence[View]):
 
 def all_sights(views: Views) -> Array:
     return views._sights
+
+
+def on_turn(sights: Array) -> Array:
+    """Which of the sights are of a seat that has a move to make."""
+    moving: Array = (sights["seat"] == sights["table"]["turn"]) & ~sights["table"]["over"]
+    return moving
 
 
 def sights_in(states: Array, rows: Array, seats: Array) -> Array:

@@ -3,6 +3,7 @@
 import gymnasium
 
 from dominoes_agents.bots.agent import Agent, AgentError
+from dominoes_agents.bots.features import MoveFeatures, feature_names, move_features
 from dominoes_agents.bots.specs import load, trained_rules
 from dominoes_agents.envs.single import DominoesGymEnv
 from dominoes_agents.envs.vector import DominoesVectorEnv
@@ -12,7 +13,10 @@ __all__ = [
     "AgentError",
     "DominoesGymEnv",
     "DominoesVectorEnv",
+    "MoveFeatures",
+    "feature_names",
     "load",
+    "move_features",
     "trained_rules",
 ]
 

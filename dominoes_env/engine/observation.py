@@ -157,3 +157,10 @@ def observe_sights(sights: Array, vectors: Array, masks: Array) -> None:
         sight = sights[i]
         encode(sight.table, sight.seat, sight.hand, vectors[i])
         mark_legal(sight.table, sight.seat, sight.hand, masks[i])
+
+
+@kernel
+def mark_sights(sights: Array, masks: Array) -> None:
+    for i in range(len(sights)):
+        sight = sights[i]
+        mark_legal(sight.table, sight.seat, sight.hand, masks[i])

@@ -9,7 +9,7 @@ from dominoes_env.engine.streams import derive, fraction
 from dominoes_env.engine.table import is_empty, whole_set
 from dominoes_env.engine.tiles import DRAW, best_opener, tile_of
 
-_PILOT_DEALS = 400  # that only set the ceiling
+_PILOT_DEALS = 400  # none is kept until so many would have been, which settles the ceiling
 _MOST_MISSES = 20_000_000
 
 
@@ -56,14 +56,14 @@ def sample_states(sights: Array, beliefs: Array, key: Key, states: Array) -> boo
     """
     sight, belief = sights[0], beliefs[0]
     _with_own_tiles(sight, belief)
-    ceiling, draws, fitting, kept, misses = 0.0, 0, 0, 0, 0
+    ceiling, total, draws, kept, misses = 0.0, 0.0, 0, 0, 0
     while kept < len(states) and misses < _MOST_MISSES:
         state, draw = states[kept], derive(key, draws)
         weight = draw_deck(belief, derive(draw, 0), state.deck)
-        draws, fitting, misses = draws + 1, fitting + (weight > 0), misses + 1
+        draws, total, misses = draws + 1, total + weight, misses + 1
         if weight > ceiling:
             ceiling, kept = weight, 0
-        elif fitting > _PILOT_DEALS and weight > ceiling * fraction(derive(draw, 1)):
+        elif total > _PILOT_DEALS * ceiling and weight > ceiling * fraction(derive(draw, 1)):
             imagine(sight, belief, state)
             if _opener_is_right(state):
                 state.key, kept, misses = derive(draw, 2), kept + 1, 0

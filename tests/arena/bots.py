@@ -10,6 +10,22 @@ class Heaviest:
         return view.legal_actions[-1]
 
 
+class Batched:
+    """Plays as `Heaviest` does."""
+
+    name, rules = "last", "block-2p"
+
+    def __init__(self):
+        self.sizes = []
+
+    def act_batch(self, views):
+        self.sizes.append(len(views))
+        return views.masks.shape[1] - 1 - views.masks[:, ::-1].argmax(1)
+
+    def probabilities(self, view):
+        return view.action_mask() / len(view.legal_actions)
+
+
 class Chatty(Heaviest):
     def act(self, view):
         print("thinking")

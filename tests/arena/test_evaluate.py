@@ -255,13 +255,13 @@ def test_compare_finds_level_agents_and_admits_running_out(tmp_path):
 def test_the_stored_reports_are_still_what_their_calls_give(name, contest):
     stored = json.loads((DATA / f"{name}-v1.json").read_text())
     fresh = json.loads(contest().to_json(), parse_float=lambda text: pytest.approx(float(text)))
-    assert fresh | {"versions": stored["versions"]} == stored
+    assert {key: fresh[key] for key in stored} | {"versions": stored["versions"]} == stored
 
 
 def test_the_stored_csv_is_too():
     report = evaluate("smart", "casual", matches=100, seed=1)
     (stored,) = csv.DictReader(io.StringIO((DATA / "evaluation-v1.csv").read_text()))
     (fresh,) = csv.DictReader(io.StringIO(report.to_csv()))
-    assert list(fresh) == list(stored)
+    assert list(fresh)[: len(stored)] == list(stored)
     assert float(fresh["ci95_low"]) == pytest.approx(float(stored["ci95_low"]))
     assert (fresh["win_rate"], fresh["seed"]) == (stored["win_rate"], "1")

@@ -16,7 +16,9 @@ def job_sizes(groups, *, start_up, per_group, slots=1):
         return SimpleNamespace(result=lambda: result)
 
     series = [Series(Rules(), "a", "b", seed=0)]
-    dispatcher = SimpleNamespace(submit=submit, slots=lambda: slots)
+    dispatcher = SimpleNamespace(
+        submit=submit, slots=lambda: slots, wants_large_jobs=lambda series: False
+    )
     done = batches(dispatcher, series, groups, batch_size=None, record=False)
     sizes = [len(batch.outcomes) for _, batch in done]
     assert sum(sizes) == groups

@@ -144,7 +144,7 @@ def with_tensors(changes):
         (lambda stock: repacked(stock, "data", lambda data: "[]"), "names no policy"),
         (lambda stock: repacked(stock, "", None, zipfile.ZIP_BZIP2), "another method"),
         (with_settings(policy_class={"__module__": "mine"}), "not MaskablePPO's"),
-        (with_settings(policy_kwargs={"activation_fn": "Mish"}), "activation, 'Mish'"),
+        (with_settings(policy_kwargs={"activation_fn": "PReLU"}), "activation, 'PReLU'"),
         (with_settings(policy_kwargs={"features_extractor_class": "Cnn"}), "extractor"),
         (with_tensors({"action_net.bias": torch.full((58,), torch.nan)}), "NaN"),
         (with_tensors({"action_net.bias": torch.zeros(5)}), "wrong shape"),

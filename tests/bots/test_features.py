@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dominoes_agents.bots.features import describe_moves
-from dominoes_agents.compiled.network.inputs import input_names
+from dominoes_agents import feature_names, move_features
 from dominoes_env import Rules, decode_play
 from tests.playing import choices
 
@@ -18,10 +17,8 @@ def described(rules):
     """The views of three games, their moves, and each input's column by name."""
     views = [view for seed in range(3) for view in choices(rules, seed)]
     observations = np.array([view.observation() for view in views])
-    moves = describe_moves(
-        rules, observations, np.array([view.action_mask() for view in views]) != 0
-    )
-    return views, moves, dict(zip(input_names(rules.players), moves.features.T, strict=True))
+    moves = move_features(observations, [view.action_mask() for view in views], rules)
+    return views, moves, dict(zip(feature_names(rules), moves.features.T, strict=True))
 
 
 @pytest.mark.parametrize("pinned", [json.loads(line) for line in PINNED])

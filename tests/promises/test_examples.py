@@ -19,6 +19,11 @@ RUNS = [
     ("maskable_ppo.py", ["--steps", "4096"], r"(?s)Success rate.*best model wins \d"),
     # Over these 20,000 rounds, no learning gives 50% give or take 0.4, and any seed about 57%.
     ("torch_loop.py", ["--updates", "40"], r"21 to 40: (5[2-9]|[6-9]\d)\.\d% of rounds"),
+    ("self_play_ppo.py", ["--updates", "1", "--matches", "20"], r"it wins \d.*against Master"),
+    ("openspiel_cfr.py", ["--iterations", "3"], r"(?s)after 1: .*after 3: a best response wins"),
+    ("openspiel_ismcts.py", ["--rounds", "2", "--simulations", "8"], "points a round over 2"),
+    ("own_sb3.py", ["--steps", "4096"], r"mine\.safetensors': 1}: \d+\.\d% against Master"),
+    ("tianshou_dqn.py", ["--steps", "300", "--rounds", "30"], "of 30 rounds, and forfeits none"),
     ("torchrl_wrapper.py", [], r"(?s)(?=.*reward 1\.0).*reward -0\.5"),
 ]
 
@@ -27,11 +32,18 @@ def test_no_example_is_left_out():
     assert {name for name, _, _ in RUNS} == {path.name for path in ROOT.glob("examples/*.py")}
 
 
+@pytest.mark.parametrize("name", [run[0] for run in RUNS])
+def test_the_example_uses_public_names_only(name):
+    source = (ROOT / "examples" / name).read_text()
+    assert set(re.findall(r"dominoes_\w+\.(\w+)\b(?= import|  #)", source)) <= {"openspiel"}
+    assert not re.search(r"\._[a-z]", source)
+
+
 @pytest.mark.parametrize(("name", "arguments", "expected"), RUNS, ids=[run[0] for run in RUNS])
 def test_the_example_runs(name, arguments, expected, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [name, *arguments])
-    runpy.run_path(ROOT / "examples" / name, run_name="__main__")
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out)
 
 

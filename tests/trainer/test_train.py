@@ -20,10 +20,12 @@ from dominoes_env import InputError, Layout, Rules
 from dominoes_training import arena, exploit, train
 from dominoes_training.trainer import device
 from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.policy import MoveScoringPolicy
 from dominoes_training.trainer.pool import OpponentPool
 from dominoes_training.trainer.scorer import export_layers
+from tests.arena.bots import Batched
 from tests.playing import choices
 
 SMALL = {
@@ -150,6 +152,26 @@ def test_a_run_is_never_overwritten_or_quietly_changed(tmp_path, monkeypatch):
     assert contents(first.path) == before
 
 
+def test_a_callback_hears_of_each_checkpoint_and_may_stop_the_run(tmp_path):
+    heard = []
+    whole = train(out=tmp_path / "whole", overrides=SMALL, callback=heard.append)
+    assert [(each.steps, each.path) for each in heard] == run_checkpoints(whole.path)
+    assert [each.steps for each in heard if each.is_best][-1] == whole.best.steps
+    short = train(out=tmp_path / "short", overrides=SMALL, callback=lambda each: each.steps < 2000)
+    assert (len(short.history), short.checkpoint.exists()) == (2, True)
+    assert weights(train(out=short.path, resume=True).path) == weights(whole.path)
+
+
+def test_any_agent_object_is_an_opponent_and_a_resume_asks_for_it_again(tmp_path):
+    guest = Batched()
+    given = {"opponents": {guest: 1, load("smart", "block-2p"): 1}, "selection.against": guest}
+    train(out=tmp_path, overrides=SMALL | {"rules": "block-2p"} | given, callback=lambda _: False)
+    assert guest.sizes
+    with pytest.raises(InputError, match="<last>, an object"):
+        train(out=tmp_path, resume=True)
+    assert len(train(out=tmp_path, resume=True, overrides=given).history) == 3
+
+
 def test_a_run_whose_checkpoints_were_pruned_resumes(tmp_path):
     train(out=tmp_path, overrides=SMALL)
     shutil.rmtree(tmp_path / "checkpoints")
@@ -165,7 +187,7 @@ def test_a_run_whose_checkpoints_were_pruned_resumes(tmp_path):
         ({"start_from": "master"}, "not a checkpoint"),
         ({"start_from": "learned", "hidden": [16]}, r"hidden = \[64, 32\]"),
         ({"ppo": {"n_envs": 2**20, "n_steps": 2**16}}, "GiB"),
-        ({"opponents": load("master")}, "not a name, a path"),
+        ({"opponents": 3}, "not a name, a path"),
     ],
 )
 def test_a_refused_run_leaves_no_folder(tmp_path, overrides, message):
@@ -184,7 +206,9 @@ def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
 
 def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
     run = train(out=tmp_path, overrides=SMALL | {"rules": "partners", "method": "rollouts"})
-    pool = OpponentPool(Config(rules="partners", opponents={"smart": 1, "self": 2, "past": 6}))
+    pool = OpponentPool(
+        Config(rules="partners", opponents={"smart": 1, "self": 2, "past": 6}), Guests({})
+    )
     present = load("master")
     pool.recall(tmp_path, [each.steps for each in run.history])
     lineups = pool.opponents(present)
@@ -196,7 +220,7 @@ def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
 def test_the_torch_policy_equals_its_exported_bot():
     rules, views = Rules.preset("draw-3p"), choices("draw-3p", 0)
     spaces = Layout(rules).space(), gymnasium.spaces.Discrete(58)
-    policy = MoveScoringPolicy(*spaces, lambda _: 0.0, rules=rules, hidden=[40, 9])
+    policy = MoveScoringPolicy(*spaces, lambda _: 0.0, net_arch=[40, 9])
     policy.scorer[-1].weight.data *= 100
     bot = NetworkBot("bot", rules, export_layers(policy.scorer))
     vectors = np.array([view.observation() for view in views])

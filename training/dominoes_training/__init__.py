@@ -8,14 +8,34 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dominoes_training.arena import compare, evaluate, tournament
+    from dominoes_training.sweeps.sweep import sweep
     from dominoes_training.trainer.exploiter import exploit
+    from dominoes_training.trainer.export import save_checkpoint
     from dominoes_training.trainer.loop import train
+    from dominoes_training.trainer.policy import MoveScoringPolicy
     from dominoes_training.vec_env import make_vec_env
 
-__all__ = ["compare", "evaluate", "exploit", "make_vec_env", "tournament", "train"]
+__all__ = [
+    "MoveScoringPolicy",
+    "compare",
+    "evaluate",
+    "exploit",
+    "make_vec_env",
+    "save_checkpoint",
+    "sweep",
+    "tournament",
+    "train",
+]
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
-_NEED_TORCH = {"exploit": "trainer.exploiter", "make_vec_env": "vec_env", "train": "trainer.loop"}
+_NEED_TORCH = {
+    "MoveScoringPolicy": "trainer.policy",
+    "exploit": "trainer.exploiter",
+    "make_vec_env": "vec_env",
+    "save_checkpoint": "trainer.export",
+    "sweep": "sweeps.sweep",
+    "train": "trainer.loop",
+}
 
 
 def __getattr__(name: str) -> Any:

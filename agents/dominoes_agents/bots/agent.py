@@ -1,16 +1,18 @@
 """What every agent is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.compiled.bots import ASK_ALWAYS
-from dominoes_env import InputError, Rules, View
+from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
+from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.streams import Stream, derive_key
+from dominoes_env.engine.streams import Stream, derive_key, derive_keys
 from dominoes_env.errors import brief
 from dominoes_env.view import sights_of
+from dominoes_env.views import all_sights, on_turn
 
 
 class AgentError(InputError):
@@ -20,7 +22,7 @@ class AgentError(InputError):
 class Agent(ABC):
     """A player of one seat at a time, who sees that seat's view and nothing else.
 
-    Get one from `load`. Your own bot needs no base class, only `act(view)`.
+    Get one from `load`. Your own bot needs no base class, only `act(view)` or `act_batch(views)`.
     """
 
     kind = ASK_ALWAYS  # how the compiled loops treat it
@@ -28,11 +30,18 @@ class Agent(ABC):
     samples = False  # whether it is a network that draws its moves
     origin: tuple[Any, int] | None = None  # the spec and seed that it was loaded from
     thread_safe = False
+    in_python = False  # whether it runs a user's code, which may remember what it has seen
+    batched = False  # whether a call for many turns costs it little more than a call for one
     any_rules = False  # whether it can play at a table unlike the one that it was loaded for
 
     def __init__(self, name: str, rules: Rules, *, seed: int = 0, digest: str | None = None):
         self.name, self.rules, self.digest = name, rules, digest
         self._key, self._turns = derive_key(seed, Stream.BOTS), 0
+
+    @property
+    def compiled(self) -> bool:
+        """Whether the compiled loops play it without coming back to Python."""
+        return self.kind not in (ASK_ALWAYS, ASK_CHOICES)
 
     @abstractmethod
     def choose(self, sights: Array, keys: Array) -> Array:
@@ -43,6 +52,17 @@ class Agent(ABC):
         sights = self._checked(view)
         self._turns += 1
         return int(self.choose(sights, np.array([derive_key(self._key, self._turns)], np.int64))[0])
+
+    def act_batch(self, views: Iterable[View]) -> Array:
+        """An action for each of many views, such as a batch's `views()`."""
+        views = Views.of(views)
+        self.require_rules(views.rules)
+        sights = all_sights(views)
+        for index in np.flatnonzero(~on_turn(sights))[:1]:
+            self._checked(views[index])
+        turns = self._turns + 1 + np.arange(len(sights))
+        self._turns += len(sights)
+        return self.choose(sights, derive_keys(self._key, turns)) if len(sights) else turns
 
     def probabilities(self, view: View) -> dict[int, float]:
         """The policy over the legal actions. Without one, all weight is on the action taken."""

@@ -4,10 +4,11 @@ import contextlib
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import safetensors.numpy
@@ -17,7 +18,7 @@ from dominoes_agents.compiled.network.inputs import VERSION as FEATURES_VERSION
 from dominoes_agents.compiled.network.inputs import feature_count
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.errors import brief
+from dominoes_env.errors import brief, naming
 from dominoes_env.inputs import read_bytes, require_version, whole
 from dominoes_env.rules import stored_rules
 
@@ -28,13 +29,14 @@ MAX_HEADER_BYTES = 1 << 20
 MAX_WEIGHT = 1e6  # training stays near 1
 BEST = "best.safetensors"
 PERIODIC = "checkpoints"
+Layers: TypeAlias = tuple[tuple[Array, Array], ...]  # (weight, bias), as in torch.nn.Linear
 _NETWORK = {"kind": "move-scorer", "features": FEATURES_VERSION, "activation": "relu"}
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
     rules: Rules
-    layers: tuple[tuple[Array, Array], ...]  # (weight, bias), as in torch.nn.Linear
+    layers: Layers
     steps: int
     digest: str | None = None  # SHA-256 of the file that it was read from
 
@@ -49,6 +51,7 @@ class Checkpoint:
             "observation": Layout(self.rules).id,
             "architecture": _NETWORK | {"hidden": self.hidden},
             "steps": self.steps,
+            "weights_sha256": checksum(part for layer in self.layers for part in layer),
         }
         tensors = {
             f"layers.{index}.{name}": np.ascontiguousarray(tensor, np.float32)
@@ -57,6 +60,12 @@ class Checkpoint:
         }
         # One key, since safetensors writes several in a random order and equal runs would differ.
         return safetensors.numpy.save(tensors, {FORMAT: json.dumps(about)})
+
+
+def checksum(tensors: Iterable[Array]) -> str:
+    return hashlib.sha256(
+        b"".join(np.asarray(t, np.float32).tobytes() for t in tensors)
+    ).hexdigest()
 
 
 def is_sound(weights: Array) -> bool:
@@ -70,10 +79,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
             raise InputError(f"{path}: this folder has no {BEST}, so it is not a trained run.")
         path /= BEST
     data = read_bytes(path, MAX_BYTES)
-    try:
+    with naming(path):
         return _parse(path, data)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
@@ -98,18 +105,15 @@ def _parse(path: Path, data: bytes) -> Checkpoint:
             f"it is for observation layout {brief(about.get('observation'))}, "
             f"but this release gives {Layout(rules).id!r} under its rules."
         )
-    widths = [feature_count(rules.players), *_hidden_widths(about.get("architecture")), 1]
+    hidden = _hidden_widths(about.get("architecture"))
     try:
         tensors = safetensors.numpy.load(data)
     except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
         raise InputError(f"the file is truncated or damaged ({error}).") from None
-    layers = tuple(
-        (
-            _tensor(tensors, f"layers.{index}.weight", (outputs, inputs)),
-            _tensor(tensors, f"layers.{index}.bias", (outputs,)),
-        )
-        for index, (inputs, outputs) in enumerate(pairwise(widths))
-    )
+    layers = _layers(tensors, [f"layers.{i}" for i in range(len(hidden) + 1)], rules, hidden)
+    found = checksum(part for layer in layers for part in layer)
+    if about.get("weights_sha256", found) != found:  # early files have none
+        raise InputError("the file is damaged: its weights do not match their checksum.")
     steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
     return Checkpoint(rules, layers, steps, hashlib.sha256(data).hexdigest())
 
@@ -140,6 +144,26 @@ def _hidden_widths(architecture: Any) -> list[int]:
         raise InputError(f"its architecture, {brief(architecture)}, is unknown to this release.")
     whole("its number of hidden layers", len(hidden), 0, MAX_HIDDEN_LAYERS)
     return [whole("a layer's width", width, 1, MAX_WIDTH) for width in hidden]
+
+
+def scorer_layers(tensors: dict[str, Array], rules: Rules) -> Layers:
+    """The network among the tensors of a `MoveScoringPolicy`, where ReLUs take the odd numbers."""
+    names = [f"scorer.{2 * i}" for i in range(sum(n.startswith("scorer.") for n in tensors) // 2)]
+    hidden = [np.size(tensors.get(f"{name}.bias", ())) for name in names[:-1]]
+    return _layers(
+        tensors, names or ["scorer.0"], rules, _hidden_widths(_NETWORK | {"hidden": hidden})
+    )
+
+
+def _layers(tensors: dict[str, Array], names: list[str], rules: Rules, hidden: list[int]) -> Layers:
+    shapes = pairwise([feature_count(rules.players), *hidden, 1])
+    return tuple(
+        (
+            _tensor(tensors, f"{name}.weight", (outputs, inputs)),
+            _tensor(tensors, f"{name}.bias", (outputs,)),
+        )
+        for name, (inputs, outputs) in zip(names, shapes, strict=True)
+    )
 
 
 def _tensor(tensors: dict[str, Array], name: str, shape: tuple[int, ...]) -> Array:

@@ -1,6 +1,6 @@
 """The move-scoring network's inputs, worked out from observations."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from dominoes_agents.compiled.network.features import MAX_PLAYS, describe_observ
 from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS as MAX_HIDDEN_LAYERS
 from dominoes_agents.compiled.network.forward import MAX_WIDTH as MAX_WIDTH
 from dominoes_agents.compiled.network.inputs import feature_count as feature_count
-from dominoes_env import Rules
+from dominoes_agents.compiled.network.inputs import input_names
+from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.rules import empty_table
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table
 
 _USUAL_PLAYS = 6  # room for this many a turn is nearly always enough
 
@@ -23,7 +24,29 @@ class MoveFeatures(NamedTuple):
     features: Array  # (moves, features)
 
 
-def describe_moves(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
+def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
+    """The name of each column of `move_features`, such as `play.pips` or `seat+1.one_tile`."""
+    return input_names(Rules.resolve(rules).players)
+
+
+def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
+    """A row of features for each real choice in a batch of the environments' observations.
+
+    A tile that fits two equal ends is one choice, on the left.
+    """
+    rules = Rules.resolve(rules)
+    observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks) != 0
+    wanted = [(*observations.shape[:1], width) for width in (Layout(rules).size, rules.num_actions)]
+    if [observations.shape, masks.shape] != wanted:
+        raise InputError(
+            f"Under {rules.name} rules, a batch of observations and masks has the shapes "
+            f"(N, {wanted[0][-1]}) and (N, {wanted[1][-1]}), not {observations.shape} and "
+            f"{masks.shape}."
+        )
+    return _describe(rules, observations, masks)
+
+
+def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
     """A turn with one legal action gets just that, with features of zero."""
     tables, width = empty_table(rules).reshape(1), feature_count(rules.players)
     for room in (_USUAL_PLAYS, MAX_PLAYS):

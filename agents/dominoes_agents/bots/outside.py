@@ -1,25 +1,26 @@
-"""Agents that users bring: objects with `act(view)`, batched functions, `module:attribute`."""
+"""Agents that users bring: objects, batched functions, and either as `module:attribute`."""
 
 import importlib
+import math
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping
 from functools import reduce
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent, AgentError
-from dominoes_env import IllegalMove, InputError, Layout, Rules, View
+from dominoes_agents.bots.fit import require_fit
+from dominoes_agents.bots.sb3_model import LiveModelAgent, is_sb3_model, model_rules
+from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
 from dominoes_env.actions import as_action
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief
-from dominoes_env.layout import observe
+from dominoes_env.layout import legal_masks
 from dominoes_env.view import refusal
-
-
-def view_at(sights: Array, i: int, rules: Rules) -> View:
-    return View(rules, sights[i : i + 1].copy())
 
 
 def _accepted(name: str, view: View, action: Any) -> int:
@@ -36,20 +37,69 @@ def _failure(name: str, where: str, error: Exception) -> AgentError:
     return AgentError(f"Agent {name!r} raised {type(error).__name__} at {where}: {error}")
 
 
+def _method(player: Any, name: str) -> Callable[..., Any] | None:
+    method = getattr(player, name, None)
+    return method if callable(method) else None
+
+
+def name_of(player: Any) -> str:
+    """Its own `name` if it has one, else that of the function or class."""
+    own = getattr(player, "name", None)
+    if isinstance(own, str) and own.strip():
+        return own
+    return str(getattr(player, "__name__", type(player).__name__))
+
+
+def declared_rules(player: Any) -> Rules | None:
+    """The rules that a user's agent says it is for."""
+    if is_sb3_model(player):
+        return model_rules(player)
+    own = getattr(player, "rules", None)
+    try:
+        return Rules.resolve(own) if isinstance(own, Rules | str | PathLike) else None
+    except InputError as error:  # the attribute may mean something else
+        warnings.warn(f"The rules of {name_of(player)} are ignored. {error}", RulesWarning, 2)
+        return None
+
+
 class ObjectAgent(Agent):
-    """Anything with `act(view)`. It is asked on every turn of its seat, forced ones too."""
+    """A user's object or batched function. It is asked on all its seat's turns, forced ones too."""
+
+    in_python = True
 
     def __init__(self, player: Any, rules: Rules, *, name: str | None = None) -> None:
-        super().__init__(name or type(player).__name__, rules)
+        super().__init__(name or name_of(player), rules)
         self._player = player
+        self._has_act = _method(player, "act") is not None
+        self.batched = _method(player, "act_batch") is not None or not self._has_act
 
     def act(self, view: View) -> int:
-        self._checked(view)
-        return self._ask(view)
+        sights = self._checked(view)
+        return self._ask(view) if self._has_act else int(self._ask_all(sights)[0])
 
     def choose(self, sights: Array, keys: Array) -> Array:
-        views = (view_at(sights, i, self.rules) for i in range(len(sights)))
-        return np.array([self._ask(view) for view in views], np.int64)
+        if self.batched:
+            return self._ask_all(sights)
+        return np.array([self._ask(view) for view in Views(self.rules, sights)], np.int64)
+
+    def probabilities(self, view: View) -> dict[int, float]:
+        if (own := _method(self._player, "probabilities")) is None:
+            return super().probabilities(view)
+        self._checked(view)
+        try:
+            given = own(view)
+            pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+            chances = {int(action): float(chance) for action, chance in pairs}
+        except Exception as error:
+            raise _failure(self.name, f"its probabilities for {view}", error) from error
+        legal = {action: chances.get(action, 0.0) for action in view.legal_actions}
+        totals = (sum(legal.values()), sum(chances.values()))
+        if min(legal.values()) < 0 or not all(math.isclose(t, 1, abs_tol=1e-3) for t in totals):
+            raise AgentError(
+                f"Agent {self.name!r} must give the legal actions {view.legal_actions} "
+                f"probabilities that sum to 1, by action id, not {brief(given)}, at {view}."
+            )
+        return legal
 
     def _ask(self, view: View) -> int:
         try:
@@ -58,74 +108,70 @@ class ObjectAgent(Agent):
             raise _failure(self.name, repr(view), error) from error
         return _accepted(self.name, view, action)
 
-
-class FunctionAgent(Agent):
-    """A batched function `(observations, masks) -> actions`."""
-
-    def __init__(
-        self,
-        function: Callable[[Array, Array], Any],
-        rules: Rules,
-        *,
-        name: str | None = None,
-        digest: str | None = None,
-    ) -> None:
-        default = getattr(function, "__name__", type(function).__name__)
-        super().__init__(name or default, rules, digest=digest)
-        self._function, self._layout = function, Layout(rules)
-
-    def choose(self, sights: Array, keys: Array) -> Array:
-        vectors, masks = observe(sights, self._layout)
+    def _ask_all(self, sights: Array) -> Array:
+        views, act_batch = Views(self.rules, sights), _method(self._player, "act_batch")
         try:
-            actions = np.asarray(self._function(vectors, masks.copy()))
+            given = act_batch(views) if act_batch else self._player(views.observations, views.masks)
+            actions = np.asarray(given)
         except Exception as error:
-            where = f"a batch of {len(sights)}, the first {view_at(sights, 0, self.rules)}"
+            where = f"a batch of {len(views)}, the first {views[0]}"
             raise _failure(self.name, where, error) from error
-        if actions.shape != (len(sights),):
+        if actions.shape != (len(views),):
             raise AgentError(
-                f"Agent {self.name!r} must return one action for each of {len(sights)} "
-                f"observations, not an array of shape {actions.shape}."
+                f"Agent {self.name!r} must return one action for each of {len(views)} "
+                f"positions, not an array of shape {actions.shape}."
             )
-        suspects = np.arange(len(sights))
+        suspects, masks = np.arange(len(views)), legal_masks(sights, self.rules)
         if actions.dtype.kind in "iu" and 0 <= actions.min() <= actions.max() < masks.shape[1]:
             suspects = suspects[masks[suspects, actions] == 0]
         for i in suspects.tolist():
-            _accepted(self.name, view_at(sights, i, self.rules), actions[i])
+            _accepted(self.name, views[i], actions[i])
         return actions.astype(np.int64)
 
 
-def wrap(player: Any, rules: Rules, name: str | None = None) -> Agent:
-    """An agent over a user's object, class (called without arguments) or batched function."""
+def wrap(player: Any, rules: Rules, seed: int, sample: bool, spec: str | None = None) -> Agent:
+    """An agent over a user's object, class (called without arguments), function or SB3 model."""
     if isinstance(player, type):
         try:
             player = player()
         except Exception as error:
-            raise _failure(name or player.__name__, "its creation", error) from error
-    if callable(getattr(player, "act", None)):
+            raise _failure(spec or player.__name__, "its creation", error) from error
+    own_name = isinstance(getattr(player, "name", None), str) and not isinstance(player, Agent)
+    name = name_of(player) if own_name or spec is None else spec
+    # An agent from `load` has been through this.
+    if not isinstance(player, Agent) and (meant := declared_rules(player)) is not None:
+        require_fit(name, meant, rules)
+    if _method(player, "act") or _method(player, "act_batch") or callable(player):
         return ObjectAgent(player, rules, name=name)
-    if callable(player):
-        return FunctionAgent(player, rules, name=name)
+    if is_sb3_model(player):
+        return LiveModelAgent(name, player, rules, seed=seed, sample=sample)
     raise InputError(
-        f"{name or brief(player)} is no agent: it needs an act(view) method, or must be a "
-        "function (observations, masks) -> actions."
+        f"{spec or brief(player)} is no agent: it needs a method act(view) or act_batch(views), or "
+        "must be a Stable-Baselines3 model or a function (observations, masks) -> actions."
     )
+
+
+def imported(spec: str) -> Any:
+    """What `module:attribute` names."""
+    module, attribute = spec.split(":")
+    # An installed command, unlike `python`, does not look in the working folder.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        return reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
 
 
 class ImportedAgent(Agent):
     """`module:attribute`. It pickles as that name, so each process imports its own."""
 
-    def __init__(self, spec: str, rules: Rules) -> None:
-        super().__init__(spec, rules)
-        module, attribute = spec.split(":")
-        # An installed command, unlike `python`, does not look in the working folder.
-        if (here := str(Path.cwd())) not in sys.path:
-            sys.path.append(here)
-        try:
-            player = reduce(getattr, attribute.split("."), importlib.import_module(module))
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
-        self._agent = wrap(player, rules, spec)
+    def __init__(self, spec: str, rules: Rules, seed: int, sample: bool) -> None:
+        self._arguments = spec, rules, seed, sample
+        self._agent = agent = wrap(imported(spec), rules, seed, sample, spec)
+        super().__init__(agent.name, rules, seed=seed)
+        self.in_python, self.batched, self.samples = agent.in_python, agent.batched, agent.samples
 
     def act(self, view: View) -> int:
         return self._agent.act(view)
@@ -133,5 +179,8 @@ class ImportedAgent(Agent):
     def choose(self, sights: Array, keys: Array) -> Array:
         return self._agent.choose(sights, keys)
 
+    def probabilities(self, view: View) -> dict[int, float]:
+        return self._agent.probabilities(view)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return ImportedAgent, (self.name, self.rules)
+        return ImportedAgent, self._arguments

@@ -1,114 +1,105 @@
-"""Stock MaskablePPO `.zip` files as agents, read without running anything that is in them.
+"""MaskablePPO `.zip` files as agents, read without running anything that is in them.
 
 `MaskablePPO.load` unpickles a dozen fields and reseeds the global generators. This reader takes the
 zip's plain JSON and its tensors alone, and plays them without Stable-Baselines3.
 """
 
+import contextlib
 import hashlib
 import io
 import json
 import re
+import warnings
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError
-from dominoes_agents.bots.checkpoint import is_sound
-from dominoes_env import InputError, Layout, Rules, View
+from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.bots.checkpoint import is_sound, scorer_layers
+from dominoes_agents.bots.fit import require_fit
+from dominoes_agents.bots.logits import MlpAgent
+from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.kernel import kernel
-from dominoes_env.engine.streams import fraction
-from dominoes_env.errors import brief, require_extra
+from dominoes_env.errors import brief, naming, require_extra
 from dominoes_env.inputs import read_bytes
-from dominoes_env.layout import observe
+from dominoes_env.layout import RULES_ON_SPACE
+from dominoes_env.rules import stored_rules
 
 MAX_BYTES = 512 << 20  # of the zip, which also holds the optimiser's state
 MAX_UNPACKED_BYTES = 128 << 20  # of each part that is read
 MAX_WIDTH = 8192
 MAX_HIDDEN_LAYERS = 32
 
-_OWN_POLICY = "Wrap the model in a function (observations, masks) -> actions instead."
-_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "Tanh": np.tanh,
-    "ReLU": lambda x: np.maximum(x, 0),
-    "LeakyReLU": lambda x: np.maximum(x, 0.01 * x),
-    "ELU": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
-    "Sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
-    "SiLU": lambda x: x * (1 + np.tanh(x / 2)) / 2,
-}
+_OWN_POLICY = "Load the model with Stable-Baselines3, and pass that in place of the zip."
+# All of torch.nn's that work entry by entry, and have neither weights nor required arguments.
+_ACTIVATIONS = (
+    "CELU", "ELU", "GELU", "Hardshrink", "Hardsigmoid", "Hardswish", "Hardtanh", "Identity",
+    "LeakyReLU", "LogSigmoid", "Mish", "ReLU", "ReLU6", "RReLU", "SELU", "SiLU", "Sigmoid",
+    "Softplus", "Softshrink", "Softsign", "Tanh", "Tanhshrink",
+)  # fmt: skip
+_OUR_POLICY = "dominoes_training.trainer.policy"
 _STOCK_TENSOR = re.compile(r"(mlp_extractor\.(policy|value)_net\.\d+|(action|value)_net)\.\w+")
 
 
-@kernel
-def _accumulate(inputs: Array, weights: Array, sums: Array) -> None:
-    """`sums += inputs @ weights`. Unlike BLAS, it rounds a row alike in a batch of any size."""
-    for row in range(len(inputs)):
-        for i in range(len(weights)):
-            value = inputs[row, i]
-            if value != 0:
-                for j in range(weights.shape[1]):
-                    sums[row, j] += value * weights[i, j]
+def is_zip(path: Path) -> bool:
+    """By its name or, as `model.save` does not always add `.zip`, by how it begins."""
+    if path.suffix.lower() == ".zip":
+        return not path.is_dir()
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(4) == b"PK\x03\x04"
+    return False
 
 
-class MlpAgent(Agent):
-    """The actor of an `MlpPolicy`: a perceptron from the observation to a logit for each action."""
-
-    thread_safe = True
-
-    def __init__(
-        self,
-        name: str,
-        rules: Rules,
-        layers: list[tuple[Array, Array]],  # weights are (inputs, outputs)
-        activation: str,
-        *,
-        seed: int,
-        sample: bool,
-        digest: str,
-    ) -> None:
-        super().__init__(name, rules, seed=seed, digest=digest)
-        self._dense, self._activation, self.samples = layers, activation, sample
-
-    def choose(self, sights: Array, keys: Array) -> Array:
-        odds = self._odds(sights)
-        if not self.samples:
-            return np.asarray(odds.argmax(1))
-        totals = odds.cumsum(1)
-        draws = fraction(keys) * totals[:, -1]
-        return np.asarray((totals > draws[:, None]).argmax(1))
-
-    def probabilities(self, view: View) -> dict[int, float]:
-        (odds,) = self._odds(self._checked(view))
-        return {action: float(odds[action] / odds.sum()) for action in view.legal_actions}
-
-    def _odds(self, sights: Array) -> Array:
-        """Each action's chance relative to the likeliest one's; 0 if it is not legal."""
-        values, masks = observe(sights, Layout(self.rules))
-        for depth, (weights, bias) in enumerate(self._dense):
-            inputs = _ACTIVATIONS[self._activation](values) if depth else values
-            values = np.tile(bias, (len(inputs), 1))
-            _accumulate(inputs, weights, values)
-        if not np.isfinite(values).all():
-            raise AgentError(f"Agent {self.name!r} has weights so large that its logits overflow.")
-        logits = np.where(masks, values.astype(np.float64), -np.inf)
-        return np.asarray(np.exp(logits - logits.max(1, keepdims=True)))
+def zip_rules(path: Path) -> Rules | None:
+    """The rules of a zip with a `MoveScoringPolicy`. A stock one is not tied to any."""
+    data = read_bytes(path, MAX_BYTES)
+    with naming(path):
+        return _own_rules(_unzip(data)[0])
 
 
 def load_zip(path: Path, rules: Rules, *, seed: int, sample: bool) -> Agent:
-    """The actor of a MaskablePPO `MlpPolicy` that was trained on a table like that of `rules`."""
+    """The actor of a MaskablePPO model that was trained on a table like that of `rules`."""
     require_extra("train", "Reading a MaskablePPO zip", "torch")
-    data = read_bytes(path, MAX_BYTES)
-    try:
-        settings, policy = _unzip(data)
-        activation = _activation(settings)
-        layers = _layers(_tensors(policy), rules)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    data, name = read_bytes(path, MAX_BYTES), str(path)
     digest = hashlib.sha256(data).hexdigest()
-    return MlpAgent(str(path), rules, layers, activation, seed=seed, sample=sample, digest=digest)
+    with naming(path):
+        settings, policy = _unzip(data)
+        if (trained := _own_rules(settings)) is None:
+            activation = _activation(settings)
+            layers = _layers(_tensors(policy), rules)
+        else:
+            scorer = scorer_layers(_tensors(policy), trained)
+    if settings.get("_last_original_obs") is not None:
+        warnings.warn(
+            f"{path} was trained under VecNormalize, whose statistics a zip does not hold. Unless "
+            "norm_obs was False, it makes other moves here than the model did. Pass the live "
+            "model, with its VecNormalize as its env, in place of the zip.",
+            stacklevel=4,
+        )
+    if trained is None:
+        return MlpAgent(name, rules, layers, activation, seed=seed, sample=sample, digest=digest)
+    require_fit(name, trained, rules)
+    return NetworkBot(name, rules, scorer, seed=seed, sample=sample, digest=digest)
+
+
+def _policy_module(settings: Any) -> Any:
+    try:
+        dict(settings["policy_kwargs"])
+        return settings["policy_class"]["__module__"]
+    except (KeyError, TypeError, ValueError):
+        raise InputError("not a Stable-Baselines3 model: its data names no policy.") from None
+
+
+def _own_rules(settings: Any) -> Rules | None:
+    if _policy_module(settings) != _OUR_POLICY:
+        return None
+    space = settings.get("observation_space")
+    return stored_rules(space.get(RULES_ON_SPACE) if isinstance(space, dict) else None)
 
 
 def _unzip(data: bytes) -> tuple[Any, bytes]:
@@ -150,11 +141,7 @@ def _limit(name: str, entries: list[zipfile.ZipInfo]) -> None:
 
 def _activation(settings: Any) -> str:
     """The activation's name. SB3 writes a class as text, beside the pickle that is skipped here."""
-    try:
-        module = settings["policy_class"]["__module__"]
-        options = dict(settings["policy_kwargs"])
-    except (KeyError, TypeError, ValueError):
-        raise InputError("not a Stable-Baselines3 model: its data names no policy.") from None
+    module, options = _policy_module(settings), dict(settings["policy_kwargs"])
     if module != "sb3_contrib.common.maskable.policies":
         raise InputError(f"its policy, from {brief(module)}, is not MaskablePPO's. {_OWN_POLICY}")
     extractor = options.get("features_extractor_class")
@@ -163,11 +150,12 @@ def _activation(settings: Any) -> str:
     if "activation_fn" not in options:
         return "Tanh"
     for name in _ACTIVATIONS:
-        if options["activation_fn"] == f"<class 'torch.nn.modules.activation.{name}'>":
+        home = "linear" if name == "Identity" else "activation"
+        if options["activation_fn"] == f"<class 'torch.nn.modules.{home}.{name}'>":
             return name
     raise InputError(
-        f"its activation, {brief(options['activation_fn'])}, is not one of "
-        f"{', '.join(_ACTIVATIONS)}. {_OWN_POLICY}"
+        f"its activation, {brief(options['activation_fn'])}, is not one of torch.nn's plain "
+        f"ones, which have no weights or arguments. {_OWN_POLICY}"
     )
 
 

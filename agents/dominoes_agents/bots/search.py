@@ -1,5 +1,7 @@
 """The `search` bot."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent
@@ -8,7 +10,7 @@ from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.bots.shipped import nearest_checkpoint
 from dominoes_agents.compiled.bots import ASK_CHOICES
 from dominoes_agents.compiled.search.lookahead import SEARCH, search_one
-from dominoes_env import InputError, Rules, View
+from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.belief import CLUE
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.tiles import MAX_TILES
@@ -51,6 +53,9 @@ class SearchBot(Agent):
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
         return int(self.choose(sights, np.array([self._key]))[0])
+
+    def act_batch(self, views: Iterable[View]) -> Array:
+        return np.array([self.act(view) for view in Views.of(views)], np.int64)
 
     def choose(self, sights: Array, keys: Array) -> Array:
         found = (self._search(sights[i : i + 1], key) for i, key in enumerate(keys.tolist()))

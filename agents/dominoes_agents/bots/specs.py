@@ -1,7 +1,7 @@
 """From an agent spec to an agent."""
 
+import os
 import re
-import warnings
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -9,9 +9,11 @@ from typing import Any, Protocol, TypeAlias
 
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
-from dominoes_agents.bots.checkpoint import Checkpoint, read_checkpoint
-from dominoes_agents.bots.outside import ImportedAgent, wrap
-from dominoes_env import InputError, Layout, Rules, RulesWarning, View
+from dominoes_agents.bots.checkpoint import BEST, Checkpoint, read_checkpoint
+from dominoes_agents.bots.fit import require_fit, warn_of_changes
+from dominoes_agents.bots.outside import ImportedAgent, declared_rules, imported, wrap
+from dominoes_agents.bots.sb3_zip import is_zip, load_zip, zip_rules
+from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import unknown
 from dominoes_env.inputs import MAX_SEED, flag, fold, named_file, user_path, whole
@@ -22,7 +24,18 @@ class Actor(Protocol):
     def act(self, view: View, /) -> Any: ...
 
 
-AgentSpec: TypeAlias = str | PathLike[str] | Actor | type[Actor] | Callable[[Array, Array], Any]
+class BatchActor(Protocol):
+    def act_batch(self, views: Views, /) -> Any: ...
+
+
+class Model(Protocol):
+    """Of Stable-Baselines3."""
+
+    def get_vec_normalize_env(self) -> Any: ...
+
+
+_Object: TypeAlias = Actor | BatchActor | Model | type[Actor] | type[BatchActor]
+AgentSpec: TypeAlias = str | PathLike[str] | _Object | Callable[[Array, Array], Any]
 NAMES = (*SCRIPTED, "learned", "search")
 _IMPORT = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
@@ -33,8 +46,9 @@ def load(
     """The agent that `spec` names, ready to play under `rules`.
 
     A spec is `casual`, `smart`, `master`, `learned`, `search` or `search:BUDGET`; the path of a
-    checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)`;
-    or a function `(observations, masks) -> actions`. A network plays its best move, unless
+    checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)` or
+    `act_batch(views)`; a live SB3 model; or a function `(observations, masks) -> actions`. A
+    network plays its best move, unless
     `sample` has it draw from its policy. An agent from an earlier call is returned as it is, or
     loaded again if the rules or `sample` ask for something else.
     """
@@ -52,47 +66,44 @@ def load(
 
 def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
     if not isinstance(spec, str | PathLike):
-        return wrap(spec, rules)
+        return wrap(spec, rules, seed, sample)
     path = spec_path(spec)
     if path is None:
         return _load_named(str(spec), rules, seed, sample)
-    if _is_zip(path):
-        from dominoes_agents.bots.sb3_zip import load_zip
-
+    if is_zip(path):
         return load_zip(path, rules, seed=seed, sample=sample)
     checkpoint = read_checkpoint(path)
-    require_layout(str(spec), checkpoint, rules)
+    require_fit(str(spec), checkpoint.rules, rules)
     return _network_bot(str(spec), checkpoint, rules, seed, sample)
 
 
 def trained_rules(spec: AgentSpec) -> Rules | None:
-    """The rules that a checkpoint or run was trained on. None for any other agent."""
-    path = spec_path(spec) if isinstance(spec, str | PathLike) else None
-    return None if path is None or _is_zip(path) else read_checkpoint(path).rules
+    """The rules that a checkpoint or model was trained on, or an object's own. Else None."""
+    if not isinstance(spec, str | PathLike):
+        return None if isinstance(spec, Agent) else declared_rules(spec)
+    if (path := spec_path(spec)) is not None:
+        return zip_rules(path) if is_zip(path) else read_checkpoint(path).rules
+    if not _IMPORT.fullmatch(str(spec)) or fold(str(spec)).startswith("search:"):
+        return None
+    return None if isinstance(player := imported(str(spec)), Agent) else declared_rules(player)
 
 
 def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | None:
     """The file or folder that `spec` means, or None if it is a name. Built-in names come first."""
     if not isinstance(spec, str):
-        return user_path(spec, base)
+        return _as_saved(user_path(spec, base))
     if not spec.strip() or fold(spec).partition(":")[0] in NAMES:
         return None
-    if (path := user_path(spec, base)).exists():
+    if (path := _as_saved(user_path(spec, base))).exists():
         return path
     return None if _IMPORT.fullmatch(spec) else named_file(spec, NAMES, base)
 
 
-def require_layout(name: str, checkpoint: Checkpoint, rules: Rules) -> None:
-    trained, wanted = Layout(checkpoint.rules).id, Layout(rules).id
-    if trained != wanted:
-        raise InputError(
-            f"{name} was trained on {checkpoint.rules.name} rules, with observation layout "
-            f"{trained}; {rules.name} rules have layout {wanted}. Use the rules it was trained on."
-        )
-
-
-def _is_zip(path: Path) -> bool:
-    return path.suffix.lower() == ".zip" and not path.is_dir()
+def _as_saved(path: Path) -> Path:
+    """`model.save("name")` writes `name.zip`, and the name should do as it does for SB3."""
+    zipped = f"{path}.zip"
+    taken = os.path.isfile(path) or os.path.isfile(path / BEST)  # noqa: PTH113  (these never raise)
+    return Path(zipped) if not taken and os.path.isfile(zipped) else path  # noqa: PTH113
 
 
 def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
@@ -105,29 +116,17 @@ def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
     if name == "learned" and not colon:
         from dominoes_agents.bots.shipped import nearest_checkpoint
 
-        return _network_bot(name, nearest_checkpoint(rules), rules, seed, sample)
+        checkpoint = nearest_checkpoint(rules)
+        warn_of_changes(name, checkpoint.rules, rules)
+        return _network_bot(name, checkpoint, rules, seed, sample)
     if name in SCRIPTED and not colon:
         return ScriptedBot(name, rules, seed=seed)
     if _IMPORT.fullmatch(spec):
-        return ImportedAgent(spec, rules)
+        return ImportedAgent(spec, rules, seed, sample)
     error = unknown("agent", spec, NAMES)
     raise InputError(f"{error} Or give a checkpoint, a run folder, a .zip or module:attribute.")
 
 
 def _network_bot(name: str, checkpoint: Checkpoint, rules: Rules, seed: int, sample: bool) -> Agent:
-    trained = vars(checkpoint.rules)
-    changes = [
-        f"{field} {value} instead of {trained[field]}"
-        for field, value in vars(rules).items()
-        if value != trained[field]
-    ]
-    if changes:
-        warnings.warn(
-            f"{name} was trained on other rules ({checkpoint.rules.name}) and may be weaker "
-            f"here, with {', '.join(changes)}.",
-            RulesWarning,
-            stacklevel=4,
-        )
-    return NetworkBot(
-        name, rules, checkpoint.layers, seed=seed, sample=sample, digest=checkpoint.digest
-    )
+    layers, digest = checkpoint.layers, checkpoint.digest
+    return NetworkBot(name, rules, layers, seed=seed, sample=sample, digest=digest)

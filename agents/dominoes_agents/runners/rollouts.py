@@ -6,7 +6,7 @@ import numpy as np
 
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.packed import PackedBots
-from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
+from dominoes_agents.compiled.bots import ASK_CHOICES
 from dominoes_agents.compiled.loops.rollouts import EXPLORER, explore
 from dominoes_agents.compiled.network.features import MAX_PLAYS
 from dominoes_agents.compiled.network.inputs import feature_count
@@ -24,10 +24,6 @@ class Explored(NamedTuple):
     points: Array  # (choices,) what the round then paid the learner
     matches: int  # finished on the way
     wins: int
-
-
-def can_roll_out(agent: Agent) -> bool:
-    return agent.kind not in (ASK_ALWAYS, ASK_CHOICES)
 
 
 def roll_out(learner: Agent, opponents: Opponents, key: int, turns: int, room: int) -> Explored:

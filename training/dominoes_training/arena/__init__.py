@@ -4,7 +4,7 @@ from dominoes_env.record_files import read_records
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training.arena.comparison import Comparison, compare
 from dominoes_training.arena.contest import Options
-from dominoes_training.arena.evaluation import Evaluation, evaluate
+from dominoes_training.arena.evaluation import Evaluation, GroupResult, evaluate
 from dominoes_training.arena.output.plots import plot
 from dominoes_training.arena.output.terminal import tabulate
 from dominoes_training.arena.playback import Move, replay
@@ -16,6 +16,7 @@ from dominoes_training.arena.statistics.tally import Rate, Result
 __all__ = [
     "Comparison",
     "Evaluation",
+    "GroupResult",
     "Interrupted",
     "MatchRecord",
     "Move",

@@ -10,20 +10,18 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from dominoes_agents.bots.specs import AgentSpec
 from dominoes_env import InputError, Layout
-from dominoes_env.errors import brief
-from dominoes_env.inputs import MAX_SEED, count, pick_keys
+from dominoes_env.inputs import MAX_SEED, count, flag, pick_keys
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import Field
 from dominoes_training.arena.output.files import new_file
 from dominoes_training.arena.report import Interrupted, Report
 from dominoes_training.arena.running.dispatch import Dispatcher
-from dominoes_training.arena.running.executors import Workers, open_workers
+from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.arena.running.pacing import batches
 from dominoes_training.arena.running.series import Outcomes, Series
 from dominoes_training.arena.statistics.tally import Standing
 
 MAX_MATCHES = 10**12
-MAX_WORKERS = 1024
 MAX_BATCH_SIZE = 100_000
 MAX_SERIES = 10_000
 
@@ -37,6 +35,7 @@ class Options(TypedDict, total=False):
     rules: "RulesSpec | None"  # default: those the agents were trained on, else classic-duel
     seed: int  # default 0
     sample: bool  # networks sample their moves; by default they play greedily
+    fresh_deals: bool  # every match has deals of its own; by default each side plays the same
     record: str | PathLike[str] | None  # a new file for a record of every match
     # These never change a result:
     workers: int  # default 1
@@ -53,27 +52,23 @@ class Contest:
         self._matches = count("matches", matches, 1, MAX_MATCHES)
         self._seed = count("seed", given.get("seed", 0), 0, MAX_SEED)
         self._sample = given.get("sample", False)
-        self._workers = count("workers", given.get("workers", 1), 1, MAX_WORKERS)
+        self._fresh = flag("fresh_deals", given.get("fresh_deals", False))
         self._record, self._progress = given.get("record"), given.get("progress")
         self._scheduler, self._batch_size = given.get("scheduler"), given.get("batch_size")
         if self._batch_size is not None:
             self._batch_size = count("batch_size", self._batch_size, 1, MAX_BATCH_SIZE)
-        if self._scheduler is not None:
-            if not isinstance(self._scheduler, str) or ":" not in self._scheduler:
-                raise InputError(
-                    "scheduler must be an address such as tcp://127.0.0.1:8786, "
-                    f"not {brief(self._scheduler)}."
-                )
-            if self._workers > 1:
-                raise InputError("Give workers or scheduler, not both: a cluster has its workers.")
+        self._workers = worker_count(given.get("workers", 1), self._scheduler)
         self.field = Field(specs, given.get("rules"), seed=self._seed, sample=self._sample)
-        self._interrupted = False
+        self._interrupted, self._pairings = False, 0
 
     def series(
         self, agent: str, opponent: str, *, stream: int = 0, both_ways: bool = False
     ) -> Series:
         """A series between two of the field's names."""
-        return Series(self.field.rules, agent, opponent, self._seed, stream, both_ways)
+        self._pairings += 1
+        if self._fresh:  # an agent that plays several pairings must not meet a deal again either
+            stream = self._pairings
+        return Series(self.field.rules, agent, opponent, self._seed, stream, both_ways, self._fresh)
 
     def play(
         self,
@@ -122,6 +117,16 @@ class Contest:
         safe = all(agent.thread_safe for agent in self.field.agents.values())
         return open_workers(self._workers, self._scheduler, threads_will_do=safe)
 
+    def _caution(self) -> str | None:
+        names = [name for name, agent in self.field.agents.items() if agent.in_python]
+        if self._fresh or not names:
+            return None
+        return (
+            f"Every deal was played from each side, so an agent written in Python "
+            f"({', '.join(names[:3])}{', ...' * (len(names) > 3)}) could remember hidden tiles. "
+            "To rule that out, use --fresh-deals (in Python, fresh_deals=True)."
+        )
+
     def report(self, kind: type[R], **fields: Any) -> R:
         """A report with this contest's settings. After Ctrl-C it is raised in `Interrupted`."""
         report = kind(
@@ -132,6 +137,8 @@ class Contest:
             | {"python": platform.python_version(), "observation": Layout(self.field.rules).id},
             sha256={name: agent.digest for name, agent in self.field.agents.items()},
             interrupted=self._interrupted,
+            fresh_deals=self._fresh,
+            caution=self._caution(),
             **fields,
         )
         if self._interrupted:

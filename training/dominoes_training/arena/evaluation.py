@@ -1,9 +1,11 @@
 """Win rates of agents against opponents."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from dominoes_agents.bots.checkpoint import run_checkpoints
 from dominoes_agents.bots.specs import AgentSpec, spec_path
@@ -11,8 +13,22 @@ from dominoes_env import InputError
 from dominoes_env.errors import brief
 from dominoes_env.inputs import flag
 from dominoes_training.arena.contest import Contest, Options
-from dominoes_training.arena.field import AgentSpecs, as_list
+from dominoes_training.arena.field import AgentSpecs, as_list, printable
 from dominoes_training.arena.report import Report
+from dominoes_training.arena.statistics.across_runs import mean_and_interval
+from dominoes_training.arena.statistics.tally import Result
+
+
+@dataclass(frozen=True)
+class GroupResult:
+    """A named group of agents, such as one setting's seeds, against one opponent."""
+
+    name: str
+    opponent: str
+    win_rate: float  # the mean of its agents'
+    ci95: tuple[float, float] | None  # across them; None for a group of one
+    agents: tuple[str, ...]
+    win_rates: tuple[float, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,40 +38,79 @@ class Evaluation(Report):
     _format = "dominoes-evaluation"
 
     runs: dict[str, tuple[str, ...]]  # with `checkpoints`, the agents that each run folder gave
+    groups: tuple[GroupResult, ...] = ()
+
+    def _tail(self, result: Result) -> dict[str, Any]:
+        if not self.groups:
+            return {}
+        own = (g for g in self.groups if result.agent in g.agents and g.opponent == result.opponent)
+        group = next(own, None)
+        name, rate, ci95 = (group.name, group.win_rate, group.ci95) if group else (None,) * 3
+        return {"group": name, "group_win_rate": rate, "group_ci95": ci95 or (None, None)}
 
 
 def evaluate(
-    agents: AgentSpecs,
+    agents: AgentSpecs = (),
     against: AgentSpecs = ("master",),
     *,
     matches: int = 10_000,
     checkpoints: bool = False,
+    groups: Mapping[str, AgentSpecs] | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
     """Play each agent on one side against a table of each opponent, with the seats rotated.
 
     `agents` and `against` each take one agent spec or a list. `matches` is for each pairing, and
     is rounded up to whole deal groups. With `checkpoints`, a run folder among `agents` stands for
-    all its checkpoints and not only the best. See `Options` for the other keywords.
+    all its checkpoints and not only the best. `groups` names lists of agents, such as one setting's
+    runs, which also get a mean and an interval across them. See `Options` for the other keywords.
     """
-    agents, against = as_list("agent", agents), as_list("opponent", against)
+    members = _members(groups)
+    grouped = [spec for specs in members.values() for spec in specs]
+    agents = [] if grouped and agents in ((), []) else as_list("agent", agents)
+    against = as_list("opponent", against)
     runs = _runs(agents) if flag("checkpoints", checkpoints) else {}
     entries: list[tuple[int | None, AgentSpec]] = [each for run in runs.values() for each in run]
     entries += [(None, spec) for spec in agents if str(spec) not in runs]
+    entries += [(None, spec) for spec in grouped]
     contest = Contest([*(spec for _, spec in entries), *against], matches, options)
     enter = contest.field.enter
     steps_of = {enter(spec): steps for steps, spec in entries}
     opponents = dict.fromkeys(map(enter, against))
     standings = contest.play([contest.series(a, b) for a in steps_of for b in opponents])
+    results = tuple(
+        replace(result, steps=steps_of[result.agent])
+        for standing in standings
+        for result in standing.results()
+    )
+    names = {group: list(dict.fromkeys(map(enter, specs))) for group, specs in members.items()}
     return contest.report(
         Evaluation,
-        results=tuple(
-            replace(result, steps=steps_of[result.agent])
-            for standing in standings
-            for result in standing.results()
-        ),
+        results=results,
+        groups=tuple(_group_results(names, opponents, results)),
         runs={name: tuple(enter(path) for _, path in run) for name, run in runs.items()},
     )
+
+
+def _members(groups: Mapping[str, AgentSpecs] | None) -> dict[str, list[AgentSpec]]:
+    if not isinstance(groups, Mapping | None):
+        raise InputError(
+            f"groups must be a dict of names and lists of agents, not {brief(groups)}."
+        )
+    return {
+        printable(str(name)): as_list(f"agent for the group {brief(name)}", specs)
+        for name, specs in (groups or {}).items()
+    }
+
+
+def _group_results(
+    groups: Mapping[str, list[str]], opponents: Iterable[str], results: Iterable[Result]
+) -> Iterator[GroupResult]:
+    rates = {(result.agent, result.opponent): result.win_rate for result in results}
+    for (name, agents), opponent in product(groups.items(), opponents):
+        if played := tuple(agent for agent in agents if (agent, opponent) in rates):
+            each = tuple(rates[agent, opponent] for agent in played)
+            yield GroupResult(name, opponent, *mean_and_interval(each), played, each)
 
 
 def _runs(specs: list[AgentSpec]) -> dict[str, list[tuple[int, Path]]]:

@@ -1,8 +1,8 @@
 """The agents of one contest: loaded once each, on common rules, under distinct names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from dominoes_agents import Agent, load, trained_rules
 from dominoes_agents.bots.specs import AgentSpec
@@ -47,7 +47,8 @@ class Field:
 
 def as_list(role: str, specs: AgentSpecs) -> list[AgentSpec]:
     """One agent spec or several, as a list."""
-    listed = list(specs) if isinstance(specs, Sequence) and not isinstance(specs, str) else [specs]
+    several = isinstance(specs, Sequence | Iterator) and not isinstance(specs, str)
+    listed: list[Any] = list(cast(Any, specs)) if several else [specs]
     if not listed:
         raise InputError(f"Name at least one {role}.")
     return listed

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -26,6 +26,8 @@ class Report:
     sha256: dict[str, str | None]  # of each agent's file, by name
     interrupted: bool
     results: tuple[Result, ...]
+    fresh_deals: bool = False  # whether every match had deals of its own; if not, duplicate play
+    caution: str | None = None  # why duplicate play may have flattered an agent
 
     def to_json(self) -> str:
         """One JSON object: `format`, `version`, `preset` and every field of the report."""
@@ -36,11 +38,12 @@ class Report:
 
     def to_csv(self) -> str:
         """A row for each result, which also carries the rules, seed, versions and hashes."""
-        rows = [dict(_cells("", self._row(result))) for result in self.results]
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerows([*map(list, rows[:1]), *(row.values() for row in rows)])
-        return text.getvalue()
+        last = {"fresh_deals": self.fresh_deals, "caution": self.caution}
+        return as_csv(self._row(each) | last | self._tail(each) for each in self.results)
+
+    def _tail(self, result: Result) -> dict[str, Any]:
+        """Columns that come after all of version 1's, which keep their places."""
+        return {}
 
     def _row(self, result: Result) -> dict[str, Any]:
         return asdict(result) | {
@@ -64,6 +67,13 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, report: Report) -> None:
         super().__init__()
         self.report = report
+
+
+def as_csv(nested_rows: Iterable[dict[str, Any]]) -> str:
+    rows, text = [dict(_cells("", row)) for row in nested_rows], io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerows([*map(list, rows[:1]), *(row.values() for row in rows)])
+    return text.getvalue()
 
 
 def _cells(column: str, value: object) -> Iterator[tuple[str, object]]:

@@ -11,7 +11,7 @@ import typer
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
-from dominoes_training.cli.training import exploit, train
+from dominoes_training.cli.training import exploit, sweep, train
 
 app = typer.Typer(
     help="Train, evaluate and play dominoes bots.",
@@ -21,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(train)
+app.command()(sweep)
 app.command()(evaluate)
 app.command()(tournament)
 app.command()(compare)

@@ -1,7 +1,9 @@
 """`dominoes-rl evaluate`, `tournament` and `compare`."""
 
 from functools import partial
-from typing import Annotated
+from glob import glob
+from os.path import expanduser
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -30,7 +32,10 @@ Seed = Annotated[str, Option(metavar="N", help="Picks the deals.")]
 Sample = Annotated[
     bool, Option("--sample/--greedy", help="Networks sample their moves, or play the likeliest.")
 ]
-Workers = Annotated[str, Option(metavar="N", help="Cores to use; the results are the same.")]
+FreshDeals = Annotated[
+    bool, Option("--fresh-deals", help="Play no deal twice, so that no agent can remember one.")
+]
+WorkersOption = Annotated[str, Option(metavar="N", help="Cores to use; the results are the same.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
 Record = Annotated[str | None, Option(metavar="FILE", help="Write every match as JSON Lines.")]
 Plot = Annotated[str | None, Option(metavar="FILE", help="Draw the results: .png, .svg or .pdf.")]
@@ -40,7 +45,7 @@ Csv = Annotated[bool, Option("--csv", help="Print CSV instead of tables.")]
 
 def evaluate(
     context: typer.Context,
-    agents: Agents,
+    agents: Annotated[list[str] | None, Argument(metavar="AGENT", help=AGENT_HELP)] = None,
     against: Annotated[
         list[str] | None,
         Option(metavar="AGENT", help="Repeat it for several.  [default: casual, smart, master]"),
@@ -48,11 +53,16 @@ def evaluate(
     checkpoints: Annotated[
         bool, Option("--checkpoints", help="Every checkpoint of a run folder, not only its best.")
     ] = False,
+    group: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=A,B", help="Runs to average; a name may be a pattern, as runs/lr-*."),
+    ] = None,
     rules: RulesOption = None,
     matches: Matches = "10000",
     seed: Seed = "0",
     sample: Sample = False,
-    workers: Workers = "1",
+    fresh_deals: FreshDeals = False,
+    workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     record: Record = None,
     plot: Plot = None,
@@ -63,7 +73,22 @@ def evaluate(
     from dominoes_training import arena
 
     against = against or ["casual", "smart", "master"]
-    report(partial(arena.evaluate, agents, against, checkpoints=checkpoints), context.params)
+    options: dict[str, Any] = {"checkpoints": checkpoints, "groups": _groups(group or [])}
+    report(partial(arena.evaluate, agents or [], against, **options), context.params)
+
+
+def _groups(assignments: list[str]) -> dict[str, list[str]]:
+    from dominoes_env import InputError
+
+    groups: dict[str, list[str]] = {}
+    for assignment in assignments:
+        name, _, listed = (part.strip() for part in assignment.partition("="))
+        if not name or not listed:
+            raise InputError(f"--group takes NAME=AGENT,AGENT,..., not {assignment[:80]!r}.")
+        for spec in filter(None, map(str.strip, listed.split(","))):
+            matches = sorted(glob(expanduser(spec))) if "*" in spec else []  # noqa: PTH111, PTH207
+            groups.setdefault(name, []).extend(matches or [spec])
+    return groups
 
 
 def tournament(
@@ -73,7 +98,8 @@ def tournament(
     matches: Matches = "10000",
     seed: Seed = "0",
     sample: Sample = False,
-    workers: Workers = "1",
+    fresh_deals: FreshDeals = False,
+    workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     record: Record = None,
     plot: Plot = None,
@@ -103,7 +129,8 @@ def compare(
     matches: Annotated[str, Option(metavar="N", help="Give up after so many each.")] = "1000000",
     seed: Seed = "0",
     sample: Sample = False,
-    workers: Workers = "1",
+    fresh_deals: FreshDeals = False,
+    workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     record: Record = None,
     json: Json = False,

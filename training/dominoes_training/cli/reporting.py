@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dominoes_training.arena import Report
 
 LOG_SECONDS = 10
-_PASSED_ON = ("rules", "matches", "seed", "sample", "workers", "scheduler", "record")
+_PASSED_ON = ("rules", "matches", "seed", "sample", "fresh_deals", "workers", "scheduler", "record")
 
 
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
@@ -32,7 +32,7 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
             write = stack.enter_context(new_file(picture))
         try:
             # Whatever an agent prints must stay out of the JSON or CSV.
-            with redirect_stdout(sys.stderr), _progress() as progress:
+            with redirect_stdout(sys.stderr), progress_of("matches") as progress:
                 found = contest(progress=progress, **{name: given[name] for name in _PASSED_ON})
         except Interrupted as stop:
             found = stop.report
@@ -45,8 +45,6 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
 
 
 def _print(found: "Report", given: Mapping[str, Any]) -> None:
-    from rich.console import Console
-
     from dominoes_training.arena import tabulate
 
     if given["json"]:
@@ -54,11 +52,17 @@ def _print(found: "Report", given: Mapping[str, Any]) -> None:
     elif given["csv"]:
         typer.echo(found.to_csv().encode(), nl=False)
     else:
-        Console(width=None if sys.stdout.isatty() else 200).print(tabulate(found))
+        show(tabulate(found))
+
+
+def show(tables: object) -> None:
+    from rich.console import Console
+
+    Console(width=None if sys.stdout.isatty() else 200).print(tables)
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
+def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal; in a log, a line now and then."""
     if sys.stderr.isatty():
         from rich import progress
@@ -66,7 +70,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
         with progress.Progress(
             progress.BarColumn(),
-            progress.TextColumn("{task.completed:,} matches"),
+            progress.TextColumn(f"{{task.completed:,}} {unit}"),
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(),
             console=Console(stderr=True),
@@ -82,6 +86,6 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
         nonlocal logged
         if time.monotonic() - logged >= LOG_SECONDS:
             logged = time.monotonic()
-            typer.echo(f"{played:,} of {planned:,} matches", err=True)
+            typer.echo(f"{played:,} of {planned:,} {unit}", err=True)
 
     yield log

@@ -1,25 +1,31 @@
-"""`dominoes-rl train` and `exploit`."""
+"""`dominoes-rl train`, `sweep` and `exploit`."""
 
 import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from dominoes_training.cli.contests import AGENT_HELP, Matches, RulesOption
+from dominoes_training.cli.reporting import progress_of, show
 
+ConfigName = Annotated[
+    str | None,
+    Argument(metavar="[CONFIG]", help="A TOML file, or one of: default, self-play, learned."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change any setting, such as ppo.n_envs=256."),
+]
 Out = Annotated[str | None, Option(metavar="DIR", help="The run's folder; never overwritten.")]
 
 
 def train(
-    config: Annotated[
-        str | None,
-        Argument(metavar="[CONFIG]", help="A TOML file, or one of: default, self-play, learned."),
-    ] = None,
+    config: ConfigName = None,
     rules: Annotated[
         str | None, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
     ] = None,
@@ -27,10 +33,7 @@ def train(
     seed: Annotated[str | None, Option(metavar="N", help="One seed, one set of weights.")] = None,
     steps: Annotated[str | None, Option(metavar="N", help="Decisions to learn from.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change any setting, such as ppo.n_envs=256."),
-    ] = None,
+    assignments: Assignments = None,
 ) -> None:
     """Train a bot, and keep its best checkpoint."""
     import dominoes_training
@@ -44,6 +47,50 @@ def train(
     with _stoppable():
         run = run_training(config, out=out, overrides=overrides, resume=resume, progress=True)
     print(f"Best checkpoint: {run.checkpoint} ({run.best.steps:,} steps)")
+
+
+def sweep(
+    seeds: Annotated[str, Option(metavar="N", help="Runs of each setting.")],
+    config: ConfigName = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=A,B", help="Values to try. Repeat it for every combination."),
+    ] = None,
+    assignments: Assignments = None,
+    out: Annotated[str | None, Option(metavar="DIR", help="The sweep's folder.")] = None,
+    against: Annotated[
+        str, Option(metavar="AGENT", help="Whom the runs are measured by.")
+    ] = "master",
+    matches: Annotated[str, Option(metavar="N", help="For that, by each run.")] = "10000",
+    workers: Annotated[str, Option(metavar="N", help="Runs to train at once.")] = "1",
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Train settings with several seeds each, and compare them. Run it again to resume."""
+    import dominoes_training
+
+    run_sweep = dominoes_training.sweep  # says what to install, if need be
+    from dominoes_training.sweeps.plan import parse_variations
+    from dominoes_training.sweeps.results import PLOT
+    from dominoes_training.trainer.config_files import parse_assignments
+
+    counts: dict[str, Any] = {"seeds": seeds, "matches": matches, "workers": workers}
+    with _stoppable(), progress_of("steps") as progress:
+        found = run_sweep(
+            config,
+            vary=parse_variations(vary or []),
+            overrides=parse_assignments(assignments or []),
+            out=out,
+            against=against,
+            scheduler=scheduler,
+            progress=progress,
+            **counts,
+        )
+    if as_json:
+        print(found.to_json())
+    else:
+        show(found.table())
+        print(f"\nThe runs, this table as CSV and JSON, and the plot {PLOT} are in {found.path}")
 
 
 def exploit(

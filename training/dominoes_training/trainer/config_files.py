@@ -22,6 +22,7 @@ from dominoes_env.inputs import (
 )
 from dominoes_env.rules import PRESETS
 from dominoes_training.trainer.config import PAST, SELF, VERSION, Config
+from dominoes_training.trainer.guests import is_guest
 
 
 def read_config(spec: str | PathLike[str]) -> Config:
@@ -59,16 +60,22 @@ def _as_section(section: str, value: Any) -> dict[str, Any]:
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`KEY=VALUE` pairs, with each value read as TOML or, failing that, as text."""
+    """`KEY=VALUE` pairs, as `--set` takes them."""
     changes: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not {brief(assignment)}.")
-        changes[key.strip()] = text.strip()
-        with contextlib.suppress(ValueError):
-            [changes[key.strip()]] = parse_toml(f"value = {text}").values()
+        changes[key.strip()] = parse_value(text)
     return changes
+
+
+def parse_value(text: str) -> Any:
+    """As TOML or, failing that, as text."""
+    with contextlib.suppress(ValueError):
+        [value] = parse_toml(f"value = {text}").values()
+        return value
+    return text.strip()
 
 
 def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
@@ -93,7 +100,7 @@ def _anchored(config: Config, base: Path) -> Config:
     def anchor(spec: str) -> str:
         if fold(spec) in (SELF, PAST):
             return fold(spec)
-        path = spec_path(spec, base)
+        path = None if is_guest(spec) else spec_path(spec, base)
         return spec if path is None else str(path.resolve())
 
     opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}

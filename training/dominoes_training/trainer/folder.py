@@ -23,7 +23,8 @@ from dominoes_training.trainer.learner import Learner
 
 VERSION = 1
 CONFIG = "config.toml"
-_RESUME = "resume.safetensors"
+ABOUT = "run.json"
+RESUME = "resume.safetensors"
 _MAX_RESUME_BYTES = 256 << 20
 _PACKAGES = ("dominoes-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 
@@ -54,6 +55,10 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def config_bytes(config: Config) -> bytes:
+    return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
+
+
 class RunFolder:
     def __init__(self, path: Path, config: Config, device: str) -> None:
         self.path, self._config, self._device = path, config, device
@@ -65,8 +70,7 @@ class RunFolder:
 
     def publish(self) -> None:
         """Write all that follows from the config and the history."""
-        entries = self._config.model_dump(mode="json", exclude_none=True)
-        write_atomically(self.path / CONFIG, tomli_w.dumps(entries).encode())
+        write_atomically(self.path / CONFIG, config_bytes(self._config))
         (self.path / PERIODIC).mkdir(exist_ok=True)
         best = best_of(self.history).steps if self.history else None
         if best is not None and periodic_path(self.path, best).exists():  # it may have been pruned
@@ -81,7 +85,7 @@ class RunFolder:
             "best": best,
             "history": [asdict(milestone) for milestone in self.history],
         }
-        write_atomically(self.path / "run.json", json.dumps(about, indent=2).encode() + b"\n")
+        write_atomically(self.path / ABOUT, json.dumps(about, indent=2).encode() + b"\n")
 
     def save(self, checkpoint: Checkpoint, milestone: Milestone, learner: Learner) -> None:
         write_atomically(periodic_path(self.path, checkpoint.steps), checkpoint.to_bytes())
@@ -90,13 +94,13 @@ class RunFolder:
         for index, state in learner.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
         about = json.dumps({"version": VERSION, "history": [asdict(each) for each in history]})
-        write_atomically(self.path / _RESUME, safetensors.torch.save(tensors, {"run": about}))
+        write_atomically(self.path / RESUME, safetensors.torch.save(tensors, {"run": about}))
         self.history = history
         self.publish()
 
     def restore(self, learner: Learner) -> None:
         """Load the last save, if the run got as far as one."""
-        path = self.path / _RESUME
+        path = self.path / RESUME
         if not path.exists() and not (self.path / BEST).exists():
             return
         data = read_bytes(path, _MAX_RESUME_BYTES)

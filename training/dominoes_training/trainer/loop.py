@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -16,15 +16,17 @@ from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound
+from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound, periodic_path
 from dominoes_env import InputError
 from dominoes_env.engine.streams import Stream, derive_key
+from dominoes_env.errors import brief
 from dominoes_env.inputs import flag, user_path
 from dominoes_training import arena
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import override, read_config
 from dominoes_training.trainer.device import choose_device, require_room_for_updates
 from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of
+from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.learner import Learner
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.pool import OpponentPool
@@ -50,6 +52,14 @@ class Run:
         return self.path / BEST
 
 
+@dataclass(frozen=True)
+class SavedCheckpoint(Milestone):
+    """What a run's callback is told."""
+
+    path: Path
+    is_best: bool  # so far
+
+
 def train(
     config: str | PathLike[str] | None = None,
     *,
@@ -57,26 +67,41 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
     progress: bool = False,
+    callback: Callable[[SavedCheckpoint], object] | None = None,
 ) -> Run:
     """Train a bot as `config` says, a TOML file or a shipped config's name, with `overrides`.
 
     The run goes in `out`, which must be new or empty, or else in a new folder under `runs`. With
     `resume`, the run in `out` (or the last written under `runs`) goes on from its last checkpoint.
+    `callback` is called after each checkpoint is saved, and ends the run there by returning False.
     """
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function, not {brief(callback)}.")
+    guests = Guests(overrides or {})
     if flag("resume", resume):
         path = _latest_folder() if out is None else user_path(out)
-        settings = _resumed(path, config, overrides or {})
+        settings = _resumed(path, config, guests.overrides)
     else:
-        settings = override(read_config("default" if config is None else config), overrides or {})
+        settings = override(read_config("default" if config is None else config), guests.overrides)
         path = _free_folder(settings) if out is None else user_path(out)
         _require_empty(path)
     with _torch_threads(settings.threads):
-        return _run(settings, path, resume, progress)
+        return _run(settings, guests, path, resume, progress, callback)
 
 
-def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
+def _run(
+    config: Config,
+    guests: Guests,
+    path: Path,
+    resume: bool,
+    progress: bool,
+    callback: Callable[[SavedCheckpoint], object] | None,
+) -> Run:
     # All that can be refused comes before the folder is touched.
-    pool, yardstick = OpponentPool(config), load(config.selection.against, config.rules)
+    pool, yardstick = (
+        OpponentPool(config, guests),
+        guests.load(config.selection.against, config.rules),
+    )
     require_room_for_updates(config)
     device, logger = choose_device(config), Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)
@@ -104,7 +129,13 @@ def _run(config: Config, path: Path, resume: bool, progress: bool) -> Run:
                 seconds = time.perf_counter() - began
                 milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
                 folder.save(checkpoint, milestone, learner)
-                monitor.reached(milestone, milestone is best_of(folder.history))
+                is_best = milestone is best_of(folder.history)
+                monitor.reached(milestone, is_best)
+                saved = SavedCheckpoint(
+                    **vars(milestone), path=periodic_path(path, steps), is_best=is_best
+                )
+                if callback and (answer := callback(saved)) is not None and not answer:
+                    break
     return Run(path, tuple(folder.history), best_of(folder.history))
 
 

@@ -1,19 +1,21 @@
 """A MaskablePPO policy that scores each legal play by the position it leaves."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from dominoes_agents.bots.features import describe_moves, feature_count
-from dominoes_env import Rules
+from dominoes_agents.bots.features import MAX_HIDDEN_LAYERS, MAX_WIDTH, feature_names, move_features
+from dominoes_env import InputError
+from dominoes_env.inputs import whole
+from dominoes_env.layout import space_rules
 from dominoes_training.trainer.scorer import log_softmax_by_turn, perceptron, sum_by_turn
 
-_CRITIC = (64, 32)
+_WIDTHS = (64, 32)
 _NEVER = -1e8
 
 
@@ -30,16 +32,44 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     """One small network scores every play; the critic reads the mean of the plays' features.
 
     Softmax, sampling and entropy run over the few legal plays, and not over every action id.
+    `net_arch` gives the scorer's hidden widths, or as a dict those of `pi` and of the critic, `vf`.
     """
 
-    def __init__(self, *args: Any, rules: Rules, hidden: Sequence[int], **kwargs: Any) -> None:
-        self._rules, self._hidden = rules, hidden
-        super().__init__(*args, **kwargs)
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        net_arch: list[int] | dict[str, list[int]] | None = None,
+        activation_fn: type[torch.nn.Module] = torch.nn.ReLU,
+        **kwargs: Any,
+    ) -> None:
+        rules = space_rules(observation_space)
+        if rules is None:
+            raise InputError(
+                "MoveScoringPolicy takes its rules from the observation space of a dominoes "
+                "environment. Use one, with no wrapper that changes the observations."
+            )
+        if activation_fn is not torch.nn.ReLU:
+            raise InputError("MoveScoringPolicy has ReLU layers, and takes no other activation_fn.")
+        self.rules, self.feature_names = rules, feature_names(rules)
+        given = net_arch if isinstance(net_arch, dict) else {"pi": net_arch}
+        widths = {
+            k: list(_WIDTHS if given.get(k) is None else given[k] or ()) for k in ("pi", "vf")
+        }
+        whole("The number of hidden layers", len(widths["pi"]), 0, MAX_HIDDEN_LAYERS)
+        widths["pi"] = [whole("A layer's width", each, 1, MAX_WIDTH) for each in widths["pi"]]
+        self._widths = widths
+        super().__init__(
+            observation_space, action_space, lr_schedule, widths, activation_fn, **kwargs
+        )
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.scorer = perceptron(feature_count(self._rules.players), self._hidden)
-        self.critic = perceptron(feature_count(self._rules.players), _CRITIC)
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+        self.scorer = perceptron(len(self.feature_names), self._widths["pi"])
+        self.critic = perceptron(len(self.feature_names), self._widths["vf"])
+        quick = {"fused": True} if self.optimizer_class is torch.optim.Adam else {}
+        options: dict[str, Any] = {"lr": lr_schedule(1)} | quick | self.optimizer_kwargs
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def forward(
         self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
@@ -66,11 +96,11 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(self._by_action(plays, self._log_chances(plays)))
 
     def _describe(self, obs: torch.Tensor, masks: Any) -> _Plays:
-        vectors, shape = obs.numpy(force=True), (len(obs), self._rules.num_actions)
+        vectors, shape = obs.numpy(force=True), (len(obs), self.rules.num_actions)
         if isinstance(masks, torch.Tensor):
             masks = masks.numpy(force=True)
-        masks = np.ones(shape, bool) if masks is None else np.reshape(masks, shape) != 0
-        arrays = describe_moves(self._rules, vectors, masks)
+        masks = np.ones(shape, bool) if masks is None else np.reshape(masks, shape)
+        arrays = move_features(vectors, masks, self.rules)
         return _Plays(len(obs), *(torch.from_numpy(array).to(obs.device) for array in arrays))
 
     def _log_chances(self, plays: _Plays) -> torch.Tensor:
@@ -82,7 +112,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return values
 
     def _by_action(self, plays: _Plays, values: torch.Tensor) -> torch.Tensor:
-        table = values.new_full((plays.count, self._rules.num_actions), _NEVER)
+        table = values.new_full((plays.count, self.rules.num_actions), _NEVER)
         return table.index_put_((plays.turns, plays.actions), values)
 
     @staticmethod

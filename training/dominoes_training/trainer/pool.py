@@ -9,15 +9,16 @@ import numpy as np
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.checkpoint import periodic_path
 from dominoes_training.trainer.config import PAST, SELF, Config
+from dominoes_training.trainer.guests import Guests
 
 _MOST_PAST = 8
 
 
 class OpponentPool:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, guests: Guests) -> None:
         self._config = config
         self.named = {
-            load(spec, config.rules): weight
+            guests.load(spec, config.rules): weight
             for spec, weight in config.opponents.items()
             if spec not in (SELF, PAST)
         }

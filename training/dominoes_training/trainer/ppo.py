@@ -63,7 +63,7 @@ class PPOLearner:
             gamma=1.0,
             gae_lambda=ppo.gae_lambda,
             clip_range=ppo.clip_range,
-            policy_kwargs={"rules": rules, "hidden": config.hidden},
+            policy_kwargs={"net_arch": list(config.hidden)},
             device=device,
         )
         self._model.set_logger(logger)

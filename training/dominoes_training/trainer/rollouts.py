@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.features import feature_count
-from dominoes_agents.runners.rollouts import Explored, can_roll_out, roll_out
+from dominoes_agents.runners.rollouts import Explored, roll_out
 from dominoes_env import InputError
 from dominoes_env.engine.streams import derive_key
 from dominoes_training.trainer.config import Config
@@ -25,7 +25,7 @@ BATCHES = 16  # between one copy of the network for the rollouts and the next
 class RolloutLearner:
     def __init__(self, config: Config, pool: OpponentPool, device: str, logger: Logger) -> None:
         for agent in pool.named:
-            if not can_roll_out(agent):
+            if not agent.compiled:
                 raise InputError(
                     'method = "rollouts" needs scripted bots or checkpoints as opponents, and '
                     f'{agent.name!r} is neither. Use method = "ppo".'

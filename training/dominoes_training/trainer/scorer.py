@@ -6,9 +6,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from dominoes_env.engine.dtypes import Array
-
-Layers = tuple[tuple[Array, Array], ...]
+from dominoes_agents.bots.checkpoint import Layers
 
 
 def perceptron(inputs: int, hidden: Sequence[int]) -> nn.Sequential:

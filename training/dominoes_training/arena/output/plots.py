@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dominoes_training.arena.evaluation import Evaluation
+from dominoes_training.arena.evaluation import Evaluation, GroupResult
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.output.terminal import setting
 from dominoes_training.arena.report import Report
@@ -20,13 +20,16 @@ _LABEL_LENGTH = 40
 
 
 def plot(report: Report) -> "Figure":
-    """A tournament's heat map, a run's learning curves, or else win rates with their intervals."""
+    """A tournament's heat map, groups' means, a run's learning curves, or else win rates."""
     from matplotlib.figure import Figure
 
     figure = Figure(dpi=150, layout="constrained")
     axes = figure.add_subplot()
     if isinstance(report, Tournament):
         size = _heat_map(axes, report)
+    elif isinstance(report, Evaluation) and report.groups:
+        size = draw_groups(axes, report.groups)
+        axes.axvline(100 / report.rules.sides, color="grey", linestyle=":")
     elif isinstance(report, Evaluation) and report.runs:
         size = _learning_curves(axes, report)
     else:
@@ -36,7 +39,7 @@ def plot(report: Report) -> "Figure":
     return figure
 
 
-def _label(name: str) -> str:
+def plain_label(name: str) -> str:
     """A name that Matplotlib shows as it is: not as mathematics, nor hidden from the legend."""
     text = printable(name)
     if len(text) > _LABEL_LENGTH:
@@ -45,7 +48,7 @@ def _label(name: str) -> str:
 
 
 def _pairing(agent: str, opponent: str) -> str:
-    return f"{_label(agent)} against {_label(opponent)}"
+    return f"{plain_label(agent)} against {plain_label(opponent)}"
 
 
 def _percents(results: Sequence[Result]) -> np.ndarray:
@@ -88,6 +91,22 @@ def _win_rates(axes: "Axes", report: Report) -> tuple[float, float]:
     return 9, 1.6 + 0.35 * len(rows)
 
 
+def draw_groups(axes: "Axes", groups: Sequence[GroupResult]) -> tuple[float, float]:
+    for row, group in enumerate(groups):
+        mean, colour = 100 * group.win_rate, f"C{row}"
+        low, high = 100 * np.array(group.ci95 or (group.win_rate,) * 2)
+        axes.errorbar(
+            mean, row, xerr=[[mean - low], [high - mean]], fmt="o", capsize=3, color=colour
+        )
+        rates = 100 * np.array(group.win_rates)
+        axes.plot(rates, np.full(len(rates), row + 0.2), "|", color=colour, alpha=0.6)
+    axes.set_yticks(range(len(groups)), [_pairing(each.name, each.opponent) for each in groups])
+    axes.set(xlabel="matches won, % (bars: 95% intervals across runs; ticks: the runs)")
+    axes.set(ylim=(len(groups) - 0.4, -0.6))
+    axes.grid(axis="x", alpha=0.3)
+    return 9, 1.6 + 0.45 * len(groups)
+
+
 def _heat_map(axes: "Axes", report: Tournament) -> tuple[float, float]:
     from matplotlib.colors import TwoSlopeNorm
 
@@ -102,9 +121,9 @@ def _heat_map(axes: "Axes", report: Tournament) -> tuple[float, float]:
     image = axes.imshow(rates, cmap="RdBu", norm=norm, aspect="auto")
     axes.figure.colorbar(image, label="matches won by the row, %")
     elo = {rating.agent: f"\n{rating.elo:+.0f} Elo" for rating in report.ratings}
-    labels, places = [_label(name) for name in names], range(len(names))
+    labels, places = [plain_label(name) for name in names], range(len(names))
     axes.set_xticks(places, labels, rotation=30, ha="right", rotation_mode="anchor")
-    axes.set_yticks(places, [_label(name) + elo.get(name, "") for name in names])
+    axes.set_yticks(places, [plain_label(name) + elo.get(name, "") for name in names])
     axes.set_xlabel("against a table of")
     longest = max(map(len, labels))
     return 3.8 + 0.6 * len(names) + 0.08 * longest, 2 + 0.55 * len(names) + 0.04 * longest

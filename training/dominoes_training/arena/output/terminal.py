@@ -11,7 +11,7 @@ from rich.text import Text
 
 from dominoes_env import PRESETS, Rules
 from dominoes_training.arena.comparison import Comparison
-from dominoes_training.arena.evaluation import Evaluation
+from dominoes_training.arena.evaluation import Evaluation, GroupResult
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.round_robin import Tournament
@@ -29,7 +29,13 @@ def tabulate(report: Report) -> RenderableType:
     elif report.results:
         results = _with_short_names(report)
         parts += [_win_rates(results), _by_seat(results, report.rules), _by_round(results)]
+    if isinstance(report, Evaluation) and report.groups:
+        parts.append(
+            across_runs("Groups: mean of matches won, with its interval across runs", report.groups)
+        )
     parts += [Text(line, "dim") for line in _provenance(report)]
+    if report.caution:
+        parts.append(Text(f"\n{report.caution}"))
     if isinstance(report, Comparison):
         parts.append(Text(f"\n{_verdict(report)}", "bold"))
     if report.interrupted:
@@ -48,7 +54,9 @@ def setting(report: Report) -> str:
     if changes[name]:
         name += f" with {' '.join(changes[name])}"
     play = "sampled" if report.sample else "greedy"
-    return f"{name}, seed {report.seed}, {play} play; an even share is {1 / rules.sides:.1%}"
+    deals = "fresh" if report.fresh_deals else "duplicate"
+    even = f"an even share is {1 / rules.sides:.1%}"
+    return f"{name}, seed {report.seed}, {play} play, {deals} deals; {even}"
 
 
 def _with_short_names(report: Report) -> list[Result]:
@@ -105,13 +113,26 @@ def _win_rates(results: Sequence[Result]) -> Table:
     return _pairings("Matches won", ["matches", "won %", "95% interval"], results, cells)
 
 
+def across_runs(title: str, groups: Sequence[GroupResult]) -> Table:
+    table = _table(title, ["name", "against"], ["runs", "won %", "95% interval", "worst", "best"])
+    for group in groups:
+        limits = " to ".join(map(_percent, group.ci95)) if group.ci95 else "-"
+        extremes = map(_percent, (min(group.win_rates), max(group.win_rates)))
+        cells = (str(len(group.agents)), _percent(group.win_rate), limits, *extremes)
+        table.add_row(Text(group.name), Text(group.opponent), *cells)
+    return table
+
+
 def _by_seat(results: Sequence[Result], rules: Rules) -> Table:
     seats = ["+".join(map(str, range(s, rules.players, rules.sides))) for s in range(rules.sides)]
     return _pairings(
         "Matches won by seat and by who opened round one, %",
         [*(f"seat\n{seat}" for seat in seats), "agent\nopened", "rival\nopened"],
         results,
-        lambda r: [_percent(part.win_rate) for part in (*r.by_seat, r.opening, r.not_opening)],
+        lambda r: [
+            _percent(part.win_rate) if part.matches else "-"
+            for part in (*r.by_seat, r.opening, r.not_opening)
+        ],
     )
 
 

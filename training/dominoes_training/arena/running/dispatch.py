@@ -11,7 +11,7 @@ from importlib.metadata import version
 from dominoes_agents import Agent
 from dominoes_env import InputError
 from dominoes_training.arena.running.executors import Workers
-from dominoes_training.arena.running.series import Job, JobResult, play
+from dominoes_training.arena.running.series import Job, JobResult, Series, play
 
 _one_at_a_time = threading.Lock()
 
@@ -27,6 +27,11 @@ class Dispatcher:
         self._parcels = None
         if workers.share:
             self._parcels = {name: workers.share(each) for name, each in _pack(agents).items()}
+
+    def wants_large_jobs(self, series: Series) -> bool:
+        """If a side's cost is by the call, and no side takes long over each position."""
+        agents = [self._agents[series.agent], self._agents[series.opponent]]
+        return any(a.batched for a in agents) and all(a.batched or a.compiled for a in agents)
 
     def submit(self, job: Job) -> Future[JobResult]:
         names = job.series.agent, job.series.opponent
@@ -57,9 +62,14 @@ def _unpack(parcel: bytes) -> Agent:
     return agent
 
 
-def _play_sent(release: str, job: Job, *parcels: bytes) -> JobResult:
+def require_release(release: str) -> None:
+    """On a worker: refuse work from another release, whose results could differ."""
     if (here := version("dominoes-env")) != release:
         raise InputError(f"A worker has dominoes-env {here}. Install {release} there, as here.")
+
+
+def _play_sent(release: str, job: Job, *parcels: bytes) -> JobResult:
+    require_release(release)
     agent, opponent = map(_unpack, parcels)
     with nullcontext() if agent.thread_safe and opponent.thread_safe else _one_at_a_time:
         return play(job, agent, opponent)

@@ -2,16 +2,26 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from dominoes_env import InputError
 from dominoes_env.errors import brief, require_extra
+from dominoes_env.inputs import count
 
+MAX_WORKERS = 1024
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 60
+T = TypeVar("T")
 
 
 class Workers(NamedTuple):
@@ -20,30 +30,51 @@ class Workers(NamedTuple):
     # In other processes: makes bytes an argument that is cheap to pass to many calls.
     share: Callable[[bytes], Any] | None = None
 
+    def finished(self, futures: Iterable[Future[T]]) -> set[Future[T]]:
+        """Wait for at least one of these."""
+        return wait(futures, return_when=FIRST_COMPLETED).done
+
+
+def worker_count(workers: object, scheduler: object) -> int:
+    """`workers` as a number, once it and `scheduler` are checked."""
+    number = count("workers", workers, 1, MAX_WORKERS)
+    if scheduler is not None:
+        if not isinstance(scheduler, str) or ":" not in scheduler:
+            raise InputError(
+                "scheduler must be an address such as tcp://127.0.0.1:8786, "
+                f"not {brief(scheduler)}."
+            )
+        if number > 1:
+            raise InputError("Give workers or scheduler, not both: a cluster has its workers.")
+    return number
+
 
 def open_workers(
-    count: int, scheduler: str | None, *, threads_will_do: bool
+    number: int, scheduler: str | None, *, threads_will_do: bool
 ) -> AbstractContextManager[Workers]:
     """Leaving it drops the calls that have not started."""
     if scheduler is not None:
         return _cluster(scheduler)
-    if count == 1:
+    if number == 1:
         return nullcontext(Workers(_ThisThread(), lambda: 1))
-    return _threads(count) if threads_will_do else _processes(count)
+    return _threads(number) if threads_will_do else _processes(number)
 
 
 class _ThisThread(Executor):
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        future.set_result(function(*args, **kwargs))
+        try:
+            future.set_result(function(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
         return future
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[Workers]:
-    executor = ThreadPoolExecutor(count)
+def _threads(number: int) -> Iterator[Workers]:
+    executor = ThreadPoolExecutor(number)
     try:
-        yield Workers(executor, lambda: count)
+        yield Workers(executor, lambda: number)
     finally:
         executor.shutdown(cancel_futures=True)
 
@@ -54,13 +85,13 @@ def _prepare_process() -> None:
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Workers]:
+def _processes(number: int) -> Iterator[Workers]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    executor = ProcessPoolExecutor(count, get_context("spawn"), _prepare_process)
+    executor = ProcessPoolExecutor(number, get_context("spawn"), _prepare_process)
     try:
-        yield Workers(executor, lambda: count, bytes)
+        yield Workers(executor, lambda: number, bytes)
     except BrokenProcessPool:
         raise InputError(
             "A worker process died. Either an agent crashed it, or a script that starts workers "

@@ -45,7 +45,10 @@ def batches(
     The series advance together, so that stopping early leaves something of each. With `record`
     they come one after another, so that the order of the records does not depend on timing.
     """
-    paces = [_Pace(series, batch_size) for series in all_series]
+    paces = [
+        _Pace(series, batch_size or (JOB_MATCHES if dispatcher.wants_large_jobs(series) else None))
+        for series in all_series
+    ]
     waiting = list(range(len(all_series)))
     running: deque[tuple[int, Future[JobResult]]] = deque()
     while waiting or running:

@@ -21,7 +21,8 @@ class Series:
     """An endless list of deal groups. A group is one deal sequence, played once per rotation.
 
     In rotation r the agent holds side r and the opponent every other side. With `both_ways` and
-    more than two sides, as many rotations follow with the roles swapped.
+    more than two sides, as many rotations follow with the roles swapped. With `fresh_deals`, each
+    rotation has a deal sequence of its own.
     """
 
     rules: Rules
@@ -30,6 +31,7 @@ class Series:
     seed: int
     stream: int = 0  # series with equal seeds and streams get equal deals
     both_ways: bool = False
+    fresh_deals: bool = False
 
     @property
     def group_size(self) -> int:
@@ -72,9 +74,13 @@ def play(job: Job, agent: Agent, opponent: Agent) -> JobResult:
     began = time.perf_counter()
     series, groups = job.series, np.arange(job.start, job.stop, dtype=np.int64)
     streams = 2 * series.stream + np.arange(2, dtype=np.int64)
-    # The rotations share the agents' random numbers too, which takes that luck out as well.
+    size = series.group_size
+    # Rotations that share deals share the agents' random numbers too, to take that luck out.
+    sequences = (
+        np.arange(job.start * size, job.stop * size) if series.fresh_deals else groups.repeat(size)
+    )
     deal_keys, play_keys = (
-        derive_keys(key, groups).repeat(series.group_size)
+        derive_keys(key, sequences)
         for key in derive_keys(derive_key(series.seed, Stream.ARENA), streams).tolist()
     )
     seating = np.tile(series.seating(), (len(groups), 1))

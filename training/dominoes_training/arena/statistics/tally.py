@@ -53,10 +53,10 @@ class Result:
 class Tally:
     """The totals of one agent's rotations."""
 
-    def __init__(self, sides: int) -> None:
-        self._sides = sides
-        # Groups by [won the rotation in which it opened the match, wins in the other rotations].
-        self._groups = np.zeros((2, sides), np.int64)
+    def __init__(self, sides: int, fresh_deals: bool) -> None:
+        self._sides, self._fresh = sides, fresh_deals
+        # Groups by [wins in the matches that it opened, wins in the others].
+        self._groups = np.zeros((sides + 1, sides + 1), np.int64)
         self._seat_wins = np.zeros(sides, np.int64)
         self._sums: Counter[str] = Counter()
 
@@ -64,12 +64,11 @@ class Tally:
         """Count more groups; in column r the agent held side r."""
         sides, own = self._sides, np.arange(self._sides)
         won = _won(outcomes)
-        # Round one's opening is set by the deal, so it falls to one rotation of each group.
-        won_opening = (won & (outcomes["first_opener"] % sides == own)).sum(1)
-        cells = won_opening * sides + won.sum(1) - won_opening
+        opened = outcomes["first_opener"] % sides == own
         points = outcomes["scores"][:, own, own].sum(1, dtype=np.int64)
         rounds = outcomes["rounds"].sum(1, dtype=np.int64)
         columns = {
+            "opened_match": opened,
             "points": points,
             "rounds": rounds,
             "points*points": points * points,
@@ -82,15 +81,18 @@ class Tally:
             "opened_won": outcomes["opened_won"][:, own, own],
         }
         self._sums.update({name: int(each.sum(dtype=np.int64)) for name, each in columns.items()})
-        self._groups += np.bincount(cells, minlength=2 * sides).reshape(2, sides)
+        np.add.at(self._groups, ((won & opened).sum(1), (won & ~opened).sum(1)), 1)
         self._seat_wins += won.sum(0)
 
     def result(self, agent: str, opponent: str) -> Result:
         """The figures so far. At least one group must have been added."""
         sides, sums, groups = self._sides, self._sums, int(self._groups.sum())
-        counts = np.append(self._groups[0], 0) + np.append(0, self._groups[1])
+        flipped = self._groups[::-1]  # its diagonals hold the groups with equal totals of wins
+        counts = np.array([flipped.trace(wins - sides) for wins in range(sides + 1)])
+        opening, not_opening = self._by_opening(groups * sides)
         overall, rounds = _rate(counts), sums["rounds"]
         independent = overall.win_rate * (1 - overall.win_rate) / sides
+        saving = 1 - float(variance(counts)) / independent if independent else None
         return Result(
             agent=agent,
             opponent=opponent,
@@ -98,18 +100,29 @@ class Tally:
             win_rate=overall.win_rate,
             ci95=overall.ci95,
             group_wins=tuple(counts.tolist()),
-            duplicate_saving=1 - float(variance(counts)) / independent if independent else None,
+            duplicate_saving=None if self._fresh else saving,
             rounds=rounds,
             points_per_round=sums["points"] / rounds,
             points_ci95=self._points_interval(groups),
             opponent_points_per_round=(sums["all_points"] - sums["points"]) / rounds / (sides - 1),
             blocked_share=sums["blocked"] / rounds,
             by_seat=tuple(_rate(np.array([groups - wins, wins])) for wins in self._seat_wins),
-            opening=_rate(self._groups.sum(1)),
-            not_opening=_rate(self._groups.sum(0)),
-            round_win_rate_opening=sums["opened_won"] / sums["opened"],
+            opening=opening,
+            not_opening=not_opening,
+            round_win_rate_opening=sums["opened_won"] / max(sums["opened"], 1),
             round_win_rate_not_opening=(sums["rounds_won"] - sums["opened_won"])
-            / (rounds - sums["opened"]),
+            / max(rounds - sums["opened"], 1),
+        )
+
+    def _by_opening(self, matches: int) -> tuple[Rate, Rate]:
+        opening, others = self._groups.sum(1), self._groups.sum(0)
+        if not self._fresh:  # the deal sets the opening, so it falls to one rotation of each group
+            return _rate(opening[:2]), _rate(others[:-1])
+        opened = self._sums["opened_match"]
+        won_opening, won_others = (int(each @ np.arange(len(each))) for each in (opening, others))
+        return (
+            _rate(np.array([opened - won_opening, won_opening])),
+            _rate(np.array([matches - opened - won_others, won_others])),
         )
 
     def _points_interval(self, groups: int) -> tuple[float, float] | None:
@@ -133,7 +146,9 @@ class Standing:
     def __init__(self, series: Series) -> None:
         self.series = series
         self.scores = np.zeros(series.group_size + 1, np.int64)  # a histogram of `group_scores`
-        self._tallies = [Tally(series.rules.sides) for _ in range(1 + series.both_ways)]
+        self._tallies = [
+            Tally(series.rules.sides, series.fresh_deals) for _ in range(1 + series.both_ways)
+        ]
 
     def add(self, outcomes: Outcomes) -> None:
         """Count more groups."""
@@ -168,5 +183,7 @@ def _won(outcomes: Outcomes) -> NDArray[np.bool_]:
 
 
 def _rate(counts: NDArray[np.int64]) -> Rate:
+    if not counts.any():
+        return Rate(0, 0.0, (0.0, 1.0))
     low, high = interval(counts).tolist()
     return Rate(int(counts.sum()) * (len(counts) - 1), float(mean(counts)), (low, high))

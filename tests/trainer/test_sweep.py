@@ -1,0 +1,126 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from dominoes_env import InputError
+from dominoes_training import arena, sweep, train
+from dominoes_training.arena.statistics.across_runs import critical_t
+from dominoes_training.sweeps.plan import parse_variations
+from tests.trainer.test_train import SMALL, contents, weights
+
+SETTINGS = SMALL | {"steps": 1536, "selection.matches": 10}
+GRID = {"seeds": 2, "vary": {"method": ["ppo", "rollouts"]}, "overrides": SETTINGS, "matches": 100}
+
+
+def all_weights(found):
+    return [weights(Path(run.path)) for result in found.results for run in result.runs]
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    return sweep(out=tmp_path_factory.mktemp("sweep"), **GRID)
+
+
+def test_each_run_is_the_one_that_train_gives(local, tmp_path):
+    run = train(out=tmp_path, overrides=SETTINGS | {"method": "rollouts", "seed": 1})
+    swept = Path(local.results[1].runs[1].path)
+    assert swept == local.path / "method=rollouts/seed-1"
+    assert weights(swept) == weights(tmp_path)
+    assert (swept / "best.safetensors").read_bytes() == run.checkpoint.read_bytes()
+
+
+def test_it_ends_in_means_with_intervals_across_seeds(local):
+    stored = json.loads((local.path / "sweep.json").read_text())["results"]
+    rows = list(csv.DictReader(io.StringIO((local.path / "sweep.csv").read_text())))
+    for result, row in zip(stored, rows, strict=True):
+        rates = [
+            arena.evaluate(run["path"], matches=100, seed=run["seed"]).results[0].win_rate
+            for run in result["runs"]
+        ]
+        limits = np.mean(rates) + stats.t.ppf([0.025, 0.975], 1) * stats.sem(rates)
+        assert result["win_rate"] == float(row["win_rate"]) == pytest.approx(np.mean(rates))
+        assert result["ci95"] == pytest.approx(np.clip(limits, 0, 1), abs=1e-4)
+    assert (local.path / "sweep.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 4, 9, 30, 200, 9999])
+def test_the_critical_values_are_students(freedom):
+    assert critical_t(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-5)
+
+
+def test_a_stopped_sweep_goes_on_and_another_is_refused_its_folder(local, tmp_path):
+    def stop(done, planned):
+        if done >= 2048:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt, match="same command goes on"):
+        sweep(out=tmp_path, progress=stop, **GRID)
+    legs = []
+    resumed = sweep(out=tmp_path, progress=lambda *counts: legs.append(counts), **GRID)
+    assert (all_weights(resumed), len(legs)) == (all_weights(local), 12 - 4)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="other settings for steps"):
+        sweep(out=tmp_path, **GRID | {"overrides": SETTINGS | {"steps": 99}})
+    assert contents(tmp_path) == before
+
+
+def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cluster, tmp_path):
+    """The first leg to come back leaves eleven, and a leg running on the other worker."""
+    address, (_, victim, survivor) = cluster
+    found = sweep(out=tmp_path / "s", scheduler=address, progress=lambda *_: victim.kill(), **GRID)
+    assert (victim.wait(), survivor.poll()) == (-9, None)
+    assert all_weights(found) == all_weights(local)
+    assert [each.ci95 for each in found.results] == [each.ci95 for each in local.results]
+
+
+def test_the_command_on_two_processes(local, command, tmp_path):
+    config = Path(local.results[1].runs[0].path) / "config.toml"
+    arguments = ["sweep", config, "--seeds", 2, "--vary", "hidden=[64,32],[]", "--out", tmp_path]
+    status, out, _ = command(*arguments, "--matches", 100, "--workers", 2, "--json")
+    same, other = json.loads(out)["results"]
+    assert (status, same["win_rate"]) == (0, local.results[1].win_rate)
+    assert (same["setting"], other["setting"]) == ({"hidden": [64, 32]}, {"hidden": []})
+    assert "hidden=[64, 32]" in command(*arguments, "--matches", 10)[1]
+
+
+def test_evaluate_gives_the_same_for_named_groups(local, command, tmp_path):
+    group = f"ppo={local.path}/method=ppo/*"
+    arguments = ["evaluate", "--group", group, "--against", "master", "--matches", 100]
+    report = json.loads(command(*arguments, "--json")[1])
+    rates = [each["win_rate"] for each in report["results"]]
+    [found] = report["groups"]
+    assert (found["name"], found["win_rates"], len(rates)) == ("ppo", rates, 2)
+    assert found["ci95"][0] <= found["win_rate"] == pytest.approx(np.mean(rates))
+    assert "Groups" in command(*arguments, "--plot", tmp_path / "groups.png")[1]
+    assert "group_ci95_low" in command(*arguments, "smart", "--csv")[1]
+
+
+def test_values_are_split_at_the_commas_between_them():
+    assert parse_variations(["a=1, 2e-3", "b={x=1,y=2},master,[1,2],'p,q'", "a=x"]) == {
+        "a": [1, 0.002, "x"],
+        "b": [{"x": 1, "y": 2}, "master", [1, 2], "p,q"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"seeds": 0}, "seeds must be"),
+        ({"seeds": 5001}, "10,002 runs are more than the limit"),
+        ({"vary": {"seed": [1, 2]}}, "number of seeds"),
+        ({"vary": {"method": "ppo"}}, "list of one or more"),
+        ({"vary": {"method": ["ppo", "PPO"]}}, "Two settings are the same"),
+        ({"vary": {"metod": ["ppo"]}}, "Did you mean 'method'"),
+        ({"vary": {"opponents": ["master", "smrat"]}}, "Did you mean 'smart'"),
+        ({"against": "mastr"}, "Did you mean 'master'"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_trained(tmp_path, changes, words):
+    with pytest.raises(InputError, match=words):
+        sweep(out=tmp_path / "sweep", **GRID | changes)
+    assert not list(tmp_path.iterdir())
