@@ -17,7 +17,7 @@ from tianshou.utils.net.common import Net
 class WithMask(gymnasium.ObservationWrapper):
     def __init__(self, env):
         super().__init__(env)
-        mask = spaces.MultiBinary(env.action_space.n)
+        mask = spaces.MultiBinary(int(env.action_space.n))
         self.observation_space = spaces.Dict(obs=env.observation_space, mask=mask)
 
     def observation(self, observation):

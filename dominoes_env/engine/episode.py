@@ -10,7 +10,7 @@ from dominoes_env.engine.dtypes import (
     Seat,
     dtype_of,
 )
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State, Table
@@ -102,7 +102,7 @@ def forfeit(episode: Episode, seat: Seat) -> None:
     episode.done = episode.round_ended = table.over = True
 
 
-@inline
+@splice
 def run(
     episode: Episode, decks: Array, take_turns: Callable[[Episode, T], bool], players: T
 ) -> None:
@@ -115,7 +115,7 @@ def run(
         close_round(episode, decks)
 
 
-@inline
+@splice
 def _take_forced_turns(episode: Episode, players: None) -> bool:
     state = episode.state
     while episode.skip_forced and not state.table.over:
@@ -136,7 +136,7 @@ def begin_turns(episode: Episode, decks: Array) -> None:
         begin(episode, decks)
 
 
-@inline
+@splice
 def take_turn(episode: Episode, action: Action, decks: Array) -> bool:
     """Take a legal action in such an episode. Returns whether rewards are due."""
     play(episode.state, action)

@@ -23,6 +23,15 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def splice(function: F) -> F:
+    """`inline` for a function that calls large ones: its body is pasted into each caller.
+
+    Numba optimises every function together with all that it calls, so each layer above a large
+    kernel would add seconds of compiling.
+    """
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def kernel(function: F) -> F:
     """Compile `function` at its first call, and cache the result where a folder is writable.
 

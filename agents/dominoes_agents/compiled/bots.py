@@ -11,7 +11,7 @@ from dominoes_env.engine.dtypes import (
     TileSet,
     dtype_of,
 )
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import State, Table
 from dominoes_env.engine.streams import derive, fraction
@@ -58,7 +58,7 @@ def turn_key(table: Table, key: Key) -> Key:
     return derive(key, turn_number(table.round, table.length))
 
 
-@inline
+@splice
 def _network_action(
     bot: Bot, weights: Array, table: Table, hand: TileSet, key: Key, scratch: Scratch
 ) -> Action:
@@ -69,7 +69,7 @@ def _network_action(
     return scratch.actions[draw_index(scratch.scores[:], plays, key)]  # type: ignore[no-any-return]
 
 
-@inline
+@splice
 def bot_action(bots: Bots, index: int, table: Table, hand: TileSet, key: Key) -> Action:
     """What bot `index` does on turn with `hand`, or `NO_ACTION` if Python must be asked."""
     kinds, weights, scratch = bots

@@ -12,7 +12,7 @@ from dominoes_env.engine.dtypes import (
 )
 from dominoes_env.engine.episode import Episode, begin, forfeit, run
 from dominoes_env.engine.intrinsics import prefetch
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, Table
@@ -55,7 +55,7 @@ def seat_lineup(
     return learner
 
 
-@inline
+@splice
 def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
     state = slot.episode.state
     begin(slot.episode, decks[: len(decks) if slot.use_decks else 0])
@@ -67,14 +67,14 @@ def _deal(slot: Slot, decks: Array, lineups: Array, chances: Array) -> None:
     slot.steps = 0
 
 
-@inline
+@splice
 def _take_turns(episode: Episode, players: tuple[Slot, Bots]) -> bool:
     slot, bots = players
     play_on(episode.state, slot.seating, slot.key, bots)
     return episode.state.table.over
 
 
-@inline
+@splice
 def _reach_learner(slot: Slot, decks: Array, bots: Bots) -> bool:
     """Play until the learner's turn or the end. False if an opponent must first be asked."""
     episode = slot.episode

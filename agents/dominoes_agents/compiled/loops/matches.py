@@ -11,7 +11,7 @@ from dominoes_env.engine.dtypes import (
     dtype_of,
 )
 from dominoes_env.engine.episode import Episode, begin, run
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, Table
 from dominoes_env.engine.table import side_of
@@ -59,7 +59,7 @@ def _tally(table: Table, outcome: Outcome) -> None:
         outcome.scores[seat] = table.scores[seat]
 
 
-@inline
+@splice
 def _take_turns(episode: Episode, players: tuple[MatchSlot, Outcome, bool, Bots]) -> bool:
     match, outcome, pause, bots = players
     state = episode.state

@@ -12,7 +12,7 @@ from dominoes_env.engine.dtypes import (
     dtype_of,
 )
 from dominoes_env.engine.episode import Episode, begin, run, share
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
 from dominoes_env.engine.streams import Stream, derive
@@ -40,7 +40,7 @@ class Explorer(Protocol):
 EXPLORER = dtype_of(Explorer)
 
 
-@inline
+@splice
 def _try_choices(explorer: Explorer, bots: Bots, features: Array, values: Array) -> int:
     """Record each choice and the points of its rollout, then take one. Returns how many."""
     kinds, weights, scratch = bots
@@ -62,7 +62,7 @@ def _try_choices(explorer: Explorer, bots: Bots, features: Array, values: Array)
     return plays
 
 
-@inline
+@splice
 def _take_turns(episode: Episode, players: tuple[Explorer, Bots, Array, Array, Array]) -> bool:
     explorer, bots, counts, features, values = players
     explorer.idle += 1

@@ -20,7 +20,7 @@ from dominoes_env.engine.dtypes import (
     Key,
     dtype_of,
 )
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
@@ -59,7 +59,7 @@ class Search(Protocol):
 SEARCH = dtype_of(Search)
 
 
-@inline
+@splice
 def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
     """Rejection sampling under a ceiling that rises as heavier deals turn up."""
     deck = search.state.deck
@@ -83,7 +83,7 @@ def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
     return weight > needed
 
 
-@inline
+@splice
 def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
     """Roll out each live choice on the present deal. Returns how many those are."""
     count, total, squares = 0, 0.0, 0.0
@@ -121,7 +121,7 @@ def _rank(search: Search) -> None:
         search.values[i] = chance - search.gaps[i]
 
 
-@inline
+@splice
 def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     kinds, weights, scratch = bots
     plays = score_plays(
