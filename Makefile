@@ -1,7 +1,10 @@
 # Each target sets up .venv by itself.
 PYTHON ?= python3
+# Set it to take torch from there first, such as its much smaller build for the CPU.
+TORCH_INDEX ?=
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --constraint constraints.txt
+RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners
 
 .PHONY: train play test test-package lint bench bench-training weights test-installs
@@ -42,9 +45,18 @@ weights-%: .venv/.train
 test-installs: .venv/.dev
 	$(BIN)/python -m tests.installs.matrix
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# A failed attempt leaves a .venv that looks whole, so this stamp says when one really is.
+.venv/.made:
+	@if ! $(BIN)/python -c 'import pip; $(RECENT)' 2>/dev/null; then \
+	  $(PYTHON) -c '$(RECENT)' || { \
+	    echo "This needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12" >&2; exit 1; }; \
+	  $(PYTHON) -m venv --clear .venv || { \
+	    echo "Making .venv failed. On Debian or Ubuntu, install python3-venv and try again." >&2; exit 1; }; \
+	fi
+	@touch $@
 
-.venv/.train .venv/.table .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.train .venv/.table .venv/.dev: .venv/.%: pyproject.toml constraints.txt | .venv/.made
+	@echo "Installing into .venv. With torch this can be gigabytes; the README has a smaller way."
+	$(if $(and $(TORCH_INDEX),$(filter-out table,$*)),$(PIP) --index-url '$(TORCH_INDEX)' torch)
 	$(PIP) --editable '.[$*]'
-	touch $@
+	@touch $@

@@ -9,7 +9,7 @@ import numpy as np
 from dominoes_env.actions import Tile, as_action, tiles_in
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
 from dominoes_env.engine import single
-from dominoes_env.engine.dtypes import Array, copy_of
+from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of
 from dominoes_env.engine.state import NOBODY, SIGHT, STATE
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
@@ -42,7 +42,7 @@ class RoundResult:
     reckoning: Reckoning | None = field(default=None, compare=False, repr=False)
 
 
-class Game:
+class Game(OwnsArrays):
     """A whole match. `deals` are played first, then shuffles that depend on `seed` alone.
 
     A game shows every hand. Give agents `game.view(seat)` instead.

@@ -6,7 +6,7 @@ from typing import overload
 
 import numpy as np
 
-from dominoes_env.engine.dtypes import Array, copy_of
+from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of
 from dominoes_env.engine.many import PADDING, take_sights, write_history
 from dominoes_env.engine.state import SIGHT
 from dominoes_env.errors import InputError, brief
@@ -15,7 +15,7 @@ from dominoes_env.rules import Rules
 from dominoes_env.view import View, sights_of
 
 
-class Views(Sequence[View]):
+class Views(OwnsArrays, Sequence[View]):
     """A sequence of `View` that also has their contents as arrays, with a row for each.
 
     An array, like a single view, is made only when it is asked for.

@@ -40,3 +40,13 @@ def repeat(record: Array, times: int) -> Array:
 def copy_of(records: Array) -> Array:
     """A copy of an array of records, made as bytes for the same reason."""
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)
+
+
+class OwnsArrays:
+    """Copies its arrays when it is unpickled. Protocol 5 may lend them read-only, or shared."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            if isinstance(value, np.ndarray):
+                value = copy_of(value) if value.dtype.names and value.size else value.copy()
+            self.__dict__[name] = value

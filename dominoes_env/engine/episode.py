@@ -10,7 +10,7 @@ from dominoes_env.engine.dtypes import (
     Seat,
     dtype_of,
 )
-from dominoes_env.engine.kernel import inline, kernel, splice
+from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State, Table
@@ -145,7 +145,7 @@ def take_turn(episode: Episode, action: Action, decks: Array) -> bool:
     return due
 
 
-@kernel
+@atomic_kernel
 def reset_one(episodes: Array, decks: Array) -> Seat:
     """Begin an episode and return the seat on turn."""
     begin_turns(episodes[0], decks)
@@ -153,18 +153,18 @@ def reset_one(episodes: Array, decks: Array) -> Seat:
     return turn
 
 
-@kernel
+@atomic_kernel
 def step_one(episodes: Array, action: Action, decks: Array) -> tuple[Seat, bool]:
     """The seat then on turn (`NOBODY` if `action` is illegal), and whether rewards are due."""
     episode = episodes[0]
     table = episode.state.table
-    if not is_legal(table, episode.state.hands[table.turn], action):
+    if table.over or not is_legal(table, episode.state.hands[table.turn], action):
         return NOBODY, False
     due = take_turn(episode, action, decks)
     return table.turn, due
 
 
-@kernel
+@atomic_kernel
 def observe_one(episodes: Array, seat: Seat, vector: Array, mask: Array) -> None:
     state = episodes[0].state
     encode(state.table, seat, state.hands[seat], vector)

@@ -1,18 +1,14 @@
 """How this project compiles a function."""
 
-import ast
-import contextlib
-import hashlib
 import logging
-import sys
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import register_jitable
+
+from dominoes_env.engine.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -38,41 +34,28 @@ def kernel(function: F) -> F:
     It is for what Python calls, and for what is too large to inline. Kernels release the GIL and
     cannot allocate: scratch arrays come from Python. That spares them reference counting, and a
     record can never outlive its array.
-
-    Numba's cache notices edits to the function's own file only, so the cached name carries a digest
-    of that file and of every file of the project that it imports, directly or not.
     """
-    compiled = numba.njit(**_OPTIONS)(function)
-    name = function.__qualname__
-    function.__qualname__ = f"{name}_{_digest(function.__module__)}"
-    with contextlib.suppress(RuntimeError):  # nowhere is writable
-        compiled.enable_caching()
-    function.__qualname__ = name
+    return _compiled(function, _OPTIONS)
+
+
+def atomic_kernel(function: F) -> F:
+    """A kernel that keeps the GIL: for a brief call on one game, which threads might share."""
+    return _compiled(function, _OPTIONS | {"nogil": False})
+
+
+def _compiled(function: F, options: dict[str, Any]) -> F:
+    if numba.config.DISABLE_JIT:
+        return cast(F, _refuse)
+    compiled = numba.njit(**options)(function)
+    compiled._cache = KernelCache(function)
     function.is_kernel = True  # type: ignore[attr-defined]
     return cast(F, compiled)
 
 
-@cache
-def _digest(module: str) -> str:
-    sources: dict[str, bytes] = {}
-    waiting = [module]
-    while waiting:
-        if (name := waiting.pop()) not in sources:
-            sources[name], imported = _read(name)
-            waiting += imported
-    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()[:12]
+def _refuse(*arguments: object) -> None:
+    from dominoes_env.errors import InputError
 
-
-@cache
-def _read(module: str) -> tuple[bytes, list[str]]:
-    """A module's source, and the project's modules that it imports."""
-    source, names = Path(str(sys.modules[module].__file__)).read_bytes(), []
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return source, [name for name in names if name.startswith("dominoes_") and name in sys.modules]
+    raise InputError("The dominoes engine runs only when compiled. Unset NUMBA_DISABLE_JIT.")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

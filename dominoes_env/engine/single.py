@@ -1,7 +1,7 @@
 """One game, for Python: each call takes an array of one state and does a whole job."""
 
 from dominoes_env.engine.dtypes import Action, Array, Key, Seat
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.engine.kernel import atomic_kernel
 from dominoes_env.engine.play import look, new_match, next_round, play
 from dominoes_env.engine.plays import any_play, take_play
 from dominoes_env.engine.table import announce, clear, is_blocked, is_legal, playable, stuck_action
@@ -10,18 +10,18 @@ REFUSED = -1
 ROUND_OVER = -2
 
 
-@kernel
+@atomic_kernel
 def start(states: Array, key: Key, decks: Array) -> None:
     new_match(states[0], key)
     next_round(states[0], decks)
 
 
-@kernel
+@atomic_kernel
 def deal_on(states: Array, decks: Array) -> None:
     next_round(states[0], decks)
 
 
-@kernel
+@atomic_kernel
 def step(states: Array, action: Action) -> int:
     """The seat then on turn, `ROUND_OVER`, or `REFUSED` with nothing changed."""
     state = states[0]
@@ -32,12 +32,12 @@ def step(states: Array, action: Action) -> int:
     return ROUND_OVER if table.over else table.turn
 
 
-@kernel
+@atomic_kernel
 def take_sight(states: Array, seat: Seat, sights: Array) -> None:
     look(states[0], seat, sights[0])
 
 
-@kernel
+@atomic_kernel
 def list_actions(sights: Array, out: Array) -> int:
     """Write the seat's legal actions in ascending order, and return how many."""
     sight = sights[0]
@@ -52,12 +52,12 @@ def list_actions(sights: Array, out: Array) -> int:
     return max(count, 1)
 
 
-@kernel
+@atomic_kernel
 def begin_sight(sights: Array, opener: Seat, best_opens: bool) -> None:
     clear(sights[0].table, opener, best_opens)
 
 
-@kernel
+@atomic_kernel
 def announce_in_sight(sights: Array, action: Action) -> None:
     """Make an action public without any hand. The round may end, but is not scored."""
     table = sights[0].table
@@ -67,6 +67,6 @@ def announce_in_sight(sights: Array, action: Action) -> None:
     table.over = table.blocked or not table.sizes[seat]
 
 
-@kernel
+@atomic_kernel
 def action_when_stuck(sights: Array) -> Action:
     return stuck_action(sights[0].table)

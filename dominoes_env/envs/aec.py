@@ -10,7 +10,7 @@ from pettingzoo import AECEnv
 
 from dominoes_env.actions import as_action
 from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.dtypes import Array, OwnsArrays
 from dominoes_env.engine.episode import observe_one, reset_one, step_one
 from dominoes_env.engine.state import NOBODY
 from dominoes_env.engine.streams import as_key, fresh_seed
@@ -24,7 +24,7 @@ from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 from dominoes_env.view import View, refusal
 
 
-class DominoesEnv(AECEnv):  # type: ignore[misc]
+class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     """Every seat is an agent: `player_0`, `player_1`, ... See docs/environments.md.
 
     It checks its own input, so it needs none of PettingZoo's wrappers.

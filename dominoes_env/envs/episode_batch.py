@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from dominoes_env.actions import as_action
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.dtypes import Array, OwnsArrays
 from dominoes_env.engine.many import write_hidden
 from dominoes_env.engine.streams import Stream, as_key, derive_key, derive_keys
 from dominoes_env.envs.threads import MAX_THREADS, Exclusive
@@ -25,7 +25,7 @@ from dominoes_env.views import Views, histories, sights_in
 NO_ACTIONS = np.empty(0, np.int64)
 
 
-class EpisodeBatch(ABC):
+class EpisodeBatch(OwnsArrays, ABC):
     """Each game has one seat that the caller looks from: the one on turn, or the learner's."""
 
     _ROW = "Game"  # what a message calls one of them

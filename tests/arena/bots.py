@@ -3,6 +3,8 @@
 import contextlib
 import os
 import signal
+import time
+from pathlib import Path
 
 
 class Heaviest:
@@ -45,6 +47,25 @@ class Broken:
 class Crash:
     def act(self, view):
         os._exit(1)
+
+
+class Stuck:
+    """Leaves a file to say that it has begun, and never moves."""
+
+    def act(self, view):
+        Path(os.environ["BEGUN"]).touch()
+        time.sleep(10_000)
+
+
+class Deaf(Stuck):
+    def act(self, view):
+        while True:
+            with contextlib.suppress(BaseException):
+                super().act(view)
+
+
+class Foreign(Heaviest):
+    name = "Доміно 骨牌"
 
 
 class Fatal:

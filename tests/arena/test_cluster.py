@@ -3,14 +3,16 @@
 import shutil
 import socket
 import sys
+import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from dominoes_agents import AgentError, load
 from dominoes_env import InputError
 from dominoes_training.arena import compare, evaluate
-from dominoes_training.arena.running import dispatch, executors
+from dominoes_training.arena.running import cluster as watching
 from tests.arena.bots import Fatal
 
 
@@ -34,13 +36,38 @@ def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(cluster, 
     with pytest.raises(AgentError, match="bots:broken"):
         evaluate("tests.arena.bots:broken", matches=2, scheduler=address)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dispatch, "version", lambda name: "0.0.1")
+        patch.setattr(watching, "version", lambda name: "0.0.1")
         with pytest.raises(InputError, match=r"Install 0\.0\.1 there"):
             evaluate("smart", matches=2, scheduler=address)
 
 
+def test_a_cluster_that_cannot_go_on_is_an_error_and_not_a_wait(cluster, monkeypatch, caplog):
+    address, (scheduler, *workers) = cluster
+    monkeypatch.setattr(watching, "NO_WORKER_SECONDS", 0.5)
+    with pytest.raises(InputError, match=r"cannot import dominoes-env.*No module named 'absent'"):
+        watching.open_cluster(address, needs="absent").__enter__()
+
+    def kill_workers(played, planned):
+        for worker in workers:
+            worker.kill()
+
+    with pytest.raises(InputError, match="had no worker for"):
+        evaluate("smart", matches=1e9, scheduler=address, progress=kill_workers)
+    assert "has no worker" in caplog.text
+
+    monkeypatch.setattr(watching, "NO_WORKER_SECONDS", 1000)
+    monkeypatch.setattr(watching, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(
+        watching,
+        "time",
+        SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: scheduler.kill()),
+    )
+    with pytest.raises(InputError, match="was lost"):
+        evaluate("smart", scheduler=address)
+
+
 def test_an_absent_scheduler_is_a_clear_error(monkeypatch):
-    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(watching, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):

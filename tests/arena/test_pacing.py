@@ -12,12 +12,14 @@ def job_sizes(groups, *, start_up, per_group, slots=1):
 
     def submit(job):
         size = job.stop - job.start
-        result = JobResult(np.empty((size, 2)), [], start_up + per_group * size)
-        return SimpleNamespace(result=lambda: result)
+        return JobResult(np.empty((size, 2)), [], start_up + per_group * size)
 
     series = [Series(Rules(), "a", "b", seed=0)]
     dispatcher = SimpleNamespace(
-        submit=submit, slots=lambda: slots, wants_large_jobs=lambda series: False
+        submit=submit,
+        result=lambda done: done,
+        slots=lambda: slots,
+        wants_large_jobs=lambda series: False,
     )
     done = batches(dispatcher, series, groups, batch_size=None, record=False)
     sizes = [len(batch.outcomes) for _, batch in done]

@@ -1,8 +1,10 @@
+import contextlib
 import hashlib
 import io
 import json
 import pickle
 import random
+import warnings
 import zipfile
 
 import cloudpickle
@@ -13,10 +15,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 from dominoes_agents import load
 from dominoes_agents.bots import sb3_zip
 from dominoes_env import Game, InputError
+from dominoes_training import make_vec_env
 from dominoes_training.arena import evaluate
 
 
@@ -71,6 +75,34 @@ def test_other_stock_architectures_do_too(tmp_path, policy):
     model = new_model(**policy)
     model.save(tmp_path / "ppo.zip")
     assert_plays_like(model, load(tmp_path / "ppo.zip"), list(views(1))[:80])
+
+
+@pytest.mark.parametrize("name", ["plain", "ppo_lr0.001", "model.safetensors", "logs"])
+def test_the_name_given_to_save_names_the_agent(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "logs").mkdir()
+    new_model().save(name)
+    for spec in (name, tmp_path / name):
+        assert evaluate(spec, matches=2).results[0].matches == 2
+
+
+def test_a_zip_trained_under_vecnormalize_says_that_it_may_play_otherwise(tmp_path):
+    env = VecNormalize(make_vec_env(4))
+    MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1).learn(64).save(tmp_path / "ppo")
+    with pytest.warns(UserWarning, match="VecNormalize"):
+        load(tmp_path / "ppo.zip")
+
+
+def test_every_plain_activation_of_torch_is_known():
+    plain = set()
+    for name in torch.nn.modules.activation.__all__:
+        with contextlib.suppress(TypeError), warnings.catch_warnings(action="ignore"):
+            module, inputs = getattr(torch.nn, name)().eval(), torch.tensor([[-1.0, 2.0]] * 2)
+            with contextlib.suppress(ValueError, RuntimeError):
+                alone = module(inputs[:, :1])
+                if not list(module.parameters()) and torch.allclose(module(inputs)[:, :1], alone):
+                    plain.add(name)
+    assert plain == set(sb3_zip._ACTIVATIONS) - {"Identity"}
 
 
 def test_loading_unpickles_nothing_and_leaves_the_global_generators(stock, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from dominoes_agents import load
 from dominoes_agents.compiled.search.chances import match_chance
-from dominoes_agents.compiled.search.lookahead import SEARCH, search_one
+from dominoes_agents.compiled.search.lookahead import SEARCH, UNFINISHED, search_one
 from dominoes_env import DRAW, Deal, Game, Rules, decode_play
 from dominoes_env.actions import tiles_in
 from dominoes_env.engine.belief import CLUE
@@ -24,7 +24,9 @@ RULES = Rules.preset("block-2p")
 def searched(view, key, budget):
     """The search's own record, which ends with the last deal that it kept."""
     searches, styles = np.zeros(1, SEARCH), load("search", view.rules)._styles
-    search_one(sights_of(view), key, budget, searches, np.zeros(55, CLUE), *styles.arguments())
+    arguments = searches, np.zeros(55, CLUE), *styles.arguments()
+    while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
+        pass
     return searches[0]
 
 

@@ -163,7 +163,7 @@ def test_the_sb3_form_resets_in_the_same_step_and_reports_episodes():
         lengths += 1
         for i in np.flatnonzero(dones):
             assert np.array_equal(infos[i]["terminal_observation"], info["final_obs"][i])
-            assert infos[i]["episode"] == {"r": paid[i], "l": lengths[i]}
+            assert infos[i]["episode"] | {"t": 0} == {"r": paid[i], "l": lengths[i], "t": 0}
             lengths[i], ended = 0, ended + 1
     assert ended >= 6
 

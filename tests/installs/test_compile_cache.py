@@ -25,14 +25,16 @@ def doubles():
 def package(tmp_path):
     package, skip = tmp_path / "dominoes_env", shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(dominoes_env.__file__).parent / "engine", package / "engine", ignore=skip)
+    shutil.copy(Path(dominoes_env.__file__).with_name("errors.py"), package)
     (package / "__init__.py").touch()
     (package / "probe.py").write_text(PROBE)
     return package
 
 
-def run(package, **variables):
-    env = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"} | variables
-    command = [sys.executable, "-B", "-c", USE]
+def run(package, before="", **variables):
+    env = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    env |= {"XDG_CACHE_HOME": str(package.parent / "user")} | variables
+    command = [sys.executable, "-B", "-c", before + USE]
     done = subprocess.run(command, cwd=package.parent, env=env, capture_output=True, text=True)
     return done.stdout.strip() or done.stderr, "Compiling" in done.stderr
 
@@ -64,3 +66,65 @@ def test_it_runs_where_nothing_is_writable(package):
         blocked.touch()
     nowhere = {"HOME": str(package / "home"), "XDG_CACHE_HOME": str(package / "home")}
     assert run(package, **nowhere) == run(package, **nowhere) == ("90", True)
+
+
+def cached(folder):
+    return [path for path in folder.rglob("*.nb?") if path.is_file()]
+
+
+def flipped(data):
+    return data[: len(data) // 2] + bytes([data[len(data) // 2] ^ 1]) + data[len(data) // 2 + 1 :]
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], flipped])
+def test_a_damaged_file_is_a_miss_and_is_replaced(package, damage):
+    run(package)
+    for path in cached(package):
+        path.write_bytes(damage(path.read_bytes()))
+    assert [run(package), run(package)] == [("90", True), ("90", False)]
+
+
+def test_a_file_that_can_be_neither_read_nor_replaced_is_a_miss(package):
+    run(package)
+    for path in cached(package):
+        path.unlink()
+        path.mkdir()
+    assert run(package) == ("90", True)
+
+
+def test_a_full_disk_stops_nothing_and_leaves_nothing(package):
+    tiny = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
+    assert run(package, tiny) == ("90", True)
+    assert not list((package / "__pycache__").iterdir())
+
+
+def test_a_warm_cache_is_read_in_an_install_that_is_read_only(package):
+    """Root may write anywhere, so the system's refusal is played by a hook."""
+    read_only = (
+        "import os, sys\n"
+        "def refuse(event, args):\n"
+        "    if event == 'open' and args[2] & (os.O_WRONLY | os.O_RDWR):\n"
+        "        raise OSError(30, 'Read-only file system')\n"
+        "sys.addaudithook(refuse)\n"
+    )
+    run(package)
+    assert run(package, read_only) == ("90", False)
+
+
+def test_two_kinds_of_processor_never_get_each_others_code(package, tmp_path):
+    """Each fills a cold cache, as if at once, and the last to write a name wins."""
+    generic = {"NUMBA_CPU_NAME": "generic"}
+    run(package, NUMBA_CACHE_DIR=str(tmp_path / "one"))
+    run(package, NUMBA_CACHE_DIR=str(tmp_path / "other"), **generic)
+    [one], [other] = cached(tmp_path / "one"), cached(tmp_path / "other")
+    assert one.name != other.name
+    one.write_bytes(other.read_bytes())
+    assert run(package, NUMBA_CACHE_DIR=str(tmp_path / "one")) == ("90", True)
+
+
+def test_running_without_the_compiler_is_refused_by_name():
+    command = [sys.executable, "-m", "dominoes_training", "evaluate", "smart"]
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "NUMBA_DISABLE_JIT" in done.stderr

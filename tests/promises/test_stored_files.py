@@ -43,10 +43,18 @@ def test_run_folder_version_1(tmp_path, method):
     assert (first.steps, first.win_rate, second.steps) == (512, stored["win_rate"], 1024)
 
 
+def test_run_folder_version_2(tmp_path):
+    run = shutil.copytree(DATA / "run-v2", tmp_path / "run")
+    stored = json.loads((run / "run.json").read_text())["history"]
+    *history, last = train(out=run, resume=True, overrides={"steps": 768}).history
+    assert [each.win_rate for each in history] == [each["win_rate"] for each in stored]
+    assert last.steps == 768
+
+
 def test_a_damaged_run_is_explained_and_left_alone(tmp_path):
     run = shutil.copytree(DATA / "run-v1-rollouts", tmp_path / "run")
     best, state = (run / "best.safetensors").read_bytes(), (run / "resume.safetensors").read_bytes()
-    for data in (state[:-9], b"", state.replace(b'\\"version\\": 1', b'\\"version\\": 2')):
+    for data in (state[:-9], b"", state.replace(b'\\"version\\": 1', b'\\"version\\": 9')):
         (run / "resume.safetensors").write_bytes(data)
         with pytest.raises(InputError, match=r"resume\.safetensors: cannot be resumed"):
             train(out=run, resume=True)

@@ -95,17 +95,20 @@ def test_a_run_resumed_after_ctrl_c_equals_an_unbroken_one(tmp_path, method, mon
 
 
 KILLED_WHILE_WRITING = """
-import itertools, os, signal
+import itertools, os, pathlib, signal
 from dominoes_training.cli import main
 
-writes = itertools.count(1)
-os.fsync = lambda _: next(writes) == 9 and os.kill(os.getpid(), signal.SIGKILL)
+replace, saves = pathlib.Path.replace, itertools.count(1)
+def dying(partial, path):
+    if path.name == "resume.safetensors" and next(saves) == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    replace(partial, path)
+pathlib.Path.replace = dying
 main()
 """
 
 
 def test_a_run_resumed_after_kill_9_equals_an_unbroken_one(tmp_path):
-    """The ninth file is the state to resume from, at the second checkpoint."""
     train(out=tmp_path / "whole", overrides=SMALL)
     command = [sys.executable, "-c", KILLED_WHILE_WRITING, "train", tmp_path / "whole/config.toml"]
     assert subprocess.run([*command, "--out", tmp_path / "killed"]).returncode == -signal.SIGKILL
@@ -238,7 +241,7 @@ def test_auto_takes_a_gpu_only_if_it_is_quicker(monkeypatch, seconds, chosen):
     times = {"cpu": device.update_seconds(Config(), "cpu"), "cuda": seconds}
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(device, "update_seconds", lambda config, name: times[name])
-    assert device.choose_device(Config()) == chosen
+    assert device.choose_device(Config(device="auto")) == chosen
 
 
 def test_exploit_finds_more_against_master_than_against_learned():

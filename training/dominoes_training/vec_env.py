@@ -1,5 +1,7 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
+import time
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +27,7 @@ class DominoesVecEnv(VecEnv):
         self.envs = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self._seed: int | None = None
+        self._began = time.monotonic()
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, int)
 
@@ -36,7 +39,8 @@ class DominoesVecEnv(VecEnv):
     def reset(self) -> Array:
         if any(options != self._options[0] for options in self._options):
             raise InputError("The environments of a batch take the same reset options.")
-        observations, _ = self.envs.reset(seed=self._seed, options=self._options[0])
+        observations, info = self.envs.reset(seed=self._seed, options=self._options[0])
+        self.reset_infos = [_info(mask, False, False, False) for mask in info["action_mask"]]
         self._seed = None
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
@@ -46,20 +50,22 @@ class DominoesVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, _, info = self.envs.step(self._actions)
+        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]  # as SB3 demands
-        for i in np.flatnonzero(terminated).tolist():
-            infos[i] = {
+        infos, dones = _each_info(info), terminated | truncated
+        for i in np.flatnonzero(dones).tolist():
+            self.reset_infos[i] = _info(info["action_mask"][i], False, False, False)
+            seconds = round(time.monotonic() - self._began, 6)
+            infos[i] |= {
+                "action_mask": info["final_info"]["action_mask"][i].copy(),
                 "terminal_observation": info["final_obs"][i].copy(),
-                "TimeLimit.truncated": False,
-                "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i])},
+                "TimeLimit.truncated": not terminated[i],
+                "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i]), "t": seconds},
                 "is_success": bool(info["won"][i]),
-                "illegal_action": bool(info["illegal_action"][i]),
             }
-        self._returns[terminated] = self._lengths[terminated] = 0
-        return observations, rewards.astype(np.float32), terminated, infos
+        self._returns[dones] = self._lengths[dones] = 0
+        return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
         return self.envs.action_masks()
@@ -79,17 +85,14 @@ class DominoesVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        chosen = self._get_indices(indices)
+        chosen = list(self._get_indices(indices))
         if method_name == "view":
             return [self.envs.view(i) for i in chosen]
-        if method_name == "set_opponents":
-            if len(set(chosen)) < self.num_envs:
-                raise InputError("The environments of a batch share their opponents.")
-            self.set_opponents(*args, **kwargs)
-            return [None] * self.num_envs
-        if method_name not in ("action_masks", "history", "history_seats", "hidden", "render"):
-            raise AttributeError(f"The batched environments have no method {method_name!r}.")
-        results = getattr(self.envs, method_name)(*args, **kwargs)
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(args[0], indices)
+        if method_name == "set_opponents" and len(set(chosen)) < self.num_envs:
+            raise InputError("The environments of a batch share their opponents.")
+        results = self.envs.call(method_name, *args, **kwargs)
         return list(results) if indices is None else [results[i] for i in chosen]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -106,10 +109,25 @@ class DominoesVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
+        if self.render_mode != "rgb_array":
+            warnings.warn('There are no images unless render_mode is "rgb_array".', stacklevel=2)
+            return [None] * self.num_envs
         return self.envs.render()
 
     def close(self) -> None:
         self.envs.close()
+
+
+def _info(mask: Array, round_ended: bool, won: bool, illegal: bool) -> dict[str, Any]:
+    return {"action_mask": mask, "round_ended": round_ended, "won": won, "illegal_action": illegal}
+
+
+def _each_info(info: dict[str, Array]) -> list[dict[str, Any]]:
+    flags = (info[key].tolist() for key in ("round_ended", "won", "illegal_action"))
+    infos = list(map(_info, info["action_mask"], *flags))
+    for each in infos:
+        each["TimeLimit.truncated"] = False
+    return infos
 
 
 def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) -> DominoesVecEnv:

@@ -35,7 +35,7 @@ class PackedBots:
 
     def arguments(self) -> tuple[Array, Array, Array]:
         """`bots, weights, scratches` for a kernel. The scratch is new, so threads can share."""
-        return self.bots, self.weights, np.zeros(1, SCRATCH)
+        return self.bots, self.weights, np.zeros(SCRATCH.itemsize, np.uint8).view(SCRATCH)
 
     def ask(self, rows: Array, states: Array, waiting: Array) -> None:
         """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from dominoes_agents import stopping
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot, ScriptedBot
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.bots.shipped import nearest_checkpoint
 from dominoes_agents.compiled.bots import ASK_CHOICES
-from dominoes_agents.compiled.search.lookahead import SEARCH, search_one
+from dominoes_agents.compiled.search.lookahead import NO_DEAL, SEARCH, UNFINISHED, search_one
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.belief import CLUE
 from dominoes_env.engine.dtypes import Array
@@ -63,7 +64,11 @@ class SearchBot(Agent):
 
     def _search(self, sights: Array, key: int) -> dict[int, float]:
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
-        if not search_one(sights, key, self.budget, searches, clues, *self._styles.arguments()):
+        bots, outcome = self._styles.arguments(), UNFINISHED
+        while outcome == UNFINISHED:
+            stopping.check()
+            outcome = search_one(sights, key, self.budget, searches, clues, *bots)
+        if outcome == NO_DEAL:
             raise InputError(f"No deal of the tiles leads to {View(self.rules, sights)}.")
         plays = searches["plays"][0]
         actions, values = (searches[name][0, :plays].tolist() for name in ("actions", "values"))

@@ -86,4 +86,5 @@ class DominoesGymEnv(gymnasium.Env[Array, Any]):
     def _finish(self, step: LearnerStep) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return {key: row[0] if row.ndim > 1 else row.item() for key, row in step.info.items()}
+        info = {key: row[0] if row.ndim > 1 else row.item() for key, row in step.info.items()}
+        return info | {"is_success": info["won"]} if step.terminated[0] else info

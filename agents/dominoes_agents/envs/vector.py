@@ -41,10 +41,11 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        max_episode_steps: int | None = None,
     ) -> None:
         name = getattr(autoreset_mode, "value", autoreset_mode)
-        self._mode = _MODES[pick("autoreset_mode", name, _MODES)]
-        self.metadata = self.metadata | {"autoreset_mode": self._mode}
+        self.autoreset_mode = _MODES[pick("autoreset_mode", name, _MODES)]
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = as_render_mode(render_mode)
         self._batch = LearnerBatch(
             num_envs,
@@ -55,8 +56,9 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
             reward=reward,
             skip_forced=skip_forced,
             on_illegal=on_illegal,
-            same_step=self._mode is AutoresetMode.SAME_STEP,
+            same_step=self.autoreset_mode is AutoresetMode.SAME_STEP,
             threads=threads,
+            step_limit=max_episode_steps,
         )
         self.num_envs = self._batch.size
         self.rules, self.layout = self._batch.rules, self._batch.layout
@@ -79,18 +81,39 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         step = self._batch.reset(seed, options, which)
         if isinstance(seed, int):
             super().reset(seed=seed)
-        return step.vectors, self._finish(step)
+        return step.vectors, self._finish(step, which)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if self._mode is AutoresetMode.DISABLED and self._batch.ended.any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.ended.any():
             raise ResetNeeded('An episode is over. Call reset(options={"reset_mask": ...}).')
         step = self._batch.step(actions)
         info = self._finish(step)
-        if self._mode is AutoresetMode.SAME_STEP and step.terminated.any():
-            final = {key: step.info[key].copy() for key in ("won", "illegal_action")}
-            info |= _marked({"final_obs": step.final_vectors}, step.terminated)
-            info |= _marked({"final_info": _marked(final, step.terminated)}, step.terminated)
-        return step.vectors, step.rewards, step.terminated, np.zeros(self.num_envs, bool), info
+        if (ended := step.terminated | step.truncated).any():
+            success = _marked({"is_success": info["won"].copy()}, step.terminated)
+            success = success if step.terminated.any() else {}
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                flags = {key: row & ended for key, row in step.info.items() if row.ndim == 1}
+                final = _marked({"action_mask": step.final_masks} | flags, ended) | success
+                info |= _marked({"final_obs": step.final_vectors, "final_info": final}, ended)
+            else:
+                info |= success
+        return step.vectors, step.rewards, step.terminated, step.truncated, info
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """As in `SyncVectorEnv`: a single environment's method or attribute, for each of them."""
+        if name == "view":
+            return tuple(self.views())
+        if name in ("action_masks", "history", "history_seats", "hidden", "render"):
+            return tuple(getattr(self, name)(*args, **kwargs))
+        value = getattr(self, f"single_{name}" if name.endswith("_space") else name)
+        if callable(value):
+            if name != "set_opponents":
+                raise AttributeError(f"The environments of a batch cannot each {name}.")
+            value = value(*args, **kwargs)
+        return (value,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
 
     def action_masks(self) -> Array:
         """Which actions are legal now: bools of shape (num_envs, actions)."""
@@ -124,10 +147,10 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         games = map(self._batch.game, range(self.num_envs))
         return tuple(render(game, self.render_mode) for game in games)
 
-    def _finish(self, step: LearnerStep) -> dict[str, Any]:
+    def _finish(self, step: LearnerStep, which: Array | None = None) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return _marked(step.info, np.ones(self.num_envs, bool))
+        return _marked(step.info, np.ones(self.num_envs, bool) if which is None else which)
 
 
 def _marked(info: dict[str, Any], present: Array) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from dominoes_agents import stopping
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.compiled.loops.matches import (
@@ -45,6 +46,7 @@ def play_matches(
     outcomes = np.zeros(len(matches), OUTCOME)
     arguments = packed.arguments()
     while advance_matches(matches, outcomes, on_round is not None, NO_DECKS, *arguments):
+        stopping.check()
         if on_round is not None:
             for i in np.flatnonzero(matches["phase"] == PAUSED).tolist():
                 game = snapshot(rules, states[i : i + 1])

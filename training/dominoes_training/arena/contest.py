@@ -23,7 +23,7 @@ from dominoes_training.arena.statistics.tally import Standing
 
 MAX_MATCHES = 10**12
 MAX_BATCH_SIZE = 100_000
-MAX_SERIES = 10_000
+MAX_SERIES = 200_000
 
 Progress: TypeAlias = Callable[[int, int], None]
 R = TypeVar("R", bound=Report)
@@ -42,6 +42,11 @@ class Options(TypedDict, total=False):
     scheduler: str | None  # the address of a Dask scheduler
     batch_size: int | None  # matches in a job; by default set by how long jobs take
     progress: Progress | None  # called with (matches played, matches planned)
+
+
+def require_pairings(pairings: int) -> None:
+    if pairings > MAX_SERIES:
+        raise InputError(f"{pairings:,} pairings pass the limit of {MAX_SERIES:,}.")
 
 
 class Contest:
@@ -79,8 +84,6 @@ class Contest:
 
         `enough` sees each batch and may end the contest, by saying how many of its groups count.
         """
-        if len(all_series) > MAX_SERIES:
-            raise InputError(f"{len(all_series):,} pairings pass the limit of {MAX_SERIES:,}.")
         groups = -(-self._matches // self.field.rules.sides)
         played, planned = 0, groups * sum(series.group_size for series in all_series)
         standings = [Standing(series) for series in all_series]
@@ -115,7 +118,7 @@ class Contest:
     def _open_workers(self) -> AbstractContextManager[Workers]:
         """Threads would neither speed up agents written in Python nor keep them apart."""
         safe = all(agent.thread_safe for agent in self.field.agents.values())
-        return open_workers(self._workers, self._scheduler, threads_will_do=safe)
+        return open_workers(self._workers, self._scheduler, threads_will_do=safe, needs=__name__)
 
     def _caution(self) -> str | None:
         names = [name for name, agent in self.field.agents.items() if agent.in_python]

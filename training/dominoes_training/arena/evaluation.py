@@ -12,7 +12,7 @@ from dominoes_agents.bots.specs import AgentSpec, spec_path
 from dominoes_env import InputError
 from dominoes_env.errors import brief
 from dominoes_env.inputs import flag
-from dominoes_training.arena.contest import Contest, Options
+from dominoes_training.arena.contest import Contest, Options, require_pairings
 from dominoes_training.arena.field import AgentSpecs, as_list, printable
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.statistics.across_runs import mean_and_interval
@@ -73,6 +73,7 @@ def evaluate(
     entries: list[tuple[int | None, AgentSpec]] = [each for run in runs.values() for each in run]
     entries += [(None, spec) for spec in agents if str(spec) not in runs]
     entries += [(None, spec) for spec in grouped]
+    require_pairings(len(entries) * len(against))
     contest = Contest([*(spec for _, spec in entries), *against], matches, options)
     enter = contest.field.enter
     steps_of = {enter(spec): steps for steps, spec in entries}

@@ -10,7 +10,7 @@ from dominoes_env import InputError, Rules
 from dominoes_env.inputs import flag
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
-MAX_AGENTS = 2000
+MAX_AGENTS = 50_000  # a run may have 10,000 checkpoints
 MAX_NAME = 200
 
 AgentSpecs: TypeAlias = AgentSpec | Sequence[AgentSpec]

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from dominoes_env import InputError
 from dominoes_env.inputs import fold
-from dominoes_training.arena.contest import Contest, Options
+from dominoes_training.arena.contest import Contest, Options, require_pairings
 from dominoes_training.arena.field import AgentSpecs, as_list
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.statistics.ratings import Rating, fit_ratings
@@ -45,6 +45,7 @@ def tournament(
         ANCHOR if isinstance(spec, str) and fold(spec) == ANCHOR else spec
         for spec in as_list("agent", agents)
     ]
+    require_pairings(len(specs) * (len(specs) - 1) // 2)
     contest = Contest(specs, matches, options)
     names = list(dict.fromkeys(map(contest.field.enter, [ANCHOR, *specs])))
     if len(names) < 2:

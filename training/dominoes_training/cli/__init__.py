@@ -3,6 +3,8 @@
 Commands import what they need inside their bodies, which keeps `--help` quick.
 """
 
+import io
+import os
 import sys
 import warnings
 
@@ -11,6 +13,7 @@ import typer
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
+from dominoes_training.cli.signals import exit_status, stopping_on_signals
 from dominoes_training.cli.training import exploit, sweep, train
 
 app = typer.Typer(
@@ -33,8 +36,18 @@ app.command()(play)
 def main() -> None:
     """Run the command. A mistake in the input exits 2 with its message and no traceback."""
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name that the console lacks letters for
+            stream.reconfigure(errors="backslashreplace")
+    # Plots go to files, and a notebook's backend, which its children inherit, may not import here.
+    os.environ.pop("MPLBACKEND", None)
     try:
-        app()
+        with stopping_on_signals():
+            app()
+    except KeyboardInterrupt:
+        sys.exit(exit_status())
+    except SystemExit as stop:
+        sys.exit(exit_status() if stop.code == 130 else stop.code)
     except ValueError as error:
         from dominoes_env import InputError
 

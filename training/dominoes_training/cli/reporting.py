@@ -5,10 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from importlib import import_module
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import typer
+
+from dominoes_training.cli.signals import stopped_in_time
 
 if TYPE_CHECKING:
     from dominoes_training.arena import Report
@@ -20,7 +23,7 @@ _PASSED_ON = ("rules", "matches", "seed", "sample", "fresh_deals", "workers", "s
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
     """Call `contest` with the command's options and print what it returns."""
     from dominoes_env import InputError
-    from dominoes_env.inputs import pick
+    from dominoes_env.inputs import pick, user_path
     from dominoes_training.arena import Interrupted, plot
     from dominoes_training.arena.output.files import new_file
 
@@ -30,12 +33,19 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
         if (picture := given.get("plot")) is not None:
             kind = pick("plot format", PurePath(picture).suffix[1:], ("png", "svg", "pdf"))
             write = stack.enter_context(new_file(picture))
+            if (
+                given["record"]
+                and user_path(given["record"]).resolve() == user_path(picture).resolve()
+            ):
+                raise InputError("--plot and --record need a file each.")
+            import_module("matplotlib.figure")  # now, so that stopping does not wait for it
         try:
             # Whatever an agent prints must stay out of the JSON or CSV.
             with redirect_stdout(sys.stderr), progress_of("matches") as progress:
                 found = contest(progress=progress, **{name: given[name] for name in _PASSED_ON})
         except Interrupted as stop:
             found = stop.report
+        stopped_in_time()
         _print(found, given)
         if picture is not None and found.results:
             plot(found).savefig(image := io.BytesIO(), format=kind)

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from dominoes_agents.bots.checkpoint import PERIODIC
 from dominoes_env import InputError
-from dominoes_training.arena.running.dispatch import require_release
 from dominoes_training.trainer.config import PAST, Config
 from dominoes_training.trainer.config_files import read_config
 from dominoes_training.trainer.folder import (
     ABOUT,
     CONFIG,
+    HISTORY,
     RESUME,
     Milestone,
     config_bytes,
@@ -46,23 +46,30 @@ def history_in(folder: Path, config: Config) -> list[Milestone]:
 
 def luggage(folder: Path, config: Config) -> Files:
     """What the run's next leg needs."""
-    paths = [folder / RESUME] if (folder / RESUME).exists() else []
+    paths = (
+        [folder / RESUME, folder / HISTORY, folder / ABOUT] if (folder / RESUME).exists() else []
+    )
     if paths and config.opponents.get(PAST):
         paths += (folder / PERIODIC).glob("*.safetensors")
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    files = {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.exists()
+    }
     return files | {CONFIG: config_bytes(config)}
 
 
-def train_leg(release: str, files: Files) -> Files:
+def train_leg(files: Files) -> Files:
     """Train up to the next checkpoint, and return the files that are new or changed."""
-    require_release(release)
     with _one_at_a_time, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         store(folder, files)
         train(out=folder, resume=True, callback=lambda saved: False)
         found = (path for path in folder.rglob("[!.]*") if path.is_file())
         after = {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
-    return {name: data for name, data in after.items() if name == CONFIG or data != files.get(name)}
+    return {
+        name: data
+        for name, data in after.items()
+        if name in (CONFIG, ABOUT) or data != files.get(name)
+    }
 
 
 def store(folder: Path, files: Files) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -61,7 +60,7 @@ def sweep(
             load(spec, first.rules)
     with _holding(root):
         steps = {folder: _steps(folder, run) for folder, run in runs.items()}
-        with open_workers(workers, scheduler, threads_will_do=False) as pool:
+        with open_workers(workers, scheduler, threads_will_do=False, needs=__name__) as pool:
             _train(pool, runs, steps, progress)
         options = arena.Options(workers=workers, scheduler=scheduler)
         results = (_result(each, root, against, matches, options) for each in settings)
@@ -85,11 +84,11 @@ def _train(
 ) -> None:
     waiting = deque(folder for folder, config in runs.items() if steps[folder] < config.steps)
     running: dict[Future[Files], Path] = {}
-    release, planned = version("dominoes-env"), sum(config.steps for config in runs.values())
+    planned = sum(config.steps for config in runs.values())
     while waiting or running:
         while waiting and len(running) < workers.slots():
             folder = waiting.popleft()
-            leg = partial(train_leg, release, luggage(folder, runs[folder]))
+            leg = partial(train_leg, luggage(folder, runs[folder]))
             running[workers.executor.submit(leg)] = folder
         for future in workers.finished(running):
             folder = running.pop(future)

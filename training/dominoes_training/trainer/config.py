@@ -114,7 +114,7 @@ class Config(_Section):
     steps: Annotated[int, _count(1, MAX_STEPS)] = 2_000_000
     checkpoints: Annotated[int, _count(1, MAX_CHECKPOINTS)] = 8
     method: Annotated[Method, _one_of(Method)] = "ppo"
-    device: Annotated[Device, _one_of(Device)] = "auto"
+    device: Annotated[Device, _one_of(Device)] = "cpu"
     threads: Annotated[int, _count(1, 1024)] = 1
     hidden: Annotated[
         tuple[Annotated[int, _count(1, MAX_WIDTH)], ...], Field(max_length=MAX_HIDDEN_LAYERS)

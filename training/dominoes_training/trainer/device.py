@@ -1,6 +1,7 @@
 """Where the network is trained."""
 
 import time
+import warnings
 
 import torch
 
@@ -19,15 +20,28 @@ def require_room_for_updates(config: Config) -> None:
     require_memory(config.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
 
 
-def choose_device(config: Config) -> str:
-    """For `auto`, whichever does an update sooner: for small networks, the copying can dominate."""
-    if config.device == "cuda" and not torch.cuda.is_available():
-        raise InputError('device is "cuda", but torch finds no GPU. Use "auto" or "cpu".')
-    if config.device != "auto":
-        return config.device
-    if not torch.cuda.is_available():
+def choose_device(config: Config, recorded: str | None = None) -> str:
+    """`auto` keeps the `recorded` device of a resumed run, as another rounds differently.
+
+    For a new run it takes whichever does an update sooner, which may well be the CPU.
+    """
+    if config.device == "cpu" or (config.device == "auto" and recorded == "cpu"):
         return "cpu"
-    return min(("cpu", "cuda"), key=lambda device: update_seconds(config, device))
+    if config.device == "auto" and recorded is None and not torch.cuda.is_available():
+        return "cpu"
+    try:
+        if not torch.cuda.is_available():
+            raise RuntimeError("torch finds no GPU")
+        seconds = update_seconds(config, "cuda")
+    except Exception as error:  # torch has many kinds, and its build without CUDA asserts
+        cause = str(error).strip().partition("\n")[0]
+        if config.device == "cuda":
+            raise InputError(f'device is "cuda", which fails: {cause}. Use "cpu".') from None
+        warnings.warn(f"Training on the CPU, as the GPU fails: {cause}.", stacklevel=2)
+        return "cpu"
+    if config.device == "cuda" or recorded == "cuda":
+        return "cuda"
+    return "cuda" if seconds < update_seconds(config, "cpu") else "cpu"
 
 
 def update_seconds(config: Config, device: str) -> float:

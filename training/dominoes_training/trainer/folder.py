@@ -1,12 +1,15 @@
 """A run folder. Every file appears whole or not at all.
 
-`resume.safetensors` is what counts: the best checkpoint and `run.json` are derived from it, and
-written again if a run stopped in between.
+`resume.safetensors` is what counts, with as many lines of `history.jsonl` as it says. The best
+checkpoint and `run.json` are derived from them, and written again if a run stopped in between.
 """
 
+import contextlib
 import json
 import os
 import platform
+import warnings
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -15,15 +18,24 @@ from typing import Any
 import safetensors.torch
 import tomli_w
 
-from dominoes_agents.bots.checkpoint import BEST, PERIODIC, Checkpoint, periodic_path
+from dominoes_agents.bots.checkpoint import (
+    BEST,
+    PERIODIC,
+    Checkpoint,
+    checksum,
+    periodic_path,
+    read_checkpoint,
+)
 from dominoes_env import InputError
 from dominoes_env.inputs import read_bytes, require_version
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import Learner
 
-VERSION = 1
+VERSION = 2
 CONFIG = "config.toml"
 ABOUT = "run.json"
+HISTORY = "history.jsonl"
+_REDESCRIBE = 1.02  # run.json is written whenever the history has grown by this factor
 RESUME = "resume.safetensors"
 _MAX_RESUME_BYTES = 256 << 20
 _PACKAGES = ("dominoes-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
@@ -59,22 +71,75 @@ def config_bytes(config: Config) -> bytes:
     return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
 
 
+def recorded_device(path: Path) -> str | None:
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        return str(json.loads((path / ABOUT).read_bytes())["device"])
+    return None
+
+
+def _lines(history: Iterable[Milestone]) -> bytes:
+    return "".join(f"{json.dumps(asdict(milestone))}\n" for milestone in history).encode()
+
+
+def _checksum(tensors: dict[str, Any]) -> str:
+    return checksum(tensors[name].numpy(force=True) for name in sorted(tensors))
+
+
 class RunFolder:
-    def __init__(self, path: Path, config: Config, device: str) -> None:
-        self.path, self._config, self._device = path, config, device
+    """`files` holds the SHA-256 of each agent that the config names by a path."""
+
+    def __init__(self, path: Path, config: Config, device: str, files: dict[str, str]) -> None:
+        self.path, self._config, self._device, self._files = path, config, device, files
         self.history: list[Milestone] = []
+        self.best: Milestone | None = None
+        self._described = 0  # how much of the history `run.json` has
 
     @property
     def steps(self) -> int:
         return self.history[-1].steps if self.history else 0
 
-    def publish(self) -> None:
+    def open(self) -> None:
         """Write all that follows from the config and the history."""
         write_atomically(self.path / CONFIG, config_bytes(self._config))
         (self.path / PERIODIC).mkdir(exist_ok=True)
-        best = best_of(self.history).steps if self.history else None
-        if best is not None and periodic_path(self.path, best).exists():  # it may have been pruned
-            write_atomically(self.path / BEST, periodic_path(self.path, best).read_bytes())
+        if self.history:
+            write_atomically(self.path / HISTORY, _lines(self.history))
+            self._mend_best()
+        else:
+            (self.path / HISTORY).unlink(missing_ok=True)
+        self._describe()
+
+    def close(self) -> None:
+        if self._described < len(self.history):
+            self._describe()
+
+    def save(self, checkpoint: Checkpoint, milestone: Milestone, learner: Learner) -> None:
+        """Its cost does not grow with the number of checkpoints, taken over the whole run."""
+        data = checkpoint.to_bytes()
+        write_atomically(periodic_path(self.path, checkpoint.steps), data)
+        with (self.path / HISTORY).open("ab") as file:
+            file.write(_lines([milestone]))
+            file.flush()
+            os.fsync(file.fileno())
+        tensors = {f"module.{name}": value for name, value in learner.module.state_dict().items()}
+        for index, state in learner.optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
+        about = {
+            "version": VERSION,
+            "checkpoints": len(self.history) + 1,
+            "files": self._files,
+            "sha256": _checksum(tensors),
+        }
+        state_bytes = safetensors.torch.save(tensors, {"run": json.dumps(about)})
+        write_atomically(self.path / RESUME, state_bytes)
+        self.history.append(milestone)
+        self.best = best_of([self.best or milestone, milestone])
+        if self.best is milestone:
+            write_atomically(self.path / BEST, data)
+        if len(self.history) > _REDESCRIBE * self._described:
+            self._describe()
+
+    def _describe(self) -> None:
         about = {
             "format": "dominoes-run",
             "version": VERSION,
@@ -82,21 +147,28 @@ class RunFolder:
             "device": self._device,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES},
-            "best": best,
+            "best": self.best and self.best.steps,
             "history": [asdict(milestone) for milestone in self.history],
         }
         write_atomically(self.path / ABOUT, json.dumps(about, indent=2).encode() + b"\n")
+        self._described = len(self.history)
 
-    def save(self, checkpoint: Checkpoint, milestone: Milestone, learner: Learner) -> None:
-        write_atomically(periodic_path(self.path, checkpoint.steps), checkpoint.to_bytes())
-        history = [*self.history, milestone]
-        tensors = {f"module.{name}": value for name, value in learner.module.state_dict().items()}
-        for index, state in learner.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
-        about = json.dumps({"version": VERSION, "history": [asdict(each) for each in history]})
-        write_atomically(self.path / RESUME, safetensors.torch.save(tensors, {"run": about}))
-        self.history = history
-        self.publish()
+    def _mend_best(self) -> None:
+        """The best checkpoint is in two files. Either may be pruned, damaged or out of date."""
+        steps = best_of(self.history).steps
+        periodic, best = periodic_path(self.path, steps), self.path / BEST
+        sound = []
+        for path in (best, periodic):
+            with contextlib.suppress(InputError):
+                sound += [path] if read_checkpoint(path).steps == steps else []
+        if sound == [periodic]:
+            write_atomically(best, periodic.read_bytes())
+        elif sound == [best] and periodic.exists():
+            write_atomically(periodic, best.read_bytes())
+        elif not sound and (best.exists() or periodic.exists()):
+            warnings.warn(
+                f"{self.path}: its best checkpoint so far is damaged or lost.", stacklevel=2
+            )
 
     def restore(self, learner: Learner) -> None:
         """Load the last save, if the run got as far as one."""
@@ -109,15 +181,32 @@ class RunFolder:
             with safetensors.safe_open(path, "numpy") as file:
                 about = json.loads(file.metadata()["run"])
             require_version(about, VERSION)
-            self.history = [
-                Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in about["history"]
-            ]
+            if about["version"] > 1 and about["sha256"] != _checksum(tensors):
+                raise ValueError("it is damaged: its tensors do not match their checksum")
+            entries = (
+                about["history"] if about["version"] == 1 else self._logged(about["checkpoints"])
+            )
+            self.history = [Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in entries]
+            self.best, begun_with = best_of(self.history), dict(about.get("files", {}))
             _load_tensors(tensors, learner)
         except Exception as error:  # safetensors and torch each have their own
             raise InputError(
                 f"{path}: cannot be resumed ({error}). A new run can take up its weights with "
                 "--set start_from=RUN."
             ) from None
+        for spec, digest in self._files.items():
+            if begun_with.get(spec, digest) != digest:
+                raise InputError(
+                    f"{spec} has changed since {self.path} was trained against it. Put the former "
+                    f"file back, or begin a new run with --set start_from={self.path}."
+                )
+
+    def _logged(self, count: int) -> list[dict[str, Any]]:
+        """Lines past `count` are of a save that was cut short."""
+        lines = (self.path / HISTORY).read_bytes().splitlines()[:count]
+        if len(lines) < count:
+            raise ValueError(f"{HISTORY} has {len(lines)} of its {count} lines")
+        return [json.loads(line) for line in lines]
 
 
 def _load_tensors(tensors: dict[str, Any], learner: Learner) -> None:

@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from os import PathLike
@@ -25,7 +25,7 @@ from dominoes_training import arena
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import override, read_config
 from dominoes_training.trainer.device import choose_device, require_room_for_updates
-from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of
+from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of, recorded_device
 from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.learner import Learner
 from dominoes_training.trainer.monitor import Monitor
@@ -103,12 +103,17 @@ def _run(
         guests.load(config.selection.against, config.rules),
     )
     require_room_for_updates(config)
-    device, logger = choose_device(config), Logger(None, [])
+    device, logger = (
+        choose_device(config, recorded_device(path) if resume else None),
+        Logger(None, []),
+    )
     key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)
     method = PPOLearner if config.method == "ppo" else RolloutLearner
     learner: Learner = method(config, pool, device, logger)
-    folder = RunFolder(path, config, device)
+    folder = RunFolder(
+        path, config, device, _file_digests(pool.by_spec | {config.selection.against: yardstick})
+    )
     if resume:
         folder.restore(learner)
     if config.steps < folder.steps and config.steps != read_config(path / CONFIG).steps:
@@ -116,12 +121,13 @@ def _run(
     if not folder.steps and config.start_from:
         import_layers(learner.scorer, _starting_layers(config))
 
-    with _writing(path, resume):
-        folder.publish()
+    with _writing(path, resume), closing(folder):
+        folder.open()
         began = time.perf_counter() - (folder.history[-1].seconds if folder.history else 0)
+        saved_steps = [m.steps for m in folder.history if periodic_path(path, m.steps).exists()]
         with Monitor(path, config, folder.steps, logger, progress) as monitor:
             while (steps := folder.steps) < config.steps:
-                pool.recall(path, [milestone.steps for milestone in folder.history])
+                pool.recall(path, saved_steps)
                 until = config.next_checkpoint(steps)
                 steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
                 checkpoint = Checkpoint(config.rules, export_layers(learner.scorer), steps)
@@ -129,7 +135,8 @@ def _run(
                 seconds = time.perf_counter() - began
                 milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
                 folder.save(checkpoint, milestone, learner)
-                is_best = milestone is best_of(folder.history)
+                is_best = milestone is folder.best
+                saved_steps.append(steps)
                 monitor.reached(milestone, is_best)
                 saved = SavedCheckpoint(
                     **vars(milestone), path=periodic_path(path, steps), is_best=is_best
@@ -137,6 +144,13 @@ def _run(
                 if callback and (answer := callback(saved)) is not None and not answer:
                     break
     return Run(path, tuple(folder.history), best_of(folder.history))
+
+
+def _file_digests(agents: Mapping[str, Agent]) -> dict[str, str]:
+    """Of those named by a path. The shipped bots may change with the release."""
+    return {
+        s: agent.digest for s, agent in agents.items() if agent.digest and Path(s).is_absolute()
+    }
 
 
 def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -> arena.Result:

@@ -26,6 +26,7 @@ from dominoes_env.engine.state import PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
 from dominoes_env.engine.table import same_side, stuck_action
 
+UNFINISHED, FINISHED, NO_DEAL = range(3)
 NETWORK_STYLE, MASTER_STYLE = range(2)  # their indices among the bots
 
 _SURPRISE = 0.05  # how likely a play is that the style would not make, against one that it would
@@ -35,11 +36,14 @@ _FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of t
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
 _MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
+_DRAWS_PER_CALL = 2000  # a few hundredths of a second, after which Python can hear Ctrl-C
 
 PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
 
 class Search(Protocol):
+    draws: int  # of deals so far
+    rollouts: int
     plays: int
     alive: int  # the set of choices not yet dropped
     ceiling: float  # the greatest weight of any deal so far, which counts as 1
@@ -148,28 +152,30 @@ def search_one(
     kinds: Array,
     weights: Array,
     scratches: Array,
-) -> bool:
-    """Leave `plays`, `actions` and `values` in the search record. `budget` counts rollouts.
+) -> int:
+    """Search on, from a record that is zeros at first. Call it again while it is `UNFINISHED`.
 
-    Returns false if no deal fits the sight.
+    It leaves `plays`, `actions` and `values` in the record. `budget` counts rollouts.
     """
     sight, search, bots = sights[0], searches[0], (kinds, weights, scratches[0])
     table = sight.table
-    form_belief(sight, search.belief, clues, table.length)
-    _begin(search, sight, bots)
-    draws = rollouts = 0
-    while rollouts + draws // _DRAWS_PER_ROLLOUT < budget or not search.deals:
-        if draws == _MOST_MISSES and not search.deals:
-            break
-        rival_style = MASTER_STYLE if draws % 2 else NETWORK_STYLE
+    if not search.draws:
+        form_belief(sight, search.belief, clues, table.length)
+        _begin(search, sight, bots)
+    for _ in range(_DRAWS_PER_CALL):
+        if search.deals and search.rollouts + search.draws // _DRAWS_PER_ROLLOUT >= budget:
+            return FINISHED
+        if not search.deals and search.draws == _MOST_MISSES:
+            return NO_DEAL
+        rival_style = MASTER_STYLE if search.draws % 2 else NETWORK_STYLE
         for seat in range(table.players):
             ours = same_side(table, seat, sight.seat)
             search.seating[seat] = NETWORK_STYLE if ours else rival_style
-        draws += 1
-        if _keep_deal(search, clues, derive(key, draws), bots):
+        search.draws += 1
+        if _keep_deal(search, clues, derive(key, search.draws), bots):
             imagine(sight, search.belief, search.state)
-            rollouts += _compare_choices(search, key, bots)
+            search.rollouts += _compare_choices(search, key, bots)
             _rank(search)
             if search.deals >= _LEAST_DEALS and not has_several(search.alive):
-                break
-    return bool(search.deals)
+                return FINISHED
+    return UNFINISHED

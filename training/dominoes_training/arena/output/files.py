@@ -1,8 +1,10 @@
-"""Files that the arena writes: never over an existing one, and never a part of an entry."""
+"""Files that the arena writes: never over another, never empty, never with part of an entry."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import FileIO
 from os import PathLike
+from pathlib import Path
 
 from dominoes_env import InputError
 from dominoes_env.inputs import user_path
@@ -10,22 +12,19 @@ from dominoes_env.inputs import user_path
 
 @contextmanager
 def new_file(path: str | PathLike[str]) -> Iterator[Callable[[bytes], None]]:
-    """Create `path` and give a function that appends to it, all or nothing.
+    """Give a function that appends to a new file, all or nothing.
 
-    A file that is still empty at the end is removed.
+    A name that cannot be had is refused at once, but the file stays away until it has contents.
     """
     target = user_path(path)
-    try:
-        file = target.open("xb", buffering=0)
-    except FileExistsError:
-        raise InputError(f"{target} exists already. Remove it or choose another name.") from None
-    except OSError as error:
-        raise InputError(f"{target}: cannot be written: {error.strerror}.") from None
+    _create(target).close()
+    target.unlink()
+    file: FileIO | None = None
     size = 0
 
     def append(data: bytes) -> None:
-        nonlocal size
-        rest = memoryview(data)
+        nonlocal file, size
+        file, rest = file or _create(target), memoryview(data)
         try:
             while rest:
                 rest = rest[file.write(rest) :]
@@ -36,7 +35,17 @@ def new_file(path: str | PathLike[str]) -> Iterator[Callable[[bytes], None]]:
     try:
         yield append
     finally:
-        with file:
-            file.truncate(size)
-        if not size:
-            target.unlink(missing_ok=True)
+        if file is not None:
+            with file:
+                file.truncate(size)
+            if not size:
+                target.unlink(missing_ok=True)
+
+
+def _create(path: Path) -> FileIO:
+    try:
+        return path.open("xb", buffering=0)
+    except FileExistsError:
+        raise InputError(f"{path} exists already. Remove it or choose another name.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None

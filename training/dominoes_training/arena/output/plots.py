@@ -60,7 +60,8 @@ def _learning_curves(axes: "Axes", report: Evaluation) -> tuple[float, float]:
     from matplotlib.ticker import EngFormatter
 
     lines = 0
-    for run, names in report.runs.items():
+    for run, checkpoints in report.runs.items():
+        names = set(checkpoints)
         for opponent in dict.fromkeys(result.opponent for result in report.results):
             results = [r for r in report.results if r.agent in names and r.opponent == opponent]
             steps, (rate, low, high) = [r.steps or 0 for r in results], _percents(results)

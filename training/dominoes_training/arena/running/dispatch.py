@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import nullcontext
 from functools import lru_cache, partial
-from importlib.metadata import version
 
 from dominoes_agents import Agent
 from dominoes_env import InputError
@@ -19,11 +18,7 @@ _one_at_a_time = threading.Lock()
 class Dispatcher:
     def __init__(self, workers: Workers, agents: Mapping[str, Agent]) -> None:
         self.slots = workers.slots
-        self._executor, self._agents, self._release = (
-            workers.executor,
-            agents,
-            version("dominoes-env"),
-        )
+        self._workers, self._agents = workers, agents
         self._parcels = None
         if workers.share:
             self._parcels = {name: workers.share(each) for name, each in _pack(agents).items()}
@@ -33,12 +28,16 @@ class Dispatcher:
         agents = [self._agents[series.agent], self._agents[series.opponent]]
         return any(a.batched for a in agents) and all(a.batched or a.compiled for a in agents)
 
+    def result(self, future: Future[JobResult]) -> JobResult:
+        self._workers.finished([future])
+        return future.result()
+
     def submit(self, job: Job) -> Future[JobResult]:
         names = job.series.agent, job.series.opponent
         if self._parcels is None:
-            return self._executor.submit(play, job, *(self._agents[name] for name in names))
+            return self._workers.executor.submit(play, job, *(self._agents[name] for name in names))
         parcels = (self._parcels[name] for name in names)
-        return self._executor.submit(partial(_play_sent, self._release, job), *parcels)
+        return self._workers.executor.submit(partial(_play_sent, job), *parcels)
 
 
 def _pack(agents: Mapping[str, Agent]) -> dict[str, bytes]:
@@ -62,14 +61,7 @@ def _unpack(parcel: bytes) -> Agent:
     return agent
 
 
-def require_release(release: str) -> None:
-    """On a worker: refuse work from another release, whose results could differ."""
-    if (here := version("dominoes-env")) != release:
-        raise InputError(f"A worker has dominoes-env {here}. Install {release} there, as here.")
-
-
-def _play_sent(release: str, job: Job, *parcels: bytes) -> JobResult:
-    require_release(release)
+def _play_sent(job: Job, *parcels: bytes) -> JobResult:
     agent, opponent = map(_unpack, parcels)
     with nullcontext() if agent.thread_safe and opponent.thread_safe else _one_at_a_time:
         return play(job, agent, opponent)

@@ -1,26 +1,27 @@
 """Where work runs: the calling thread, more threads, other processes, or a Dask cluster."""
 
+import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
-    CancelledError,
     Executor,
     Future,
     ThreadPoolExecutor,
     wait,
 )
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
+from dominoes_agents import stopping
 from dominoes_env import InputError
-from dominoes_env.errors import brief, require_extra
+from dominoes_env.errors import brief
 from dominoes_env.inputs import count
 
 MAX_WORKERS = 1024
-CONNECT_SECONDS = 10
-FIRST_WORKER_SECONDS = 60
+CHECK_SECONDS = 0.5
 T = TypeVar("T")
 
 
@@ -29,10 +30,13 @@ class Workers(NamedTuple):
     slots: Callable[[], int]  # how many calls can run at once
     # In other processes: makes bytes an argument that is cheap to pass to many calls.
     share: Callable[[bytes], Any] | None = None
+    check: Callable[[], object] = lambda: None  # raises if waiting on would be in vain
 
     def finished(self, futures: Iterable[Future[T]]) -> set[Future[T]]:
         """Wait for at least one of these."""
-        return wait(futures, return_when=FIRST_COMPLETED).done
+        while not (done := wait(futures, CHECK_SECONDS, FIRST_COMPLETED).done):
+            self.check()
+        return done
 
 
 def worker_count(workers: object, scheduler: object) -> int:
@@ -50,11 +54,13 @@ def worker_count(workers: object, scheduler: object) -> int:
 
 
 def open_workers(
-    number: int, scheduler: str | None, *, threads_will_do: bool
+    number: int, scheduler: str | None, *, threads_will_do: bool, needs: str
 ) -> AbstractContextManager[Workers]:
-    """Leaving it drops the calls that have not started."""
+    """Leaving it ends all calls. A cluster's workers must be able to import the module `needs`."""
     if scheduler is not None:
-        return _cluster(scheduler)
+        from dominoes_training.arena.running.cluster import open_cluster
+
+        return open_cluster(scheduler, needs)
     if number == 1:
         return nullcontext(Workers(_ThisThread(), lambda: 1))
     return _threads(number) if threads_will_do else _processes(number)
@@ -72,24 +78,34 @@ class _ThisThread(Executor):
 
 @contextmanager
 def _threads(number: int) -> Iterator[Workers]:
-    executor = ThreadPoolExecutor(number)
+    stop = threading.Event()
+    executor = ThreadPoolExecutor(number, initializer=stopping.stop_on, initargs=(stop,))
     try:
         yield Workers(executor, lambda: number)
     finally:
+        stop.set()
         executor.shutdown(cancel_futures=True)
 
 
 def _prepare_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # whatever an agent prints must stay out of the results
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextmanager
 def _processes(number: int) -> Iterator[Workers]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import get_context
 
-    executor = ProcessPoolExecutor(number, get_context("spawn"), _prepare_process)
+    executor = ProcessPoolExecutor(number, multiprocessing.get_context("spawn"), _prepare_process)
+    # Before Python 3.14 there is no public way to end a worker in the middle of a call.
+    processes, results = executor._processes, cast(Any, executor._result_queue)
     try:
         yield Workers(executor, lambda: number, bytes)
     except BrokenProcessPool:
@@ -98,36 +114,7 @@ def _processes(number: int) -> Iterator[Workers]:
             "lacks the guard `if __name__ == '__main__':`. One worker needs no process."
         ) from None
     finally:
+        for process in list(processes.values()):
+            process.kill()
+        results._writer.close()  # or the pool would wait for the rest of a half-sent result
         executor.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[Workers]:
-    require_extra("cluster", "Playing on a cluster", "distributed")
-    from distributed import Client, KilledWorker
-
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"No Dask scheduler answers at {brief(address)}: {error}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
-        except TimeoutError:
-            raise InputError(
-                f"The scheduler at {address} had no worker for {FIRST_WORKER_SECONDS} seconds. "
-                "Start one with `dask worker`."
-            ) from None
-        try:
-            yield Workers(
-                client.get_executor(pure=False),
-                lambda: max(sum(client.nthreads().values()), 1),
-                # A task, not scattered data: the scheduler can send it again if a worker is lost.
-                lambda data: client.submit(bytes, data),
-            )
-        except KilledWorker:
-            raise InputError("One job crashed several workers in turn; see their logs.") from None
-        except (CancelledError, OSError):
-            raise InputError(
-                f"The scheduler at {address} dropped the jobs or was lost; see its log."
-            ) from None

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from heapq import heappop, heappush
 
 from dominoes_training.arena.running.dispatch import Dispatcher
 from dominoes_training.arena.running.series import Job, JobResult, Series
@@ -49,21 +50,21 @@ def batches(
         _Pace(series, batch_size or (JOB_MATCHES if dispatcher.wants_large_jobs(series) else None))
         for series in all_series
     ]
-    waiting = list(range(len(all_series)))
+    waiting = [(0, index) for index in range(len(all_series))]  # a heap, the furthest behind first
     running: deque[tuple[int, Future[JobResult]]] = deque()
     while waiting or running:
         slots = dispatcher.slots()
         while waiting and len(running) < (_JOBS_AHEAD * slots if slots > 1 else 1):
-            index = waiting[0] if record else min(waiting, key=lambda each: paces[each].issued)
+            _, index = heappop(waiting)
             pace = paces[index]
             start = pace.issued
             pace.issued = min(start + min(pace.size, math.ceil(groups / slots)), groups)
-            if pace.issued == groups:
-                waiting.remove(index)
+            if pace.issued < groups:
+                heappush(waiting, (0 if record else pace.issued, index))
             running.append(
                 (index, dispatcher.submit(Job(all_series[index], start, pace.issued, record)))
             )
         index, future = running.popleft()
-        batch = future.result()
+        batch = dispatcher.result(future)
         paces[index].observe(batch)
         yield index, batch

@@ -1,0 +1,39 @@
+"""Making `.venv`, with stand-ins for Pythons that cannot."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+WITHOUT_VENV = f'[ "$1" = -m ] && {{ {sys.executable} "$@" --without-pip; exit 1; }}; exit 0'
+
+
+def make(folder, *arguments):
+    return subprocess.run(["make", *arguments], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize(("script", "cause"), [(WITHOUT_VENV, "python3-venv"), ("exit 1", "3.11")])
+def test_a_failed_attempt_says_why_and_does_not_spoil_the_next(checkout, script, cause):
+    (python := checkout / "python").write_text(f"#!/bin/sh\n{script}\n")
+    python.chmod(0o755)
+    assert cause in make(checkout, "train", f"PYTHON={python}").stderr
+    installing = "PIP=.venv/bin/python -m pip --version; :"  # and nothing is downloaded
+    assert "pip " in make(checkout, ".venv/.table", f"PYTHON={sys.executable}", installing).stdout
+    assert (checkout / ".venv/bin/pip").exists()
+
+
+def test_the_download_shows_its_progress_and_torch_may_come_from_elsewhere(checkout):
+    plan = make(checkout, "-n", "train", "TORCH_INDEX=somewhere").stdout
+    assert "--quiet" not in plan
+    assert plan.index("--index-url 'somewhere' torch") < plan.index("--editable")
+    assert "--index-url" not in make(checkout, "-n", "train").stdout

@@ -1,0 +1,112 @@
+"""Resuming beside damaged or changed files, devices that fail, and very many checkpoints."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from dominoes_agents.bots.checkpoint import periodic_path
+from dominoes_agents.bots.shipped import WEIGHTS
+from dominoes_env import InputError
+from dominoes_training import arena, train
+from dominoes_training.trainer import device, folder
+from dominoes_training.trainer.config import Config
+from tests.trainer.test_train import SMALL, contents
+
+QUICK = SMALL | {"method": "rollouts", "steps": 768}
+
+
+def spoil(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:-7] + bytes([data[-7] ^ 1]) + data[-6:])
+
+
+@pytest.mark.parametrize("damage", [spoil, lambda path: path.write_bytes(path.read_bytes()[:99])])
+def test_either_copy_of_the_best_checkpoint_mends_the_other(tmp_path, damage):
+    run = train(out=tmp_path, overrides=QUICK)
+    copies, sound = (
+        (run.checkpoint, periodic_path(tmp_path, run.best.steps)),
+        run.checkpoint.read_bytes(),
+    )
+    for copy in copies:
+        damage(copy)
+        train(out=tmp_path, resume=True)
+        assert [each.read_bytes() for each in copies] == [sound, sound]
+    for copy in copies:
+        damage(copy)
+    with pytest.warns(UserWarning, match="damaged or lost"), pytest.warns(match="past self"):
+        assert len(train(out=tmp_path, resume=True, overrides={"steps": 1000}).history) == 4
+
+
+def test_a_damaged_state_is_not_trained_on(tmp_path):
+    train(out=tmp_path, overrides=QUICK)
+    spoil(tmp_path / "resume.safetensors")
+    with pytest.raises(InputError, match="checksum"):
+        train(out=tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("key", ["opponents", "selection.against"])
+def test_a_resume_notices_that_an_agents_file_has_changed(tmp_path, key):
+    rival = shutil.copy(WEIGHTS / "classic-duel.safetensors", tmp_path / "rival.safetensors")
+    run = train(out=tmp_path / "run", overrides=QUICK | {key: rival})
+    train(out=run.path, resume=True)
+    shutil.copy(run.checkpoint, rival)
+    before = contents(run.path)
+    with pytest.raises(InputError, match=r"rival\.safetensors has changed"):
+        train(out=run.path, resume=True, overrides={"steps": 1024})
+    assert contents(run.path) == before
+
+
+def test_a_gpu_that_is_visible_but_unusable(tmp_path, monkeypatch):
+    def timed(config, name):
+        if name == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
+        return 1.0
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(device, "update_seconds", timed)
+    with pytest.raises(InputError, match="no kernel image"):
+        train(out=tmp_path, overrides=QUICK | {"device": "cuda"})
+    with pytest.warns(UserWarning, match="CPU.*no kernel image"):
+        assert device.choose_device(Config(device="auto")) == "cpu"
+    assert Config().device == "cpu"
+
+
+def test_auto_keeps_the_device_that_the_run_began_on(tmp_path, monkeypatch):
+    train(out=tmp_path, overrides=QUICK | {"device": "auto"})
+    monkeypatch.setattr(
+        device, "torch", SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: True))
+    )
+    monkeypatch.setattr(device, "update_seconds", lambda config, name: {"cuda": 0, "cpu": 1}[name])
+    train(out=tmp_path, resume=True, overrides={"steps": 1024})
+    assert json.loads((tmp_path / "run.json").read_text())["device"] == "cpu"
+
+
+def test_the_bytes_written_grow_in_step_with_the_checkpoints(tmp_path, monkeypatch):
+    written, learner = [], SimpleNamespace(module=torch.nn.Linear(1, 1))
+    learner.optimizer = torch.optim.SGD(learner.module.parameters())
+    monkeypatch.setattr(folder, "write_atomically", lambda path, data: written.append(len(data)))
+    monkeypatch.setattr(folder, "version", str)
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
+    run, totals = folder.RunFolder(tmp_path, Config(), "cpu", {}), []
+    for steps in range(1, 1201):
+        checkpoint = SimpleNamespace(steps=steps, to_bytes=bytes)
+        run.save(checkpoint, folder.Milestone(steps, 0.0, 0.5, (0.4, 0.6)), learner)
+        totals.append(sum(written))
+    assert totals[-1] < 2.5 * totals[599]
+
+
+def test_evaluate_takes_as_many_checkpoints_as_a_run_may_have(tmp_path):
+    run = train(out=tmp_path, overrides=QUICK | {"hidden": []})
+    for steps in range(1000, 3001):
+        periodic_path(tmp_path, steps).hardlink_to(run.checkpoint)
+
+    def enough(played, planned):
+        assert planned == 2004 * 5 * 2
+        raise KeyboardInterrupt
+
+    against = ["casual", "smart", "master", "learned", "search"]
+    with pytest.raises(arena.Interrupted):
+        arena.evaluate(tmp_path, against, matches=2, checkpoints=True, progress=enough)
