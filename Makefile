@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --constraint constraints.txt
 RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners
 
-.PHONY: train play test test-package lint bench bench-training weights test-installs
+.PHONY: train play test test-slow lint bench bench-training weights test-installs
 
 train: .venv/.train
 	$(BIN)/dominoes-rl train
@@ -17,10 +17,10 @@ play: .venv/.table
 	$(BIN)/dominoes-rl play
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile -q --ignore tests/installs
+	$(BIN)/pytest -n 2 --dist worksteal -q -m "not slow"
 
-test-package: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile -q tests/installs
+test-slow: .venv/.dev
+	$(BIN)/pytest -n 2 --dist worksteal -q -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check

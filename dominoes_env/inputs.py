@@ -30,6 +30,8 @@ class _Float(float):
 
 def whole(name: str, value: object, low: int, high: int) -> int:
     """`value` as an int from `low` to `high`. Bools and floats are refused."""
+    if type(value) is int and low <= value <= high:  # the usual case, without the slow checks
+        return value
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(
             f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}."

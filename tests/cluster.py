@@ -14,7 +14,8 @@ QUICK = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 # Runs `dask`, noting each address before it is used and stopping at any but the loopback one.
 WATCHED_DASK = """
-import os, sys
+import gc, os, sys
+gc.set_threshold(100_000)
 log = open(sys.argv.pop(1), "a", buffering=1)
 def watch(event, args):
     if event in ("socket.bind", "socket.connect", "socket.sendto", "socket.getaddrinfo"):

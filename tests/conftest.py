@@ -4,10 +4,12 @@ import sys
 import pytest
 
 from dominoes_training.cli import main
+from dominoes_training.collector import collect_seldom
 from tests.cluster import cluster  # noqa: F401
 
 # The tests run side by side, and threads that compete for a core are far slower than one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+collect_seldom()
 
 
 @pytest.fixture

@@ -102,8 +102,9 @@ class EpisodeBatch(OwnsArrays, ABC):
         if isinstance(array, np.ndarray):
             if array.dtype.kind not in "iu":
                 raise MalformedAction(f"Actions are integer ids, not {array.dtype} values.")
-            if array.min() >= 0 and array.max() < limit:
-                return np.array(array, np.int64)
+            ids = np.array(array, np.int64)
+            if np.maximum.reduce(ids.view(np.uint64)) < limit:  # unsigned, a negative one is huge
+                return ids
         for index, action in enumerate(array):  # one by one, as NumPy would turn True into 1
             try:
                 as_action(action, limit)

@@ -16,6 +16,7 @@ from dominoes_training.arena.running import cluster as watching
 from tests.arena.bots import Fatal
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(cluster, run):
     address, (_, *workers) = cluster
     poison = run.with_name("poison")
@@ -41,6 +42,7 @@ def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(cluster, 
             evaluate("smart", matches=2, scheduler=address)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_cannot_go_on_is_an_error_and_not_a_wait(cluster, monkeypatch, caplog):
     address, (scheduler, *workers) = cluster
     monkeypatch.setattr(watching, "NO_WORKER_SECONDS", 0.5)

@@ -13,10 +13,12 @@ import pytest
 
 from dominoes_training.arena import Interrupted, evaluate
 
+pytestmark = pytest.mark.slow
 BOTS = "tests.arena.bots"
 # The command, made to say when search has begun.
 COMMAND = """
-import os, pathlib
+import gc, os, pathlib
+gc.set_threshold(100_000)
 from dominoes_agents.bots.search import SearchBot
 from dominoes_training.cli import main
 search = SearchBot._search

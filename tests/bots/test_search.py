@@ -86,7 +86,9 @@ def test_sampled_frequencies_match_exact_enumeration(rules, telling):
         if len(exact) < 3:
             continue
         decks, weights = sampled(game, 40_000)
-        decks, which = np.unique(decks[:, : len(rules.tiles)], axis=0, return_inverse=True)
+        as_numbers = decks[:, : len(rules.tiles)] @ 10 ** np.arange(len(rules.tiles))
+        _, firsts, which = np.unique(as_numbers, return_index=True, return_inverse=True)
+        decks = decks[firsts]
         found = Counter()
         for deck, weight in zip(decks, np.bincount(which.ravel(), weights), strict=True):
             found[replayed(rules, from_deck(deck, rules), game.view(0).history).hands] += weight

@@ -10,6 +10,7 @@ import pytest
 
 import dominoes_env
 
+pytestmark = pytest.mark.slow
 USE = "from dominoes_env.probe import doubles; print(doubles())"
 PROBE = """
 from dominoes_env.engine.kernel import kernel

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 WITHOUT_VENV = f'[ "$1" = -m ] && {{ {sys.executable} "$@" --without-pip; exit 1; }}; exit 0'
 

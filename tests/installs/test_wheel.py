@@ -4,9 +4,12 @@ import sysconfig
 import venv
 import zipfile
 
+import pytest
+
 from tests.installs.using import use
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_the_sdist_trains_evaluates_and_serves(tmp_path, request):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path]
     subprocess.run([*build, request.config.rootpath], check=True, capture_output=True)

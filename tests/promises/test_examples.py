@@ -47,6 +47,7 @@ def test_the_example_runs(name, arguments, expected, tmp_path, monkeypatch, caps
     assert re.search(expected, capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_stock_ppo_under_subprocesses_against_a_checkpoint(tmp_path):
     script = [sys.executable, ROOT / "examples/maskable_ppo.py", "--steps", "2048"]
     command = [*script, "--subprocesses", "--opponent", CHECKPOINT]

@@ -69,6 +69,7 @@ def test_a_stopped_sweep_goes_on_and_another_is_refused_its_folder(local, tmp_pa
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cluster, tmp_path):
     """The first leg to come back leaves eleven, and a leg running on the other worker."""
     address, (_, victim, survivor) = cluster
@@ -78,6 +79,7 @@ def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cl
     assert [each.ci95 for each in found.results] == [each.ci95 for each in local.results]
 
 
+@pytest.mark.slow
 def test_the_command_on_two_processes(local, command, tmp_path):
     config = Path(local.results[1].runs[0].path) / "config.toml"
     arguments = ["sweep", config, "--seeds", 2, "--vary", "hidden=[64,32],[]", "--out", tmp_path]

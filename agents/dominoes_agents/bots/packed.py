@@ -1,5 +1,6 @@
 """Several agents in the form that the compiled loops take."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,15 @@ from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.intrinsics import CACHE_LINE
 from dominoes_env.engine.streams import derive_keys
 from dominoes_env.views import sights_in
+
+_this_thread = threading.local()
+
+
+def _scratches() -> Array:
+    if not hasattr(_this_thread, "scratches"):
+        _this_thread.scratches = np.zeros(1, SCRATCH)
+    scratches: Array = _this_thread.scratches
+    return scratches
 
 
 class PackedBots:
@@ -34,8 +44,8 @@ class PackedBots:
         self.weights: Array = np.concatenate(parts, out=aligned)
 
     def arguments(self) -> tuple[Array, Array, Array]:
-        """`bots, weights, scratches` for a kernel. The scratch is new, so threads can share."""
-        return self.bots, self.weights, np.zeros(SCRATCH.itemsize, np.uint8).view(SCRATCH)
+        """`bots, weights, scratches` for a kernel. Each thread has its own scratch."""
+        return self.bots, self.weights, _scratches()
 
     def ask(self, rows: Array, states: Array, waiting: Array) -> None:
         """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""

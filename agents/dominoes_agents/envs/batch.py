@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +25,7 @@ from dominoes_env.view import refusal
 _NO_LIMIT = 2**62
 
 
-@dataclass(frozen=True)
-class LearnerStep:
+class LearnerStep(NamedTuple):
     """New arrays with a row for each episode. `flags` has the rows named in `loops.learner`."""
 
     vectors: Array
@@ -186,9 +184,7 @@ class LearnerBatch(EpisodeBatch):
 
         def work(start: int, stop: int) -> int:
             setting = self._decks, self._lineups, self._chances, *self._packed.arguments()
-            return learner.advance_slots(
-                start, stop, slots, actions, *setting, *vars(step).values()
-            )
+            return learner.advance_slots(start, stop, slots, actions, *setting, *step)
 
         self._ready = False  # if an opponent raises, the step is half done
         while any(share_out(work, self.size, self.threads)):

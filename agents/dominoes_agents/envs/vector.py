@@ -61,6 +61,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
             step_limit=max_episode_steps,
         )
         self.num_envs = self._batch.size
+        self._everywhere = np.ones(self.num_envs, bool)
         self.rules, self.layout = self._batch.rules, self._batch.layout
         self.single_observation_space = self.layout.space()
         self.single_action_space = spaces.Discrete(self.rules.num_actions)
@@ -88,16 +89,17 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
             raise ResetNeeded('An episode is over. Call reset(options={"reset_mask": ...}).')
         step = self._batch.step(actions)
         info = self._finish(step)
-        if (ended := step.terminated | step.truncated).any():
-            success = _marked({"is_success": info["won"].copy()}, step.terminated)
-            success = success if step.terminated.any() else {}
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                flags = {key: row & ended for key, row in step.info.items() if row.ndim == 1}
-                final = _marked({"action_mask": step.final_masks} | flags, ended) | success
-                info |= _marked({"final_obs": step.final_vectors, "final_info": final}, ended)
-            else:
-                info |= success
-        return step.vectors, step.rewards, step.terminated, step.truncated, info
+        terminated, truncated = step.terminated, step.truncated
+        success = {}
+        if np.count_nonzero(terminated):
+            success = {"is_success": info["won"].copy(), "_is_success": terminated.copy()}
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            info |= success
+        elif np.count_nonzero(ended := terminated | truncated):
+            flags = {key: row & ended for key, row in step.info.items() if row.ndim == 1}
+            final = _marked({"action_mask": step.final_masks} | flags, ended) | success
+            info |= _marked({"final_obs": step.final_vectors, "final_info": final}, ended)
+        return step.vectors, step.rewards, terminated, truncated, info
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """As in `SyncVectorEnv`: a single environment's method or attribute, for each of them."""
@@ -150,7 +152,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
     def _finish(self, step: LearnerStep, which: Array | None = None) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return _marked(step.info, np.ones(self.num_envs, bool) if which is None else which)
+        return _marked(step.info, self._everywhere if which is None else which)
 
 
 def _marked(info: dict[str, Any], present: Array) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
 from dominoes_training.cli.signals import exit_status, stopping_on_signals
 from dominoes_training.cli.training import exploit, sweep, train
+from dominoes_training.collector import collect_seldom
 
 app = typer.Typer(
     help="Train, evaluate and play dominoes bots.",
@@ -36,6 +37,7 @@ app.command()(play)
 def main() -> None:
     """Run the command. A mistake in the input exits 2 with its message and no traceback."""
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the console lacks letters for
             stream.reconfigure(errors="backslashreplace")

@@ -19,6 +19,7 @@ from dominoes_agents import stopping
 from dominoes_env import InputError
 from dominoes_env.errors import brief
 from dominoes_env.inputs import count
+from dominoes_training.collector import collect_seldom
 
 MAX_WORKERS = 1024
 CHECK_SECONDS = 0.5
@@ -89,6 +90,7 @@ def _threads(number: int) -> Iterator[Workers]:
 
 def _prepare_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_seldom()
     os.dup2(2, 1)  # whatever an agent prints must stay out of the results
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
