@@ -5,7 +5,8 @@ TORCH_INDEX ?=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --constraint constraints.txt
 RECENT := import sys; sys.exit(sys.version_info < (3, 11))
-PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners
+PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners \
+           fives-2p fives-3p fives-4p cuban
 
 .PHONY: train play test test-slow lint bench bench-training weights test-installs
 

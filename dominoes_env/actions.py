@@ -5,13 +5,25 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.tiles import DRAW, LEFT, MAX_NUMBERS, MAX_TILES, PASS, RIGHT, TILES
+from dominoes_env.engine.tiles import (
+    DOWN,
+    DRAW,
+    FIRST_ARM_ACTION,
+    LEFT,
+    MAX_NUMBERS,
+    MAX_TILES,
+    PASS,
+    TILES,
+    end_of,
+    play_id,
+    tile_of,
+)
 from dominoes_env.errors import InputError, MalformedAction, brief
 from dominoes_env.inputs import whole
 
 Tile: TypeAlias = tuple[int, int]
-END_NAMES = ("left", "right")
-MAX_ACTIONS = 2 + 2 * MAX_TILES
+END_NAMES = ("left", "right", "up", "down")
+MAX_ACTIONS = FIRST_ARM_ACTION + 2 * MAX_TILES
 
 
 def as_tile(halves: Any) -> Tile:
@@ -54,16 +66,15 @@ def as_action(action: Any, num_actions: int) -> int:
 
 
 def play_action(tile: Sequence[int], end: int) -> int:
-    """The id that plays `tile` on the left (`end` 0) or the right (1)."""
-    return 2 + 2 * tile_index(as_tile(tile)) + whole("end", end, LEFT, RIGHT)
+    """The id that plays `tile` on the left (`end` 0), the right (1), up (2) or down (3)."""
+    return play_id(tile_index(as_tile(tile)), whole("end", end, LEFT, DOWN))
 
 
 def decode_play(action: int) -> tuple[Tile, int]:
     """The tile that `action` plays, and the end."""
-    index, end = divmod(as_action(action, MAX_ACTIONS) - 2, 2)
-    if index < 0:
+    if (action := as_action(action, MAX_ACTIONS)) <= DRAW:
         raise InputError(f"Action {action} is a {action_name(action)}, which plays no tile.")
-    return TILES[index], end
+    return TILES[tile_of(action)], end_of(action)
 
 
 def action_name(action: int) -> str:

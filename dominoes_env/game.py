@@ -15,7 +15,7 @@ from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
 from dominoes_env.render.text import describe
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
-from dominoes_env.view import View, refusal
+from dominoes_env.view import Arms, View, refusal
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,11 @@ class Reckoning:
     added: dict[int, int]  # the pips of each seat whose hand counts for the winner
     taken_off: int | None  # the winning side's own pips, if they count against it
     fewest: int | None  # the pips that decided a blocked round
-    level: bool  # whether several held that few
+    level: bool  # whether rivals held that few too
+    subtotal: int  # what the pips come to, and at least 0
+    rounded: int  # the same, after the rounding of Fives
+    bonus: int  # for a capicua
+    in_play: bool  # a play's score won the match, so nothing was added up
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class RoundResult:
     line: tuple[tuple[int, int], ...]
     history: tuple[tuple[int, int], ...]
     reckoning: Reckoning | None = field(default=None, compare=False, repr=False)
+    arms: Arms = field(default=((), ()), repr=False)
+    spinner: Tile | None = field(default=None, repr=False)
+    play_points: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
 
 class Game(OwnsArrays):
@@ -163,12 +170,16 @@ def round_result(game: Game) -> RoundResult:
         line=view.line,
         history=view.history,
         reckoning=_reckoning(game, hands),
+        arms=view.arms,
+        spinner=view.spinner,
+        play_points=view.play_points,
     )
 
 
 def _reckoning(game: Game, hands: Sequence[Sequence[Tile]]) -> Reckoning:
-    signs, level, fewest = game._states["reckoning"][0].item()
+    signs, level, in_play, fewest, subtotal, bonus = game._states["reckoning"][0].item()
     blocked, won = bool(game._table["blocked"]), game._table["round_winner"] != NOBODY
+    won = bool(won and not in_play)
     counted: dict[int, dict[int, int]] = {1: {}, 0: {}, -1: {}}
     for seat, hand in enumerate(hands if won else ()):
         counted[signs[seat]][seat] = sum(map(sum, hand))
@@ -177,4 +188,8 @@ def _reckoning(game: Game, hands: Sequence[Sequence[Tile]]) -> Reckoning:
         taken_off=sum(counted[-1].values()) if counted[-1] else None,
         fewest=fewest if blocked else None,
         level=blocked and level,
+        subtotal=subtotal if won else 0,
+        rounded=int(game._table["points"]) - bonus if won else 0,
+        bonus=bonus if won else 0,
+        in_play=in_play,
     )

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from dominoes_env.engine import observation
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
+from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, has_shape
 
 RULES_ON_SPACE = "dominoes_rules"
 
@@ -23,13 +23,19 @@ class Layout:
 
     def __init__(self, rules: RulesSpec = DEFAULT_RULES) -> None:
         rules = Rules.resolve(rules)
-        widths = observation.sections(rules.players, rules.max_pip + 1, len(rules.tiles))
+        widths = observation.sections(
+            rules.players, rules.max_pip + 1, len(rules.tiles), has_shape(rules)
+        )
+        if has_shape(rules):
+            self.version = observation.WITH_SHAPE
         self.slices = {
             name: slice(stop - width, stop)
             for (name, width), stop in zip(widths.items(), accumulate(widths.values()), strict=True)
         }
         self.size = sum(widths.values())
-        self.id = f"v{self.version}-{rules.players}p-double{rules.max_pip}"
+        self.id = (
+            f"v{self.version}-{rules.players}p-double{rules.max_pip}{'-spinner' * rules.spinner}"
+        )
         self._rules = rules
 
     def space(self) -> spaces.Box:

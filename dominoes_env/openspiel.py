@@ -51,7 +51,9 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         given = {key: value for key, value in (params or {}).items() if value != _AS_IN_RULES}
         named = Rules.resolve(given.pop("rules", DEFAULT_RULES))
         self.rules = rules = Rules.from_dict(named.to_dict() | given)
-        most = sum(map(sum, rules.tiles))
+        most = sum(map(sum, rules.tiles)) + rules.capicua
+        if rules.scoring == "fives":  # after scores in play that stop just short, rounded up
+            most += rules.target_score + 2
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=len(rules.tiles),
@@ -147,7 +149,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         self._player = _TERMINAL if turn == single.ROUND_OVER else turn
 
     def returns(self) -> list[float]:
-        """The winning side's seats each get its points, and the others share the opposite."""
+        """Each seat gets its side's points, less the mean of the rival sides'."""
         rules = self._rules
         if self._game is None or not self.is_terminal():
             return [0.0] * rules.players

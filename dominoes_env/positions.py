@@ -24,7 +24,7 @@ from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import flag, whole
 from dominoes_env.notation import TypedMove, read_hand, read_moves
 from dominoes_env.rules import Rules, empty_table
-from dominoes_env.view import View
+from dominoes_env.view import View, same_choice, why_no_draw
 
 MAX_ROUND = 10**6
 MAX_SCORE = 10**6
@@ -50,7 +50,7 @@ def typed_view(
     sights["table"] = empty_table(rules)
     table, opener = sights["table"], whole("opener", opener, 0, last_seat)
     table["round"] = whole("round", round, 0, MAX_ROUND)
-    table["scores"][0, : rules.players] = points = _scores(rules, scores)
+    table["last_scoring_round"] = table["round"]
     table["winner"] = table["round_winner"] = NOBODY
     winner_opens = not flag("after_tie", after_tie) and rules.opening == "winner" and round > 0
     best_opens = not winner_opens and not (rules.opening == "rotate" and round > 0)
@@ -63,6 +63,9 @@ def typed_view(
         with naming(f"Move {number} ({move.text})"):
             single.announce_in_sight(sights, _action(view, sights, move))
 
+    table["scores"][0, : rules.players] = points = _scores_now(View(rules, sights), scores)
+    if _won_in_play(View(rules, sights)):
+        table["over"] = True
     if leader is None:
         leader = opener if winner_opens else points.index(max(points))
     table["leader"] = whole("leader", leader, 0, last_seat)
@@ -100,10 +103,8 @@ def _require_tiles_once(rules: Rules, held: list[Tile], moves: list[TypedMove]) 
         where[tile] = place
 
 
-def _scores(rules: Rules, scores: Sequence[int] | None) -> list[int]:
+def _scores(rules: Rules, scores: Sequence[int]) -> list[int]:
     """One for each seat. Partnerships may give one for each side."""
-    if scores is None:
-        return [0] * rules.players
     if not hasattr(scores, "__len__") or len(scores) not in (rules.players, rules.sides):
         raise InputError(f"scores must be {rules.players} numbers, not {brief(scores)}.")
     points = [whole("A score", each, 0, MAX_SCORE) for each in scores]
@@ -111,6 +112,29 @@ def _scores(rules: Rules, scores: Sequence[int] | None) -> list[int]:
     if points != by_seat[: len(points)]:
         raise InputError(f"Partners share a score, so scores cannot be {brief(scores)}.")
     return by_seat
+
+
+def _scores_now(view: View, scores: Sequence[int] | None) -> list[int]:
+    """They include what this round's plays have scored, and by default nothing else."""
+    rules, made = view.rules, Counter[int]()
+    for (seat, _), points in zip(view.history, view.play_points, strict=True):
+        made[seat % rules.sides] += points
+    least = [made[seat % rules.sides] for seat in range(rules.players)]
+    given = least if scores is None else _scores(rules, scores)
+    for seat in range(rules.players):
+        if given[seat] < least[seat]:
+            raise InputError(
+                f"Seat {seat} has scored {least[seat]} in these moves alone, so its score cannot "
+                f"be {given[seat]}. Give the scores as they stand now."
+            )
+    return given
+
+
+def _won_in_play(view: View) -> bool:
+    if not any(view.play_points[-1:]):
+        return False
+    score = view.scores[view.history[-1][0]]
+    return score - view.play_points[-1] < view.rules.target_score <= score
 
 
 def _action(view: View, sights: Array, move: TypedMove) -> int:
@@ -127,9 +151,7 @@ def _action(view: View, sights: Array, move: TypedMove) -> int:
         return action
     if action == PASS:
         raise InputError(f"seat {view.turn} must draw, and not pass, while it may.")
-    raise InputError(
-        "no tile is left to draw." if view.rules.draw else "these rules have no drawing."
-    )
+    raise InputError(f"{why_no_draw(view)}.")
 
 
 def _end(view: View, move: TypedMove, tile: Tile) -> int:
@@ -137,7 +159,7 @@ def _end(view: View, move: TypedMove, tile: Tile) -> int:
         if move.covers is not None or move.end not in (None, *END_NAMES[:2]):
             raise InputError("it is the first tile, so there is no end to put it on.")
         return LEFT
-    shown = " and ".join(f"{number} ({END_NAMES[end]})" for end, number in enumerate(view.ends))
+    shown = ", ".join(f"{number} ({END_NAMES[end]})" for end, number in enumerate(view.ends))
     fitting = [end for end, number in enumerate(view.ends) if number in tile]
     if not fitting:
         raise InputError(f"it fits no end. The ends are {shown}.")
@@ -151,7 +173,7 @@ def _end(view: View, move: TypedMove, tile: Tile) -> int:
             f"it does not fit there. The ends are {shown}: the first tile lies with its lower half "
             f"on the left. Did you mean {tile_name(tile)} on {view.ends[fitting[0]]}?"
         )
-    if len({view.ends[end] for end in meant}) > 1:
+    if len({same_choice(view, play_action(tile, end)) for end in meant}) > 1:
         ways = (f"{action_name(play_action(tile, end))} (on {view.ends[end]})" for end in meant)
         raise InputError(f"it can be read in two ways. Write {' or '.join(ways)}.")
     return meant[0]

@@ -1,7 +1,7 @@
 """The rules of a match, and the presets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from os import PathLike
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -9,8 +9,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
-from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES, TILES
+from dominoes_env.engine.state import (
+    BLOCKED_BY,
+    BLOCKED_SCORES,
+    BLOCKED_TIES,
+    MAX_SEATS,
+    OPENINGS,
+    SCORINGS,
+    TABLE,
+)
+from dominoes_env.engine.tiles import FIRST_ARM_ACTION, MAX_NUMBERS, MAX_TILES, TILES
 from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import (
     count,
@@ -32,8 +40,17 @@ _RANGES = {
     "hand_size": (1, MAX_TILES // 2),
     "target_score": (1, 10_000),
     "max_pip": (2, MAX_NUMBERS - 1),
+    "draw_limit": (0, MAX_TILES),
+    "reserve": (0, MAX_TILES),
+    "capicua": (0, 10_000),
 }
-_OPTIONS = {"opening": OPENINGS, "blocked_score": BLOCKED_SCORES, "blocked_tie": BLOCKED_TIES}
+_OPTIONS = {
+    "opening": OPENINGS,
+    "blocked_score": BLOCKED_SCORES,
+    "blocked_tie": BLOCKED_TIES,
+    "scoring": SCORINGS,
+    "blocked_by": BLOCKED_BY,
+}
 _FILE_VERSION = 1
 # Every stored copy of rules has these. A later field is stored only where it is not the default.
 _FIRST_FIELDS = (
@@ -55,13 +72,28 @@ class Rules:
     teams: bool = False
     target_score: int = 100
     max_pip: int = 6
+    scoring: str = "rounds"
+    spinner: bool = False
+    draw_limit: int = 0
+    reserve: int = 0
+    blocked_by: str = "side"
+    all_pips: bool = False
+    capicua: int = 0
 
     def __post_init__(self) -> None:
         for name, limits in _RANGES.items():
             object.__setattr__(self, name, whole(name, getattr(self, name), *limits))
         for name, options in _OPTIONS.items():
             object.__setattr__(self, name, pick(name, getattr(self, name), options))
-        flag("draw", self.draw)
+        for name in ("draw", "spinner", "all_pips"):
+            flag(name, getattr(self, name))
+        if self.all_pips and self.blocked_score == "difference":
+            raise InputError(
+                'all_pips adds the pips of the winning side, and blocked_score = "difference" '
+                'takes them off. With all_pips, set blocked_score = "rivals".'
+            )
+        if self.capicua and self.spinner:
+            raise InputError("capicua is for a line with two ends, so it cannot go with spinner.")
         if flag("teams", self.teams) and self.players != 4:
             raise InputError(f"teams need 4 players, not {self.players}.")
         if self.players * self.hand_size > len(self.tiles):
@@ -136,14 +168,14 @@ class Rules:
 
     @property
     def num_actions(self) -> int:
-        return 2 + 2 * len(self.tiles)
+        return (FIRST_ARM_ACTION if self.spinner else 2) + 2 * len(self.tiles)
 
     @property
     def longest_round(self) -> int:
         """No round has more actions: each tile's play and the passes after it, and the draws."""
         dealt = self.players * self.hand_size
-        draws = len(self.tiles) - dealt if self.draw else 0
-        return (dealt + draws) * self.players + draws
+        draws = max(len(self.tiles) - dealt - self.reserve, 0) if self.draw else 0
+        return (dealt + draws) * self.players + draws * (2 if self.draw_limit else 1)
 
 
 RulesSpec: TypeAlias = Rules | str | PathLike[str]
@@ -157,19 +189,32 @@ def stored_rules(entries: Any) -> Rules:
     return rules
 
 
+def has_shape(rules: Rules) -> bool:
+    """Whether there is more to know about the ends than two numbers."""
+    return rules.spinner or rules.scoring == "fives"
+
+
 def empty_table(rules: Rules) -> Array:
     """The engine's record of `rules`, with nothing dealt."""
     table = np.zeros((), TABLE)
-    for name in ("players", "sides", "hand_size", "target_score", "draw"):
+    for name in ("players", "sides", "hand_size", "target_score", "spinner", "all_pips", "capicua"):
         table[name] = getattr(rules, name)
-    for name, options in _OPTIONS.items():
-        table[name] = options.index(getattr(rules, name))
+    for name in ("opening", "blocked_score", "blocked_tie"):
+        table[name] = _OPTIONS[name].index(getattr(rules, name))
+    table["fives"], table["by_hand"] = rules.scoring == "fives", rules.blocked_by == "hand"
+    table["draw_limit"] = rules.draw_limit or MAX_TILES
+    table["reserve"] = rules.reserve if rules.draw else MAX_TILES
     table["numbers"], table["tiles"] = rules.max_pip + 1, len(rules.tiles)
     return table
 
 
 def _winner_leads(players: int, hand_size: int, *, draw: bool) -> Rules:
     return Rules(players, hand_size, draw, "winner", "rivals", "no-score")
+
+
+def _all_fives(players: int, hand_size: int) -> Rules:
+    drawing = _winner_leads(players, hand_size, draw=True)
+    return replace(drawing, scoring="fives", spinner=True, target_score=150)
 
 
 _FIELDS = [field.name for field in fields(Rules)]
@@ -184,5 +229,11 @@ PRESETS: Mapping[str, Rules] = MappingProxyType(
         "block-3p": _winner_leads(3, 7, draw=False),
         "block-4p": _winner_leads(4, 7, draw=False),
         "partners": Rules(4, 7, False, "rotate", "rivals", "no-score", teams=True),
+        "fives-2p": _all_fives(2, 7),
+        "fives-3p": _all_fives(3, 5),
+        "fives-4p": _all_fives(4, 5),
+        "cuban": Rules(
+            4, 10, False, "winner", "rivals", "no-score", True, max_pip=9, blocked_by="hand"
+        ),
     }
 )

@@ -4,22 +4,24 @@ import hashlib
 from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dominoes_env.actions import END_NAMES, Tile, action_name, decode_play, tile_name, tiles_in
+from dominoes_env.engine import single
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.single import list_actions
 from dominoes_env.engine.state import NO_END
-from dominoes_env.engine.tiles import DRAW, LEFT, MAX_TILES, PASS
+from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, MAX_TILES, PASS, RIGHT, UP
 from dominoes_env.errors import IllegalMove
 from dominoes_env.layout import Layout, observe
 from dominoes_env.rules import Rules, RulesSpec
 
 if TYPE_CHECKING:
     from dominoes_env.game import Game
+
+Arms: TypeAlias = tuple[tuple[tuple[int, int], ...], tuple[tuple[int, int], ...]]
 
 
 class View:
@@ -96,10 +98,27 @@ class View:
         return tiles_in(int(self._sights["hand"][0]))
 
     @property
-    def ends(self) -> tuple[int, int] | None:
-        """The numbers open on the left and the right, or None before the first tile."""
+    def ends(self) -> tuple[int, ...] | None:
+        """The numbers open left, right and, beside a spinner, up and down. None at first."""
         left, right = self._table["ends"].tolist()
+        if self.rules.spinner:
+            up, down, _ = single.arms_and_count(self._sights)
+            if up != NO_END:
+                return left, right, up, down
         return None if left == NO_END else (left, right)
+
+    @property
+    def count(self) -> int | None:
+        """What the ends add up to in Fives. None under other scoring."""
+        return single.arms_and_count(self._sights)[2] if self.rules.scoring == "fives" else None
+
+    @cached_property
+    def play_points(self) -> tuple[int, ...]:
+        """What each action of `history` scored as it was made."""
+        points = np.zeros(self._table["length"], np.int64)
+        if self.rules.scoring == "fives":
+            single.write_play_points(self._sights, points)
+        return tuple(points.tolist())
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
@@ -117,7 +136,7 @@ class View:
     def legal_actions(self) -> tuple[int, ...]:
         """Ascending ids; none unless the seat is on turn."""
         actions = np.empty(MAX_TILES, np.int64)
-        return tuple(actions[: list_actions(self._sights, actions)].tolist())
+        return tuple(actions[: single.list_actions(self._sights, actions)].tolist())
 
     @cached_property
     def history(self) -> tuple[tuple[int, int], ...]:
@@ -128,18 +147,39 @@ class View:
             seat = (seat + (action != DRAW)) % self.rules.players
         return tuple(pairs)
 
+    @property
+    def _plays(self) -> list[tuple[Tile, int]]:
+        return [decode_play(action) for _, action in self.history if action > DRAW]
+
     @cached_property
     def line(self) -> tuple[tuple[int, int], ...]:
         """The played tiles from left to right, each as it lies: `(left half, right half)`."""
         line: deque[tuple[int, int]] = deque()
-        for tile, end in (decode_play(action) for _, action in self.history if action > DRAW):
+        for tile, end in self._plays:
             if not line:
                 line.append(tile)
             elif end == LEFT:
                 line.appendleft((sum(tile) - line[0][0], line[0][0]))
-            else:
+            elif end == RIGHT:
                 line.append((line[-1][1], sum(tile) - line[-1][1]))
         return tuple(line)
+
+    @cached_property
+    def spinner(self) -> Tile | None:
+        """The round's first double, under rules with a spinner."""
+        plays = self._plays if self.rules.spinner else []
+        return next((tile for tile, _ in plays if tile[0] == tile[1]), None)
+
+    @cached_property
+    def arms(self) -> Arms:
+        """The tiles played up and down, from the spinner outwards: `(inner half, outer half)`."""
+        arms: dict[int, list[tuple[int, int]]] = {UP: [], DOWN: []}
+        if self.spinner is not None:
+            for tile, end in self._plays:
+                if end in arms:
+                    inner = (arms[end] or [self.spinner])[-1][1]
+                    arms[end].append((inner, sum(tile) - inner))
+        return tuple(arms[UP]), tuple(arms[DOWN])
 
     def observation(self) -> NDArray[np.float32]:
         """The vector that the environments give this seat."""
@@ -198,6 +238,22 @@ def sights_of(view: View) -> Array:
     return view._sights
 
 
+def same_choice(view: View, action: int) -> int:
+    """The first of the legal actions that come to the same as `action`."""
+    return single.choice_for(view._sights, action)
+
+
+def why_no_draw(view: View) -> str:
+    rules = view.rules
+    if not rules.draw:
+        return "these rules have no drawing"
+    if not view.boneyard_size:
+        return "the boneyard is empty"
+    if view.boneyard_size <= rules.reserve:
+        return f"the boneyard is down to its reserve of {rules.reserve}"
+    return f"the draw_limit is {rules.draw_limit} in a turn"
+
+
 def refusal(view: View, action: int) -> IllegalMove:
     """The error that says why the seat on turn cannot take `action`."""
     legal = view.legal_actions
@@ -209,11 +265,13 @@ def refusal(view: View, action: int) -> IllegalMove:
         elif action == PASS:
             reason = "it must draw while the boneyard has tiles"
         else:
-            reason = "the boneyard is empty" if view.rules.draw else "these rules have no drawing"
+            reason = why_no_draw(view)
     else:
         tile, end = decode_play(action)
         if tile not in view.hand:
             reason = f"{tile_name(tile)} is not in its hand"
+        elif end >= len(view.ends or (LEFT, RIGHT)):
+            reason = f"the {END_NAMES[end]} end opens only when both sides of a spinner are covered"
         elif view.ends is not None:
             reason = f"{tile_name(tile)} does not match the {END_NAMES[end]} end, {view.ends[end]}"
         elif end == LEFT or action - 1 not in legal:

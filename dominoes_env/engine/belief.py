@@ -19,7 +19,15 @@ from dominoes_env.engine.dtypes import (
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import PerSeat, Sight, State, Table
 from dominoes_env.engine.streams import below, derive
-from dominoes_env.engine.table import announce, as_choice, clear, fitting, unseen, whole_set
+from dominoes_env.engine.table import (
+    action_at,
+    announce,
+    as_choice,
+    clear,
+    fitting,
+    unseen,
+    whole_set,
+)
 from dominoes_env.engine.tiles import (
     DRAW,
     MAX_TILES,
@@ -88,10 +96,10 @@ def form_belief(sight: Sight, belief: Belief, clues: Array, trusted: int) -> Non
         belief.given[seat] = span(seat * table.hand_size, table.hand_size)
     begun = sight.table.length > 0
     if table.best_opens and (trusted > 0 if begun else sight.seat == table.opener):
-        opening = tile_of(sight.table.history[0]) if begun else best_opener(sight.hand)
+        opening = tile_of(action_at(sight.table, 0)) if begun else best_opener(sight.hand)
         _rule_out(belief, OUTRANKING[opening], span(0, table.players * table.hand_size))
     for turn in range(sight.table.length):
-        seat, action = table.turn, int(sight.table.history[turn])
+        seat, action = table.turn, action_at(sight.table, turn)
         if action <= DRAW:
             if turn < trusted:
                 _rule_out(belief, unseen(table, 0) & fitting(table), belief.given[seat])

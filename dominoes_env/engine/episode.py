@@ -13,7 +13,7 @@ from dominoes_env.engine.dtypes import (
 from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
-from dominoes_env.engine.state import MAX_SEATS, NOBODY, State, Table
+from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, State, Table
 from dominoes_env.engine.streams import Stream, derive
 from dominoes_env.engine.table import (
     NO_ACTION,
@@ -35,10 +35,12 @@ class Episode(Protocol):
     skip_forced: bool
     done: bool
     round_ended: bool  # since the rewards were last collected
+    scored: bool  # the same, for points scored in play
     seed: Key
     number: int  # of episodes begun under this seed
     given: int  # how many of the given decks this episode uses
     rewards: Annotated[Array, "f8", MAX_SEATS]  # not yet collected
+    booked: PerSeat  # the scores that the rewards so far account for
     state: State
 
 
@@ -53,7 +55,8 @@ def begin(episode: Episode, decks: Array) -> None:
         key = derive(derive(key, _EPISODES), episode.number)
     episode.number += 1
     episode.given = len(decks)
-    episode.done = episode.round_ended = False
+    episode.done = episode.round_ended = episode.scored = False
+    episode.booked.fill(0)
     episode.rewards.fill(0.0)
     new_match(episode.state, key)
     next_round(episode.state, decks)
@@ -66,11 +69,28 @@ def loser_share(table: Table) -> float:
 
 
 @inline
-def share(table: Table, seat: Seat) -> float:
-    """The part of the last round's prize that goes to `seat`. The seats' shares sum to zero."""
-    if table.round_winner == NOBODY:
-        return 0.0
-    return 1.0 if same_side(table, seat, table.round_winner) else -loser_share(table)
+def _share(table: Table, seat: Seat, gainer: Seat) -> float:
+    """The part of a prize of `gainer` that goes to `seat`. The seats' shares sum to zero."""
+    return 1.0 if same_side(table, seat, gainer) else -loser_share(table)
+
+
+@inline
+def net_points(table: Table, before: Array, seat: Seat, unit: int) -> float:
+    """The seat's share, in `unit`s, of all that has been scored since the scores were `before`."""
+    total = 0.0
+    for side in range(table.sides):
+        total += (table.scores[side] - before[side]) / unit * _share(table, seat, side)
+    return total
+
+
+@kernel
+def _book_points(episode: Episode) -> None:
+    table = episode.state.table
+    for seat in range(table.players):
+        episode.rewards[seat] += net_points(table, episode.booked, seat, table.target_score)
+    for side in range(table.sides):
+        episode.scored |= episode.booked[side] != table.scores[side]
+        episode.booked[side] = table.scores[side]
 
 
 @kernel
@@ -79,9 +99,11 @@ def close_round(episode: Episode, decks: Array) -> None:
     table = episode.state.table
     episode.round_ended = True
     episode.done = table.winner != NOBODY or not episode.whole_match
-    amount = table.points / table.target_score if episode.pay_points else 1.0 * episode.done
-    for seat in range(table.players):
-        episode.rewards[seat] += amount * share(table, seat)
+    if episode.pay_points:
+        _book_points(episode)
+    elif episode.done and table.round_winner != NOBODY:
+        for seat in range(table.players):
+            episode.rewards[seat] += _share(table, seat, table.round_winner)
     if not episode.done:
         next_round(episode.state, decks[: episode.given])
 
@@ -92,10 +114,10 @@ def forfeit(episode: Episode, seat: Seat) -> None:
     table = episode.state.table
     amount = 1.0
     if episode.pay_points:
-        # Every rival side stops one point short, then one takes every pip in the set.
-        points = pips_in(whole_set(table))
+        # Every rival side stops one point short, then one takes the most that a round can give.
+        points = pips_in(whole_set(table)) + 2 * table.fives + table.capicua
         for side in range(table.sides):
-            if episode.whole_match and side != side_of(table, seat):
+            if (episode.whole_match or table.fives) and side != side_of(table, seat):
                 points += table.target_score - 1 - table.scores[side]
         amount = points / table.target_score
     episode.rewards[seat] -= amount * loser_share(table)
@@ -113,6 +135,8 @@ def run(
     """
     while not episode.done and take_turns(episode, players):
         close_round(episode, decks)
+    if episode.pay_points and episode.state.table.fives:
+        _book_points(episode)
 
 
 @splice
@@ -137,12 +161,13 @@ def begin_turns(episode: Episode, decks: Array) -> None:
 
 
 @splice
-def take_turn(episode: Episode, action: Action, decks: Array) -> bool:
-    """Take a legal action in such an episode. Returns whether rewards are due."""
+def take_turn(episode: Episode, action: Action, decks: Array) -> tuple[bool, bool]:
+    """Take a legal action in such an episode. Did a round end, and are rewards due?"""
     play(episode.state, action)
     run(episode, decks, _take_forced_turns, None)
-    due, episode.round_ended = episode.round_ended, False
-    return due
+    round_ended, due = episode.round_ended, episode.round_ended or episode.scored
+    episode.round_ended = episode.scored = False
+    return round_ended, due
 
 
 @atomic_kernel
@@ -160,7 +185,7 @@ def step_one(episodes: Array, action: Action, decks: Array) -> tuple[Seat, bool]
     table = episode.state.table
     if table.over or not is_legal(table, episode.state.hands[table.turn], action):
         return NOBODY, False
-    due = take_turn(episode, action, decks)
+    _, due = take_turn(episode, action, decks)
     return table.turn, due
 
 

@@ -9,6 +9,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from dominoes_env.engine.cache import KernelCache
+from dominoes_env.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -53,8 +54,6 @@ def _compiled(function: F, options: dict[str, Any]) -> F:
 
 
 def _refuse(*arguments: object) -> None:
-    from dominoes_env.errors import InputError
-
     raise InputError("The dominoes engine runs only when compiled. Unset NUMBA_DISABLE_JIT.")
 
 

@@ -7,7 +7,7 @@ from dominoes_env.engine.intrinsics import prefetch
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import look
-from dominoes_env.engine.table import is_legal, seat_after, unseen
+from dominoes_env.engine.table import action_at, is_legal, seat_after, unseen
 from dominoes_env.engine.tiles import DRAW
 
 ALL_LEGAL = -1
@@ -42,8 +42,11 @@ def step_episodes(
         prefetch(episodes, i + 2)
         episode = episodes[i]
         table = episode.state.table
-        if len(actions) and take_turn(episode, actions[i], no_decks):
-            round_ended[i], terminated[i] = True, episode.done
+        due = False
+        if len(actions):
+            round_ended[i], due = take_turn(episode, actions[i], no_decks)
+        if due:
+            terminated[i] = episode.done
             for seat in range(table.players):
                 rewards[i, seat], episode.rewards[seat] = episode.rewards[seat], 0.0
         if episode.done or not len(actions):
@@ -66,7 +69,7 @@ def write_history(tables: Array, of_seats: bool, out: Array) -> None:
         table, row = tables[i], out[i]
         seat = table.opener
         for turn in range(table.length):
-            action = table.history[turn]
+            action = action_at(table, turn)
             row[turn] = seat if of_seats else action
             if of_seats and action != DRAW:
                 seat = seat_after(table, seat, 1)

@@ -4,20 +4,40 @@
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
 """
 
-from dominoes_env.engine.bits import only, only_if
+from dominoes_env.engine.bits import lowest, only, only_if, size
 from dominoes_env.engine.dtypes import Array, Seat, TileSet
 from dominoes_env.engine.intrinsics import BITS_AT_ONCE, COUNTS_AT_ONCE, store_bits, store_counts
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.plays import any_play, take_play
+from dominoes_env.engine.shape import (
+    ARMS_OPEN,
+    ENDS,
+    LONE_DOUBLE,
+    NOTHING_PLAYED,
+    SPINNER_TO_COME,
+    count_of,
+    halves_at,
+    number_at,
+    spinner_at,
+    with_end,
+)
 from dominoes_env.engine.state import NO_END, Table
-from dominoes_env.engine.table import playable, seat_after, stuck_action
-from dominoes_env.engine.tiles import LEFT, PASS, RIGHT
+from dominoes_env.engine.table import (
+    playable,
+    seat_after,
+    stuck_action,
+    take_shape,
+    unseen,
+    whole_set,
+)
+from dominoes_env.engine.tiles import DOWN, LEFT, PASS, RIGHT, UP
 
 VERSION = 1
+WITH_SHAPE = 2  # the version for rules with a shape: the first, and more parts after it
 
 
-def sections(players: int, numbers: int, tiles: int) -> dict[str, int]:
-    return {
+def sections(players: int, numbers: int, tiles: int, with_shape: bool) -> dict[str, int]:
+    first = {
         "hand": tiles,
         "played": players * tiles,
         "lacks": (players - 1) * tiles,
@@ -32,6 +52,15 @@ def sections(players: int, numbers: int, tiles: int) -> dict[str, int]:
         "scores": players,
         "boneyard_size": 1,
     }
+    more = {
+        "arms": 2 * numbers,
+        "halves": ENDS,
+        "at_spinner": 2,
+        "spinner_to_come": 1,
+        "count": 1,
+        "count_mod_5": 5,
+    }
+    return first | more if with_shape else first
 
 
 # These two write past the end of their part. The later parts overwrite that, and even with the
@@ -56,6 +85,22 @@ def _put_counts(out: Array, at: int, counts: Array, most: int, numbers: int) -> 
 @inline
 def _seat_bit(table: Table, seat: Seat, other: Seat) -> int:
     return only(other - seat if other >= seat else other - seat + table.players)
+
+
+@kernel
+def _put_shape(table: Table, out: Array) -> None:
+    shape, numbers, count = table.shape, table.numbers, count_of(table.shape)
+    out[:] = 0.0
+    if shape & ARMS_OPEN:
+        out[number_at(shape, UP)] = out[numbers + number_at(shape, DOWN)] = 1.0
+    at = 2 * numbers
+    for end in range(ENDS):
+        out[at + end] = halves_at(shape, end) / 2
+    at += ENDS
+    out[at], out[at + 1] = spinner_at(shape, LEFT), spinner_at(shape, RIGHT)
+    out[at + 2] = shape & SPINNER_TO_COME != 0
+    out[at + 3] = count / (2 * ENDS * numbers)
+    out[at + 4 + count % 5] = 1.0
 
 
 @kernel
@@ -86,6 +131,8 @@ def encode(table: Table, seat: Seat, hand: TileSet, out: Array) -> None:
         out[at + k] = table.sizes[other] / tiles
         out[at + players + k] = min(table.scores[other] / table.target_score, 1.0)
     out[at + 2 * players] = table.boneyard_size / tiles
+    if table.shape:
+        _put_shape(table, out[at + 2 * players + 1 :])
 
 
 @inline
@@ -100,6 +147,24 @@ def _get_set(vector: Array, at: int, width: int) -> int:
 def _get_count(entry: float, scale: int) -> int:
     """Within 0 to `scale` whatever the entry, as counts are used as indices."""
     return int(min(entry, 1.0) * scale + 0.5) if entry > 0 else 0
+
+
+@inline
+def _get_shape(part: Array, table: Table) -> None:
+    numbers, laid = table.numbers, size(whole_set(table) & ~unseen(table, 0))
+    at = 2 * numbers + ENDS
+    shape = SPINNER_TO_COME if table.spinner and part[at + 2] > 0.5 else 0
+    if table.ends[LEFT] == NO_END:
+        table.shape, table.mirrors = shape | NOTHING_PLAYED, 0
+        return
+    for end in range(2):
+        halves = _get_count(part[2 * numbers + end], 2)
+        at_spinner = table.spinner and part[at + end] > 0.5
+        shape = with_end(shape, end, max(table.ends[end], 0), halves, at_spinner)
+        arm, halves = _get_set(part, end * numbers, numbers), _get_count(part[at - 2 + end], 2)
+        if arm and table.spinner:
+            shape = with_end(shape, UP + end, lowest(arm), halves, False)
+    take_shape(table, shape | LONE_DOUBLE if laid == 1 and halves_at(shape, LEFT) == 2 else shape)
 
 
 @inline
@@ -131,6 +196,8 @@ def decode(vector: Array, table: Table) -> TileSet:
         table.sizes[seat] = _get_count(vector[here], tiles)
         table.scores[seat] = _get_count(vector[here + players], table.target_score)
     table.boneyard_size = _get_count(vector[at + 3 * per_number + 2 * players], tiles)
+    if table.fives or table.spinner:
+        _get_shape(vector[at + 3 * per_number + 2 * players + 1 :], table)
     return _get_set(vector, 0, tiles)
 
 

@@ -3,7 +3,7 @@
 from dominoes_env.engine.bits import has, only, size, without
 from dominoes_env.engine.dtypes import Action, Array, Key, Seat
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.scoring import end_round
+from dominoes_env.engine.scoring import end_round, score_play
 from dominoes_env.engine.state import (
     MAX_SEATS,
     NOBODY,
@@ -15,6 +15,14 @@ from dominoes_env.engine.state import (
 from dominoes_env.engine.streams import below, derive
 from dominoes_env.engine.table import announce, clear, is_blocked, seat_after
 from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
+from dominoes_env.errors import InputError
+
+MAX_SCORELESS_ROUNDS = 2000
+_NEVER_SCORES = (
+    f"Nobody has scored in {MAX_SCORELESS_ROUNDS:,} rounds, so this match would never end. Under "
+    "these rules, with these players, rounds are tied or their points come to nothing: try a "
+    "larger set, larger hands or other scoring."
+)
 
 
 @inline
@@ -22,7 +30,7 @@ def new_match(state: State, key: Key) -> None:
     """Zero the scores. `next_round` then deals round 0."""
     table = state.table
     state.key = key
-    table.round = -1
+    table.round = table.last_scoring_round = -1
     table.leader = table.points = 0
     table.winner = table.round_winner = NOBODY
     table.scores.fill(0)
@@ -64,6 +72,8 @@ def _deal(state: State) -> None:
 def next_round(state: State, decks: Array) -> None:
     """Deal the next round: from `decks` (rounds, tiles) while they last, then by shuffling."""
     table = state.table
+    if table.round - table.last_scoring_round >= MAX_SCORELESS_ROUNDS:
+        raise InputError(_NEVER_SCORES)
     table.round += 1
     if table.round < len(decks):
         for i in range(table.tiles):
@@ -75,7 +85,7 @@ def next_round(state: State, decks: Array) -> None:
 
 @inline
 def play(state: State, action: Action) -> None:
-    """Take a legal action for the seat on turn, and score the round if that ends it."""
+    """Take a legal action for the seat on turn, and score whatever that earns."""
     table = state.table
     seat = table.turn
     if action == DRAW:
@@ -83,7 +93,8 @@ def play(state: State, action: Action) -> None:
     elif action != PASS:
         state.hands[seat] = without(state.hands[seat], tile_of(action))
     announce(table, action)
-    if not state.hands[seat] or is_blocked(table):
+    won = table.fives and action > DRAW and score_play(table, seat)
+    if won or not state.hands[seat] or is_blocked(table):
         end_round(state, seat)
 
 

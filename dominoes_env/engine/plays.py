@@ -1,22 +1,31 @@
 """A set of plays: for each end of the line, the tiles that may go on it.
 
-Only this module and `table.playable` know how many ends that is.
+Up and down are empty until a spinner opens them.
 """
 
 from typing import TypeAlias
 
-from dominoes_env.engine.bits import has, has_several, lowest, nth, only_lowest, size
-from dominoes_env.engine.dtypes import Action, End, TileId, TileSet
+from dominoes_env.engine.bits import has, lowest, nth, only_if, only_lowest, size
+from dominoes_env.engine.dtypes import Action, TileId, TileSet
 from dominoes_env.engine.kernel import inline
-from dominoes_env.engine.tiles import LEFT, RIGHT, end_of, play_id, tile_of
+from dominoes_env.engine.tiles import (
+    DOWN,
+    FIRST_ARM_ACTION,
+    LEFT,
+    RIGHT,
+    UP,
+    end_of,
+    play_id,
+    tile_of,
+)
 
-Plays: TypeAlias = tuple[TileSet, TileSet]
+Plays: TypeAlias = tuple[TileSet, TileSet, TileSet, TileSet]
 
 
 @inline
 def tiles_of(plays: Plays) -> TileSet:
     """The tiles that fit any end."""
-    return plays[LEFT] | plays[RIGHT]
+    return plays[LEFT] | plays[RIGHT] | plays[UP] | plays[DOWN]
 
 
 @inline
@@ -26,44 +35,56 @@ def any_play(plays: Plays) -> bool:
 
 @inline
 def count_plays(plays: Plays) -> int:
-    return size(plays[LEFT]) + size(plays[RIGHT])
+    return size(plays[LEFT]) + size(plays[RIGHT]) + size(plays[UP]) + size(plays[DOWN])
 
 
 @inline
 def several_plays(plays: Plays) -> bool:
-    return has_several(tiles_of(plays)) | (plays[LEFT] & plays[RIGHT] != 0)
-
-
-@inline
-def has_play(plays: Plays, action: Action) -> bool:
-    return has(plays[RIGHT] if end_of(action) else plays[LEFT], tile_of(action))
+    return count_plays(plays) > 1
 
 
 @inline
 def ends_for(plays: Plays, tile: TileId) -> int:
     """The set of ends that `tile` fits."""
-    return has(plays[LEFT], tile) << LEFT | has(plays[RIGHT], tile) << RIGHT
+    left, right, up, down = plays
+    line = only_if(LEFT, has(left, tile)) | only_if(RIGHT, has(right, tile))
+    return line | only_if(UP, has(up, tile)) | only_if(DOWN, has(down, tile))
 
 
 @inline
-def first_play(plays: Plays) -> Action:
-    """The lowest action id among these plays."""
-    tile = lowest(tiles_of(plays))
-    return play_id(tile, 1 * has(~plays[LEFT], tile))  # RIGHT unless it fits LEFT
+def has_play(plays: Plays, action: Action) -> bool:
+    return has(ends_for(plays, tile_of(action)), end_of(action))
+
+
+@inline
+def _take_of_pair(one: TileSet, other: TileSet) -> tuple[int, TileSet, TileSet]:
+    """Within two ends: the lowest play's offset among their ids, and what remains of each."""
+    tile = only_lowest(one | other)
+    on_other = tile & ~one
+    return 2 * lowest(tile) + (on_other != 0), one & ~tile, other & ~on_other
 
 
 @inline
 def take_play(plays: Plays) -> tuple[Action, Plays]:
-    """`first_play` and the plays that remain: a loop over it goes by ascending id."""
-    left, right = plays
-    tile = only_lowest(left | right)
-    taken_right = tile & ~left
-    return first_play(plays), (left & ~tile, right & ~taken_right)
+    """The lowest action id among these plays, and the plays that remain."""
+    left, right, up, down = plays
+    if left | right:
+        offset, left, right = _take_of_pair(left, right)
+        return 2 + offset, (left, right, up, down)
+    offset, up, down = _take_of_pair(up, down)
+    return FIRST_ARM_ACTION + offset, (left, right, up, down)
+
+
+@inline
+def first_play(plays: Plays) -> Action:
+    return take_play(plays)[0]
 
 
 @inline
 def nth_play(plays: Plays, n: int) -> Action:
     """Play number `n`, counting end by end."""
-    left, right = plays
-    end: End = RIGHT if n >= size(left) else LEFT
-    return play_id(nth(right if end else left, n - end * size(left)), end)
+    first, second, end = plays[LEFT], plays[RIGHT], LEFT
+    if n >= size(first) + size(second):
+        first, second, end, n = plays[UP], plays[DOWN], UP, n - size(first) - size(second)
+    later = n >= size(first)
+    return play_id(nth(second if later else first, n - later * size(first)), end + later)

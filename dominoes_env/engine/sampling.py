@@ -6,7 +6,7 @@ from dominoes_env.engine.dtypes import Array, Key, TileSet
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import Sight, State
 from dominoes_env.engine.streams import derive, fraction
-from dominoes_env.engine.table import is_empty, whole_set
+from dominoes_env.engine.table import action_at, is_empty, whole_set
 from dominoes_env.engine.tiles import DRAW, best_opener, tile_of
 
 _PILOT_DEALS = 400  # none is kept until so many would have been, which settles the ceiling
@@ -28,7 +28,7 @@ def _with_own_tiles(sight: Sight, belief: Belief) -> None:
     """A view does not say which of its tiles the seat drew when, so that is drawn as well."""
     belief.free = whole_set(sight.table)
     for turn in range(sight.table.length):
-        action = sight.table.history[turn]
+        action = action_at(sight.table, turn)
         if action > DRAW and has(sight.table.played[sight.seat], tile_of(action)):
             belief.order[belief.tiles] = tile_of(action)
             belief.tiles += 1

@@ -1,7 +1,8 @@
-"""How a round ends: who wins it, and how its points add up. Nothing else works a score out."""
+"""Who wins a round, and how points add up. Nothing else works a score out."""
 
 from dominoes_env.engine.dtypes import Seat, TileSet
 from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.shape import fives_points
 from dominoes_env.engine.state import (
     MAX_SEATS,
     NOBODY,
@@ -10,8 +11,8 @@ from dominoes_env.engine.state import (
     State,
     Table,
 )
-from dominoes_env.engine.table import same_side, seat_after
-from dominoes_env.engine.tiles import pips_in
+from dominoes_env.engine.table import action_at, same_side, seat_after
+from dominoes_env.engine.tiles import LEFT, RIGHT, is_double, pips_in, tile_of
 
 
 @inline
@@ -24,7 +25,7 @@ def _side_tiles(state: State, seat: Seat) -> TileSet:
 
 
 @inline
-def _blocked_winner(state: State) -> Seat:
+def _lightest_side(state: State) -> Seat:
     """Go round from the leader, so that among equals the first one reached stays the best."""
     table = state.table
     best, best_rank, level = NOBODY, (0, 0), False
@@ -39,8 +40,6 @@ def _blocked_winner(state: State) -> Seat:
         if best == NOBODY or rank < best_rank:
             best, best_rank = seat, rank
     state.reckoning.fewest, state.reckoning.level = best_rank[0], level
-    if level and table.blocked_tie == TIE_SCORES_NOTHING:
-        return NOBODY
     if table.sides < table.players:
         partner = seat_after(table, best, 2)
         if pips_in(state.hands[partner]) < pips_in(state.hands[best]):
@@ -49,34 +48,83 @@ def _blocked_winner(state: State) -> Seat:
 
 
 @inline
-def award(table: Table, seat: Seat, points: int) -> None:
+def _lightest_hand(state: State) -> Seat:
+    """The same, seat against seat."""
+    table = state.table
+    best, best_rank = NOBODY, (0, 0)
+    for steps in range(table.players):
+        seat = seat_after(table, table.leader, steps)
+        tiles = 0 if table.blocked_tie == TIE_SCORES_NOTHING else table.sizes[seat]
+        rank = (pips_in(state.hands[seat]), tiles)
+        if best == NOBODY or rank < best_rank:
+            best, best_rank = seat, rank
+    state.reckoning.fewest, state.reckoning.level = best_rank[0], False
+    for seat in range(table.players):
+        if not same_side(table, seat, best) and pips_in(state.hands[seat]) == best_rank[0]:
+            state.reckoning.level = True
+    return best
+
+
+@inline
+def _blocked_winner(state: State) -> Seat:
+    best = _lightest_hand(state) if state.table.by_hand else _lightest_side(state)
+    tied = state.reckoning.level and state.table.blocked_tie == TIE_SCORES_NOTHING
+    return NOBODY if tied else best
+
+
+@inline
+def _award(table: Table, seat: Seat, points: int) -> None:
     """Give points to the side of `seat`, which may win the match with them."""
     for anyone in range(table.players):
         table.scores[anyone] += points * same_side(table, anyone, seat)
+    if points:
+        table.last_scoring_round = table.round
     if table.scores[seat] >= table.target_score:
         table.winner = seat
 
 
 @inline
+def _went_out_on_both_ends(table: Table) -> bool:
+    """A tile that shows both open numbers leaves the ends equal, and is no double."""
+    last = action_at(table, table.length - 1)
+    equal: bool = table.ends[LEFT] == table.ends[RIGHT]
+    return not table.blocked and equal and not is_double(tile_of(last))
+
+
+@inline
 def _add_up(state: State, winner: Seat) -> int:
-    """The rivals' pips, less the winning side's own where the rules say so."""
-    table = state.table
-    own = -1 if table.blocked and table.blocked_score == SCORE_DIFFERENCE else 0
+    """The rivals' pips and, added or taken off, the side's own; then rounding, then the bonus."""
+    table, reckoning = state.table, state.reckoning
+    own = -1 if table.blocked and table.blocked_score == SCORE_DIFFERENCE else 1 * table.all_pips
     ours, held = _side_tiles(state, winner), 0
     for seat in range(MAX_SEATS):
-        state.reckoning.signs[seat] = own if same_side(table, seat, winner) else 1
+        reckoning.signs[seat] = own if same_side(table, seat, winner) else 1
         held |= state.hands[seat]
     points = pips_in(held & ~ours)
-    return max(points - pips_in(ours), 0) if own else points
+    if own:
+        points = max(points + own * pips_in(ours), 0)
+    reckoning.subtotal = points
+    reckoning.bonus = table.capicua if table.capicua and _went_out_on_both_ends(table) else 0
+    return ((points + 2) // 5 * 5 if table.fives else points) + reckoning.bonus
 
 
 @kernel
 def end_round(state: State, last: Seat) -> None:
-    """Score a round that `last` has ended, by going out or with the pass that blocks it."""
+    """Score a round that `last` has ended: by going out, by blocking it, or by winning in play."""
     table = state.table
-    table.over, table.blocked = True, state.hands[last] != 0
+    state.reckoning.in_play = table.winner != NOBODY
+    table.over, table.blocked = True, state.hands[last] != 0 and not state.reckoning.in_play
     winner = _blocked_winner(state) if table.blocked else last
     table.round_winner, table.points = winner, 0
     if winner != NOBODY:
-        table.leader, table.points = winner, _add_up(state, winner)
-        award(table, winner, table.points)
+        table.leader = winner
+        if not state.reckoning.in_play:
+            table.points = _add_up(state, winner)
+            _award(table, winner, table.points)
+
+
+@kernel
+def score_play(table: Table, seat: Seat) -> bool:
+    """In Fives, score the tile just played. Returns whether that wins the match."""
+    _award(table, seat, fives_points(table.shape))
+    return table.winner != NOBODY

@@ -1,10 +1,23 @@
 """One game, for Python: each call takes an array of one state and does a whole job."""
 
-from dominoes_env.engine.dtypes import Action, Array, Key, Seat
+from dominoes_env.engine.dtypes import Action, Array, Key, Number, Seat
 from dominoes_env.engine.kernel import atomic_kernel
 from dominoes_env.engine.play import look, new_match, next_round, play
 from dominoes_env.engine.plays import any_play, take_play
-from dominoes_env.engine.table import announce, clear, is_blocked, is_legal, playable, stuck_action
+from dominoes_env.engine.shape import ARMS_OPEN, count_of, fives_points, number_at, shape_after
+from dominoes_env.engine.state import NO_END
+from dominoes_env.engine.table import (
+    action_at,
+    announce,
+    as_choice,
+    clear,
+    first_shape,
+    is_blocked,
+    is_legal,
+    playable,
+    stuck_action,
+)
+from dominoes_env.engine.tiles import DOWN, DRAW, UP
 
 REFUSED = -1
 ROUND_OVER = -2
@@ -70,3 +83,28 @@ def announce_in_sight(sights: Array, action: Action) -> None:
 @atomic_kernel
 def action_when_stuck(sights: Array) -> Action:
     return stuck_action(sights[0].table)
+
+
+@atomic_kernel
+def choice_for(sights: Array, action: Action) -> Action:
+    return as_choice(sights[0].table, action) if action > DRAW else action
+
+
+@atomic_kernel
+def arms_and_count(sights: Array) -> tuple[Number, Number, int]:
+    """The numbers open up and down, or `NO_END`, and the count."""
+    shape = sights[0].table.shape
+    if shape & ARMS_OPEN:
+        return number_at(shape, UP), number_at(shape, DOWN), count_of(shape)
+    return NO_END, NO_END, count_of(shape)
+
+
+@atomic_kernel
+def write_play_points(sights: Array, out: Array) -> None:
+    """What each action of a round of Fives scored."""
+    table = sights[0].table
+    shape = first_shape(table)
+    for turn in range(table.length):
+        if table.history[turn] > DRAW:
+            shape = shape_after(shape, action_at(table, turn))
+            out[turn] = fives_points(shape)

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_env.engine.dtypes import Array, Key, Seat, TileSet, dtype_of
+from dominoes_env.engine.dtypes import Array, Key, Seat, Shape, TileSet, dtype_of
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES
 
 MAX_SEATS = 4
-# Each tile can be drawn, played and followed by three passes; one more pass blocks the round.
-MAX_HISTORY = 5 * MAX_TILES + 1
+# Each tile can be drawn with a pass after that, and played with three passes after that.
+MAX_HISTORY = 6 * MAX_TILES
 NOBODY = -1
 NO_END = -1
 
@@ -15,6 +15,8 @@ NO_END = -1
 OPENINGS = ("highest-double", "winner", "rotate")
 BLOCKED_SCORES = ("difference", "rivals")
 BLOCKED_TIES = ("fewer-tiles", "no-score")
+SCORINGS = ("rounds", "fives")
+BLOCKED_BY = ("side", "hand")
 WINNER_OPENS = OPENINGS.index("winner")
 OPENER_ROTATES = OPENINGS.index("rotate")
 SCORE_DIFFERENCE = BLOCKED_SCORES.index("difference")
@@ -37,16 +39,22 @@ class Table(Protocol):
     opening: int
     blocked_score: int
     blocked_tie: int
-    draw: bool
+    draw_limit: int  # in one turn
+    reserve: int  # tiles that are never drawn: all of them, under rules without drawing
+    capicua: int
+    fives: bool
+    spinner: bool
+    by_hand: bool
+    all_pips: bool
 
     # The round's flags
     best_opens: bool  # the best tile dealt must open
-    drew: bool  # the last action was a draw, so only the seat on turn knows if that tile fits
     over: bool
     blocked: bool
 
     # The match
     round: int
+    last_scoring_round: int
     leader: Seat
     winner: Seat
     scores: PerSeat  # partners hold the same
@@ -59,7 +67,10 @@ class Table(Protocol):
     passes: int  # in a row
     boneyard_size: int
     length: int  # of the history
-    ends: Annotated[Array, "i8", 2]
+    drawn: int  # in this turn; only the seat knows whether the last of them fits
+    ends: Annotated[Array, "i8", 2]  # left and right
+    shape: Shape
+    mirrors: int  # with a shape: the set of ends that are like an earlier one
     sizes: PerSeat
     played: PerSeat  # tile sets
 
@@ -67,19 +78,21 @@ class Table(Protocol):
     lacks: PerSeat  # tile sets that the seat is known to lack
     may_hold: PerSeatAndNumber  # it has at most this many tiles showing the number
     covered: PerSeatAndNumber  # how often it played on the number, drawn tiles aside
-    declined: PerSeatAndNumber  # how often it played on the other end instead
+    declined: PerSeatAndNumber  # how often it played on another end instead
 
-    history: Annotated[Array, "i1", MAX_HISTORY]  # actions; the seats follow from the opener
+    history: Annotated[Array, "u1", MAX_HISTORY]  # actions; the seats follow from the opener
 
 
 class RoundEnd(Protocol):
     """How the points of the round just over were arrived at."""
 
-    signs: Annotated[
-        Array, "i1", MAX_SEATS
-    ]  # each seat's pips are added (1), taken off (-1) or not
-    level: bool  # of a blocked round: several held the fewest pips
+    # Each seat's pips are added (1), taken off (-1) or left out.
+    signs: Annotated[Array, "i1", MAX_SEATS]
+    level: bool  # of a blocked round: rivals were level on the fewest pips
+    in_play: bool  # a play's score won the match, so nothing was added up
     fewest: int
+    subtotal: int  # before rounding
+    bonus: int
 
 
 class State(Protocol):

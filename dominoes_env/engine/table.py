@@ -1,11 +1,26 @@
 """The public half of the rules: which actions a hand has, and what each does to the table."""
 
-from dominoes_env.engine.bits import only, span
-from dominoes_env.engine.dtypes import Action, End, Number, Seat, TileSet
-from dominoes_env.engine.kernel import inline
+import numpy as np
+
+from dominoes_env.engine.bits import has, only, only_if, span, without
+from dominoes_env.engine.dtypes import Action, End, Number, Seat, Shape, TileSet
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.plays import Plays, any_play, first_play, has_play, several_plays
+from dominoes_env.engine.shape import (
+    ARMS_OPEN,
+    ENDS,
+    NOTHING_PLAYED,
+    SPINNER_TO_COME,
+    first_alike,
+    fitting_any,
+    fitting_at,
+    number_at,
+    open_numbers,
+    shape_after,
+)
 from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
 from dominoes_env.engine.tiles import (
+    DOWN,
     DRAW,
     HIGH,
     LEFT,
@@ -16,6 +31,7 @@ from dominoes_env.engine.tiles import (
     PIPS,
     RIGHT,
     SUIT,
+    UP,
     best_opener,
     end_of,
     play_id,
@@ -57,6 +73,12 @@ def unseen(table: Table, hand: TileSet) -> TileSet:
 
 
 @inline
+def action_at(table: Table, turn: int) -> Action:
+    """An entry of the history, which holds bytes, as a signed integer."""
+    return np.int64(table.history[turn])  # type: ignore[return-value]
+
+
+@inline
 def is_empty(table: Table) -> bool:
     """Whether the round's first tile is still to come."""
     return table.ends[LEFT] == NO_END  # type: ignore[no-any-return]
@@ -65,6 +87,8 @@ def is_empty(table: Table) -> bool:
 @inline
 def fitting(table: Table) -> TileSet:
     """All tiles that match an open end."""
+    if table.shape & ARMS_OPEN:
+        return fitting_any(table.shape)
     return SUIT[table.ends[LEFT]] | SUIT[table.ends[RIGHT]]  # type: ignore[no-any-return]
 
 
@@ -72,27 +96,45 @@ def fitting(table: Table) -> TileSet:
 def playable(table: Table, hand: TileSet) -> Plays:
     """The plays that the seat on turn has with `hand`."""
     if is_empty(table):
-        return (only(best_opener(hand)) if table.best_opens else hand), 0
-    return hand & SUIT[table.ends[LEFT]], hand & SUIT[table.ends[RIGHT]]
+        return (only(best_opener(hand)) if table.best_opens else hand), 0, 0, 0
+    left, right = hand & SUIT[table.ends[LEFT]], hand & SUIT[table.ends[RIGHT]]
+    if table.shape & ARMS_OPEN:
+        return left, right, hand & fitting_at(table.shape, UP), hand & fitting_at(table.shape, DOWN)
+    return left, right, 0, 0
 
 
 @inline
 def choices(table: Table, hand: TileSet) -> Plays:
-    """`playable` without mirror images: on equal ends, the left plays alone."""
-    left, right = playable(table, hand)
-    return left, 0 if table.ends[LEFT] == table.ends[RIGHT] else right
+    """`playable` without mirror images: of ends that are alike, only the first is played on."""
+    left, right, up, down = playable(table, hand)
+    if table.shape:
+        return (
+            left,
+            0 if has(table.mirrors, RIGHT) else right,
+            0 if has(table.mirrors, UP) else up,
+            0 if has(table.mirrors, DOWN) else down,
+        )
+    return left, 0 if table.ends[LEFT] == table.ends[RIGHT] else right, 0, 0
 
 
 @inline
 def as_choice(table: Table, action: Action) -> Action:
     """The one of `choices` that a legal play is, or mirrors."""
+    if table.shape:
+        return play_id(tile_of(action), first_alike(table.shape, end_of(action), table.fives))
     return play_id(tile_of(action), LEFT) if table.ends[LEFT] == table.ends[RIGHT] else action
+
+
+@inline
+def drawable(table: Table) -> int:
+    """How many tiles can still be drawn in this round."""
+    return max(table.boneyard_size - table.reserve, 0)
 
 
 @inline
 def stuck_action(table: Table) -> Action:
     """What a seat does when no tile fits."""
-    return DRAW if table.draw and table.boneyard_size else PASS
+    return DRAW if drawable(table) and table.drawn < table.draw_limit else PASS
 
 
 @inline
@@ -118,27 +160,38 @@ def is_legal(table: Table, hand: TileSet, action: Action) -> bool:
 
 
 @inline
-def _facing(table: Table, end: End) -> tuple[Number, Number]:
-    """The number at `end`, and at the other."""
+def facing(table: Table, end: End) -> tuple[Number, Number]:
+    """The number at `end`, and at the end opposite."""
+    if end >= UP:
+        return number_at(table.shape, end), number_at(table.shape, UP + DOWN - end)
     left, right = table.ends[LEFT], table.ends[RIGHT]
     return (right, left) if end else (left, right)
 
 
 @inline
 def ends_after(table: Table, action: Action) -> tuple[Number, Number]:
-    """The end that a play makes, and the other one."""
+    """The end that a play makes, and the one opposite."""
     tile = tile_of(action)
     if is_empty(table):
         return LOW[tile], HIGH[tile]
-    covered, other = _facing(table, end_of(action))
+    covered, other = facing(table, end_of(action))
     return PIPS[tile] - covered, other
 
 
 @inline
 def fitting_after(table: Table, action: Action) -> TileSet:
     """All tiles that match an open end after a play."""
+    if table.shape:
+        return fitting_any(shape_after(table.shape, action))
     made, other = ends_after(table, action)
     return SUIT[made] | SUIT[other]  # type: ignore[no-any-return]
+
+
+@inline
+def first_shape(table: Table) -> Shape:
+    if table.spinner:
+        return NOTHING_PLAYED | SPINNER_TO_COME
+    return NOTHING_PLAYED if table.fives else 0
 
 
 @inline
@@ -146,8 +199,9 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
     """Ready the table for a round's first tile."""
     table.opener = table.turn = opener
     table.best_opens = best_opens
-    table.drew = table.over = table.blocked = False
-    table.passes = table.length = 0
+    table.over = table.blocked = False
+    table.passes = table.drawn = table.length = table.mirrors = 0
+    table.shape = first_shape(table)
     table.boneyard_size = table.tiles - table.players * table.hand_size
     table.ends[LEFT] = table.ends[RIGHT] = NO_END
     table.sizes.fill(table.hand_size)
@@ -156,24 +210,44 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
     table.lacks.fill(0)
     table.covered.fill(0)
     table.declined.fill(0)
-    table.history.fill(0)
+
+
+@kernel
+def _change_shape(table: Table, action: Action) -> None:
+    if not table.drawn and not is_empty(table):
+        passed_over = without(open_numbers(table.shape), number_at(table.shape, end_of(action)))
+        for number in range(table.numbers):
+            table.declined[table.turn, number] += has(passed_over, number)
+    take_shape(table, shape_after(table.shape, action))
+
+
+@inline
+def take_shape(table: Table, shape: Shape) -> None:
+    """Set the shape, and all that follows from it."""
+    table.shape, table.mirrors = shape, 0
+    table.ends[LEFT], table.ends[RIGHT] = number_at(shape, LEFT), number_at(shape, RIGHT)
+    for end in range(ENDS):
+        table.mirrors |= only_if(end, first_alike(shape, end, table.fives) != end)
 
 
 @inline
 def _lay_tile(table: Table, action: Action) -> None:
     seat, tile, end = table.turn, tile_of(action), end_of(action)
-    covered = _facing(table, end)[0]
-    made, other = ends_after(table, action)
-    table.ends[LEFT], table.ends[RIGHT] = (other, made) if end else (made, other)
+    covered = facing(table, end)[0]
+    if table.shape:
+        _change_shape(table, action)
+    else:
+        made, other = ends_after(table, action)
+        table.ends[LEFT], table.ends[RIGHT] = (other, made) if end else (made, other)
+        table.declined[seat, other] += (other != covered) & (covered != NO_END) & (not table.drawn)
     table.played[seat] |= only(tile)
     table.sizes[seat] -= 1
-    if table.drew:  # the tile came from the boneyard and says nothing of the hand
+    if table.drawn:  # the tile came from the boneyard and says nothing of the hand
         return
     table.may_hold[seat, LOW[tile]] -= 1
     table.may_hold[seat, HIGH[tile]] -= LOW[tile] != HIGH[tile]
     if covered != NO_END:
         table.covered[seat, covered] += 1
-        table.declined[seat, other] += other != covered
     elif table.best_opens:
         for anyone in range(MAX_SEATS):
             table.lacks[anyone] = OUTRANKING[tile] & whole_set(table)
@@ -181,13 +255,16 @@ def _lay_tile(table: Table, action: Action) -> None:
 
 @inline
 def _note_stuck(table: Table) -> None:
-    seat, left, right = table.turn, table.ends[LEFT], table.ends[RIGHT]
-    if table.drew:  # only now is it public that the drawn tile did not fit, and stays in hand
+    seat = table.turn
+    if table.drawn:  # only now is it public that the drawn tile did not fit, and stays in hand
         table.lacks[seat] = 0
         for number in range(MAX_NUMBERS):
             table.may_hold[seat, number] += 1
     table.lacks[seat] |= fitting(table) & whole_set(table)
-    table.may_hold[seat, left] = table.may_hold[seat, right] = 0
+    table.may_hold[seat, table.ends[LEFT]] = table.may_hold[seat, table.ends[RIGHT]] = 0
+    if table.shape & ARMS_OPEN:
+        up, down = facing(table, UP)
+        table.may_hold[seat, up] = table.may_hold[seat, down] = 0
 
 
 @inline
@@ -199,10 +276,10 @@ def announce(table: Table, action: Action) -> None:
         _lay_tile(table, action)
     else:
         _note_stuck(table)
-    table.drew = action == DRAW
     table.passes = table.passes + 1 if action == PASS else 0
     if action == DRAW:
+        table.drawn += 1
         table.sizes[table.turn] += 1
         table.boneyard_size -= 1
     else:
-        table.turn = seat_after(table, table.turn, 1)
+        table.drawn, table.turn = 0, seat_after(table, table.turn, 1)

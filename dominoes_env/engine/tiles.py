@@ -16,6 +16,9 @@ PASS = 0
 DRAW = 1
 LEFT = 0
 RIGHT = 1
+UP = 2  # these two open at a spinner
+DOWN = 3
+FIRST_ARM_ACTION = 2 + 2 * MAX_TILES  # plays up and down come after all on the left and right
 
 
 def _tiles_where(test: Callable[[tuple[int, int]], bool]) -> TileSet:
@@ -46,17 +49,17 @@ _PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
 
 @inline
 def play_id(tile: TileId, end: End) -> Action:
-    return 2 + 2 * tile + end
+    return 2 + 2 * tile + end if end < UP else FIRST_ARM_ACTION + 2 * tile + end - UP
 
 
 @inline
 def tile_of(action: Action) -> TileId:
-    return (action - 2) >> 1
+    return (action - (2 if action < FIRST_ARM_ACTION else FIRST_ARM_ACTION)) >> 1
 
 
 @inline
 def end_of(action: Action) -> End:
-    return action & 1
+    return action & 1 if action < FIRST_ARM_ACTION else UP + (action & 1)
 
 
 @inline

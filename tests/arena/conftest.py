@@ -15,7 +15,7 @@ def run(tmp_path):
     for steps in (1000, 2000, 10_000):
         layers = tuple(
             (rng.normal(size=(outputs, inputs)), np.zeros(outputs))
-            for inputs, outputs in pairwise([feature_count(rules.players), 8, 1])
+            for inputs, outputs in pairwise([feature_count(rules), 8, 1])
         )
         path = periodic_path(folder, steps)
         path.parent.mkdir(parents=True, exist_ok=True)

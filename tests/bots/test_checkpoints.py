@@ -22,7 +22,7 @@ from tests.strategies import any_rules, damaged, seeds
 
 
 def random_checkpoint(rules, hidden=(8,)):
-    rng, widths = np.random.default_rng(0), [feature_count(rules.players), *hidden, 1]
+    rng, widths = np.random.default_rng(0), [feature_count(rules), *hidden, 1]
     layers = tuple(
         (rng.normal(0, n**-0.5, (m, n)).astype("f4"), rng.normal(0, 0.3, m).astype("f4"))
         for n, m in pairwise(widths)
@@ -48,8 +48,8 @@ def test_compiled_play_equals_numpy_on_the_observation(tmp_path_factory, hidden,
     path.write_bytes(checkpoint.to_bytes())
     bot = load(path, rules)
     for view in choices(rules, seed):
-        actions = np.full((1, MAX_PLAYS), -1, np.int8)
-        values = np.full((MAX_PLAYS, feature_count(rules.players)), np.nan, np.float32)
+        actions = np.full((1, MAX_PLAYS), -1, np.int16)
+        values = np.full((MAX_PLAYS, feature_count(rules)), np.nan, np.float32)
         arrays = view.observation()[None], view.action_mask()[None] != 0
         plays = describe_observations(empty_table(rules).reshape(1), *arrays, actions, values)
         values = values[:plays]

@@ -89,7 +89,7 @@ def test_it_reads_what_people_type(hand, moves):
         ({"moves": "6-6, draw", "rules": "block-2p"}, "no drawing"),
         ({"moves": "draw"}, "opens with a tile"),
         ({"moves": "6-6 on 6"}, "first tile"),
-        ({"moves": "6-6" + " draw" * 15}, "Move 16 .*no tile is left"),
+        ({"moves": "6-6" + " draw" * 15}, "Move 16 .*boneyard is empty"),
         (
             {"moves": "6-6 6-3 pass pass", "rules": "block-2p"},
             r"Move 3 .*seat 0 must then have held 0-3",

@@ -155,7 +155,7 @@ def test_a_forwarded_port_works_and_the_page_may_load_only_its_own_files(client)
 
 
 def test_a_run_is_offered_for_the_presets_that_it_can_play(tmp_path):
-    layer = (np.ones((1, feature_count(2))), np.zeros(1))
+    layer = (np.ones((1, feature_count(Rules()))), np.zeros(1))
     (tmp_path / BEST).write_bytes(Checkpoint(Rules(), (layer,), steps=0).to_bytes())
     lobby = Lobby(Roster([str(tmp_path)]))
     offer = lobby.options()["agents"][-1]

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
-from dominoes_env import InputError, Rules, View, Views
+from dominoes_env import InputError, Layout, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import Stream, derive_key, derive_keys
 from dominoes_env.errors import brief
+from dominoes_env.rules import has_shape
 from dominoes_env.view import sights_of
 from dominoes_env.views import all_sights, on_turn
 
@@ -72,10 +73,17 @@ class Agent(ABC):
     def require_rules(self, rules: Rules) -> None:
         """Refuse a table whose observations mean something else than those it was loaded for."""
         ours = self.rules
-        if not self.any_rules and (rules.players, rules.max_pip) != (ours.players, ours.max_pip):
+        if rules is ours or self.any_rules:
+            return
+        if (rules.players, rules.max_pip) != (ours.players, ours.max_pip):
             raise InputError(
                 f"Agent {self.name!r} was loaded for {ours.players} players and max_pip "
                 f"{ours.max_pip}, not {rules.players} and {rules.max_pip}. Pass rules= to load()."
+            )
+        if (has_shape(rules), rules.spinner) != (has_shape(ours), ours.spinner):
+            raise InputError(
+                f"Agent {self.name!r} was loaded for the observation layout {Layout(ours).id}, "
+                f"not {Layout(rules).id}. Pass rules= to load()."
             )
 
     def _checked(self, view: View) -> Array:

@@ -13,14 +13,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import safetensors.numpy
 
+from dominoes_agents.bots.features import feature_count
+from dominoes_agents.compiled.network import inputs
 from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
-from dominoes_agents.compiled.network.inputs import VERSION as FEATURES_VERSION
-from dominoes_agents.compiled.network.inputs import feature_count
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief, naming
 from dominoes_env.inputs import read_bytes, require_version, whole
-from dominoes_env.rules import stored_rules
+from dominoes_env.rules import has_shape, stored_rules
 
 FORMAT = "dominoes-checkpoint"
 VERSION = 1
@@ -30,7 +30,11 @@ MAX_WEIGHT = 1e6  # training stays near 1
 BEST = "best.safetensors"
 PERIODIC = "checkpoints"
 Layers: TypeAlias = tuple[tuple[Array, Array], ...]  # (weight, bias), as in torch.nn.Linear
-_NETWORK = {"kind": "move-scorer", "features": FEATURES_VERSION, "activation": "relu"}
+
+
+def _network(rules: Rules) -> dict[str, Any]:
+    features = inputs.WITH_SHAPE if has_shape(rules) else inputs.VERSION
+    return {"kind": "move-scorer", "features": features, "activation": "relu"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,7 @@ class Checkpoint:
             "version": VERSION,
             "rules": self.rules.to_dict(),
             "observation": Layout(self.rules).id,
-            "architecture": _NETWORK | {"hidden": self.hidden},
+            "architecture": _network(self.rules) | {"hidden": self.hidden},
             "steps": self.steps,
             "weights_sha256": checksum(part for layer in self.layers for part in layer),
         }
@@ -105,7 +109,7 @@ def _parse(path: Path, data: bytes) -> Checkpoint:
             f"it is for observation layout {brief(about.get('observation'))}, "
             f"but this release gives {Layout(rules).id!r} under its rules."
         )
-    hidden = _hidden_widths(about.get("architecture"))
+    hidden = _hidden_widths(about.get("architecture"), rules)
     try:
         tensors = safetensors.numpy.load(data)
     except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
@@ -136,9 +140,9 @@ def _read_header(path: Path) -> dict[str, Any]:
     raise InputError("its header is damaged.")
 
 
-def _hidden_widths(architecture: Any) -> list[int]:
+def _hidden_widths(architecture: Any, rules: Rules) -> list[int]:
     known = isinstance(architecture, dict) and all(
-        architecture.get(key) == value for key, value in _NETWORK.items()
+        architecture.get(key) == value for key, value in _network(rules).items()
     )
     if not known or not isinstance(hidden := architecture.get("hidden"), list):
         raise InputError(f"its architecture, {brief(architecture)}, is unknown to this release.")
@@ -151,18 +155,21 @@ def scorer_layers(tensors: dict[str, Array], rules: Rules) -> Layers:
     names = [f"scorer.{2 * i}" for i in range(sum(n.startswith("scorer.") for n in tensors) // 2)]
     hidden = [np.size(tensors.get(f"{name}.bias", ())) for name in names[:-1]]
     return _layers(
-        tensors, names or ["scorer.0"], rules, _hidden_widths(_NETWORK | {"hidden": hidden})
+        tensors,
+        names or ["scorer.0"],
+        rules,
+        _hidden_widths(_network(rules) | {"hidden": hidden}, rules),
     )
 
 
 def _layers(tensors: dict[str, Array], names: list[str], rules: Rules, hidden: list[int]) -> Layers:
-    shapes = pairwise([feature_count(rules.players), *hidden, 1])
+    shapes = pairwise([feature_count(rules), *hidden, 1])
     return tuple(
         (
-            _tensor(tensors, f"{name}.weight", (outputs, inputs)),
+            _tensor(tensors, f"{name}.weight", (outputs, width_in)),
             _tensor(tensors, f"{name}.bias", (outputs,)),
         )
-        for name, (inputs, outputs) in zip(names, shapes, strict=True)
+        for name, (width_in, outputs) in zip(names, shapes, strict=True)
     )
 
 

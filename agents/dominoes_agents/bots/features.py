@@ -7,11 +7,10 @@ import numpy as np
 from dominoes_agents.compiled.network.features import MAX_PLAYS, describe_observations
 from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS as MAX_HIDDEN_LAYERS
 from dominoes_agents.compiled.network.forward import MAX_WIDTH as MAX_WIDTH
-from dominoes_agents.compiled.network.inputs import feature_count as feature_count
 from dominoes_agents.compiled.network.inputs import input_names
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table, has_shape
 
 _USUAL_PLAYS = 6  # room for this many a turn is nearly always enough
 
@@ -26,7 +25,12 @@ class MoveFeatures(NamedTuple):
 
 def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
     """The name of each column of `move_features`, such as `play.pips` or `seat+1.one_tile`."""
-    return input_names(Rules.resolve(rules).players)
+    rules = Rules.resolve(rules)
+    return input_names(rules.players, has_shape(rules))
+
+
+def feature_count(rules: Rules) -> int:
+    return len(feature_names(rules))
 
 
 def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
@@ -48,9 +52,9 @@ def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULE
 
 def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
     """A turn with one legal action gets just that, with features of zero."""
-    tables, width = empty_table(rules).reshape(1), feature_count(rules.players)
+    tables, width = empty_table(rules).reshape(1), feature_count(rules)
     for room in (_USUAL_PLAYS, MAX_PLAYS):
-        actions = np.full((len(observations), MAX_PLAYS), -1, np.int8)
+        actions = np.full((len(observations), MAX_PLAYS), -1, np.int16)
         features = np.empty((room * len(observations) + MAX_PLAYS, width), np.float32)
         rows = describe_observations(tables, observations, masks, actions, features)
         if rows >= 0:

@@ -16,6 +16,7 @@ from dominoes_env.engine.belief import CLUE
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.tiles import MAX_TILES
 from dominoes_env.inputs import count
+from dominoes_env.view import same_choice
 
 DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a rollout dearer
 MAX_BUDGET = 10**8
@@ -44,8 +45,7 @@ class SearchBot(Agent):
         """For each legal action, the estimated chance of then winning the match."""
         values = self._search(self._checked(view), self._key)
         return {
-            # Equal ends are searched on the left alone, whose id comes just before.
-            action: min(max(values[action if action in values else action - 1], 0.0), 1.0)
+            action: min(max(values[same_choice(view, action)], 0.0), 1.0)
             for action in view.legal_actions
         }
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dominoes_agents.bots.checkpoint import Checkpoint, read_checkpoint
 from dominoes_env import PRESETS, Rules
+from dominoes_env.rules import has_shape
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
@@ -14,8 +15,9 @@ def nearest_checkpoint(rules: Rules) -> Checkpoint:
 
     def differences(name: str) -> list[bool]:
         preset = PRESETS[name]
-        fields = ("players", "teams", "draw", "hand_size", "opening", "blocked_score")
-        return [getattr(preset, field) != getattr(rules, field) for field in fields]
+        fields = ("players", "teams", "blocked_by", "draw", "hand_size", "opening", "blocked_score")
+        inputs_differ = has_shape(preset) != has_shape(rules)
+        return [inputs_differ, *(getattr(preset, each) != getattr(rules, each) for each in fields)]
 
     return _read(min(PRESETS, key=differences))
 

@@ -7,16 +7,26 @@ from math import comb
 
 import numpy as np
 
-from dominoes_env.engine.bits import has_several, lowest, nth, only_if, size, without
-from dominoes_env.engine.dtypes import Action, Key, Seat, TileSet
-from dominoes_env.engine.kernel import inline
+from dominoes_env.engine.bits import (
+    has,
+    has_several,
+    lowest,
+    nth,
+    only_if,
+    size,
+    without,
+    without_lowest,
+)
+from dominoes_env.engine.dtypes import Action, Key, Seat, Shape, TileId, TileSet
+from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.plays import any_play, ends_for, take_play, tiles_of
+from dominoes_env.engine.shape import ENDS, fitting_any, fitting_at, fives_points, shape_after
 from dominoes_env.engine.state import Table
 from dominoes_env.engine.streams import below, derive
 from dominoes_env.engine.table import choices, fitting_after, playable, seat_after, unseen
 from dominoes_env.engine.tiles import HIGH, LOW, MAX_TILES, PIPS, SUIT, is_double, play_id, tile_of
 
-# CHOOSE[k, n] is n choose k. The largest Master value, 520 * CHOOSE[27, 54], fits an int64.
+# CHOOSE[k, n] is n choose k. Master's values stay below 2,000 * CHOOSE[27, 54]: an int64.
 CHOOSE = np.array(
     [[comb(n, k) for n in range(MAX_TILES + 1)] for k in range(MAX_TILES + 1)], np.int64
 )
@@ -32,6 +42,25 @@ def casual(table: Table, hand: TileSet, key: Key) -> Action:
     return play_id(tile, lowest(ends))
 
 
+@kernel
+def most_points(shape: Shape, tile: TileId) -> int:
+    """The most that `tile` could score in Fives if it were played next."""
+    most = 0
+    for end in range(ENDS):
+        if has(fitting_at(shape, end), tile):
+            most = max(most, fives_points(shape_after(shape, play_id(tile, end))))
+    return most
+
+
+@kernel
+def _reply_points(shape: Shape, tiles: TileSet) -> int:
+    tiles, total = tiles & fitting_any(shape), 0
+    while tiles:
+        total += most_points(shape, lowest(tiles))
+        tiles = without_lowest(tiles)
+    return total
+
+
 @inline
 def smart(table: Table, hand: TileSet) -> Action:
     plays = choices(table, hand)
@@ -40,6 +69,8 @@ def smart(table: Table, hand: TileSet) -> Action:
         action, plays = take_play(plays)
         tile = tile_of(action)
         value = 10 * PIPS[tile] + size(without(hand, tile) & fitting_after(table, action))
+        if table.fives:
+            value += 30 * fives_points(shape_after(table.shape, action))
         if value > best_value:
             best, best_value = action, value
     return best
@@ -71,6 +102,11 @@ def master(table: Table, seat: Seat, hand: TileSet) -> Action:
             - 3 * size(hidden & matching)
         )
         value = tenths * all_hands + 80 * CHOOSE[held, size(candidates & ~matching)]
+        if table.fives:
+            shape = shape_after(table.shape, action)
+            hands_with_a_tile = CHOOSE[held - 1, size(candidates) - 1]  # `all_hands` * h / N
+            value += 10 * fives_points(shape) * all_hands
+            value -= 10 * _reply_points(shape, candidates) * hands_with_a_tile
         if value > best_value:
             best, best_value = action, value
     return best

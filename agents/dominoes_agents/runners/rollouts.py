@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.features import feature_count
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.compiled.bots import ASK_CHOICES
 from dominoes_agents.compiled.loops.rollouts import EXPLORER, explore
 from dominoes_agents.compiled.network.features import MAX_PLAYS
-from dominoes_agents.compiled.network.inputs import feature_count
 from dominoes_agents.runners.lineups import Opponents, load_lineups
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.dtypes import Array
@@ -35,7 +35,7 @@ def roll_out(learner: Agent, opponents: Opponents, key: int, turns: int, room: i
     explorers = np.zeros(1, EXPLORER)
     explorers["episode"] = new_episodes(rules)
     counts, points = np.empty(turns, np.int64), np.empty(rows, np.float32)
-    features = np.empty((rows, feature_count(rules.players)), np.float32)
+    features = np.empty((rows, feature_count(rules)), np.float32)
     seating = lineups + bots_before_the_opponents, chances
     explore(explorers, key, NO_DECKS, *seating, *bots.arguments(), counts, features, points)
     turns, rows, matches, wins = (

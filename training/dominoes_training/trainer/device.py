@@ -16,7 +16,7 @@ from dominoes_training.trainer.scorer import perceptron
 
 def require_room_for_updates(config: Config) -> None:
     """For activations and their gradients, and the batches of inputs that rollouts keep."""
-    floats = 2 * sum(config.hidden) + BATCHES * feature_count(config.rules.players)
+    floats = 2 * sum(config.hidden) + BATCHES * feature_count(config.rules)
     require_memory(config.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
 
 
@@ -45,7 +45,7 @@ def choose_device(config: Config, recorded: str | None = None) -> str:
 
 
 def update_seconds(config: Config, device: str) -> float:
-    inputs = feature_count(config.rules.players)
+    inputs = feature_count(config.rules)
     scorer = perceptron(inputs, config.hidden).to(device)
     features = torch.rand(PLAYS_PER_TURN * config.batch_size, inputs)
     times = []

@@ -31,7 +31,7 @@ class RolloutLearner:
                     f'{agent.name!r} is neither. Use method = "ppo".'
                 )
         self._config, self._pool, self._device, self._logger = config, pool, device, logger
-        self.scorer = perceptron(feature_count(config.rules.players), config.hidden).to(device)
+        self.scorer = perceptron(feature_count(config.rules), config.hidden).to(device)
         self.module: torch.nn.Module = self.scorer
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
             self.scorer.parameters(), fused=True

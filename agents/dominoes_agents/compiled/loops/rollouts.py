@@ -11,7 +11,7 @@ from dominoes_env.engine.dtypes import (
     Key,
     dtype_of,
 )
-from dominoes_env.engine.episode import Episode, begin, run, share
+from dominoes_env.engine.episode import Episode, begin, net_points, run
 from dominoes_env.engine.kernel import kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
@@ -57,7 +57,7 @@ def _try_choices(explorer: Explorer, bots: Bots, features: Array, values: Array)
         explorer.branch = state
         play(explorer.branch, explorer.actions[i])
         play_on(explorer.branch, explorer.rollout_seating, key, bots)
-        values[i] = explorer.branch.table.points * share(explorer.branch.table, seat)
+        values[i] = net_points(explorer.branch.table, state.table.scores, seat, 1)
     play(state, explorer.actions[taken])
     return plays
 

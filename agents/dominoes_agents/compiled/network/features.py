@@ -13,18 +13,33 @@ from dominoes_agents.compiled.network.inputs import (
     OfNumber,
     OfPlay,
     OfSeat,
-    feature_count,
+    OfShape,
+    OfThreat,
+    input_names,
 )
-from dominoes_agents.compiled.scripted import CHOOSE
-from dominoes_env.engine.bits import highest, only_if, size, without
-from dominoes_env.engine.dtypes import Array, Number, Seat, TileSet
+from dominoes_agents.compiled.scripted import CHOOSE, most_points
+from dominoes_env.engine.bits import highest, lowest, only_if, size, without, without_lowest
+from dominoes_env.engine.dtypes import Array, Number, Seat, Shape, TileSet
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import decode
 from dominoes_env.engine.plays import any_play, take_play
+from dominoes_env.engine.shape import (
+    ARMS_OPEN,
+    SPINNER_TO_COME,
+    count_of,
+    fitting_any,
+    fives_points,
+    open_numbers,
+    shape_after,
+    spinner_at,
+)
 from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
 from dominoes_env.engine.table import (
     choices,
+    drawable,
     ends_after,
+    facing,
+    fitting_after,
     same_side,
     seat_after,
     unseen,
@@ -33,9 +48,11 @@ from dominoes_env.engine.tiles import (
     DOUBLES,
     DRAW,
     HIGH,
+    LEFT,
     MAX_NUMBERS,
     PASS,
     PIPS,
+    RIGHT,
     SUIT,
     end_of,
     is_double,
@@ -46,7 +63,7 @@ from dominoes_env.engine.tiles import (
 MAX_PLAYS = 56  # any of 54 tiles may open; the network reads rows in pairs
 
 
-MAX_FEATURES = feature_count(MAX_SEATS)
+MAX_FEATURES = len(input_names(MAX_SEATS, with_shape=True))
 _WAYS = CHOOSE.astype(np.float64)
 # For each set of numbers, the tiles that show one of them.
 _TOUCHING = np.array(
@@ -178,12 +195,74 @@ def _needs(table: Table, seat: Seat) -> float:
     return min(max(table.target_score - table.scores[seat], 0), 150) * 0.015
 
 
+@inline
+def _scoring(table: Table, shape: Shape, tiles: TileSet) -> tuple[TileSet, int, int]:
+    """Those of `tiles` that would score if played next, the most that one would, and their sum."""
+    tiles = tiles & fitting_any(shape) if table.fives else 0
+    scoring = most = total = 0
+    while tiles:
+        points = most_points(shape, lowest(tiles))
+        scoring |= only_if(lowest(tiles), points > 0)
+        most, total, tiles = max(most, points), total + points, without_lowest(tiles)
+    return scoring, most, total
+
+
+@inline
+def _threat(
+    table: Table, them: Seat, shape: Shape, scoring: TileSet, most: int, hidden: TileSet
+) -> OfThreat:
+    """The expected best is a sum over the steps of five, of the chance of reaching each."""
+    candidates, held = _read_seat(table, them, hidden)[0], table.sizes[them]
+    expected = winning = 0.0
+    enough, needed = scoring, table.target_score - table.scores[them]
+    for points in range(5, most + 1, 5):
+        chance = 1 - _chance_of_none(candidates, enough, held)
+        expected += 5 * chance
+        winning = max(winning, chance if points >= needed else 0.0)
+        rest = enough
+        while rest:
+            if most_points(shape, lowest(rest)) == points:
+                enough = without(enough, lowest(rest))
+            rest = without_lowest(rest)
+    return OfThreat(
+        expected_best=expected * 0.15,
+        chance_of_scoring=1 - _chance_of_none(candidates, scoring, held),
+        chance_of_winning=winning,
+    )
+
+
+@kernel
+def _put_shape(
+    out: Array, table: Table, seat: Seat, shape: Shape, rest: TileSet, hidden: TileSet
+) -> None:
+    points = fives_points(shape) if table.fives else 0
+    own, own_most, _ = _scoring(table, shape, rest)
+    scoring, most, total = _scoring(table, shape, hidden)
+    values = OfShape(
+        points=points * 0.2,
+        wins_match=1.0 * (table.scores[seat] + points >= table.target_score),
+        count_of_ends=count_of(shape) * table.fives * 0.08,
+        arms_open=1.0 * (shape & ARMS_OPEN != 0),
+        spinner_to_come=1.0 * (shape & SPINNER_TO_COME != 0),
+        spinner_uncovered=1.0 * (spinner_at(shape, LEFT) + spinner_at(shape, RIGHT)),
+        open_numbers=size(open_numbers(shape)) * 0.4,
+        best_own_reply=own_most * 0.1,
+        own_scoring_tiles=size(own) * 0.7,
+        best_reply_out=most * 0.1,
+        mean_reply_out=total / max(size(hidden), 1) * 0.5,
+    )
+    at = _put(out, 0, values)
+    for steps in range(1, table.players):
+        them = seat_after(table, seat, steps)
+        at = _put(out, at, _threat(table, them, shape, scoring, most, hidden))
+
+
 @kernel
 def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out: Array) -> int:
     """Write the id of each of the seat's `choices`, and a row of features. Returns how many."""
     hidden, pips = unseen(table, hand), pips_in(hand)
     mean_pips = pips_in(hidden) / max(size(hidden), 1)
-    drawable = table.boneyard_size * table.draw
+    to_draw = drawable(table)
     others = (
         _read_seat(table, seat_after(table, seat, 1), hidden),
         _read_seat(table, seat_after(table, seat, 2), hidden) if table.players > 2 else (0, 0),
@@ -195,10 +274,10 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
         actions[count], row = action, out[count]
         count += 1
         tile, (made, other) = tile_of(action), ends_after(table, action)
-        covered = table.ends[end_of(action)]
+        covered = facing(table, end_of(action))[0]
         opens = covered == NO_END
         covered = HIGH[tile] if opens else covered
-        rest, matching = without(hand, tile), SUIT[made] | SUIT[other]
+        rest, matching = without(hand, tile), fitting_after(table, action)
         bridge = SUIT[made] & SUIT[other] if made != other else 0  # the tile that fits both ends
         values = OfPlay(
             pips=PIPS[tile] * 0.15,
@@ -209,8 +288,8 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
             bridge_is_out=1.0 * (hidden & bridge != 0),
             pips_left=(pips - PIPS[tile]) * 0.04,
             mean_pips_out=mean_pips * 0.15,
-            drawable=drawable * 0.1,
-            nothing_drawable=1.0 * (drawable == 0),
+            drawable=to_draw * 0.1,
+            nothing_drawable=1.0 * (to_draw == 0),
             points_needed=_needs(table, seat),
             known_void_in_made=1.0 * (_bound(table, seat, made) == 0),
             known_void_in_other=1.0 * (_bound(table, seat, other) == 0),
@@ -230,7 +309,9 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
             stuck = _chance_of_none(candidates, matching, could_match)
             about_seat = OfSeat(
                 chance_of_stuck=stuck,
-                expected_draws=stuck * min(drawable, 6) / (size(hidden & matching) + 1),
+                expected_draws=stuck
+                * min(to_draw, table.draw_limit, 6)
+                / (size(hidden & matching) + 1),
                 chance_of_harmless=_chance_of_none(candidates, harmful, could_match),
                 chance_of_void_in_covered=_chance_of_none(
                     candidates, SUIT[covered], _bound(table, them, covered)
@@ -243,6 +324,8 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
                 points_needed=0.0 if same_side(table, them, seat) else _needs(table, them),
             )
             at = _put(row, at, about_seat)
+        if table.shape:
+            _put_shape(row[at:], table, seat, shape_after(table.shape, action), rest, hidden)
     return count
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 VERSION = 1
+WITH_SHAPE = 2  # the version under Fives or a spinner: the first, and more inputs after it
 
 
 class OfPlay(NamedTuple):
@@ -45,7 +46,7 @@ class OfHand(NamedTuple):
 
 
 class OfNumber(NamedTuple):
-    """Given for the end that the play makes, for the other end, and for the number covered."""
+    """Given for the end that the play makes, for the end opposite, and for the number covered."""
 
     value: float
     held: float
@@ -83,16 +84,39 @@ class OfSeat(NamedTuple):
     points_needed: float  # 0 for a partner
 
 
-def input_names(players: int) -> tuple[str, ...]:
+class OfShape(NamedTuple):
+    """The ends in full, after the play. Points are those of Fives, and 0 under other scoring."""
+
+    points: float
+    wins_match: float
+    count_of_ends: float
+    arms_open: float
+    spinner_to_come: float
+    spinner_uncovered: float
+    open_numbers: float
+    best_own_reply: float  # the most that the mover could score if the ends stayed so
+    own_scoring_tiles: float
+    best_reply_out: float  # the most that any out tile would score
+    mean_reply_out: float
+
+
+class OfThreat(NamedTuple):
+    """What another seat could score if it played next."""
+
+    expected_best: float
+    chance_of_scoring: float
+    chance_of_winning: float
+
+
+@cache
+def input_names(players: int, with_shape: bool) -> tuple[str, ...]:
     """Such as `play.pips` or `seat+1.made.declined`, where `seat+1` follows the mover."""
     groups = [("play", OfPlay._fields), ("hand", OfHand._fields)]
     groups += [(number, OfNumber._fields) for number in ("made", "other", "covered")]
     for steps in range(1, players):
         groups += [(f"seat+{steps}.{end}", OfEvidence._fields) for end in ("made", "other")]
         groups.append((f"seat+{steps}", OfSeat._fields))
+    if with_shape:
+        groups.append(("shape", OfShape._fields))
+        groups += [(f"seat+{steps}.threat", OfThreat._fields) for steps in range(1, players)]
     return tuple(f"{group}.{name}" for group, names in groups for name in names)
-
-
-@cache
-def feature_count(players: int) -> int:
-    return len(input_names(players))

@@ -14,8 +14,9 @@ _FREE_LEAD = 0.25  # in rounds won
 
 @inline
 def _typical_points(table: Table) -> float:
-    """Roughly what a round's winner scores."""
-    return (table.numbers - 1) * (1.8 + 0.6 * (table.players - table.players // table.sides))
+    """Roughly what a round's winner scores. In Fives, its plays about double that."""
+    pips = (table.numbers - 1) * (1.8 + 0.6 * (table.players - table.players // table.sides))
+    return 2 * pips if table.fives else pips
 
 
 @inline
