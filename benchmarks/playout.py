@@ -6,7 +6,7 @@ from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.plays import any_play, count_plays, nth_play
 from dominoes_env.engine.state import NOBODY, Table
 from dominoes_env.engine.streams import Stream, below, derive
-from dominoes_env.engine.table import playable, stuck_action
+from dominoes_env.engine.table import on_turn, playable, stuck_action
 
 _BOTS = int(Stream.BOTS)
 
@@ -30,7 +30,7 @@ def play_randomly(states: Array, key: Key, matches: int, no_decks: Array) -> int
         while table.winner == NOBODY:
             next_round(state, no_decks)
             while not table.over:
-                hand = state.hands[table.turn]
+                hand = state.hands[on_turn(table)]
                 play(state, random_action(table, hand, derive(choices_key, steps)))
                 steps += 1
     return steps

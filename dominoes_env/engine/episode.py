@@ -10,6 +10,7 @@ from dominoes_env.engine.dtypes import (
     Seat,
     dtype_of,
 )
+from dominoes_env.engine.intrinsics import keep_out_of_line, rarely
 from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
@@ -85,6 +86,7 @@ def net_points(table: Table, before: Array, seat: Seat, unit: int) -> float:
 
 @kernel
 def _book_points(episode: Episode) -> None:
+    keep_out_of_line()
     table = episode.state.table
     for seat in range(table.players):
         episode.rewards[seat] += net_points(table, episode.booked, seat, table.target_score)
@@ -135,7 +137,7 @@ def run(
     """
     while not episode.done and take_turns(episode, players):
         close_round(episode, decks)
-    if episode.pay_points and episode.state.table.fives:
+    if rarely(episode.pay_points and episode.state.table.fives):
         _book_points(episode)
 
 

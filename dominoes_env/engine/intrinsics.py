@@ -127,3 +127,39 @@ def _dense_pair(
 
 dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense_pair)
 """`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block."""
+
+
+def _rarely(context: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_FALSE.type, [_FALSE.type] * 2)
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [context.cast(builder, args[0], value, types.boolean), _FALSE])
+
+    return types.boolean(value), emit
+
+
+rarely: Callable[[int], bool] = intrinsic(_rarely)
+"""`bool(value)`, with its branch moved out of the way: games with two ends do not pay for four."""
+
+
+def _natural(context: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.assume(builder.icmp_signed(">=", args[0], args[0].type(0)))
+        return args[0]
+
+    return types.int64(types.int64), emit
+
+
+natural: Callable[[int], int] = intrinsic(_natural)
+"""A value that is never negative. As an index, it spares the code for counting from the end."""
+
+
+def _keep_out_of_line(context: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.function.attributes.add("noinline")
+
+    return types.void(), emit
+
+
+keep_out_of_line: Callable[[], None] = intrinsic(_keep_out_of_line)
+"""Keeps the kernel that calls it from being copied into its callers' loops."""

@@ -47,7 +47,7 @@ def atomic_kernel(function: F) -> F:
 def _compiled(function: F, options: dict[str, Any]) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse)
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(forceinline=False, **options)(function)  # or its caller's is inherited
     compiled._cache = KernelCache(function)
     function.is_kernel = True  # type: ignore[attr-defined]
     return cast(F, compiled)

@@ -6,7 +6,15 @@ Per-seat parts start with the observer and follow the turns. Every entry lies in
 
 from dominoes_env.engine.bits import lowest, only, only_if, size
 from dominoes_env.engine.dtypes import Array, Seat, TileSet
-from dominoes_env.engine.intrinsics import BITS_AT_ONCE, COUNTS_AT_ONCE, store_bits, store_counts
+from dominoes_env.engine.intrinsics import (
+    BITS_AT_ONCE,
+    COUNTS_AT_ONCE,
+    keep_out_of_line,
+    natural,
+    rarely,
+    store_bits,
+    store_counts,
+)
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.plays import any_play, take_play
 from dominoes_env.engine.shape import (
@@ -89,6 +97,7 @@ def _seat_bit(table: Table, seat: Seat, other: Seat) -> int:
 
 @kernel
 def _put_shape(table: Table, out: Array) -> None:
+    keep_out_of_line()
     shape, numbers, count = table.shape, table.numbers, count_of(table.shape)
     out[:] = 0.0
     if shape & ARMS_OPEN:
@@ -128,10 +137,10 @@ def encode(table: Table, seat: Seat, hand: TileSet, out: Array) -> None:
         at = _put_counts(out, at, table.declined[seat_after(table, seat, k)], numbers, numbers)
     for k in range(players):
         other = seat_after(table, seat, k)
-        out[at + k] = table.sizes[other] / tiles
-        out[at + players + k] = min(table.scores[other] / table.target_score, 1.0)
+        out[natural(at + k)] = table.sizes[other] / tiles
+        out[natural(at + players + k)] = min(table.scores[other] / table.target_score, 1.0)
     out[at + 2 * players] = table.boneyard_size / tiles
-    if table.shape:
+    if rarely(table.shape):
         _put_shape(table, out[at + 2 * players + 1 :])
 
 
@@ -215,7 +224,7 @@ def mark_legal(table: Table, seat: Seat, hand: TileSet, mask: Array) -> None:
             mask[stuck_action(table)] = 1
         while any_play(plays):
             action, plays = take_play(plays)
-            mask[action] = 1
+            mask[natural(action)] = 1
 
 
 @kernel

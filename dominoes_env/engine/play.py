@@ -2,6 +2,7 @@
 
 from dominoes_env.engine.bits import has, only, size, without
 from dominoes_env.engine.dtypes import Action, Array, Key, Seat
+from dominoes_env.engine.intrinsics import natural, rarely
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.scoring import end_round, score_play
 from dominoes_env.engine.state import (
@@ -13,7 +14,7 @@ from dominoes_env.engine.state import (
     State,
 )
 from dominoes_env.engine.streams import below, derive
-from dominoes_env.engine.table import announce, clear, is_blocked, seat_after
+from dominoes_env.engine.table import announce, clear, is_blocked, on_turn, seat_after
 from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
 from dominoes_env.errors import InputError
 
@@ -40,7 +41,7 @@ def new_match(state: State, key: Key) -> None:
 def _shuffle(deck: Array, tiles: int, key: Key) -> None:
     """Fisher-Yates, inside out."""
     for i in range(tiles):
-        j = below(derive(key, i), i + 1)
+        j = natural(below(derive(key, i), i + 1))
         deck[i] = deck[j]
         deck[j] = i
 
@@ -52,7 +53,7 @@ def _deal(state: State) -> None:
     for seat in range(table.players):
         hand = 0
         while size(hand) < table.hand_size:
-            hand |= only(state.deck[place])
+            hand |= only(state.deck[natural(place)])
             place += 1
         state.hands[seat] = hand
         dealt |= hand
@@ -87,13 +88,13 @@ def next_round(state: State, decks: Array) -> None:
 def play(state: State, action: Action) -> None:
     """Take a legal action for the seat on turn, and score whatever that earns."""
     table = state.table
-    seat = table.turn
+    seat = on_turn(table)
     if action == DRAW:
-        state.hands[seat] |= only(state.deck[table.tiles - table.boneyard_size])
+        state.hands[seat] |= only(state.deck[natural(table.tiles - table.boneyard_size)])
     elif action != PASS:
         state.hands[seat] = without(state.hands[seat], tile_of(action))
     announce(table, action)
-    won = table.fives and action > DRAW and score_play(table, seat)
+    won = rarely(table.fives) and action > DRAW and score_play(table, seat)
     if won or not state.hands[seat] or is_blocked(table):
         end_round(state, seat)
 

@@ -5,8 +5,9 @@ Up and down are empty until a spinner opens them.
 
 from typing import TypeAlias
 
-from dominoes_env.engine.bits import has, lowest, nth, only_if, only_lowest, size
+from dominoes_env.engine.bits import has, has_several, lowest, nth, only_if, only_lowest, size
 from dominoes_env.engine.dtypes import Action, TileId, TileSet
+from dominoes_env.engine.intrinsics import rarely
 from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.tiles import (
     DOWN,
@@ -40,7 +41,10 @@ def count_plays(plays: Plays) -> int:
 
 @inline
 def several_plays(plays: Plays) -> bool:
-    return count_plays(plays) > 1
+    left, right, up, down = plays
+    if rarely(up | down):
+        return count_plays(plays) > 1
+    return has_several(left | right) | (left & right != 0)
 
 
 @inline
@@ -68,11 +72,11 @@ def _take_of_pair(one: TileSet, other: TileSet) -> tuple[int, TileSet, TileSet]:
 def take_play(plays: Plays) -> tuple[Action, Plays]:
     """The lowest action id among these plays, and the plays that remain."""
     left, right, up, down = plays
-    if left | right:
-        offset, left, right = _take_of_pair(left, right)
-        return 2 + offset, (left, right, up, down)
-    offset, up, down = _take_of_pair(up, down)
-    return FIRST_ARM_ACTION + offset, (left, right, up, down)
+    if rarely(not left | right):
+        offset, up, down = _take_of_pair(up, down)
+        return FIRST_ARM_ACTION + offset, (left, right, up, down)
+    offset, left, right = _take_of_pair(left, right)
+    return 2 + offset, (left, right, up, down)
 
 
 @inline
@@ -84,7 +88,7 @@ def first_play(plays: Plays) -> Action:
 def nth_play(plays: Plays, n: int) -> Action:
     """Play number `n`, counting end by end."""
     first, second, end = plays[LEFT], plays[RIGHT], LEFT
-    if n >= size(first) + size(second):
+    if rarely(n >= size(first) + size(second)):
         first, second, end, n = plays[UP], plays[DOWN], UP, n - size(first) - size(second)
     later = n >= size(first)
     return play_id(nth(second if later else first, n - later * size(first)), end + later)

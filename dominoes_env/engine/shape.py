@@ -7,8 +7,9 @@ Under other rules the shape stays 0.
 
 from dominoes_env.engine.bits import only_if
 from dominoes_env.engine.dtypes import Action, End, Number, Shape, TileSet
+from dominoes_env.engine.intrinsics import keep_out_of_line
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.tiles import DOWN, HIGH, LEFT, LOW, PIPS, RIGHT, SUIT, UP, end_of, tile_of
+from dominoes_env.engine.tiles import DOWN, HIGH, LEFT, LOW, PIPS, RIGHT, UP, end_of, suit, tile_of
 
 ENDS = 4
 # Within an end's byte. A double counts two halves, and an arm without a tile none.
@@ -55,11 +56,12 @@ def spinner_at(shape: Shape, end: End) -> bool:
 
 @inline
 def fitting_at(shape: Shape, end: End) -> TileSet:
-    return SUIT[number_at(shape, end)] if is_open(shape, end) else 0
+    return suit(number_at(shape, end)) if is_open(shape, end) else 0
 
 
-@inline
+@kernel
 def fitting_any(shape: Shape) -> TileSet:
+    keep_out_of_line()
     tiles = 0
     for end in range(ENDS):
         tiles |= fitting_at(shape, end)
@@ -86,6 +88,7 @@ def first_alike(shape: Shape, end: End, fives: bool) -> End:
 
 @kernel
 def shape_after(shape: Shape, action: Action) -> Shape:
+    keep_out_of_line()
     tile, end = tile_of(action), end_of(action)
     double = LOW[tile] == HIGH[tile]
     halves, spins = 1 + double, double and shape & SPINNER_TO_COME != 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from dominoes_env.engine.bits import has, only, only_if, span, without
 from dominoes_env.engine.dtypes import Action, End, Number, Seat, Shape, TileSet
+from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.plays import Plays, any_play, first_play, has_play, several_plays
 from dominoes_env.engine.shape import (
@@ -13,7 +14,6 @@ from dominoes_env.engine.shape import (
     SPINNER_TO_COME,
     first_alike,
     fitting_any,
-    fitting_at,
     number_at,
     open_numbers,
     shape_after,
@@ -30,11 +30,11 @@ from dominoes_env.engine.tiles import (
     PASS,
     PIPS,
     RIGHT,
-    SUIT,
     UP,
     best_opener,
     end_of,
     play_id,
+    suit,
     tile_of,
 )
 
@@ -42,10 +42,15 @@ NO_ACTION = -1
 
 
 @inline
+def on_turn(table: Table) -> Seat:
+    return natural(table.turn)
+
+
+@inline
 def seat_after(table: Table, seat: Seat, steps: int) -> Seat:
     """`steps` is below the number of players, which spares a division."""
     seat += steps
-    return seat - table.players if seat >= table.players else seat
+    return natural(seat - table.players if seat >= table.players else seat)
 
 
 @inline
@@ -87,9 +92,9 @@ def is_empty(table: Table) -> bool:
 @inline
 def fitting(table: Table) -> TileSet:
     """All tiles that match an open end."""
-    if table.shape & ARMS_OPEN:
+    if rarely(table.shape & ARMS_OPEN):
         return fitting_any(table.shape)
-    return SUIT[table.ends[LEFT]] | SUIT[table.ends[RIGHT]]  # type: ignore[no-any-return]
+    return suit(table.ends[LEFT]) | suit(table.ends[RIGHT])
 
 
 @inline
@@ -97,9 +102,14 @@ def playable(table: Table, hand: TileSet) -> Plays:
     """The plays that the seat on turn has with `hand`."""
     if is_empty(table):
         return (only(best_opener(hand)) if table.best_opens else hand), 0, 0, 0
-    left, right = hand & SUIT[table.ends[LEFT]], hand & SUIT[table.ends[RIGHT]]
-    if table.shape & ARMS_OPEN:
-        return left, right, hand & fitting_at(table.shape, UP), hand & fitting_at(table.shape, DOWN)
+    left, right = hand & suit(table.ends[LEFT]), hand & suit(table.ends[RIGHT])
+    if rarely(table.shape & ARMS_OPEN):
+        return (
+            left,
+            right,
+            hand & suit(number_at(table.shape, UP)),
+            hand & suit(number_at(table.shape, DOWN)),
+        )
     return left, right, 0, 0
 
 
@@ -107,7 +117,7 @@ def playable(table: Table, hand: TileSet) -> Plays:
 def choices(table: Table, hand: TileSet) -> Plays:
     """`playable` without mirror images: of ends that are alike, only the first is played on."""
     left, right, up, down = playable(table, hand)
-    if table.shape:
+    if rarely(table.shape):
         return (
             left,
             0 if has(table.mirrors, RIGHT) else right,
@@ -120,7 +130,7 @@ def choices(table: Table, hand: TileSet) -> Plays:
 @inline
 def as_choice(table: Table, action: Action) -> Action:
     """The one of `choices` that a legal play is, or mirrors."""
-    if table.shape:
+    if rarely(table.shape):
         return play_id(tile_of(action), first_alike(table.shape, end_of(action), table.fives))
     return play_id(tile_of(action), LEFT) if table.ends[LEFT] == table.ends[RIGHT] else action
 
@@ -162,7 +172,7 @@ def is_legal(table: Table, hand: TileSet, action: Action) -> bool:
 @inline
 def facing(table: Table, end: End) -> tuple[Number, Number]:
     """The number at `end`, and at the end opposite."""
-    if end >= UP:
+    if rarely(end >= UP):
         return number_at(table.shape, end), number_at(table.shape, UP + DOWN - end)
     left, right = table.ends[LEFT], table.ends[RIGHT]
     return (right, left) if end else (left, right)
@@ -181,10 +191,10 @@ def ends_after(table: Table, action: Action) -> tuple[Number, Number]:
 @inline
 def fitting_after(table: Table, action: Action) -> TileSet:
     """All tiles that match an open end after a play."""
-    if table.shape:
+    if rarely(table.shape):
         return fitting_any(shape_after(table.shape, action))
     made, other = ends_after(table, action)
-    return SUIT[made] | SUIT[other]  # type: ignore[no-any-return]
+    return suit(made) | suit(other)
 
 
 @inline
@@ -213,12 +223,31 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
 
 
 @kernel
-def _change_shape(table: Table, action: Action) -> None:
-    if not table.drawn and not is_empty(table):
-        passed_over = without(open_numbers(table.shape), number_at(table.shape, end_of(action)))
+def _change_shape(table: Table, action: Action) -> Number:
+    """`_change_ends` for a table with a shape."""
+    keep_out_of_line()
+    covered = facing(table, end_of(action))[0]
+    if not table.drawn:
+        passed_over = without(open_numbers(table.shape), max(covered, 0))
         for number in range(table.numbers):
-            table.declined[table.turn, number] += has(passed_over, number)
+            table.declined[on_turn(table), number] += has(passed_over, number)
     take_shape(table, shape_after(table.shape, action))
+    return covered
+
+
+@inline
+def _change_ends(table: Table, action: Action) -> Number:
+    """Returns the number that the play covers, or `NO_END`."""
+    tile, on_right = tile_of(action), end_of(action) == RIGHT
+    left, right = table.ends[LEFT], table.ends[RIGHT]
+    if left == NO_END:
+        table.ends[LEFT], table.ends[RIGHT] = LOW[tile], HIGH[tile]
+        return NO_END
+    covered, other = (right, left) if on_right else (left, right)
+    made = PIPS[tile] - covered
+    table.ends[LEFT], table.ends[RIGHT] = (other, made) if on_right else (made, other)
+    table.declined[on_turn(table), natural(other)] += (other != covered) & (not table.drawn)
+    return natural(covered)
 
 
 @inline
@@ -232,22 +261,17 @@ def take_shape(table: Table, shape: Shape) -> None:
 
 @inline
 def _lay_tile(table: Table, action: Action) -> None:
-    seat, tile, end = table.turn, tile_of(action), end_of(action)
-    covered = facing(table, end)[0]
-    if table.shape:
-        _change_shape(table, action)
-    else:
-        made, other = ends_after(table, action)
-        table.ends[LEFT], table.ends[RIGHT] = (other, made) if end else (made, other)
-        table.declined[seat, other] += (other != covered) & (covered != NO_END) & (not table.drawn)
+    seat, tile = on_turn(table), tile_of(action)
+    covered = _change_shape(table, action) if rarely(table.shape) else _change_ends(table, action)
     table.played[seat] |= only(tile)
     table.sizes[seat] -= 1
     if table.drawn:  # the tile came from the boneyard and says nothing of the hand
         return
-    table.may_hold[seat, LOW[tile]] -= 1
-    table.may_hold[seat, HIGH[tile]] -= LOW[tile] != HIGH[tile]
+    low, high = natural(LOW[tile]), natural(HIGH[tile])
+    table.may_hold[seat, low] -= 1
+    table.may_hold[seat, high] -= low != high
     if covered != NO_END:
-        table.covered[seat, covered] += 1
+        table.covered[seat, natural(covered)] += 1
     elif table.best_opens:
         for anyone in range(MAX_SEATS):
             table.lacks[anyone] = OUTRANKING[tile] & whole_set(table)
@@ -255,14 +279,15 @@ def _lay_tile(table: Table, action: Action) -> None:
 
 @inline
 def _note_stuck(table: Table) -> None:
-    seat = table.turn
+    seat = on_turn(table)
     if table.drawn:  # only now is it public that the drawn tile did not fit, and stays in hand
         table.lacks[seat] = 0
         for number in range(MAX_NUMBERS):
             table.may_hold[seat, number] += 1
     table.lacks[seat] |= fitting(table) & whole_set(table)
-    table.may_hold[seat, table.ends[LEFT]] = table.may_hold[seat, table.ends[RIGHT]] = 0
-    if table.shape & ARMS_OPEN:
+    left, right = natural(table.ends[LEFT]), natural(table.ends[RIGHT])
+    table.may_hold[seat, left] = table.may_hold[seat, right] = 0
+    if rarely(table.shape & ARMS_OPEN):
         up, down = facing(table, UP)
         table.may_hold[seat, up] = table.may_hold[seat, down] = 0
 
@@ -270,7 +295,7 @@ def _note_stuck(table: Table) -> None:
 @inline
 def announce(table: Table, action: Action) -> None:
     """Make a legal action of the seat on turn public."""
-    table.history[table.length] = action
+    table.history[natural(table.length)] = action
     table.length += 1
     if action > DRAW:
         _lay_tile(table, action)
@@ -279,7 +304,7 @@ def announce(table: Table, action: Action) -> None:
     table.passes = table.passes + 1 if action == PASS else 0
     if action == DRAW:
         table.drawn += 1
-        table.sizes[table.turn] += 1
+        table.sizes[on_turn(table)] += 1
         table.boneyard_size -= 1
     else:
         table.drawn, table.turn = 0, seat_after(table, table.turn, 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dominoes_env.engine.bits import has, highest, lowest, size
 from dominoes_env.engine.dtypes import Action, End, Number, TileId, TileSet
+from dominoes_env.engine.intrinsics import natural, rarely
 from dominoes_env.engine.kernel import inline
 
 MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
@@ -29,7 +30,7 @@ def _opening_rank(tile: tuple[int, int]) -> tuple[bool, int, int]:
     return tile[0] == tile[1], sum(tile), tile[1]
 
 
-def _suit(number: Number) -> TileSet:
+def _showing(number: Number) -> TileSet:
     return _tiles_where(lambda tile: number in tile)
 
 
@@ -41,7 +42,7 @@ LOW = np.array([low for low, _ in TILES], np.int64)
 HIGH = np.array([high for _, high in TILES], np.int64)
 PIPS = LOW + HIGH
 DOUBLES = _tiles_where(lambda tile: tile[0] == tile[1])
-SUIT = np.array([_suit(number) for number in range(MAX_NUMBERS)], np.int64)
+SUIT = np.array([_showing(number) for number in range(MAX_NUMBERS)], np.int64)
 OUTRANKING = np.array([_outranking(tile) for tile in TILES], np.int64)
 # For each binary digit, the tiles whose pips have it set.
 _PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
@@ -49,17 +50,27 @@ _PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
 
 @inline
 def play_id(tile: TileId, end: End) -> Action:
-    return 2 + 2 * tile + end if end < UP else FIRST_ARM_ACTION + 2 * tile + end - UP
+    if rarely(end >= UP):
+        return FIRST_ARM_ACTION + 2 * tile + end - UP
+    return 2 + 2 * tile + end
 
 
 @inline
 def tile_of(action: Action) -> TileId:
-    return (action - (2 if action < FIRST_ARM_ACTION else FIRST_ARM_ACTION)) >> 1
+    if rarely(action >= FIRST_ARM_ACTION):
+        return (action - FIRST_ARM_ACTION) >> 1
+    return natural(action - 2) >> 1
 
 
 @inline
 def end_of(action: Action) -> End:
-    return action & 1 if action < FIRST_ARM_ACTION else UP + (action & 1)
+    return UP + (action & 1) if rarely(action >= FIRST_ARM_ACTION) else action & 1
+
+
+@inline
+def suit(number: Number) -> TileSet:
+    """The tiles that show `number`."""
+    return SUIT[natural(number)]  # type: ignore[no-any-return]
 
 
 @inline

@@ -11,11 +11,12 @@ from dominoes_env.engine.dtypes import (
     TileSet,
     dtype_of,
 )
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import State, Table
 from dominoes_env.engine.streams import derive, fraction
-from dominoes_env.engine.table import NO_ACTION, forced_action
+from dominoes_env.engine.table import NO_ACTION, forced_action, on_turn
 from dominoes_env.engine.tiles import DRAW
 
 # The last two kinds are played from Python: on every turn, or only where there is a choice.
@@ -73,7 +74,7 @@ def _network_action(
 def bot_action(bots: Bots, index: int, table: Table, hand: TileSet, key: Key) -> Action:
     """What bot `index` does on turn with `hand`, or `NO_ACTION` if Python must be asked."""
     kinds, weights, scratch = bots
-    bot = kinds[index]
+    bot = kinds[natural(index)]
     if bot.kind == ASK_ALWAYS:
         return NO_ACTION
     action = forced_action(table, hand)
@@ -93,7 +94,7 @@ def play_on(state: State, seating: Array, key: Key, bots: Bots) -> None:
     """Play until the round is over or Python must be asked. `seating` indexes `bots` by seat."""
     table = state.table
     while not table.over:
-        seat = table.turn
+        seat = on_turn(table)
         action = bot_action(bots, seating[seat], table, state.hands[seat], key)
         if action == NO_ACTION:
             return

@@ -18,13 +18,14 @@ from dominoes_env.engine.bits import (
     without_lowest,
 )
 from dominoes_env.engine.dtypes import Action, Key, Seat, Shape, TileId, TileSet
+from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.plays import any_play, ends_for, take_play, tiles_of
 from dominoes_env.engine.shape import ENDS, fitting_any, fitting_at, fives_points, shape_after
 from dominoes_env.engine.state import Table
 from dominoes_env.engine.streams import below, derive
 from dominoes_env.engine.table import choices, fitting_after, playable, seat_after, unseen
-from dominoes_env.engine.tiles import HIGH, LOW, MAX_TILES, PIPS, SUIT, is_double, play_id, tile_of
+from dominoes_env.engine.tiles import HIGH, LOW, MAX_TILES, PIPS, is_double, play_id, suit, tile_of
 
 # CHOOSE[k, n] is n choose k. Master's values stay below 2,000 * CHOOSE[27, 54]: an int64.
 CHOOSE = np.array(
@@ -45,6 +46,7 @@ def casual(table: Table, hand: TileSet, key: Key) -> Action:
 @kernel
 def most_points(shape: Shape, tile: TileId) -> int:
     """The most that `tile` could score in Fives if it were played next."""
+    keep_out_of_line()
     most = 0
     for end in range(ENDS):
         if has(fitting_at(shape, end), tile):
@@ -54,6 +56,7 @@ def most_points(shape: Shape, tile: TileId) -> int:
 
 @kernel
 def _reply_points(shape: Shape, tiles: TileSet) -> int:
+    keep_out_of_line()
     tiles, total = tiles & fitting_any(shape), 0
     while tiles:
         total += most_points(shape, lowest(tiles))
@@ -69,7 +72,7 @@ def smart(table: Table, hand: TileSet) -> Action:
         action, plays = take_play(plays)
         tile = tile_of(action)
         value = 10 * PIPS[tile] + size(without(hand, tile) & fitting_after(table, action))
-        if table.fives:
+        if rarely(table.fives):
             value += 30 * fives_points(shape_after(table.shape, action))
         if value > best_value:
             best, best_value = action, value
@@ -80,7 +83,7 @@ def smart(table: Table, hand: TileSet) -> Action:
 def master(table: Table, seat: Seat, hand: TileSet) -> Action:
     hidden = unseen(table, hand)
     follower = seat_after(table, seat, 1)
-    candidates, held = hidden & ~table.lacks[follower], table.sizes[follower]
+    candidates, held = hidden & ~table.lacks[follower], natural(table.sizes[follower])
     all_hands = CHOOSE[held, size(candidates)]
     plays = choices(table, hand)
     best, best_value = 0, -(2**63 - 1)
@@ -90,8 +93,8 @@ def master(table: Table, seat: Seat, hand: TileSet) -> Action:
         rest = without(hand, tile)
         # Only numbers that leave with the tile tell plays apart, so count those and not the rest.
         numbers_lost = size(
-            only_if(LOW[tile], rest & SUIT[LOW[tile]] == 0)
-            | only_if(HIGH[tile], rest & SUIT[HIGH[tile]] == 0)
+            only_if(LOW[tile], rest & suit(LOW[tile]) == 0)
+            | only_if(HIGH[tile], rest & suit(HIGH[tile]) == 0)
         )
         tenths = (
             5 * PIPS[tile]
@@ -102,7 +105,7 @@ def master(table: Table, seat: Seat, hand: TileSet) -> Action:
             - 3 * size(hidden & matching)
         )
         value = tenths * all_hands + 80 * CHOOSE[held, size(candidates & ~matching)]
-        if table.fives:
+        if rarely(table.fives):
             shape = shape_after(table.shape, action)
             hands_with_a_tile = CHOOSE[held - 1, size(candidates) - 1]  # `all_hands` * h / N
             value += 10 * fives_points(shape) * all_hands
