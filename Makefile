@@ -39,6 +39,7 @@ weights: $(PRESETS:%=weights-%)
 
 weights-classic-duel: STEPS := --steps 16e6
 weights-classic-4p: STEPS := --steps 24e6
+weights-fives-2p weights-fives-3p weights-fives-4p weights-cuban: STEPS := --steps 4e6
 weights-%: .venv/.train
 	$(BIN)/dominoes-rl train learned --rules $* $(STEPS) --out runs/learned/$*
 	cp runs/learned/$*/best.safetensors agents/dominoes_agents/weights/$*.safetensors

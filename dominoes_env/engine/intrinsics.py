@@ -13,6 +13,7 @@ from dominoes_env.engine.dtypes import Array
 BITS_AT_ONCE = 32
 COUNTS_AT_ONCE = 8
 CACHE_LINE = 64
+_SELDOM_READ = 5 * CACHE_LINE  # a game's record ends with its history
 BLOCK = 32  # a layer's outputs computed together: for two plays, that is eight AVX2 registers
 
 
@@ -75,7 +76,7 @@ def _prefetch(context: Any, rows: Any, index: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         row = _address(context, builder, rows, args[0], args[1], ir.IntType(8))
-        for offset in range(0, rows.dtype.size, CACHE_LINE):
+        for offset in range(0, rows.dtype.size - _SELDOM_READ, CACHE_LINE):
             builder.call(fetch, [builder.gep(row, [word(offset)]), word(0), word(3), word(1)])
 
     return types.void(rows, types.int64), emit

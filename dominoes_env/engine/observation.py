@@ -114,7 +114,7 @@ def _put_shape(table: Table, out: Array) -> None:
 
 @kernel
 def encode(table: Table, seat: Seat, hand: TileSet, out: Array) -> None:
-    players, numbers, tiles = table.players, table.numbers, table.tiles
+    players, numbers, tiles = natural(table.players), natural(table.numbers), natural(table.tiles)
     at = _put_set(out, 0, hand, tiles)
     for k in range(players):
         at = _put_set(out, at, table.played[seat_after(table, seat, k)], tiles)

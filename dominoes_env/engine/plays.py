@@ -57,7 +57,9 @@ def ends_for(plays: Plays, tile: TileId) -> int:
 
 @inline
 def has_play(plays: Plays, action: Action) -> bool:
-    return has(ends_for(plays, tile_of(action)), end_of(action))
+    if rarely(action >= FIRST_ARM_ACTION):
+        return has(ends_for(plays, tile_of(action)), end_of(action))
+    return has(plays[RIGHT] if end_of(action) else plays[LEFT], tile_of(action))
 
 
 @inline

@@ -93,7 +93,7 @@ def find_illegal(slots: Array, actions: Array, flags: Array) -> int:
         slot = slots[i]
         state = slot.episode.state
         playing = slot.phase != ENDED and not slot.episode.done
-        if playing and not is_legal(state.table, state.hands[slot.learner], actions[i]):
+        if playing and not is_legal(state.table, state.hands[natural(slot.learner)], actions[i]):
             flags[ILLEGAL, i] = True
             found += 1
     return found
@@ -115,7 +115,7 @@ def _accept(slot: Slot, action: Action, illegal: bool) -> None:
 @inline
 def _report(slot: Slot, i: int, rewards: Array, flags: Array) -> None:
     episode, table = slot.episode, slot.episode.state.table
-    rewards[i], episode.rewards[slot.learner] = episode.rewards[slot.learner], 0.0
+    rewards[i], episode.rewards[natural(slot.learner)] = episode.rewards[natural(slot.learner)], 0.0
     flags[ROUND_ENDED, i], episode.round_ended = episode.round_ended, False
     flags[TERMINATED, i], flags[TRUNCATED, i] = episode.done, slot.steps >= slot.step_limit
     if episode.done and not flags[ILLEGAL, i]:
@@ -165,7 +165,7 @@ def advance_slots(
                 ended = flags[TERMINATED, i] or flags[TRUNCATED, i]
             restart = ended and len(final_vectors) > 0
             slot.phase = UNDEALT if restart else ENDED if ended else READY
-            hand = state.hands[slot.learner]
+            hand = state.hands[natural(slot.learner)]
             encode(state.table, slot.learner, hand, final_vectors[i] if restart else vectors[i])
             mark_legal(state.table, slot.learner, hand, final_masks[i] if restart else masks[i])
     return waiting
@@ -176,4 +176,4 @@ def mark_slots(slots: Array, masks: Array) -> None:
     for i in range(len(slots)):
         slot = slots[i]
         state = slot.episode.state
-        mark_legal(state.table, slot.learner, state.hands[slot.learner], masks[i])
+        mark_legal(state.table, slot.learner, state.hands[natural(slot.learner)], masks[i])
