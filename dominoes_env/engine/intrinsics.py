@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from dominoes_env.engine.dtypes import Array
 
@@ -130,29 +130,37 @@ dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense
 """`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block."""
 
 
-def _rarely(context: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_FALSE.type, [_FALSE.type] * 2)
-        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
-        return builder.call(expect, [context.cast(builder, args[0], value, types.boolean), _FALSE])
-
-    return types.boolean(value), emit
+def rarely(value: int) -> bool:
+    """`bool(value)`, with its branch moved out of the way, so that two ends do not pay for four."""
+    return bool(value)
 
 
-rarely: Callable[[int], bool] = intrinsic(_rarely)
-"""`bool(value)`, with its branch moved out of the way: games with two ends do not pay for four."""
+def _emit_rarely(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = ir.FunctionType(_FALSE.type, [_FALSE.type] * 2)
+    expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+    truth = context.cast(builder, args[0], signature.args[0], types.boolean)
+    return builder.call(expect, [truth, _FALSE])
 
 
-def _natural(context: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.assume(builder.icmp_signed(">=", args[0], args[0].type(0)))
-        return args[0]
-
-    return types.int64(types.int64), emit
+def natural(value: int) -> int:
+    """A value that is never negative. As an index, it spares the code for counting from the end."""
+    return value
 
 
-natural: Callable[[int], int] = intrinsic(_natural)
-"""A value that is never negative. As an index, it spares the code for counting from the end."""
+def _emit_natural(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    value = context.cast(builder, args[0], signature.args[0], types.int64)
+    builder.assume(builder.icmp_signed(">=", value, value.type(0)))
+    return value
+
+
+def _compile_as(function: Callable[[int], Any], kind: Any, emit: Callable[..., Any]) -> None:
+    """Unlike an intrinsic, the function still works in Python."""
+    type_callable(function)(lambda context: lambda value: kind)
+    lower_builtin(function, types.Any)(emit)
+
+
+_compile_as(rarely, types.boolean, _emit_rarely)
+_compile_as(natural, types.int64, _emit_natural)
 
 
 def _keep_out_of_line(context: Any) -> Any:

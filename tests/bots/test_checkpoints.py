@@ -10,10 +10,10 @@ from hypothesis import given, settings
 
 from dominoes_agents import load
 from dominoes_agents.bots.checkpoint import FORMAT, Checkpoint
+from dominoes_agents.bots.features import feature_count
 from dominoes_agents.compiled.network.features import (
     MAX_PLAYS,
     describe_observations,
-    feature_count,
 )
 from dominoes_env import InputError, Rules, RulesWarning
 from dominoes_env.rules import empty_table
