@@ -1,4 +1,4 @@
-"""A slow, obvious model of the game and of Smart and Master, to check the engine against.
+"""A slow, obvious model of the game and of the baseline bots, to check the engine against.
 
 It was written from the rules without sight of the engine and imports nothing from the project.
 Keep it so: when the two disagree, docs/rules.md decides which one is wrong.
@@ -9,7 +9,7 @@ from math import comb
 from typing import NamedTuple
 
 PASS, DRAW = 0, 1
-LEFT, RIGHT = 0, 1
+LEFT, RIGHT, UP, DOWN = 0, 1, 2, 3
 
 
 def tile_set(max_pip):
@@ -21,12 +21,12 @@ EVERY_TILE = tile_set(9)
 
 
 def play(tile, end):
+    if end in (UP, DOWN):
+        return 112 + 2 * EVERY_TILE.index(tile) + (end - 2)
     return 2 + 2 * EVERY_TILE.index(tile) + end
 
 
-def tile_and_end(action):
-    index, end = divmod(action - 2, 2)
-    return EVERY_TILE[index], end
+PLAYS = {play(tile, end): (tile, end) for tile in EVERY_TILE for end in (LEFT, RIGHT, UP, DOWN)}
 
 
 def pips(tiles):
@@ -39,18 +39,66 @@ def opening_rank(tile):
     return (low == high, low + high, high)
 
 
-def extended(line, tile, end):
-    """A new line with `tile` turned to fit at `end`."""
-    if not line:
-        return [tile]
-    turned = (tile[1], tile[0])
-    if end == LEFT:
-        return [tile if tile[1] == line[0][0] else turned, *line]
-    return [*line, tile if tile[0] == line[-1][1] else turned]
+def is_double(tile):
+    return tile[0] == tile[1]
 
 
-def ends_of(line):
-    return (line[0][0], line[-1][1]) if line else None
+class Table(NamedTuple):
+    """The tiles laid so far. The line runs from left to right, and the arms run outwards."""
+
+    rules: object
+    line: tuple = ()
+    up: tuple = ()
+    down: tuple = ()
+    spinner: tuple | None = None
+
+    @property
+    def ends(self):
+        if not self.line:
+            return None
+        left, right = self.line[0][0], self.line[-1][1]
+        if self.spinner not in self.line[1:-1]:
+            return (left, right)
+        up, down = ((self.spinner, *arm)[-1][1] for arm in (self.up, self.down))
+        return (left, right, up, down)
+
+    @property
+    def tiles(self):
+        return {(min(halves), max(halves)) for halves in self.line + self.up + self.down}
+
+    def ends_for(self, tile):
+        return [end for end, number in enumerate(self.ends) if number in tile]
+
+    def with_tile(self, tile, end):
+        """A new table with `tile` turned to fit at `end`."""
+        rules, line, up, down, spinner = self
+        if rules.spinner and spinner is None and is_double(tile):
+            spinner = tile
+        inner, outer = tile if not line or tile[0] == self.ends[end] else reversed(tile)
+        if not line:
+            line = (tile,)
+        elif end == LEFT:
+            line = ((outer, inner), *line)
+        elif end == RIGHT:
+            line = (*line, (inner, outer))
+        elif end == UP:
+            up = (*up, (inner, outer))
+        else:
+            down = (*down, (inner, outer))
+        return Table(rules, line, up, down, spinner)
+
+    @property
+    def count(self):
+        """The count of the ends, as in Fives."""
+        if len(self.line) <= 1:
+            return pips(self.line)
+        tips = [self.line[0][::-1], self.line[-1], *self.up[-1:], *self.down[-1:]]
+        return sum(inner + outer if inner == outer else outer for inner, outer in tips)
+
+    @property
+    def points(self):
+        """What the play that made this table scores."""
+        return self.count if self.rules.scoring == "fives" and self.count % 5 == 0 else 0
 
 
 class Outcome(NamedTuple):
@@ -61,8 +109,9 @@ class Outcome(NamedTuple):
     blocked: bool
     opener: int
     hands: list
-    line: list
+    table: Table
     history: list
+    play_points: list
 
 
 class Model:
@@ -88,8 +137,10 @@ class Model:
         deal = self.deal_for(self.round)
         self.hands = [set(hand) for hand in deal.hands]
         self.boneyard = list(deal.boneyard)
-        self.line = []
+        self.table = Table(self.rules)
         self.history = []
+        self.play_points = []  # what each action of the history scored
+        self.drawn = 0  # tiles drawn in this turn
         self.lacks = [set() for _ in self.seats]  # tiles that each seat is known to lack
         self.forced_tile = None
         self.opener = free_opener
@@ -119,28 +170,35 @@ class Model:
 
     @property
     def ends(self):
-        return ends_of(self.line)
+        return self.table.ends
 
     def matching(self, ends):
-        return {tile for tile in self.tiles if ends[LEFT] in tile or ends[RIGHT] in tile}
+        return {tile for tile in self.tiles if tile[0] in ends or tile[1] in ends}
+
+    def may_draw(self):
+        rules = self.rules
+        within_limit = rules.draw_limit == 0 or self.drawn < rules.draw_limit
+        return rules.draw and within_limit and len(self.boneyard) > rules.reserve
 
     def legal_actions(self):
         if self.winner is not None:
             return []
         hand = self.hands[self.turn]
-        if not self.line:
+        if not self.table.line:
             choice = hand if self.forced_tile is None else [self.forced_tile]
             return sorted(play(tile, LEFT) for tile in choice)
-        plays = [play(t, end) for t in hand for end in (LEFT, RIGHT) if self.ends[end] in t]
+        plays = [play(tile, end) for tile in hand for end in self.table.ends_for(tile)]
         if plays:
             return sorted(plays)
-        return [DRAW] if self.rules.draw and self.boneyard else [PASS]
+        return [DRAW] if self.may_draw() else [PASS]
 
     def step(self, action):
         """Take a legal action. Returns the `Outcome` if it ends the round."""
         assert action in self.legal_actions()
         seat = self.turn
         self.history.append((seat, action))
+        self.play_points.append(0)
+        self.drawn = self.drawn + 1 if action == DRAW else 0
 
         if action == DRAW:
             tile = self.boneyard.pop(0)
@@ -155,46 +213,68 @@ class Model:
             if latest == [PASS for _ in self.seats]:
                 return self.end_blocked()
         else:
-            tile, end = tile_and_end(action)
+            tile, end = PLAYS[action]
             if tile == self.forced_tile:
                 for lacks in self.lacks:
                     lacks |= {t for t in self.tiles if opening_rank(t) > opening_rank(tile)}
             self.hands[seat].remove(tile)
-            self.line = extended(self.line, tile, end)
+            left, right, *_ = self.ends or (None, None)
+            self.table = self.table.with_tile(tile, end)
+            self.play_points[-1] = self.table.points
+            self.score(seat, self.table.points)
+            if self.winner is not None:
+                return self.end_round(seat, 0, blocked=False)
             if not self.hands[seat]:
-                return self.end_round(seat, pips(self.rival_tiles(seat)), blocked=False)
+                capicua = left != right and set(tile) == {left, right}
+                points = self.worth(seat, blocked=False) + (self.rules.capicua if capicua else 0)
+                return self.end_round(seat, points, blocked=False)
 
         self.turn = self.after(seat)
         return None
 
     # Scoring
 
+    def score(self, seat, points):
+        for partner in self.side(seat):
+            self.scores[partner] += points
+        if self.scores[seat] >= self.rules.target_score:
+            self.winner = seat
+
+    def worth(self, winner, blocked):
+        """The points for the tiles that are left, before any bonus."""
+        points, own = pips(self.rival_tiles(winner)), pips(self.own_tiles(winner))
+        if self.rules.all_pips:
+            points += own
+        if blocked and self.rules.blocked_score == "difference":
+            points = max(0, points - own)
+        if self.rules.scoring == "fives":
+            points = 5 * round(Fraction(points, 5))
+        return points
+
     def end_blocked(self):
         def lowest(seats, measure):
             return [s for s in seats if measure(s) == min(map(measure, seats))]
 
-        from_leader = self.seats[self.leader :] + self.seats[: self.leader]
-        best = lowest(from_leader, lambda s: pips(self.own_tiles(s)))
-        if len({self.side(s) for s in best}) > 1:
-            if self.rules.blocked_tie == "no-score":
-                return self.end_round(None, 0, blocked=True)
-            best = lowest(best, lambda s: len(self.own_tiles(s)))
-        partners = [s for s in from_leader if s in self.side(best[0])]
-        winner = lowest(partners, lambda s: pips(self.hands[s]))[0]
+        def compared(seat):
+            return self.hands[seat] if self.rules.blocked_by == "hand" else self.own_tiles(seat)
 
-        points = pips(self.rival_tiles(winner))
-        if self.rules.blocked_score == "difference":
-            points = max(0, points - pips(self.own_tiles(winner)))
-        return self.end_round(winner, points, blocked=True)
+        from_leader = self.seats[self.leader :] + self.seats[: self.leader]
+        best = lowest(from_leader, lambda s: pips(compared(s)))
+        if self.rules.blocked_tie == "fewer-tiles":
+            best = lowest(best, lambda s: len(compared(s)))
+        elif len({self.side(s) for s in best}) > 1:
+            return self.end_round(None, 0, blocked=True)
+        partners = [s for s in best if s in self.side(best[0])]
+        winner = lowest(partners, lambda s: pips(self.hands[s]))[0]
+        return self.end_round(winner, self.worth(winner, blocked=True), blocked=True)
 
     def end_round(self, winner, points, blocked):
-        outcome = Outcome(winner, points, blocked, self.opener, self.hands, self.line, self.history)
+        played = (self.opener, self.hands, self.table, self.history, self.play_points)
+        outcome = Outcome(winner, points, blocked, *played)
         if winner is not None:
             self.leader = winner
-            for seat in self.side(winner):
-                self.scores[seat] += points
-            if self.scores[winner] >= self.rules.target_score:
-                self.winner = winner
+            self.score(winner, points)
+            if self.winner is not None:
                 return outcome
         self.round += 1
         openers = {"highest-double": None, "winner": winner, "rotate": self.after(self.opener)}
@@ -205,36 +285,53 @@ class Model:
 # The bots. Values are exact, so plays of equal value really are level.
 
 
+def casual_chances(model):
+    """The chance that Casual takes each legal action."""
+    legal = model.legal_actions()
+    if len(legal) == 1:
+        return {legal[0]: Fraction(1)}
+    tiles = [PLAYS[action][0] for action in legal]  # each once for every end that it fits
+    return {a: Fraction(1, len(set(tiles)) * tiles.count(PLAYS[a][0])) for a in legal}
+
+
 def after_play(model, action):
-    """The tile, the hand after playing it, and every tile that then matches an end."""
-    tile, end = tile_and_end(action)
-    fitting = model.matching(ends_of(extended(model.line, tile, end)))
-    return tile, model.hands[model.turn] - {tile}, fitting
+    """The tile, the table and hand after playing it, and every tile that then matches an end."""
+    tile, end = PLAYS[action]
+    table = model.table.with_tile(tile, end)
+    return tile, table, model.hands[model.turn] - {tile}, model.matching(table.ends)
+
+
+def most_points(table, tile):
+    return max((table.with_tile(tile, end).points for end in table.ends_for(tile)), default=0)
 
 
 def smart_value(model, action):
-    tile, hand, fitting = after_play(model, action)
-    return sum(tile) + Fraction(1, 10) * len(hand & fitting)
+    tile, table, hand, fitting = after_play(model, action)
+    return sum(tile) + Fraction(1, 10) * len(hand & fitting) + 3 * table.points
 
 
 def master_value(model, action):
-    tile, hand, fitting = after_play(model, action)
-    laid = {(min(halves), max(halves)) for halves in model.line}
-    unseen = set(model.tiles) - model.hands[model.turn] - laid
+    tile, table, hand, fitting = after_play(model, action)
+    unseen = set(model.tiles) - hand - table.tiles
 
     next_seat = model.after(model.turn)
     candidates = unseen - model.lacks[next_seat]
     held = len(model.hands[next_seat])
     stuck = Fraction(comb(len(candidates - fitting), held), comb(len(candidates), held))
+    reply = 0
+    if model.rules.scoring == "fives":
+        reply = Fraction(held, len(candidates)) * sum(most_points(table, t) for t in candidates)
 
     return (
         Fraction(1, 2) * sum(tile)
-        + 4 * (tile[0] == tile[1])
+        + 4 * is_double(tile)
         + len(hand & fitting)
         + 2 * bool(hand & fitting)
         + len({number for kept in hand for number in kept})
         - Fraction(3, 10) * len(unseen & fitting)
         + 8 * stuck
+        + table.points
+        - reply
     )
 
 

@@ -1,12 +1,14 @@
 """Hypothesis strategies for rules and deals."""
 
+from dataclasses import replace
+
 from hypothesis import strategies as st
 
 from dominoes_env import Deal, Rules
 
 
 @st.composite
-def _rules(draw):
+def _plain_rules(draw):
     # Tiny sets make ties, blocked rounds and deals without a double common.
     max_pip = draw(st.sampled_from([2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9]))
     players, teams = draw(st.sampled_from([(2, False), (3, False), (4, False), (4, True)]))
@@ -24,8 +26,28 @@ def _rules(draw):
     )
 
 
+@st.composite
+def _varied_rules(draw):
+    plain = draw(_plain_rules())
+    boneyard = len(plain.tiles) - plain.players * plain.hand_size
+    spinner, all_pips = draw(st.booleans()), draw(st.sampled_from([False, False, True]))
+    return replace(
+        plain,
+        scoring=draw(st.sampled_from(["fives", "rounds"])),
+        spinner=spinner,
+        draw_limit=draw(st.sampled_from([0, 0, 1, 1, 2, 3, 55])),
+        reserve=draw(st.sampled_from([0, 0, 0, 1, 2, boneyard // 2, boneyard, 55])),
+        blocked_by=draw(st.sampled_from(["side", "hand"])),
+        blocked_score="rivals" if all_pips else plain.blocked_score,
+        all_pips=all_pips,
+        capicua=0 if spinner else draw(st.sampled_from([0, 1, 7, 25, 10_000])),
+    )
+
+
+# Rules that leave Fives, the spinner and the house rules off, and rules that mix them in.
+plain_rules, varied_rules = _plain_rules(), _varied_rules()
 # Any consistent rules. Some can never score, and others only slowly: bound the rounds played.
-any_rules = _rules()
+any_rules = plain_rules | varied_rules
 
 
 def deal_from(rules, tiles):

@@ -92,6 +92,23 @@ def test_illegal_moves_say_why(draw, played, move, cause):
     assert not isinstance(error, MalformedAction)
 
 
+@pytest.mark.parametrize(
+    ("played", "move"),
+    [("", "55U"), ("55L", "35U"), ("55L 35L", "25D"), ("55L 35L 25R", "13U")],
+)
+def test_up_and_down_take_only_a_matching_tile_and_only_once_open(played, move):
+    twin = Twin(Rules(hand_size=3, spinner=True), [deal("55 25 00", "35 45 13")])
+    for action in moves(played):
+        twin.step(action)
+    assert not isinstance(refuse(twin, *moves(move)), MalformedAction)
+
+
+def test_without_a_spinner_up_is_no_action():
+    twin = Twin(Rules(hand_size=3, scoring="fives"), [deal("55 25 00", "35 45 13")])
+    twin.play("55L 35L 25R")
+    refuse(twin, *moves("45U"), MalformedAction, match="0 to 57")
+
+
 def test_a_refusal_does_not_tell_where_a_hidden_tile_is():
     messages = set()
     for hidden in "66 46", "66 01":
@@ -147,6 +164,11 @@ def test_bad_seeds(seed):
         ("opening", 0),
         ("blocked_score", "no-score"),
         ("blocked_tie", None),
+        *(("scoring", value) for value in ("threes", 5)),
+        *(("blocked_by", value) for value in ("seat", True)),
+        *((field, value) for field in ("spinner", "all_pips") for value in (1, "yes", None)),
+        *((field, value) for field in ("draw_limit", "reserve") for value in (-1, 56, 1.5, True)),
+        *(("capicua", value) for value in (-1, 10_001, True)),
     ],
 )
 def test_impossible_rules_name_the_field(field, value):
@@ -158,6 +180,25 @@ def test_impossible_rules_name_the_field(field, value):
     ):
         with pytest.raises(InputError, match=field):
             build(**{field: value})
+
+
+@pytest.mark.parametrize(
+    "mix", [{"all_pips": True, "blocked_score": "difference"}, {"capicua": 25, "spinner": True}]
+)
+def test_a_forbidden_mix_names_both_fields(mix):
+    with pytest.raises(InputError) as raised:
+        Rules.preset("draw-2p", **mix)
+    for field, value in mix.items():
+        assert field in str(raised.value)
+        assert getattr(Rules.preset("draw-2p", **{field: value}), field) == value
+
+
+def test_rules_that_never_score_are_given_up_after_2000_rounds():
+    game = Game(Rules(hand_size=1, max_pip=2), deals=[deal("11", "00", max_pip=2)] * 2000)
+    (opening,) = moves("11L")
+    assert {game.step(opening).points for _ in range(1999)} == {0}
+    with pytest.raises(InputError, match=r"2,?000"):
+        game.step(opening)
 
 
 def test_teams_need_four_players():

@@ -12,7 +12,7 @@ from dominoes_agents import load
 from dominoes_env import PRESETS, Rules
 from tests import reference
 from tests.rules.twin import Twin, deal, moves, tiles
-from tests.strategies import any_rules, seeds
+from tests.strategies import any_rules, seeds, varied_rules
 
 REFERENCE_BOTS = {"smart": reference.smart, "master": reference.master}
 
@@ -27,7 +27,10 @@ def compare_every_decision(rules, seed, rounds):
         chosen = {name: bot.act(view) for name, bot in bots.items()}
         for name, choose in REFERENCE_BOTS.items():
             assert chosen[name] == choose(model), f"{name} in\n{twin.game}"
-        assert chosen["casual"] in model.legal_actions()
+        chances = reference.casual_chances(model)
+        assert chosen["casual"] in chances
+        if len(chances) > 1:
+            assert bots["casual"].probabilities(view) == pytest.approx(chances)
         next_seat = model.after(model.turn)
         assert not model.hands[next_seat] & model.lacks[next_seat], "Master believes a falsehood"
         twin.step(rng.choice(list(chosen.values())))
@@ -38,12 +41,35 @@ def test_every_decision_on_every_preset(preset):
     compare_every_decision(Rules.preset(preset, target_score=10_000), seed=1, rounds=40)
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"spinner": False},
+        {"scoring": "rounds"},
+        {"draw_limit": 1, "reserve": 2},
+        {"players": 4, "teams": True, "max_pip": 9, "hand_size": 12},
+    ],
+    ids=["muggins", "spinner alone", "few draws", "double-nine"],
+)
+def test_every_decision_in_variants_of_fives(changes):
+    rules = Rules.preset("fives-2p", target_score=10_000, **changes)
+    compare_every_decision(rules, seed=2, rounds=4 if rules.teams else 12)
+
+
 @settings(
     derandomize=True, deadline=None, max_examples=150, suppress_health_check=[HealthCheck.too_slow]
 )
 @given(any_rules, seeds)
 def test_every_decision_under_any_rules(rules, seed):
     compare_every_decision(rules, seed, rounds=5)
+
+
+@settings(
+    derandomize=True, deadline=None, max_examples=50, suppress_health_check=[HealthCheck.too_slow]
+)
+@given(varied_rules, seeds)
+def test_every_decision_under_mixes_of_fives_and_house_rules(rules, seed):
+    compare_every_decision(rules, seed, rounds=3)
 
 
 def position(text, *hands, boneyard="", **changes):
@@ -80,7 +106,22 @@ def test_casual_uses_both_of_two_equal_ends():
     assert chisquare(list(seen.values()))[1] > 1e-4
 
 
+def test_casual_is_uniform_over_all_four_ends_that_a_tile_fits():
+    twin = position("55L 35L 25R", "55 25 00 01", "35 45 23 13", spinner=True)
+    expected = dict(zip(moves("13L 23L 23R 45U 45D"), [1 / 3, *[1 / 6] * 4], strict=True))
+    bot, view = load("casual", twin.game.rules, seed=0), twin.game.view(1)
+    assert bot.probabilities(view) == pytest.approx(expected)
+    seen = Counter(bot.act(view) for _ in range(1500))
+    assert set(seen) == set(expected)
+    assert chisquare([seen[a] for a in expected], [1500 * p for p in expected.values()])[1] > 1e-4
+
+
 # Smart
+
+
+@pytest.mark.parametrize(("scoring", "move"), [("rounds", "56L"), ("fives", "05L")])
+def test_smart_puts_points_before_pips(scoring, move):
+    assert choice("smart", position("55L", "55 12", "05 56", scoring=scoring)) == moves(move)
 
 
 def test_smart_puts_one_pip_before_tiles_to_follow():
@@ -108,6 +149,15 @@ def test_masters_value_worked_by_hand():
     by_hand = Fraction(7, 2) + 2 + 2 + 3 - Fraction(3, 10) * 9 + 8 * Fraction(15 * 14, 24 * 23)
     assert reference.master_value(twin.model, *moves("16L")) == by_hand
     assert choice("master", twin) == moves("26L")  # the same but for one more pip; left is lower
+
+
+def test_masters_value_in_fives_worked_by_hand():
+    rounds, fives = (position("66L", "66 00", "36 46", scoring=s) for s in ("rounds", "fives"))
+    # 3-6 scores 15. Seat 0 holds one of 25 unseen tiles, of which only 2-6 could then score: 5.
+    gain = 15 - Fraction(1, 25) * 5
+    without, with_fives = (reference.master_value(t.model, *moves("36L")) for t in (rounds, fives))
+    assert with_fives == without + gain
+    assert (choice("master", rounds), choice("master", fives)) == (moves("46L"), moves("36L"))
 
 
 def test_master_takes_the_lowest_id_in_a_tie_that_floats_would_break():

@@ -92,33 +92,52 @@ def test_partners_plays_as_openspiel_team_dominoes():
     assert blocked > 10
 
 
+def play_beside_package(rules, rng):
+    """Play a first round in both, comparing every turn. Returns both results."""
+    deal = shuffled(rules, rng)
+    game = Game(rules, deals=[deal])
+    hands = [dominoes.Hand([dominoes.Domino(*tile) for tile in hand]) for hand in deal.hands]
+    (opener,) = (seat for seat, hand in enumerate(deal.hands) if (6, 6) in hand)
+    first = ((dominoes.Domino(6, 6), True),)
+    other = dominoes.Game(dominoes.Board(), hands, [], opener, first, opener, None)
+    result = None
+    while result is None:
+        assert other.turn == game.turn
+        ends = game.view(game.turn).ends
+        theirs = {(tuple(sorted(tile)), left) for tile, left in other.valid_moves}
+        if ends is not None and ends[0] == ends[1]:  # it lists only the left of equal ends
+            theirs |= {(tile, False) for tile, _ in theirs}
+        plays = [decode_play(action) for action in game.legal_actions()]
+        assert {(tile, end == 0) for tile, end in plays} == theirs
+        action = rng.choice(game.legal_actions())
+        tile, end = decode_play(action)
+        other.make_move(dominoes.Domino(*tile), end == 0)
+        result = step_past_passes(game, action)
+    assert result.line == tuple((tile.first, tile.second) for tile in other.board.board)
+    assert result.blocked != other.result.won
+    return result, other.result
+
+
 def test_classic_4p_plays_and_goes_out_as_the_dominoes_package():
     """Its blocked rounds are scored by teams, so only going out is scored alike."""
     rules, rng = PRESETS["classic-4p"], random.Random(0)
     went_out = 0
     for _ in range(ROUNDS):
-        deal = shuffled(rules, rng)
-        game = Game(rules, deals=[deal])
-        hands = [dominoes.Hand([dominoes.Domino(*tile) for tile in hand]) for hand in deal.hands]
-        (opener,) = (seat for seat, hand in enumerate(deal.hands) if (6, 6) in hand)
-        first = ((dominoes.Domino(6, 6), True),)
-        other = dominoes.Game(dominoes.Board(), hands, [], opener, first, opener, None)
-        result = None
-        while result is None:
-            assert other.turn == game.turn
-            ends = game.view(game.turn).ends
-            theirs = {(tuple(sorted(tile)), left) for tile, left in other.valid_moves}
-            if ends is not None and ends[0] == ends[1]:  # it lists only the left of equal ends
-                theirs |= {(tile, False) for tile, _ in theirs}
-            plays = [decode_play(action) for action in game.legal_actions()]
-            assert {(tile, end == 0) for tile, end in plays} == theirs
-            action = rng.choice(game.legal_actions())
-            tile, end = decode_play(action)
-            other.make_move(dominoes.Domino(*tile), end == 0)
-            result = step_past_passes(game, action)
-        assert result.line == tuple((tile.first, tile.second) for tile in other.board.board)
-        assert result.blocked != other.result.won
-        if other.result.won:
+        result, theirs = play_beside_package(rules, rng)
+        if theirs.won:
             went_out += 1
-            assert (result.winner, result.points) == (other.result.player, abs(other.result.points))
+            assert (result.winner, result.points) == (theirs.player, abs(theirs.points))
     assert ROUNDS / 2 < went_out < ROUNDS
+
+
+def test_partners_with_all_pips_is_the_dominoes_package():
+    """Its points are positive for seats 0 and 2, and negative for seats 1 and 3."""
+    rules, rng = Rules.preset("partners", all_pips=True), random.Random(0)
+    endings = set()
+    for _ in range(2 * ROUNDS):
+        result, theirs = play_beside_package(rules, rng)
+        side = None if result.winner is None else result.winner % 2
+        assert theirs.points == (-result.points if side == 1 else result.points)
+        assert result.blocked or result.winner == theirs.player
+        endings.add((side, result.blocked))
+    assert endings == {(0, False), (1, False), (0, True), (1, True), (None, True)}

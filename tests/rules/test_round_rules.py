@@ -1,5 +1,7 @@
 """Presets, openings and play: each rule on an explicit deal."""
 
+from dataclasses import asdict
+
 import pytest
 
 from dominoes_env import DRAW, PASS, PRESETS, Rules
@@ -27,13 +29,35 @@ def test_presets():
         "partners": (4, 7, False, "rotate", "rivals", "no-score", True),
     }
     fields = ["players", "hand_size", "draw", "opening", "blocked_score", "blocked_tie", "teams"]
-    assert set(PRESETS) == set(table)
+    assert set(PRESETS) == {*table, "fives-2p", "fives-3p", "fives-4p", "cuban"}
     for name, row in table.items():
         expected = dict(zip(fields, row, strict=True))
         assert PRESETS[name] == Rules(**expected, target_score=100, max_pip=6)
         assert PRESETS[name].name == name
     assert Rules() == PRESETS["classic-duel"]
     assert Rules.preset("draw-3p", target_score=50).name == "custom"
+
+
+def test_presets_that_build_on_others():
+    fives = {"scoring": "fives", "spinner": True, "target_score": 150}
+    table = {f"fives-{n}p": Rules.preset(f"draw-{n}p", **fives) for n in (2, 3, 4)}
+    table["cuban"] = Rules.preset(
+        "partners", max_pip=9, hand_size=10, opening="winner", blocked_by="hand"
+    )
+    for name, rules in table.items():
+        assert (PRESETS[name], rules.name) == (rules, name)
+
+
+def test_fives_and_house_rules_come_last_and_are_off_by_default():
+    assert list(asdict(Rules()).items())[9:] == [
+        ("scoring", "rounds"),
+        ("spinner", False),
+        ("draw_limit", 0),
+        ("reserve", 0),
+        ("blocked_by", "side"),
+        ("all_pips", False),
+        ("capicua", 0),
+    ]
 
 
 # The first round's opening

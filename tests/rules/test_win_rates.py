@@ -24,6 +24,14 @@ EXPECTED = {
 }
 EXPECTED_MATCHES = 200_000
 MATCHES = 20_004  # the same number on each side, of two, three or four
+# The same from a plain-Python model, which played far fewer matches.
+ROUGHLY = {
+    "fives-2p": (91, 97, 74),
+    "fives-3p": (63, 75, 48),
+    "fives-4p": (51, 61, 37),
+    "cuban": (76, 86, 66),
+}
+ROUGH_MATCHES = 2400
 
 
 def win_rate(rules, bot, table, matches, seed):
@@ -37,7 +45,7 @@ def win_rate(rules, bot, table, matches, seed):
 
 
 @pytest.mark.parametrize(("bot", "table"), PAIRINGS)
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", EXPECTED)
 def test_win_rate(preset, bot, table):
     expected = EXPECTED[preset][PAIRINGS.index((bot, table))] / 100
     # Four standard errors of the difference, and the table's rounding: a correct build would
@@ -45,3 +53,12 @@ def test_win_rate(preset, bot, table):
     error = sqrt(expected * (1 - expected) * (1 / MATCHES + 1 / EXPECTED_MATCHES))
     found = win_rate(PRESETS[preset], bot, table, MATCHES, seed=0)
     assert found == pytest.approx(expected, abs=4 * error + 0.0005)
+
+
+@pytest.mark.parametrize(("bot", "table"), PAIRINGS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name not in EXPECTED])
+def test_rough_win_rate(preset, bot, table):
+    expected, matches = ROUGHLY[preset][PAIRINGS.index((bot, table))] / 100, 2 * ROUGH_MATCHES
+    error = sqrt(expected * (1 - expected) * (1 / matches + 1 / ROUGH_MATCHES))
+    found = win_rate(PRESETS[preset], bot, table, matches, seed=0)
+    assert found == pytest.approx(expected, abs=3 * error + 0.005)

@@ -1,6 +1,7 @@
 """The engine and the reference model side by side, and a short notation for deals and moves.
 
-A tile is two digits, such as `35`. A move is `draw`, `pass`, or a tile and an end: `35L`, `35R`.
+A tile is two digits, such as `35`. A move is `draw`, `pass`, or a tile and an end: `35L`, `35R`,
+and on a spinner `35U`, `35D`.
 """
 
 from dominoes_env import Deal, Game
@@ -28,7 +29,10 @@ class Twin:
             assert result.blocked is outcome.blocked
             assert result.opener == outcome.opener
             assert result.hands == tuple(map(in_order, outcome.hands))
-            assert result.line == tuple(outcome.line)
+            assert result.line == outcome.table.line
+            assert result.arms == (outcome.table.up, outcome.table.down)
+            assert result.spinner == outcome.table.spinner
+            assert result.play_points == tuple(outcome.play_points)
             assert result.history == tuple(outcome.history)
         self.check()
         return result
@@ -62,14 +66,18 @@ class Twin:
         assert view.round == model.round
         assert view.hand == in_order(model.hands[seat])
         assert view.ends == model.ends
-        assert view.line == tuple(model.line)
+        assert view.line == model.table.line
+        assert view.arms == (model.table.up, model.table.down)
+        assert view.spinner == model.table.spinner
+        assert view.count == (model.table.count if model.rules.scoring == "fives" else None)
+        assert view.play_points == tuple(model.play_points)
         assert view.hand_sizes == tuple(map(len, model.hands))
         assert view.boneyard_size == len(model.boneyard)
         assert view.scores == tuple(model.scores)
         assert view.legal_actions == tuple(legal)
         assert view.history == tuple(model.history)
         mask = view.action_mask()
-        assert mask.shape == (2 + 2 * len(model.tiles),)
+        assert mask.shape == ((112 if model.rules.spinner else 2) + 2 * len(model.tiles),)
         if model.winner is None:  # what a mask shows after the match is the environments' choice
             assert mask.nonzero()[0].tolist() == legal
 
@@ -85,7 +93,7 @@ def tiles(text):
 def moves(text):
     named = {"pass": reference.PASS, "draw": reference.DRAW}
     return [
-        named[word] if word in named else reference.play(*tiles(word[:2]), "LR".index(word[2]))
+        named[word] if word in named else reference.play(*tiles(word[:2]), "LRUD".index(word[2]))
         for word in text.split()
     ]
 
