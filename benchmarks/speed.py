@@ -59,6 +59,17 @@ def batches() -> None:
         row(name, f"{rate:,.0f}")
 
 
+def rule_sets() -> None:
+    jobs = {
+        name: workloads.every_seat(1024, 500_000, rules=name) for name in ("draw-2p", "fives-2p")
+    }
+    jobs |= {f"{name}, bare": workloads.random_matches(name) for name in jobs}
+    found = rates(jobs, REPEATS)
+    header("steps per second", "1,024 games, every seat", "the engine alone")
+    for name in ("draw-2p", "fives-2p"):
+        row(f"`{name}`", f"{found[name]:,.0f}", f"{found[f'{name}, bare']:,.0f}")
+
+
 def evaluation() -> None:
     with tempfile.TemporaryDirectory() as run:
         train(out=run, overrides={"steps": 500_000, "checkpoints": 1})
@@ -104,6 +115,7 @@ def growth() -> None:
 PARTS = {
     "peers": against_peers,
     "batches": batches,
+    "rules": rule_sets,
     "evaluation": evaluation,
     "start-up": start_up,
     "growth": growth,

@@ -21,10 +21,10 @@ from dominoes_training import arena
 ENV_ID = "dominoes_agents:Dominoes-v0"
 
 
-def random_matches() -> Workload:
+def random_matches(preset: str = "classic-4p") -> Workload:
     """Passes are counted, as steps, for this and for `dominoes_rounds` alike."""
     states = np.zeros(1, STATE)
-    states["table"] = empty_table(dominoes_env.PRESETS["classic-4p"])
+    states["table"] = empty_table(dominoes_env.PRESETS[preset])
     return lambda: play_randomly(states, random.getrandbits(63), 20_000, NO_DECKS)
 
 
@@ -58,9 +58,11 @@ def batched(size: int, decisions: int) -> Workload:
     return work
 
 
-def every_seat(size: int, steps: int, *, looking: bool = False) -> Workload:
+def every_seat(
+    size: int, steps: int, *, looking: bool = False, rules: str = "classic-duel"
+) -> Workload:
     """Like `batched`. With `looking`, it asks for `history()` and `hidden()` at every step."""
-    games, rng, actions = dominoes_env.batch(size), np.random.default_rng(0), []
+    games, rng, actions = dominoes_env.batch(size, rules), np.random.default_rng(0), []
     masks = games.reset(seed=0).action_mask
     for _ in range(steps // size):
         actions.append((masks * (1 + rng.random(masks.shape, np.float32))).argmax(1))

@@ -99,7 +99,7 @@ def _seat_bit(table: Table, seat: Seat, other: Seat) -> int:
 def _put_shape(table: Table, out: Array) -> None:
     keep_out_of_line()
     shape, numbers, count = table.shape, table.numbers, count_of(table.shape)
-    out[:] = 0.0
+    out[: 2 * numbers] = 0.0
     if shape & ARMS_OPEN:
         out[number_at(shape, UP)] = out[numbers + number_at(shape, DOWN)] = 1.0
     at = 2 * numbers
@@ -109,7 +109,8 @@ def _put_shape(table: Table, out: Array) -> None:
     out[at], out[at + 1] = spinner_at(shape, LEFT), spinner_at(shape, RIGHT)
     out[at + 2] = shape & SPINNER_TO_COME != 0
     out[at + 3] = count / (2 * ENDS * numbers)
-    out[at + 4 + count % 5] = 1.0
+    for remainder in range(5):
+        out[at + 4 + remainder] = count % 5 == remainder
 
 
 @kernel

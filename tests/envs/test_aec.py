@@ -38,12 +38,50 @@ def test_every_seat_gets_its_reward_exactly_once(preset, reward, episode):
         results = [result for action in actions if (result := game.step(action))]
         assert game.winner is not None if episode == "match" else len(results) == 1
         expected = np.zeros(rules.players)
-        for result in results if reward == "points" else results[-1:]:
-            if result.winner is not None:
-                won = np.arange(rules.players) % rules.sides == result.winner % rules.sides
-                amount = result.points / 100 if reward == "points" else 1
+        prizes = [(results[-1].winner, 1)]
+        if reward == "points":
+            prizes = [(result.winner, result.points / rules.target_score) for result in results]
+            for result in results:
+                plays = zip(result.history, result.play_points, strict=True)
+                prizes += [(seat, points / rules.target_score) for (seat, _), points in plays]
+        for winner, amount in prizes:
+            if winner is not None:
+                won = np.arange(rules.players) % rules.sides == winner % rules.sides
                 expected += np.where(won, amount, -amount * won.sum() / (~won).sum())
         assert totals == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("preset", ["fives-2p", "fives-4p"])
+def test_a_score_in_play_is_paid_on_the_step_that_makes_it(preset):
+    rules, env = PRESETS[preset], dominoes_env.env(preset, reward="points")
+    env.reset(seed=0)
+    game, in_play = Game(rules, seed=0), 0
+    while game.winner is None:
+        before, action = np.array(game.scores), game.legal_actions()[-1]
+        result = game.step(action)
+        env.step(action)
+        gains = (game.scores - before) / rules.target_score
+        expected = gains - (gains.sum() - gains) / (rules.players - 1)
+        assert list(env.rewards.values()) == pytest.approx(expected.tolist())
+        assert sum(env.rewards.values()) == pytest.approx(0)
+        in_play += result is None and gains.any()
+    assert in_play > 5
+
+
+def outcomes(game):
+    """The legal actions, told apart by their tile, the number covered and how that end lies."""
+    found = set()
+    for action in game.legal_actions():
+        view, parts = game.view(0), dominoes_env.Layout(game.rules).slices
+        if action <= dominoes_env.DRAW or view.ends is None:
+            found.add(action)
+            continue
+        (tile, end), vector = dominoes_env.decode_play(action), view.observation()
+        lie = ()
+        if "halves" in parts:
+            lie = vector[parts["halves"]][end], end < 2 and vector[parts["at_spinner"]][end]
+        found.add((tile, view.ends[end], *lie))
+    return found
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -53,9 +91,7 @@ def test_skip_forced_asks_only_for_real_choices_and_plays_the_same_game(preset):
     totals, actions = play_out(env)
     game, answers = Game(preset, seed=5), iter(actions)
     while game.winner is None:
-        legal, ends = game.legal_actions(), game.view(0).ends
-        forced = len(legal) == 1 or (len(legal) == 2 and ends and ends[0] == ends[1])
-        game.step(legal[0] if forced else next(answers))
+        game.step(game.legal_actions()[0] if len(outcomes(game)) == 1 else next(answers))
     assert next(answers, None) is None
     assert totals[game.winner] == 1
 

@@ -28,16 +28,23 @@ def test_the_named_slices_say_what_the_view_says_and_nothing_false(rules, seed):
         got, seats = parts(view), [(view.seat + k) % players for k in range(players)]
         laid = [(s, dominoes_env.decode_play(a)[0]) for s, a in view.history if a > DRAW]
         opener = view.history[0][0] if view.history else view.turn
+        ends = (*(view.ends or ()), -1, -1, -1, -1)
         expected = {
             "hand": [tile in view.hand for tile in tiles],
             "played": [(seat, tile) in laid for seat in seats for tile in tiles],
-            "ends": [n == end for end in view.ends or (-1, -1) for n in range(numbers)],
+            "ends": [n == end for end in ends[:2] for n in range(numbers)],
             "turn": [seat == view.turn for seat in seats],
             "opener": [seat == opener for seat in seats],
             "hand_sizes": [view.hand_sizes[seat] / len(tiles) for seat in seats],
             "scores": [view.scores[seat] / rules.target_score for seat in seats],
             "boneyard_size": [view.boneyard_size / len(tiles)],
         }
+        if "arms" in got:
+            expected["arms"] = [n == end for end in ends[2:4] for n in range(numbers)]
+            expected["spinner_to_come"] = [rules.spinner and view.spinner is None]
+        if view.count is not None:
+            expected["count"] = [view.count / (8 * numbers)]
+            expected["count_mod_5"] = np.arange(5) == view.count % 5
         for name, values in expected.items():
             assert np.allclose(got[name], values), name
         assert view.observation() in Layout(rules).space()
@@ -83,10 +90,11 @@ def test_what_a_play_gives_away():
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("max_pip", range(2, 10))
-def test_encoding_fills_the_vector_and_writes_nothing_past_it(players, max_pip):
-    rules = Rules(players=players, hand_size=1, max_pip=max_pip)
+@pytest.mark.parametrize("spinner", [False, True])
+def test_encoding_fills_the_vector_and_writes_nothing_past_it(players, max_pip, spinner):
+    rules = Rules(players=players, hand_size=1, max_pip=max_pip, spinner=spinner)
     size = Layout(rules).size
-    vectors, masks = np.full((1, size + 64), -7, np.float32), np.zeros((1, 112), np.int8)
+    vectors, masks = np.full((1, size + 64), -7, np.float32), np.zeros((1, 222), np.int8)
     observe_sights(sights_of(dominoes_env.Game(rules, seed=0).view(0)), vectors, masks)
     assert (vectors[0, :size] >= 0).all()
     assert (vectors[0, size:] == -7).all()

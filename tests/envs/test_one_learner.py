@@ -70,7 +70,9 @@ def test_it_is_the_seeds_game_and_pays_whoever_ends_it(preset, reward):
         rivals = (sum(game.scores[: rules.sides]) - mine) / (rules.sides - 1)
         by_win = 1 if won else -1 / (rules.sides - 1)
         assert (terminated, info["won"]) == (True, won)
-        assert total == pytest.approx(by_win if reward == "win" else (mine - rivals) / 100)
+        assert total == pytest.approx(
+            by_win if reward == "win" else (mine - rivals) / rules.target_score
+        )
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
@@ -190,8 +192,9 @@ def test_a_learner_without_a_choice_keeps_its_deal_and_its_reward():
 
 @pytest.mark.parametrize("episode", ["match", "round"])
 @pytest.mark.parametrize("reward", ["win", "points"])
-def test_a_forfeit_is_no_better_than_playing_on(reward, episode):
-    env = gymnasium.make(ID, rules="draw-3p", reward=reward, episode=episode, skip_forced=True)
+@pytest.mark.parametrize("rules", ["draw-3p", "fives-3p"])
+def test_a_forfeit_is_no_better_than_playing_on(rules, reward, episode):
+    env = gymnasium.make(ID, rules=rules, reward=reward, episode=episode, skip_forced=True)
     rng = np.random.default_rng(0)
     for seed in range(20):
         played, _ = play_out(env, env.reset(seed=seed)[1], rng)

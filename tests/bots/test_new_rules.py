@@ -1,0 +1,103 @@
+"""Bots, checkpoints and records under Fives, the spinner and the house rules."""
+
+import json
+from dataclasses import replace
+
+import gymnasium
+import pytest
+
+import dominoes_env
+from dominoes_agents import feature_names, load, move_features
+from dominoes_agents.bots.shipped import WEIGHTS
+from dominoes_env import PRESETS, InputError, Layout, Rules, RulesWarning, View, play_action
+from dominoes_training import arena, train
+from tests.playing import choices, positions
+from tests.trainer.test_train import SMALL
+
+FIVES = PRESETS["fives-2p"]
+NEVER_SCORES = Rules.preset("block-2p", max_pip=2, hand_size=1, scoring="fives", reserve=1)
+
+
+def test_layouts_tell_the_rules_that_need_more_apart():
+    muggins, house = replace(FIVES, spinner=False), Rules(draw_limit=1, reserve=2, capicua=25)
+    ids = [Layout(rules).id for rules in (house, muggins, FIVES, replace(FIVES, scoring="rounds"))]
+    assert ids == ["v1-2p-double6", "v2-2p-double6", *["v2-2p-double6-spinner"] * 2]
+
+
+def test_a_checkpoint_is_refused_another_layout_and_warns_of_other_scoring():
+    with pytest.raises(InputError, match=r"v1-2p-double6.*v2-2p-double6-spinner"):
+        load(WEIGHTS / "draw-2p.safetensors", FIVES)
+    with pytest.raises(InputError, match="layout"):
+        load("learned").act(choices(FIVES, 0)[0])
+    with pytest.warns(RulesWarning, match="scoring rounds instead of fives"):
+        load(WEIGHTS / "fives-2p.safetensors", replace(FIVES, scoring="rounds"))
+
+
+def test_the_networks_inputs_count_the_points_of_a_play():
+    column = feature_names(FIVES).index("shape.points")
+    for game in positions(FIVES, 0):
+        view = game.view(game.turn)
+        moves = move_features([view.observation()], [view.action_mask()], FIVES)
+        for action, row in zip(moves.actions, moves.features, strict=True):
+            after = game.copy()
+            points = (after.step(action) or after.view(0)).play_points[-1]
+            assert row[column] == pytest.approx(0.2 * points * (len(view.legal_actions) > 1))
+
+
+def test_search_takes_a_score_that_wins_the_match():
+    view = View.from_moves(FIVES, "50 54 53 11 22 33 12", "5-5", opener=1, scores=(140, 140))
+    values = load("search", FIVES).values(view)
+    assert values[play_action((0, 5), 0)] == values[play_action((0, 5), 1)] == 1
+    assert values[play_action((4, 5), 0)] < 0.95
+
+
+def test_typed_fives_positions_count_and_tell_equal_numbers_apart():
+    opening = "55, 05 left, 35 right, 25 up, 33 r, 45 down, 34 R"
+    view = View.from_moves(FIVES, "00 01 02 04", opening, opener=1)
+    assert (view.ends, view.count, view.scores) == ((0, 4, 2, 4), 10, (15, 20))
+    with pytest.raises(InputError, match=r"two ways.*right \(on 5\) or 2-5 up \(on 5\)"):
+        View.from_moves(FIVES, "00 01 02 04", "55 05L 35R 34R 45R 25", opener=1)
+    with pytest.raises(InputError, match="Seat 0 has scored 15 in these moves alone"):
+        View.from_moves(FIVES, "00 01 02 04", opening, opener=1, scores=(0, 20))
+    with pytest.raises(InputError, match="draw_limit is 1"):
+        View.from_moves(Rules(draw_limit=1), "00 01 02 04 11 12", "66 draw draw")
+
+
+@pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
+@pytest.mark.parametrize("method", ["ppo", "rollouts"])
+def test_training_learned_and_search_work_under_all_rules_at_once(tmp_path, method):
+    changes = {"spinner": True, "scoring": "fives", "draw": True, "draw_limit": 1, "reserve": 2}
+    rules = Rules.preset("cuban", **changes, all_pips=True, target_score=60)
+    settings = {"rules": rules, "method": method, "steps": 1024, "selection.matches": 4}
+    run = train(out=tmp_path / "run", overrides=SMALL | settings | {"start_from": "learned"})
+    arena.evaluate([run.path, "search:10"], "learned", matches=2, record=tmp_path / "games")
+    assert {record.rules for record in arena.read_records(tmp_path / "games")} == {rules}
+
+
+def test_files_name_a_new_rule_exactly_where_it_is_used(tmp_path):
+    """The first release refuses a rule that it does not know, so it never misreads these."""
+    arena.evaluate("smart", rules="cuban", matches=2, record=tmp_path / "games")
+    stored = json.loads((tmp_path / "games").read_text().splitlines()[0])["rules"]
+    assert stored.keys() - Rules().to_dict().keys() == {"blocked_by"}
+
+
+def step_on(games):
+    step = games.reset(seed=0)
+    for _ in range(100_000):
+        step = games.step(step.action_mask.argmax(1))
+
+
+@pytest.mark.parametrize(
+    "play",
+    [
+        lambda: arena.evaluate("smart", rules=NEVER_SCORES),
+        lambda: gymnasium.make(
+            "dominoes_agents:Dominoes-v0", rules=NEVER_SCORES, skip_forced=True
+        ).reset(),
+        lambda: dominoes_env.env(NEVER_SCORES, skip_forced=True).reset(),
+        lambda: step_on(dominoes_env.batch(1, NEVER_SCORES)),
+    ],
+)
+def test_a_match_in_which_nobody_can_score_is_an_error_everywhere(play):
+    with pytest.raises(InputError, match="Nobody has scored in 2,000 rounds"):
+        play()
