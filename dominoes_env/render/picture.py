@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dominoes_env.actions import Tile, action_name, decode_play
 from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.game import Game
+from dominoes_env.render.winding import SHORTEST_REACH, Placed, pinwheel, snake
 from dominoes_env.view import View
 
 WIDTH, HEIGHT = 960, 704  # multiples of 16, which video encoders take without resizing
@@ -19,6 +20,7 @@ _MARGIN = 20
 _HEADER = 48
 _SEAT_HEIGHT = 64
 _LABEL_WIDTH = 150
+_LARGEST_UNIT = 36  # pixels to half a tile
 _OVERSAMPLE = 4  # Pillow draws no smooth edges, so tiles are drawn large and shrunk
 
 _ROOM, _FELT, _PANEL, _BACK = "#0d1f1b", "#17604b", "#17302a", "#5d8277"
@@ -59,12 +61,17 @@ def _draw_header(image: Image.Image, view: View, winner: int | None) -> None:
         f"{view.rules.name}    Round {view.round + 1}    First to {view.rules.target_score}"
         f"    Boneyard {view.boneyard_size}"
     )
+    if view.count is not None:
+        facts += f"    Count {view.count}"
     news = ""
-    if winner is not None:
-        news = f"Seat {winner} wins the match"
-    elif view.history:
+    if view.history:
         seat, action = view.history[-1]
         news = f"Seat {seat}: {action_name(action)}"
+        if view.play_points[-1]:
+            news += f", scores {view.play_points[-1]}"
+    if winner is not None:
+        how = f"scores {view.play_points[-1]} and " if view.play_points[-1] else ""
+        news = f"Seat {winner} {how}wins the match"
     pen = ImageDraw.Draw(image)
     pen.text((_MARGIN, _HEADER / 2), facts, _IVORY, _font(18), "lm")
     pen.text((WIDTH - _MARGIN, _HEADER / 2), news, _GOLD, _font(18), "rm")
@@ -97,27 +104,32 @@ def _draw_line(image: Image.Image, view: View, top: int, bottom: int) -> None:
     ImageDraw.Draw(image).rounded_rectangle((_MARGIN, top, WIDTH - _MARGIN, bottom), 18, _FELT)
     if not view.line:
         return
-    # The first tile keeps its place on the track, so that a video does not jump at every play.
-    ends = [decode_play(action)[1] for _, action in view.history if action not in (PASS, DRAW)]
-    row = 24 if len(view.rules.tiles) <= 28 else 36
-    start = row // 2 - 2 * ends[1:].count(LEFT)
-    cells = [_track(start + half, row) for half in range(2 * len(view.line))]
-
-    high, low = min(y for _, y in cells), max(y for _, y in cells) + 1
-    unit = min((WIDTH - 4 * _MARGIN) // row, (bottom - top - _MARGIN) // (low - high))
-    left, up = (WIDTH - row * unit) // 2, (top + bottom - (high + low) * unit) // 2
-    for halves, one, other in zip(view.line, cells[::2], cells[1::2], strict=True):
-        first, second = halves if one < other else halves[::-1]
-        tile = _tile(first, second, unit, upright=one[0] == other[0])
-        x, y = min(one, other)
-        image.paste(tile, (left + x * unit, up + y * unit), tile)
+    unit, placed = _fit(view, WIDTH - 4 * _MARGIN, bottom - top - _MARGIN)
+    high, low = _extent(placed)
+    up = (top + bottom - (high + low) * unit) // 2
+    for x, y, upright, halves in placed:
+        tile = _tile(*halves, unit, upright=upright)
+        image.paste(tile, (int(WIDTH // 2 + x * unit), int(up + y * unit)), tile)
 
 
-def _track(place: int, row: int) -> tuple[int, int]:
-    """Square `place` of an endless snake: `row` squares across, two down, and back again."""
-    lap, along = divmod(place, row + 2)
-    x = min(along, row - 1)
-    return (row - 1 - x if lap % 2 else x), 3 * lap + along - x
+def _fit(view: View, width: int, height: int) -> tuple[int, list[Placed]]:
+    """The pixels to half a tile, as many as the area allows, and where the tiles then lie."""
+    if view.spinner is None:
+        ends = [decode_play(action)[1] for _, action in view.history if action not in (PASS, DRAW)]
+        row = 24 if len(view.rules.tiles) <= 28 else 36
+        placed = snake(view.line, ends[1:].count(LEFT), row)
+        high, low = _extent(placed)
+        return min(width // row, int(height / (low - high))), placed
+    for unit in range(min(_LARGEST_UNIT, width // (2 * SHORTEST_REACH)), 0, -1):
+        placed = pinwheel(view.line, view.arms, view.spinner, width / unit / 2)
+        high, low = _extent(placed)
+        if (low - high) * unit <= height:
+            break
+    return unit, placed
+
+
+def _extent(placed: Sequence[Placed]) -> tuple[float, float]:
+    return min(tile.y for tile in placed), max(tile.bottom for tile in placed)
 
 
 @lru_cache(maxsize=1024)

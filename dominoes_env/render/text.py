@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from dominoes_env.actions import Tile, action_name
+from dominoes_env.actions import END_NAMES, Tile, action_name, tile_name
 from dominoes_env.view import View
 
 _WIDTH = 80
@@ -17,15 +17,32 @@ def describe(view: View, hands: Sequence[Sequence[Tile]], winner: int | None) ->
         f"boneyard {view.boneyard_size}",
         _tiles("line", view.line),
     ]
+    if view.spinner is not None and len(view.ends or ()) > 2:
+        rows += [
+            _tiles(f"{name:<4}", arm) for name, arm in zip(END_NAMES[2:], view.arms, strict=True)
+        ]
+    if view.ends and (rules.spinner or view.count is not None):
+        rows.append(_ends(view, view.ends))
     for seat, hand in enumerate(hands):
         mark = ">" if seat == view.turn and view.legal_actions else " "
         rows.append(_tiles(f"{mark} seat {seat} {view.scores[seat]:>5} pts", hand))
     if view.history:
         seat, action = view.history[-1]
-        rows.append(f"last: seat {seat}, {action_name(action)}")
+        scored = f", scores {view.play_points[-1]}" if view.play_points[-1] else ""
+        rows.append(f"last: seat {seat}, {action_name(action)}{scored}")
     if winner is not None:
         rows.append(f"seat {winner} wins the match")
     return "\n".join(rows)
+
+
+def _ends(view: View, ends: Sequence[int]) -> str:
+    """Such as "ends  left 0, right 3, up 2, down 5; spinner 5-5; count 5"."""
+    facts = [", ".join(f"{name} {number}" for name, number in zip(END_NAMES, ends, strict=False))]
+    if view.spinner is not None:
+        facts.append(f"spinner {tile_name(view.spinner)}")
+    if view.count is not None:
+        facts.append(f"count {view.count}")
+    return f"ends  {'; '.join(facts)}"
 
 
 def _tiles(label: str, tiles: Sequence[Tile]) -> str:

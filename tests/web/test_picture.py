@@ -1,5 +1,7 @@
 """The image behind `render_mode="rgb_array"`."""
 
+from itertools import chain
+
 import gymnasium
 import numpy as np
 import pytest
@@ -26,8 +28,18 @@ def count_pips(image):
         Rules(max_pip=2, hand_size=2, target_score=1),
         Rules(max_pip=9, players=4, hand_size=13, target_score=1),
         Rules(max_pip=9, hand_size=27, target_score=1),
+        Rules(spinner=True, target_score=1),
+        Rules(spinner=True, max_pip=9, players=4, hand_size=13, target_score=1),
     ],
-    ids=["duel", "partners", "double-two", "double-nine", "double-nine-duel"],
+    ids=[
+        "duel",
+        "partners",
+        "double-two",
+        "double-nine",
+        "double-nine-duel",
+        "spinner",
+        "double-nine-spinner",
+    ],
 )
 def test_every_pip_in_play_is_in_the_picture(rules):
     game, moves = Game(rules, seed=1), 0
@@ -35,7 +47,7 @@ def test_every_pip_in_play_is_in_the_picture(rules):
         if moves % 12 == 0 or game.winner is not None:
             image = draw_game(game)
             assert (image.shape, image.dtype) == ((HEIGHT, WIDTH, 3), np.uint8)
-            shown = [*game.view(0).line, *(tile for hand in game.hands for tile in hand)]
+            shown = chain(game.view(0).line, *game.view(0).arms, *game.hands)
             assert count_pips(image) == sum(map(sum, shown))
         if game.winner is not None:
             break

@@ -23,6 +23,7 @@ first_move = FirstMove()
 @pytest.mark.usefixtures("lobby")  # which has compiled the bots
 def test_it_serves_the_agents_given_and_stops_cleanly(request):
     command = ["play", f"{__name__}:first_move", "master", "--port", "0", "--no-browser"]
+    command += ["--rules", "tiny", "--rules", "configs/rules/double-nine.toml"]
     with subprocess.Popen(
         [sys.executable, "-m", "dominoes_training", *command],
         cwd=request.config.rootpath,
@@ -36,7 +37,7 @@ def test_it_serves_the_agents_given_and_stops_cleanly(request):
             address = process.stdout.readline().split()[4]
             assert address.startswith("http://127.0.0.1:")
             with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
-                agents = client.get("/api/options").json()["agents"]
+                options = client.get("/api/options").json()
                 setup = {"preset": "block-2p", "target": 9, "bots": ["guest-1"] * 2, "watch": True}
                 match = client.post("/api/matches", json=setup).json()["id"]
                 frame = client.post(f"/api/matches/{match}/advance", json={"position": 0}).json()
@@ -44,6 +45,8 @@ def test_it_serves_the_agents_given_and_stops_cleanly(request):
             _, errors = process.communicate(timeout=60)
         finally:
             process.kill()
+    agents, games = options["agents"], options["games"].values()
+    assert [game["title"] for game in games if game["requested"]] == ["tiny", "double-nine"]
     assert [agent["id"] for agent in agents][4:] == ["search", "guest-1"]
     assert "first_move" in agents[-1]["label"]
     assert len(frame["line"]) == 1
@@ -64,6 +67,22 @@ def test_an_impossible_port_is_refused():
 def test_an_unknown_agent_stops_it_before_it_serves():
     with pytest.raises(InputError, match="Did you mean 'master'"):
         play(["mastre"], port=0, no_browser=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (None, "house.toml"),
+        ("hand_size = ", "house.toml"),
+        ("spiner = true", "Did you mean 'spinner'"),
+    ],
+)
+def test_bad_rules_stop_it_before_it_serves(tmp_path, text, words):
+    path = tmp_path / "house.toml"
+    if text:
+        path.write_text(text)
+    with pytest.raises(InputError, match=words):
+        play(rules=[str(path)], port=0, no_browser=True)
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):

@@ -11,9 +11,21 @@ from playwright.sync_api import expect
 from dominoes_agents import load
 from dominoes_env import Rules, play_action
 from dominoes_env.record_files import read_records
+from dominoes_env.render.winding import Placed
+from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
-from tests.web.arranged import biggest_hand, choice, dealt, finished, long_line
+from dominoes_training.web.roster import Roster
+from tests.web.arranged import (
+    biggest_hand,
+    choice,
+    dealt,
+    finished,
+    four_ends,
+    long_line,
+    spinner_tables,
+)
 from tests.web.conftest import serving
+from tests.web.geometry import check_arms
 from tests.web.visitor import names
 
 SAMPLE = Path(__file__).parents[1] / "data" / "browser-record-v1.json"
@@ -133,6 +145,73 @@ def test_the_ends_that_a_tile_fits_light_up_and_one_is_picked(visit, key, end):
         page.get_by_role("button", name="Left end, showing 6").tap()
     person.settle(4)
     assert match.position(4).next_action == play_action((4, 6), end)
+
+
+def test_a_whole_match_of_fives_shows_the_count_and_every_arm(visit):
+    person = visit()
+    page = person.page
+    page.get_by_role("radio", name="Fives").check()
+    expect(page.get_by_label("Target score")).to_have_value("150")
+    person.start("Fives", target=50)
+    match, ends = person.match, set()
+
+    def act(turn):
+        if turn["state"] == "your-turn":
+            view = match.game.view(0)
+            assert person.tiles("#line") == names([*view.line, *view.arms[0], *view.arms[1]])
+            assert page.locator("#facts b").last.inner_text() == str(view.count)
+            ends.add(len(view.ends or ()))
+        person.by_mouse(turn)
+
+    person.play_until("match-over", act)
+    assert 4 in ends
+    expect(page.locator("#result h2")).to_contain_text("the match")
+    expect(page.locator("#near .score")).to_have_text(f"score {match.game.scores[0]}")
+    assert person.saved["totals"] == totals_of(match.record())
+
+
+def test_keys_taps_and_drags_reach_the_spinners_ends(visit):
+    person = visit(width=360, has_touch=True)
+    page = person.page
+
+    def by_key(end):
+        person.tile("3-5").click()
+        expect(page.get_by_role("status")).to_have_text("3-5 fits 3 ends. Pick one: R, U or D.")
+        page.keyboard.press(end[0])
+
+    def by_tap(end):
+        page.get_by_role("button", name="3-5, fits right, up or down").tap()
+        page.get_by_role("button", name=f"{end} end, showing 5").tap()
+
+    def by_drag(end):
+        person.drag("3-5", f"#end-{end}")
+
+    for way in (by_key, by_tap, by_drag):
+        for number, end in [(2, "up"), (3, "down")]:
+            person.sit_at(match := four_ends())
+            way(end)
+            person.settle(4)
+            assert match.position(4).next_action == play_action((3, 5), number)
+
+
+def test_a_score_is_shown_as_it_is_made(visit):
+    person = visit()
+    match = dealt("55 14 11", "05 23 12", preset="fives-2p")
+    person.sit_at(match)
+    person.tile("5-5").click()
+    person.settle(0)
+    expect(person.page.get_by_role("status")).to_contain_text("Nova played 0-5 for 10 points.")
+    expect(person.page.locator(".scored")).to_have_text(["just scored +10"] * 2)
+
+
+def test_rules_from_a_file_come_first_and_their_name_stays_text(visit, tmp_path):
+    (path := tmp_path / "<img src=x>.toml").write_text("max_pip = 9\ntarget_score = 35")
+    with serving(Lobby(Roster(games=offers([str(path)])))) as address:
+        page = visit(address).page
+        expect(page.get_by_role("radio", name="<img src=x>")).to_be_checked()
+        expect(page.locator("img")).to_have_count(0)
+        page.click("#deal")
+        expect(page.locator("#facts")).to_have_text("Round 1 Target 35 Boneyard 41")
 
 
 def test_the_hint_gives_searchs_move_and_its_estimates(visit):
@@ -275,6 +354,9 @@ def test_nothing_overlaps_or_is_cut_off(visit):
         biggest_hand(),
         long_line(Rules.preset("draw-2p"), 27),
         long_line(Rules(max_pip=7, players=4, hand_size=9), 28),
+        long_line(Rules.preset("fives-4p"), 12),
+        long_line(Rules.preset("cuban"), 30),
+        four_ends(),
         finished("partners"),
     ]
 
@@ -318,3 +400,32 @@ def test_a_full_line_winds_without_crossing_itself_wherever_it_was_opened(visit)
                 gap = max(x2 - x - w, x - x2 - w2, y2 - y - h, y - y2 - h2)
                 assert gap > -0.01
                 assert apart or gap < 0.01, "neighbours touch"
+
+
+def test_four_arms_wind_without_crossing(visit):
+    views = spinner_tables()
+    frames = [
+        {
+            "line": view.line,
+            "spinner": view.spinner,
+            "arms": {"up": view.arms[0], "down": view.arms[1]},
+            "ends": dict(zip(["left", "right", "up", "down"], view.ends, strict=False)),
+            "crosswise": True,
+        }
+        for view in views
+    ]
+    wind_all = """async ([frames, size]) => {
+      const { wind } = await import("/js/winding.js");
+      return JSON.stringify(JSON.parse(frames).map((frame) => wind(frame, ...size)));
+    }"""
+    page = visit().page
+    for width, height in [(322, 170), (322, 400), (1190, 340)]:
+        layouts = json.loads(page.evaluate(wind_all, [json.dumps(frames), [width, height]]))
+        for view, layout in zip(views, layouts, strict=True):
+            unit = layout["unit"]
+            placed = [
+                Placed(tile["left"] / unit, tile["top"] / unit, tile["upright"], tile["halves"])
+                for tile in [*layout["tiles"], *layout["ends"].values()]
+            ]
+            assert len(layout["ends"]) == len(view.ends)
+            check_arms(view, placed, (0, 0, width / unit, height / unit))

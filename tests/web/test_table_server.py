@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -46,7 +47,10 @@ def test_no_reply_in_a_live_round_holds_a_hidden_tile_or_the_seed(client, lobby,
         text = json.dumps(frame)
         pairs = {tuple(sorted(map(int, pair))) for pair in re.findall(r"\[(\d), (\d)\]", text)}
         view = game.view(0)
-        assert pairs == {*view.hand, *(tuple(sorted(tile)) for tile in view.line)}
+        assert pairs == {
+            *view.hand,
+            *(tuple(sorted(tile)) for tile in chain(view.line, *view.arms)),
+        }
         assert str(game.seed) not in text
         frame = go_on(client, frame)
     assert all(len(seat["hand"]) == seat["size"] for seat in frame["seats"])
@@ -194,7 +198,7 @@ def test_the_daily_deals_depend_on_the_date_and_the_preset_alone(client, lobby):
     assert game(daily=None).deal != game(daily=None).deal
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if PRESETS[name].scoring == "rounds"])
 def test_the_sum_shown_is_the_engines_score(preset):
     for seed in range(3):
         match = seated(Game(preset, seed=seed))

@@ -14,7 +14,7 @@ SETTLED = """after => {
   return JSON.stringify({
     state,
     position: Number(position),
-    tiles: tiles.map((tile) => [tile.dataset.tile, tile.ariaLabel.includes("left or right")]),
+    tiles: tiles.map((tile) => [tile.dataset.tile, tile.ariaLabel.includes(" or ")]),
     forced: ["draw", "pass"].find((id) => !document.getElementById(id).disabled) ?? null,
   });
 }"""
@@ -84,7 +84,7 @@ class Visitor:
         name, both = turn["tiles"][-1]
         self.tile(name).click()
         if both:
-            self.page.click("#end-right")
+            self.page.locator(".end:enabled").last.click()
 
     def drag(self, name, target):
         self.tile(name).hover()

@@ -15,6 +15,14 @@ def play(
             help="More opponents to offer: checkpoints, run folders or module:attribute.",
         ),
     ] = None,
+    rules: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--rules",
+            metavar="RULES",
+            help="More rules to offer: a TOML file, a shipped file's name or a preset. Repeatable.",
+        ),
+    ] = None,
     port: Annotated[int, typer.Option(metavar="N", help="0 takes any free port.")] = 8628,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
@@ -27,13 +35,15 @@ def play(
 
     import webbrowser
 
+    from dominoes_training.web.games import offers
     from dominoes_training.web.lobby import Lobby
     from dominoes_training.web.roster import Roster
     from dominoes_training.web.server import HOST, create_server, listen
 
+    games = offers(rules or ())
     with listen(port) as listener:
         typer.echo("Getting the bots ready.", err=True)
-        roster = Roster(agents or ())
+        roster = Roster(agents or (), games)
         roster.warm_up()
         server = create_server(Lobby(roster))
         address = f"http://{HOST}:{listener.getsockname()[1]}/"

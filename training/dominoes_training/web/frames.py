@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dominoes_env import DRAW, PASS, decode_play
+from dominoes_env import DRAW, PASS, Rules, decode_play
 from dominoes_env.actions import END_NAMES
 from dominoes_training.web.match import HUMAN, LiveMatch, Position
 from dominoes_training.web.summary import summarise
@@ -15,10 +15,13 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
     """What the person's seat sees, with every hand if `open_hands` or the round has ended."""
     game, result, rules = position.game, position.result, position.game.rules
     view = game.view(HUMAN)
-    line, history = (result.line, result.history) if result else (view.line, view.history)
+    table = result or view  # the view is of the moment before a round's last move
     shown = result.hands if result else game.hands if open_hands else None
     hands = dict(enumerate(shown)) if shown else {HUMAN: view.hand}
-    moves = [{"seat": seat, **move(action)} for seat, action in history]
+    moves = [
+        {"seat": seat, **move(action), "points": points}
+        for (seat, action), points in zip(table.history, table.play_points, strict=True)
+    ]
     plays = [played for played in moves if played["kind"] == "play"]
     final = match.over and position.number == match.latest
     return {
@@ -42,13 +45,22 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
             }
             for seat, player in enumerate(match.players)
         ],
-        "line": line,
+        "line": table.line,
+        "arms": dict(zip(END_NAMES[2:], table.arms, strict=True)),
+        "spinner": table.spinner,
+        "ends": {} if result else dict(zip(END_NAMES, view.ends or (), strict=False)),
+        "count": None if result else view.count,
         "first": sum(played["end"] == "left" for played in plays[1:]),  # the opening tile's index
-        "crosswise": rules.opening != "highest-double",  # only the classic game lays doubles flat
+        "crosswise": _crosswise(rules),
         "moves": moves,
         "legal": [] if result or open_hands else [move(action) for action in view.legal_actions],
         "result": summarise(match, position, result, final=final) if result else None,
     }
+
+
+def _crosswise(rules: Rules) -> bool:
+    """Only the classic game lays doubles flat, and only while it is all the same to the play."""
+    return rules.opening != "highest-double" or rules.spinner or rules.scoring == "fives"
 
 
 def move(action: int) -> Json:

@@ -2,17 +2,19 @@
 
 import datetime
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from secrets import token_hex, token_urlsafe
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from dominoes_env import PRESETS, Game, InputError, Rules
+from dominoes_env import Game, InputError
 from dominoes_env.inputs import pick
 from dominoes_env.record_files import parse_records
+from dominoes_training.web.games import about
+from dominoes_training.web.labels import shorten
 from dominoes_training.web.match import LiveMatch, Player
-from dominoes_training.web.roster import Roster, shorten
+from dominoes_training.web.roster import Roster
 
 MAX_MATCHES = 64
 BOT_LABELS = ("Nova", "Rex", "Ivy", "Echo")  # the fourth sits only when bots fill the table
@@ -27,7 +29,7 @@ class Setup(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    preset: str
+    preset: str  # the id of a game on offer
     target: int = Field(strict=True)
     bots: list[str]  # roster ids in seat order
     watch: bool = False  # bots take every seat
@@ -41,8 +43,17 @@ class Lobby:
 
     def options(self) -> dict[str, Any]:
         """What the start screen offers."""
+        games = self.roster.games.values()
         return {
-            "presets": [{"id": name, **rules.to_dict()} for name, rules in PRESETS.items()],
+            "presets": [{"id": game.id, **game.rules.to_dict()} for game in games],
+            "games": {
+                game.id: {
+                    "title": game.title,
+                    "about": about(game.rules),
+                    "requested": game.requested,
+                }
+                for game in games
+            },
             "agents": [
                 {key: asdict(entry)[key] for key in ("id", "label", "presets", "untrained")}
                 for entry in self.roster.entries.values()
@@ -52,8 +63,8 @@ class Lobby:
 
     def start(self, setup: Setup) -> str:
         """Deal a match and return its id."""
-        preset = pick("preset", setup.preset, PRESETS)
-        rules = Rules.preset(preset, target_score=setup.target)
+        preset = pick("preset", setup.preset, self.roster.games)
+        rules = replace(self.roster.games[preset].rules, target_score=setup.target)
         players = [] if setup.watch else [Player("You", "", "human")]
         if len(setup.bots) != (wanted := rules.players - len(players)):
             raise InputError(f"This match needs {wanted} bot(s), not {len(setup.bots)}.")

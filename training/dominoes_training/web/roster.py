@@ -5,7 +5,7 @@ read or a module imported.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dominoes_agents import Agent, load
@@ -14,8 +14,8 @@ from dominoes_agents.bots.specs import NAMES
 from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
 from dominoes_env.errors import unknown
 from dominoes_env.inputs import fold
-
-MAX_LABEL = 20
+from dominoes_training.web.games import Offer, offers
+from dominoes_training.web.labels import shorten
 
 
 @dataclass
@@ -26,18 +26,19 @@ class Entry:
     spec: str
     name: str = ""  # as match records give it
     label: str = ""  # as the page shows it
-    presets: list[str] = field(default_factory=list)  # those that it can play
+    presets: list[str] = field(default_factory=list)  # the ids of the games that it can play
     untrained: list[str] = field(default_factory=list)  # of those, ones it was not trained on
 
 
 class Roster:
-    """The built-in agents, then those named on the command line."""
+    """The built-in agents, then those named on the command line, and the games they play."""
 
-    def __init__(self, specs: Sequence[str] = ()) -> None:
-        self.entries = {name: _try_out(name, name) for name in NAMES}
+    def __init__(self, specs: Sequence[str] = (), games: Mapping[str, Offer] | None = None) -> None:
+        self.games = games or offers()
+        self.entries = {name: _try_out(name, name, self.games) for name in NAMES}
         guests = [spec for spec in dict.fromkeys(specs) if fold(spec) not in NAMES]
         for number, spec in enumerate(guests, start=1):
-            entry = _try_out(f"guest-{number}", spec)
+            entry = _try_out(f"guest-{number}", spec, self.games)
             if any(entry.label == other.label for other in self.entries.values()):
                 entry.label += f" ({number})"
             self.entries[entry.id] = entry
@@ -74,26 +75,20 @@ class Roster:
             pass  # dealing the next round has a kernel of its own
 
 
-def shorten(name: str) -> str:
-    """A name that fits the page. Paths differ at their ends, so the start goes."""
-    name = "".join(filter(str.isprintable, name)).removesuffix(".safetensors")
-    return name if len(name) <= MAX_LABEL else f"…{name[1 - MAX_LABEL :]}"
-
-
-def _try_out(agent_id: str, spec: str) -> Entry:
-    """Load `spec` under every preset. If it plays none, say why it failed under the first."""
+def _try_out(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
+    """Load `spec` for every game. If it plays none, say why it failed under the first."""
     entry = Entry(agent_id, spec)
     errors = []
-    for preset, rules in PRESETS.items():
+    for game in games.values():
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                entry.name = load(spec, rules).name
+                entry.name = load(spec, game.rules).name
             except InputError as error:
                 errors.append(error)
                 continue
-        entry.presets.append(preset)
+        entry.presets.append(game.id)
         if any(issubclass(warning.category, RulesWarning) for warning in caught):
-            entry.untrained.append(preset)
+            entry.untrained.append(game.id)
     if not entry.presets:
         raise errors[0]
     entry.label = spec.capitalize() if spec in NAMES else shorten(entry.name)

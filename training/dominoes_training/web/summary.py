@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from dominoes_env import RoundResult
+from dominoes_env import RoundResult, Rules, decode_play
+from dominoes_env.actions import tile_name
+from dominoes_env.render.points import arithmetic, points
 from dominoes_training.web.match import LiveMatch, Position
 
 
@@ -31,23 +33,42 @@ def summarise(
     verb = "win" if rules.teams or (match.human and side == 0) else "wins"
     won_match = final and match.game.winner is not None
 
-    terms = " + ".join(f"{pips} ({labels[seat]})" for seat, pips in reckoning.added.items())
-    if reckoning.taken_off is not None:
-        terms += f" \N{MINUS SIGN} {reckoning.taken_off} ({winners})"
-    if not result.blocked:
-        reason = f"Domino! {labels[result.winner]} played the last tile."
+    if reckoning.in_play:
+        tile, _ = decode_play(result.history[-1][1])
+        reason = f"{labels[result.winner]} reached the target by playing {tile_name(tile)}."
+        total = f"{points(result.play_points[-1])} in play"
     else:
-        reason = f"Blocked. {winners} held the fewest pips ({fewest})."
-        if reckoning.level:
-            reason = (
-                f"Blocked, and level on the fewest pips ({fewest}). "
-                "The tie goes to fewer tiles, then to the first seat from the leader."
-            )
+        reason = _reason(rules, result, labels[result.winner], winners)
+        total = arithmetic(result, labels, winners)
     return {
         "side": side,
         "points": result.points,
         "match": won_match,
         "headline": f"{winners} {verb} the {'match' if won_match else 'round'}",
         "reason": reason,
-        "sum": f"{terms} = {result.points} point{'' if result.points == 1 else 's'}",
+        "sum": total,
     }
+
+
+def _reason(rules: Rules, result: RoundResult, winner: str, winners: str) -> str:
+    """Why a round that was played out went to the seat called `winner`."""
+    reckoning = result.reckoning
+    assert reckoning is not None
+    fewest = reckoning.fewest
+    if not result.blocked:
+        scored = f" and scored {result.play_points[-1]}" if result.play_points[-1] else ""
+        reason = f"Domino! {winner} played the last tile{scored}."
+        if reckoning.bonus:
+            reason += " It showed both open numbers."
+    elif reckoning.level:
+        reason = (
+            f"Blocked, and level on the fewest pips ({fewest}). "
+            "The tie goes to fewer tiles, then to the first seat from the leader."
+        )
+    elif rules.teams and rules.blocked_by == "hand":
+        reason = f"Blocked. {winner} held the lightest single hand ({fewest})."
+    else:
+        reason = f"Blocked. {winners} held the fewest pips ({fewest})."
+    if rules.all_pips:
+        reason += " Every hand counts, on the winning side too."
+    return reason

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from dominoes_env import RoundResult, action_name
+from dominoes_env import RoundResult, Rules, action_name
 from dominoes_env.actions import Tile, tile_name
 from dominoes_env.records import MatchRecord
+from dominoes_env.render.points import arithmetic
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.playback import Move
 
@@ -14,23 +15,28 @@ def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
     names = [f"seat {seat} ({printable(name)})" for seat, name in enumerate(record.players)]
     yield f"{record.rules.name} to {record.rules.target_score}: {', '.join(names)}"
     winner = None
+    width = 7 if record.rules.spinner else 4  # of the column of ends
     for move in moves:
         view, winner = move.view, move.winner
         if not view.history:
             yield f"\nRound {view.round + 1}"
             for seat, hand in enumerate(record.rounds[view.round].deal.hands):
                 yield f"  seat {seat} is dealt {_tiles(sorted(hand, key=record.rules.tiles.index))}"
-            yield "  move  seat  ends  action     from the hand"
+            yield f"  move  seat  {'ends':<{width}}  action     from the hand"
         ends = " ".join(map(str, view.ends)) if view.ends else "-"
         yield (
-            f"  {len(view.history) + 1:>4}  {view.seat:>4}  {ends:<4}  "
+            f"  {len(view.history) + 1:>4}  {view.seat:>4}  {ends:<{width}}  "
             f"{action_name(move.action):<9}  {_tiles(view.hand)}"
         )
+        indent = " " * (16 + width)
+        if scored := _scored(move):
+            yield f"{indent}scores {scored}"
         if move.probabilities and len(view.legal_actions) > 1:
             ranked = sorted(move.probabilities.items(), key=lambda pair: -pair[1])
-            yield f"{'':20}agent: " + ", ".join(f"{action_name(a)} {p:.0%}" for a, p in ranked)
+            yield f"{indent}agent: " + ", ".join(f"{action_name(a)} {p:.0%}" for a, p in ranked)
         if move.result:
             yield f"  {_ending(move.result)} Scores: {', '.join(map(str, move.scores))}."
+            yield from _working(move.result, record.rules)
     if winner is None:
         yield "\nThe record stops before the end of the match."
     else:
@@ -42,7 +48,26 @@ def _tiles(tiles: Iterable[Tile]) -> str:
     return " ".join(map(tile_name, tiles))
 
 
+def _scored(move: Move) -> int:
+    """What the action scored in play."""
+    if move.result:
+        return move.result.play_points[-1]
+    return move.scores[move.view.seat] - move.view.scores[move.view.seat]
+
+
+def _working(result: RoundResult, rules: Rules) -> Iterator[str]:
+    """The sum behind a round's points, under rules that make it more than the losers' pips."""
+    involved = (
+        rules.scoring == "fives" or rules.blocked_by == "hand" or rules.all_pips or rules.capicua
+    )
+    if involved and result.reckoning and result.reckoning.added:
+        seats = [f"seat {seat}" for seat in range(rules.players)]
+        yield f"  Pips: {arithmetic(result, seats, 'own', minus='-')}."
+
+
 def _ending(result: RoundResult) -> str:
+    if result.reckoning and result.reckoning.in_play:
+        return f"Seat {result.winner} reaches the target in play."
     how = "Blocked" if result.blocked else "Domino"
     if result.winner is None:
         return f"{how} and tied: nobody scores."

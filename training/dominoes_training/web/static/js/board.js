@@ -1,11 +1,11 @@
-// The line on the felt, and the markers of its two ends.
+// The tiles on the felt, and the markers of the open ends.
 
 import { $, h } from "./dom.js";
 import { animated } from "./pace.js";
 import { face, tileName } from "./tile.js";
 import { wind } from "./winding.js";
 
-export const ENDS = { left: $("end-left"), right: $("end-right") };
+export const ENDS = { left: $("end-left"), right: $("end-right"), up: $("end-up"), down: $("end-down") };
 
 const laid = new Map(); // tile name -> element
 let current = null;
@@ -28,13 +28,34 @@ function arrange() {
     element.dataset.pose = pose;
     put(element, place);
   }
-  for (const [end, marker] of Object.entries(ENDS)) put(marker, ends[end]);
+  for (const [end, place] of Object.entries(ends)) put(ENDS[end], place);
 }
 
-/** Show the frame's line. The newest tile slides in from the rectangle `origin`, if given. */
+function describe({ line, arms, spinner }) {
+  const spoken = (tiles) => tiles.map((halves) => halves.join("-")).join(", ");
+  const branches = Object.entries(arms).filter(([, tiles]) => tiles.length);
+  return [
+    `The line, from its left end to its right: ${spoken(line) || "empty"}`,
+    ...(spinner ? [`The spinner is ${tileName(spinner)}`] : []),
+    ...branches.map(([end, tiles]) => `From the spinner ${end}: ${spoken(tiles)}`),
+  ].join(". ");
+}
+
+function markEnds({ line, ends }) {
+  for (const [end, marker] of Object.entries(ENDS)) {
+    const name = end[0].toUpperCase() + end.slice(1);
+    marker.hidden = !(end in ends);
+    marker.textContent = name[0];
+    marker.ariaLabel = `${name} end, showing ${ends[end]}`;
+  }
+  if (!line.length) Object.assign(ENDS.left, { hidden: false, textContent: "", ariaLabel: "Open the line" });
+  $("arm-keys").hidden = ENDS.up.hidden;
+}
+
+/** Show the frame's tiles. The newest tile slides in from the rectangle `origin`, if given. */
 export function drawBoard(frame, origin) {
-  const { line, moves, result } = frame;
-  const names = line.map(tileName);
+  const { line, arms, spinner, moves } = frame;
+  const names = [...line, ...arms.up, ...arms.down].map(tileName);
   const play = moves.findLast((move) => move.kind === "play");
   const newest = play && tileName(play.tile);
   const arriving = newest && !laid.has(newest);
@@ -47,18 +68,14 @@ export function drawBoard(frame, origin) {
   for (const name of names) {
     if (!laid.has(name)) laid.set(name, h("span", { class: "tile", "data-tile": name }));
     laid.get(name).classList.toggle("newest", name === newest);
+    laid.get(name).classList.toggle("spinner", Boolean(spinner) && name === tileName(spinner));
   }
   current = frame;
   arrange();
   $("line").append(...[...laid.values()].filter((element) => !element.isConnected));
 
-  const spoken = line.map((halves) => halves.join("-")).join(", ");
-  $("line").ariaLabel = `The line, from its left end to its right: ${spoken || "empty"}`;
-  ENDS.left.hidden = Boolean(result);
-  ENDS.right.hidden = Boolean(result) || !line.length;
-  ENDS.left.textContent = line.length ? "L" : "";
-  ENDS.left.ariaLabel = line.length ? `Left end, showing ${line[0][0]}` : "Open the line";
-  ENDS.right.ariaLabel = `Right end, showing ${line.at(-1)?.[1]}`;
+  $("line").ariaLabel = describe(frame);
+  markEnds(frame);
   if (arriving && origin && animated()) slide(laid.get(newest), origin);
 }
 

@@ -5,6 +5,10 @@ import { $, bindKeys } from "./dom.js";
 import { bindDrag } from "./drag.js";
 import { playsOf } from "./hand.js";
 import { say } from "./scene.js";
+import { either } from "./words.js";
+
+const PLACES = { left: "on the left", right: "on the right", up: "up", down: "down" };
+const letters = (plays) => either(plays.map(({ end }) => end[0].toUpperCase()));
 
 /** Listen until `signal` aborts, calling `play(move)` for each play that the person settles on. */
 export function bindChoosing(play, signal) {
@@ -25,14 +29,18 @@ export function bindChoosing(play, signal) {
   function playChosen() {
     const plays = playsOf(frame, chosen);
     if (plays.length === 1) play(plays[0]);
-    if (plays.length === 2) say(`${chosen} fits both ends.`, "Pick one: L or R.");
+    if (plays.length < 2) return;
+    const ends = "up" in frame.ends ? `${plays.length} ends` : "both ends";
+    say(`${chosen} fits ${ends}.`, `Pick one: ${letters(plays)}.`);
   }
 
   function playAt(end) {
     const plays = playsOf(frame, chosen);
     const move = plays.find((candidate) => candidate.end === end);
     if (move) return play(move);
-    if (plays.length) say(`${chosen} does not go on the ${end}.`, "Try the other end.");
+    if (plays.length && end in frame.ends) {
+      say(`${chosen} does not go ${PLACES[end]}.`, `Try ${letters(plays)}.`);
+    }
   }
 
   function shift(by) {
@@ -63,6 +71,8 @@ export function bindChoosing(play, signal) {
     escape: () => choose(null),
     l: () => playAt("left"),
     r: () => playAt("right"),
+    u: () => playAt("up"),
+    d: () => playAt("down"), // D also draws, but a draw and a play are never legal together
   };
   bindKeys(keys, signal);
 

@@ -2,6 +2,7 @@
 
 import { $, h } from "./dom.js";
 import { face, tileName } from "./tile.js";
+import { either } from "./words.js";
 
 export const heldTile = (tile) => $("hand").querySelector(`[data-tile="${tileName(tile)}"]`);
 
@@ -16,7 +17,7 @@ export function drawHand(frame) {
   const buttons = hand.map((tile) => {
     const name = tileName(tile);
     const ends = playsOf(frame, name).map((move) => move.end);
-    const fits = frame.line.length ? `fits ${ends.join(" or ")}` : "opens";
+    const fits = frame.line.length ? `fits ${either(ends)}` : "opens";
     const classes = ["tile", ends.length && "playable", drew && !heldTile(tile) && "drawn"];
     const attributes = {
       class: classes.filter(Boolean).join(" "),

@@ -31,6 +31,7 @@ export function drawScene(frame, extras) {
     fact(frame.setup?.daily ? "Daily round" : "Round", frame.round),
     fact("Target", frame.target),
     fact("Boneyard", frame.boneyard),
+    ...(frame.count === null ? [] : [fact("Count", frame.count)]),
   );
   drawSeats(frame);
   drawHand(frame);

@@ -14,7 +14,7 @@ export function avatar(label, seat) {
 function plate(frame, number) {
   const seat = frame.seats[number];
   const partner = number > 0 && seat.side === frame.seats[0].side;
-  const passed = frame.moves.findLast((move) => move.seat === number)?.kind === "pass";
+  const last = frame.result ? null : frame.moves.findLast((move) => move.seat === number);
   const progress = h("i");
   progress.style.width = `${Math.min(100, (100 * seat.score) / frame.target)}%`;
   const holding = frame.result ? plural(seat.pips, "pip") : plural(seat.size, "tile");
@@ -30,7 +30,8 @@ function plate(frame, number) {
       seat.detail && h("span", { class: "level", title: seat.detail }, seat.detail),
       partner && h("em", {}, "partner"),
       h("span", { class: "holding" }, holding),
-      passed && !frame.result && h("em", { class: "passed" }, "passed"),
+      last?.kind === "pass" && h("em", { class: "passed" }, "passed"),
+      last?.points > 0 && h("b", { class: "scored" }, h("span", { class: "unseen" }, "just scored "), `+${last.points}`),
     ),
     h("span", { class: "progress" }, progress),
   );

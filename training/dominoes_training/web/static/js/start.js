@@ -5,12 +5,6 @@ import { save, saved, saving } from "./saved.js";
 import { avatar } from "./seats.js";
 import { shownTile } from "./tile.js";
 
-const ABOUT = {
-  classic: "The highest double opens every round. When nothing fits, draw while tiles last.",
-  draw: "When nothing fits, draw until something does. A round's winner opens the next.",
-  block: "No drawing: when nothing fits, pass. A round's winner opens the next.",
-  partners: "Two against two with no drawing. Partners share one score.",
-};
 const TOTALS = {
   matchesPlayed: "Matches played",
   matchesWon: "Matches won",
@@ -21,7 +15,6 @@ const FAN = [[1, 4], [2, 5], [6, 6], [3, 5], [1, 2]];
 const DEFAULT_BOT = "smart";
 
 const form = $("setup");
-const familyOf = (preset) => preset.id.split("-")[0];
 
 function radio(name, value, text) {
   return h("label", {}, h("input", { type: "radio", name, value }), h("span", {}, text));
@@ -53,21 +46,24 @@ export function keepSettings(settings) {
 }
 
 /** Build the form from the server's `options` and the last settings. */
-export function buildStart({ presets, agents, labels }) {
+export function buildStart({ presets, games, agents, labels }) {
   const { settings } = saved();
   const bots = [...settings.bots];
   const fields = form.elements;
+  const familyOf = (preset) => games[preset.id].title;
 
   function fit() {
     const family = presets.filter((preset) => familyOf(preset) === fields.family.value);
     const preset = family.find(({ players }) => players === Number(fields.players.value)) ?? family[0];
     const watch = fields.mode.value === "watch";
+    const before = presets.find(({ id }) => id === form.dataset.preset) ?? preset;
+    if (before.target_score !== preset.target_score) fields.target.value = preset.target_score;
     form.dataset.preset = preset.id;
     for (const input of fields.players) {
       input.disabled = !family.some(({ players }) => players === Number(input.value));
     }
     fields.players.value = preset.players;
-    $("about").textContent = `${preset.hand_size} tiles each. ${ABOUT[familyOf(preset)] ?? ""}`;
+    $("about").textContent = games[preset.id].about;
     const rows = labels.slice(0, preset.players - (watch ? 0 : 1)).map((label, index) => {
       const partner = preset.teams && index === (watch ? 2 : 1);
       return botRow(label, agents, preset, bots[index], partner);
@@ -79,15 +75,17 @@ export function buildStart({ presets, agents, labels }) {
 
   const families = [...new Set(presets.map(familyOf))];
   const counts = [...new Set(presets.map((preset) => preset.players))].sort();
-  const title = (name) => name[0].toUpperCase() + name.slice(1);
   $("fan").replaceChildren(...FAN.map((tile) => shownTile(tile)));
-  $("families").replaceChildren(...families.map((name) => radio("family", name, title(name))));
+  $("families").replaceChildren(...families.map((name) => radio("family", name, name)));
   $("counts").replaceChildren(...counts.map((count) => radio("players", count, count)));
 
-  const last = presets.find((preset) => preset.id === settings.preset) ?? presets[0];
+  // Rules from the command line come before the last game played, unless it is one of them.
+  const requested = presets.filter(({ id }) => games[id].requested);
+  const candidates = requested.length ? requested : presets;
+  const last = candidates.find(({ id }) => id === settings.preset) ?? candidates[0];
   fields.family.value = familyOf(last);
   fields.players.value = last.players;
-  fields.target.value = settings.target;
+  fields.target.value = last.id === settings.preset ? settings.target : last.target_score;
   fields.mode.value = settings.watch ? "watch" : "play";
   form.onchange = ({ target }) => {
     if (target.type === "radio") fit();

@@ -1,26 +1,39 @@
-// Where the line's tiles lie. Lengths are in half tiles until `wind` turns them into pixels.
+// Where the played tiles lie. Lengths are in half tiles until `wind` turns them into pixels.
 //
 // The opening tile is at the origin. The right arm snakes downwards and the left arm upwards, so
 // the two never meet, and a tile keeps its place until the whole line has to shrink.
+//
+// A spinner takes over the origin, and then each arm keeps to a quarter of its own: left to the
+// upper left, up to the upper right, right to the lower right and down to the lower left.
 
 const SHRINK = 0.93;
-const SMALLEST_UNIT = 6;
+const SMALLEST_UNIT = 4;
 const OPEN_END = [null, undefined]; // laid like a tile that is no double
+
+// `heading` is 1 for an arm that sets out to the right, and `side` is 1 for one that winds
+// downwards. Round a spinner, `wall` is how near to the middle the arm may come back.
+const ARMS = {
+  left: { heading: -1, side: -1, wall: 1.5 },
+  right: { heading: 1, side: 1, wall: 1.5 },
+  up: { heading: 1, side: -1, wall: -0.5, upright: true },
+  down: { heading: -1, side: 1, wall: -0.5, upright: true },
+};
 
 const box = (x, y, upright, halves) => ({ x, y, w: upright ? 1 : 2, h: upright ? 2 : 1, halves });
 
-/** Lay `tiles`, each [near half, far half], outwards from `opening`. `side` is 1 or -1. */
-function arm(tiles, opening, side, limit, crosswise) {
-  let edge = (side * opening.w) / 2;
+/** Lay `tiles`, each [near half, far half], outwards from `hub`, at most `limit` to one side. */
+function arm(tiles, hub, { heading: outwards, side, wall, upright }, limit, crosswise) {
+  // An arm that sets out upright starts as if it had come back to its wall and had to turn.
+  let heading = upright ? -outwards : outwards;
+  let edge = (heading * hub.w) / 2;
   let y = 0;
-  let heading = side;
-  let last = opening;
+  let last = hub;
   let turned = false;
   return tiles.map(([near, far]) => {
     const facing = (direction) => (direction > 0 ? [near, far] : [far, near]);
     const across = crosswise && near === far && !turned; // after a turn, flat is crosswise
     const length = across ? 1 : 2;
-    turned = heading * edge + length > limit;
+    turned = heading * edge + length > (heading === outwards ? limit : -wall);
     if (turned) {
       last = box(edge - heading / 2, y + side * (last.h / 2 + 1), true, facing(side));
       y = last.y + side * 1.5;
@@ -33,30 +46,42 @@ function arm(tiles, opening, side, limit, crosswise) {
   });
 }
 
-function lay({ line, first, crosswise }, limit) {
-  if (!line.length) return [box(0, 0, false, OPEN_END)];
-  const opening = box(0, 0, crosswise && line[first][0] === line[first][1], line[first]);
-  const left = line.slice(0, first).map(([a, b]) => [b, a]).reverse();
-  return [
-    ...arm([...left, OPEN_END], opening, -1, limit, crosswise).reverse(),
-    opening,
-    ...arm([...line.slice(first + 1), OPEN_END], opening, 1, limit, crosswise),
-  ];
+/** Boxes for the tiles and, by name, for the ends. The line's tiles come first, left to right. */
+function lay({ line, first, crosswise, spinner, arms, ends }, limit) {
+  if (!line.length) return { tiles: [], markers: { left: box(0, 0, false, OPEN_END) } };
+  const at = spinner ? line.findIndex(([a, b]) => a === spinner[0] && a === b) : first;
+  const hub = box(0, 0, crosswise && line[at][0] === line[at][1], line[at]);
+  const markers = {};
+
+  function grow(end, tiles, open) {
+    const course = spinner ? ARMS[end] : { ...ARMS[end], wall: -limit };
+    const boxes = arm(open ? [...tiles, OPEN_END] : tiles, hub, course, limit, crosswise);
+    if (open) markers[end] = boxes.pop();
+    return boxes;
+  }
+
+  const left = line.slice(0, at).map(([a, b]) => [b, a]).reverse();
+  const tiles = [...grow("left", left, true).reverse(), hub, ...grow("right", line.slice(at + 1), true)];
+  if (spinner) tiles.push(...["up", "down"].flatMap((end) => grow(end, arms[end], end in ends)));
+  return { tiles, markers };
 }
 
-/** Pixel boxes for the line's tiles and its open ends, as large as the area allows. */
+/** Pixel boxes for the played tiles and the open ends, as large as the area allows. */
 export function wind(frame, width, height) {
-  for (let unit = Math.min(50, width / 10); ; unit *= SHRINK) {
-    const boxes = lay(frame, Math.max(4, width / unit / 2));
+  const fewestAcross = frame.spinner ? 12 : 10; // so that every row has room for a tile
+  for (let unit = Math.min(50, width / fewestAcross); ; unit *= SHRINK) {
+    const { tiles, markers } = lay(frame, width / unit / 2);
+    const boxes = [...tiles, ...Object.values(markers)];
     const top = Math.min(...boxes.map(({ y, h }) => y - h / 2));
     const bottom = Math.max(...boxes.map(({ y, h }) => y + h / 2));
     if ((bottom - top) * unit > height && unit > SMALLEST_UNIT) continue;
-    const placed = boxes.map(({ x, y, w, h, halves }) => ({
+    const place = ({ x, y, w, h, halves }) => ({
       left: width / 2 + (x - w / 2) * unit,
       top: height / 2 + (y - h / 2 - (top + bottom) / 2) * unit,
       upright: h > w,
       halves,
-    }));
-    return { unit, tiles: placed.slice(1, -1), ends: { left: placed[0], right: placed.at(-1) } };
+    });
+    const ends = Object.entries(markers).map(([end, marker]) => [end, place(marker)]);
+    return { unit, tiles: tiles.map(place), ends: Object.fromEntries(ends) };
   }
 }

@@ -4,6 +4,9 @@ import { tileName } from "./tile.js";
 
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+/** Such as "left, right or up". */
+export const either = (words) => [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" or ");
+
 /** The latest turn so far, such as "Nova drew 2 tiles and played 3-5." */
 export function lastTurn({ moves, seats }) {
   const last = moves.at(-1);
@@ -12,7 +15,7 @@ export function lastTurn({ moves, seats }) {
   const drawn = turn.filter((move) => move.kind === "draw").length;
   const deeds = [
     drawn && `drew ${plural(drawn, "tile")}`,
-    last.kind === "play" && `played ${tileName(last.tile)}`,
+    last.kind === "play" && `played ${tileName(last.tile)}${last.points ? ` for ${last.points} points` : ""}`,
     last.kind === "pass" && "passed",
   ];
   return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;

@@ -1,0 +1,29 @@
+"""A round's points as a sum in words. Every figure in it is the engine's."""
+
+from collections.abc import Sequence
+
+from dominoes_env.game import RoundResult
+
+
+def points(number: int) -> str:
+    return f"{number} point{'' if number == 1 else 's'}"
+
+
+def arithmetic(
+    result: RoundResult, labels: Sequence[str], winners: str, minus: str = "\N{MINUS SIGN}"
+) -> str:
+    """Such as "12 (Nova) = 12, rounded to 10 points", for a round that was won on the hands."""
+    reckoning = result.reckoning
+    assert reckoning is not None
+    text = " + ".join(f"{pips} ({labels[seat]})" for seat, pips in reckoning.added.items())
+    equals = "="
+    if reckoning.taken_off is not None:
+        text += f" {minus} {reckoning.taken_off} ({winners})"
+        if reckoning.taken_off > sum(reckoning.added.values()):
+            equals = "is below zero, so"
+    text += f" {equals} "
+    if reckoning.rounded != reckoning.subtotal:
+        text += f"{reckoning.subtotal}, rounded to "
+    if reckoning.bonus:
+        text += f"{reckoning.rounded}, plus {reckoning.bonus} for the capicua = "
+    return text + points(result.points)
