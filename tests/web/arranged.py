@@ -3,7 +3,7 @@
 import random
 
 from dominoes_agents import load
-from dominoes_env import DRAW, Deal, Game, Rules, decode_play, play_action
+from dominoes_env import Deal, Game, Rules, play_action
 from dominoes_training.web.lobby import BOT_LABELS
 from dominoes_training.web.match import HUMAN, LiveMatch, Player
 
@@ -18,11 +18,12 @@ def seated(game, bot=None):
     return LiveMatch(game, [Player("You", "", "human"), *bots], human=True)
 
 
-def dealt(*hands, preset="classic-duel", bot=None, **changes):
-    """A match whose first round has these hands, written like "06 35"."""
+def dealt(*hands, preset="classic-duel", bot=None, boneyard="", **changes):
+    """A match whose first round has these hands, written like "06 35", and these first draws."""
     held = [tiles(hand) for hand in hands]
     rules = Rules.preset(preset, hand_size=len(held[0]), **changes)
     rest = [tile for tile in rules.tiles if not any(tile in hand for hand in held)]
+    rest.sort(key=lambda tile: tile not in tiles(boneyard))
     return seated(Game(rules, seed=0, deals=[Deal(held, rest)]), bot)
 
 
@@ -59,34 +60,12 @@ def choice():
     return match
 
 
-def four_ends():
+def four_ends(hand="55 25 35 14 11", boneyard=""):
     """The person to play beside the spinner 5-5, on ends 0, 3, 5 and 5: 3-5 fits all but left."""
-    match = dealt("55 25 35 14 11", "05 23 12 46 26", preset="fives-2p")
+    match = dealt(hand, "05 23 22 46 26", preset="fives-2p", boneyard=boneyard)
     for tile, end in [((5, 5), 0), ((0, 5), 0), ((2, 5), 1), ((2, 3), 1)]:
         match._step(play_action(tile, end))
     return match
-
-
-def random_round(rules, seed, choose=None):
-    """The last view of a first round in which every move is `choose(legal)`, or random."""
-    game, choose = Game(rules, seed=seed), choose or random.Random(seed).choice
-    while True:
-        view = game.view(game.turn)
-        if game.step(choose(view.legal_actions)):
-            return view
-
-
-def spinner_tables():
-    """Tables with a spinner: random ones, and ones where a single arm takes all that it can."""
-    nines = Rules.preset("fives-2p", max_pip=9, hand_size=27, target_score=10_000)
-    views = [random_round(rules, seed) for rules in ("fives-4p", nines) for seed in range(40)]
-    for end in range(4):
-
-        def greedy(legal, end=end):
-            return max(legal, key=lambda action: action > DRAW and decode_play(action)[1] == end)
-
-        views += [random_round(nines, seed, greedy) for seed in range(5)]
-    return [view for view in views if view.spinner]
 
 
 def biggest_hand(preset="classic-duel"):

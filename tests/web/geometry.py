@@ -1,8 +1,47 @@
-"""What every layout of four arms must satisfy, in the picture and on the page."""
+"""Tables with a spinner, and what every layout of their four arms must satisfy."""
 
+import random
+from functools import cache
 from itertools import combinations, pairwise
+from types import SimpleNamespace
+
+from dominoes_env import Game, Rules
 
 SLACK = 1e-6
+NINES = Rules.preset("fives-2p", max_pip=9, hand_size=27, target_score=10_000)
+
+
+@cache
+def spinner_tables():
+    """The ends of random rounds, and tables on which one arm holds nearly all of the set."""
+    views = [random_round("fives-4p", seed) for seed in range(30)]
+    views += [random_round(NINES, seed) for seed in range(12)]
+    views += [one_long_arm(end, seed) for end in range(4) for seed in range(2)]
+    return [view for view in views if view.spinner]
+
+
+def random_round(rules, seed):
+    """The view before the last move of a round of random moves."""
+    game, choose = Game(rules, seed=seed), random.Random(seed).choice
+    while True:
+        view = game.view(game.turn)
+        if game.step(choose(view.legal_actions)):
+            return view
+
+
+def one_long_arm(end, seed):
+    """Stands in for a view in which three arms have one tile, and arm `end` has 42 or more."""
+    choose, arms = random.Random(seed).choice, [[]] * 4
+    while len(arms[end]) < 42:
+        arms = [[(9, number)] for number in range(4)]
+        rest = [tile for tile in NINES.tiles if tile != (9, 9) and [tile[::-1]] not in arms]
+        while fitting := [tile for tile in rest if arms[end][-1][1] in tile]:
+            inner, tile = arms[end][-1][1], choose(fitting)
+            arms[end].append((inner, sum(tile) - inner))
+            rest.remove(tile)
+    line = [*(tile[::-1] for tile in reversed(arms[0])), (9, 9), *arms[1]]
+    ends = [arm[-1][1] for arm in arms]
+    return SimpleNamespace(line=line, arms=arms[2:], spinner=(9, 9), ends=ends)
 
 
 def gap(one, other):

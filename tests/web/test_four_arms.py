@@ -7,14 +7,12 @@ import pytest
 from dominoes_env.render.winding import SHORTEST_REACH, pinwheel
 from dominoes_training.arena.output.transcript import transcript
 from dominoes_training.arena.playback import replay
-from tests.web.arranged import dealt, finished, four_ends, spinner_tables, until
-from tests.web.geometry import check_arms
+from tests.web.arranged import dealt, finished, four_ends, until
+from tests.web.geometry import check_arms, spinner_tables
 
 
 def test_the_pictures_arms_wind_without_crossing():
-    views = spinner_tables()
-    assert max(len(arm) for view in views for arm in view.arms) > 35
-    for view in views:
+    for view in spinner_tables():
         for reach in (SHORTEST_REACH, 12.3, 25):
             placed = pinwheel(view.line, view.arms, view.spinner, reach)
             check_arms(view, placed, (-reach, -math.inf, reach, math.inf))

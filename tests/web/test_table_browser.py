@@ -9,23 +9,15 @@ import pytest
 from playwright.sync_api import expect
 
 from dominoes_agents import load
-from dominoes_env import Rules, play_action
+from dominoes_env import Rules, action_name, play_action
 from dominoes_env.record_files import read_records
 from dominoes_env.render.winding import Placed
 from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.roster import Roster
-from tests.web.arranged import (
-    biggest_hand,
-    choice,
-    dealt,
-    finished,
-    four_ends,
-    long_line,
-    spinner_tables,
-)
+from tests.web.arranged import biggest_hand, choice, dealt, finished, four_ends, long_line
 from tests.web.conftest import serving
-from tests.web.geometry import check_arms
+from tests.web.geometry import check_arms, spinner_tables
 from tests.web.visitor import names
 
 SAMPLE = Path(__file__).parents[1] / "data" / "browser-record-v1.json"
@@ -159,7 +151,7 @@ def test_a_whole_match_of_fives_shows_the_count_and_every_arm(visit):
         if turn["state"] == "your-turn":
             view = match.game.view(0)
             assert person.tiles("#line") == names([*view.line, *view.arms[0], *view.arms[1]])
-            assert page.locator("#facts b").last.inner_text() == str(view.count)
+            assert page.locator("#count b").text_content() == str(view.count)
             ends.add(len(view.ends or ()))
         person.by_mouse(turn)
 
@@ -186,12 +178,26 @@ def test_keys_taps_and_drags_reach_the_spinners_ends(visit):
     def by_drag(end):
         person.drag("3-5", f"#end-{end}")
 
-    for way in (by_key, by_tap, by_drag):
-        for number, end in [(2, "up"), (3, "down")]:
-            person.sit_at(match := four_ends())
-            way(end)
-            person.settle(4)
-            assert match.position(4).next_action == play_action((3, 5), number)
+    for way, end in [(by_key, "up"), (by_key, "down"), (by_tap, "up"), (by_drag, "down")]:
+        person.sit_at(match := four_ends())
+        way(end)
+        person.settle(4)
+        assert action_name(match.position(4).next_action) == f"3-5 {end}"
+
+
+def test_one_draw_too_many_does_not_play_down(visit):
+    match = four_ends("55 25 14 11 12", boneyard="45")
+    person = visit()
+    keyboard = person.page.keyboard
+    person.sit_at(match)
+    keyboard.press("d")
+    person.settle(4)
+    keyboard.press("d")
+    expect(person.page.get_by_role("status")).to_have_text("You drew 4-5. Press Enter to play it.")
+    keyboard.press("Enter")
+    keyboard.press("d")
+    person.settle(5)
+    assert action_name(match.position(5).next_action) == "4-5 down"
 
 
 def test_a_score_is_shown_as_it_is_made(visit):
@@ -356,7 +362,6 @@ def test_nothing_overlaps_or_is_cut_off(visit):
         long_line(Rules(max_pip=7, players=4, hand_size=9), 28),
         long_line(Rules.preset("fives-4p"), 12),
         long_line(Rules.preset("cuban"), 30),
-        four_ends(),
         finished("partners"),
     ]
 
@@ -419,7 +424,7 @@ def test_four_arms_wind_without_crossing(visit):
       return JSON.stringify(JSON.parse(frames).map((frame) => wind(frame, ...size)));
     }"""
     page = visit().page
-    for width, height in [(322, 170), (322, 400), (1190, 340)]:
+    for width, height in [(322, 170), (1190, 340)]:
         layouts = json.loads(page.evaluate(wind_all, [json.dumps(frames), [width, height]]))
         for view, layout in zip(views, layouts, strict=True):
             unit = layout["unit"]

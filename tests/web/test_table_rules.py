@@ -88,7 +88,7 @@ def test_rules_are_offered_once_each_under_distinct_titles(tmp_path):
 
 def test_each_agent_is_offered_for_the_rules_that_it_can_play(tmp_path):
     rules = Rules.resolve("double-nine")
-    layer = (np.ones((1, feature_count(2))), np.zeros(1))
+    layer = (np.ones((1, feature_count(Rules()))), np.zeros(1))
     (tmp_path / BEST).write_bytes(Checkpoint(Rules(), (layer,), steps=0).to_bytes())
     lobby = Lobby(Roster([str(tmp_path)], offers(["double-nine"])))
     offered = lobby.options()["presets"][-1]["id"]

@@ -14,6 +14,7 @@ const letters = (plays) => either(plays.map(({ end }) => end[0].toUpperCase()));
 export function bindChoosing(play, signal) {
   let frame = null;
   let chosen = null; // a tile's name
+  let justDrew = false;
   const playable = () => [...$("hand").querySelectorAll(".playable")];
   const light = (name) => lightEnds(playsOf(frame, name).map((move) => move.end));
 
@@ -27,6 +28,7 @@ export function bindChoosing(play, signal) {
   }
 
   function playChosen() {
+    justDrew = false;
     const plays = playsOf(frame, chosen);
     if (plays.length === 1) play(plays[0]);
     if (plays.length < 2) return;
@@ -41,6 +43,12 @@ export function bindChoosing(play, signal) {
     if (plays.length && end in frame.ends) {
       say(`${chosen} does not go ${PLACES[end]}.`, `Try ${letters(plays)}.`);
     }
+  }
+
+  /** D also draws, so one press too many must not play the tile that has just come. */
+  function playDown() {
+    if (!justDrew) playAt("down");
+    else if (chosen && "down" in frame.ends) say(`You drew ${chosen}.`, "Press Enter to play it.");
   }
 
   function shift(by) {
@@ -72,7 +80,7 @@ export function bindChoosing(play, signal) {
     l: () => playAt("left"),
     r: () => playAt("right"),
     u: () => playAt("up"),
-    d: () => playAt("down"), // D also draws, but a draw and a play are never legal together
+    d: playDown,
   };
   bindKeys(keys, signal);
 
@@ -80,6 +88,7 @@ export function bindChoosing(play, signal) {
     choose,
     offer(next) {
       frame = next;
+      justDrew = frame.moves.at(-1)?.kind === "draw";
       choose(null);
     },
   };

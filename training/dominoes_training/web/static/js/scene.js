@@ -31,8 +31,9 @@ export function drawScene(frame, extras) {
     fact(frame.setup?.daily ? "Daily round" : "Round", frame.round),
     fact("Target", frame.target),
     fact("Boneyard", frame.boneyard),
-    ...(frame.count === null ? [] : [fact("Count", frame.count)]),
   );
+  $("count").hidden = frame.count === null || !frame.line.length;
+  $("count").replaceChildren("Count ", h("b", {}, frame.count));
   drawSeats(frame);
   drawHand(frame);
   clearAdvice();
