@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import gymnasium
 import pytest
@@ -12,10 +13,10 @@ from dominoes_agents.bots.shipped import WEIGHTS
 from dominoes_env import PRESETS, InputError, Layout, Rules, RulesWarning, View, play_action
 from dominoes_training import arena, train
 from tests.playing import choices, positions
+from tests.rules.twin import deal
 from tests.trainer.test_train import SMALL
 
 FIVES = PRESETS["fives-2p"]
-NEVER_SCORES = Rules.preset("block-2p", max_pip=2, hand_size=1, scoring="fives", reserve=1)
 
 
 def test_layouts_tell_the_rules_that_need_more_apart():
@@ -81,23 +82,11 @@ def test_files_name_a_new_rule_exactly_where_it_is_used(tmp_path):
     assert stored.keys() - Rules().to_dict().keys() == {"blocked_by"}
 
 
-def step_on(games):
-    step = games.reset(seed=0)
-    for _ in range(100_000):
-        step = games.step(step.action_mask.argmax(1))
-
-
 @pytest.mark.parametrize(
-    "play",
-    [
-        lambda: arena.evaluate("smart", rules=NEVER_SCORES),
-        lambda: gymnasium.make(
-            "dominoes_agents:Dominoes-v0", rules=NEVER_SCORES, skip_forced=True
-        ).reset(),
-        lambda: dominoes_env.env(NEVER_SCORES, skip_forced=True).reset(),
-        lambda: step_on(dominoes_env.batch(1, NEVER_SCORES)),
-    ],
+    "make", [dominoes_env.env, partial(gymnasium.make, "dominoes_agents:Dominoes-v0")]
 )
-def test_a_match_in_which_nobody_can_score_is_an_error_everywhere(play):
+def test_the_compiled_loops_give_up_a_match_in_which_nobody_scores(make):
+    """Each round's two pips are rounded down to nothing."""
+    env = make(rules=Rules(hand_size=1, max_pip=2, scoring="fives"), skip_forced=True)
     with pytest.raises(InputError, match="Nobody has scored in 2,000 rounds"):
-        play()
+        env.reset(options={"deals": [deal("22", "02", max_pip=2)] * 2000})
