@@ -11,7 +11,7 @@ from dominoes_env.engine.dtypes import (
     dtype_of,
 )
 from dominoes_env.engine.intrinsics import keep_out_of_line, rarely
-from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, splice
+from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, outline, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, State, Table
@@ -84,7 +84,7 @@ def net_points(table: Table, before: Array, seat: Seat, unit: int) -> float:
     return total
 
 
-@kernel
+@outline
 def _book_points(episode: Episode) -> None:
     keep_out_of_line()
     table = episode.state.table

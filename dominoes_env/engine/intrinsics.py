@@ -171,4 +171,4 @@ def _keep_out_of_line(context: Any) -> Any:
 
 
 keep_out_of_line: Callable[[], None] = intrinsic(_keep_out_of_line)
-"""Keeps the kernel that calls it from being copied into its callers' loops."""
+"""Keeps the function that calls it from being copied into its callers' loops."""

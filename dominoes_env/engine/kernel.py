@@ -9,6 +9,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from dominoes_env.engine.cache import KernelCache
+from dominoes_env.engine.linking import HelperCompiler
 from dominoes_env.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,7 +18,9 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 def inline(function: F) -> F:
     """Let kernels call `function`, which is compiled into each of them."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(
+        F, register_jitable(forceinline=True, pipeline_class=HelperCompiler, **_OPTIONS)(function)
+    )
 
 
 def splice(function: F) -> F:
@@ -27,6 +30,12 @@ def splice(function: F) -> F:
     kernel would add seconds of compiling.
     """
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def outline(function: F) -> F:
+    """Like `inline`, for code that is seldom run. It must call `keep_out_of_line`."""
+    options = _OPTIONS | {"forceinline": False, "pipeline_class": HelperCompiler}
+    return cast(F, register_jitable(**options)(function))
 
 
 def kernel(function: F) -> F:

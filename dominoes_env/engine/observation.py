@@ -15,7 +15,7 @@ from dominoes_env.engine.intrinsics import (
     store_bits,
     store_counts,
 )
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, outline
 from dominoes_env.engine.plays import any_play, take_play
 from dominoes_env.engine.shape import (
     ARMS_OPEN,
@@ -95,7 +95,7 @@ def _seat_bit(table: Table, seat: Seat, other: Seat) -> int:
     return only(other - seat if other >= seat else other - seat + table.players)
 
 
-@kernel
+@outline
 def _put_shape(table: Table, out: Array) -> None:
     keep_out_of_line()
     shape, numbers, count = table.shape, table.numbers, count_of(table.shape)

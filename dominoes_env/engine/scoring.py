@@ -2,7 +2,7 @@
 
 from dominoes_env.engine.dtypes import Seat, TileSet
 from dominoes_env.engine.intrinsics import keep_out_of_line
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, outline
 from dominoes_env.engine.shape import fives_points
 from dominoes_env.engine.state import (
     MAX_SEATS,
@@ -125,7 +125,7 @@ def end_round(state: State, last: Seat) -> None:
             _award(table, winner, table.points)
 
 
-@kernel
+@outline
 def score_play(table: Table, seat: Seat) -> bool:
     """In Fives, score the tile just played. Returns whether that wins the match."""
     keep_out_of_line()

@@ -8,7 +8,7 @@ Under other rules the shape stays 0.
 from dominoes_env.engine.bits import only_if
 from dominoes_env.engine.dtypes import Action, End, Number, Shape, TileSet
 from dominoes_env.engine.intrinsics import keep_out_of_line
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.tiles import DOWN, HIGH, LEFT, LOW, PIPS, RIGHT, UP, end_of, suit, tile_of
 
 ENDS = 4
@@ -59,7 +59,7 @@ def fitting_at(shape: Shape, end: End) -> TileSet:
     return suit(number_at(shape, end)) if is_open(shape, end) else 0
 
 
-@kernel
+@outline
 def fitting_any(shape: Shape) -> TileSet:
     keep_out_of_line()
     tiles = 0
@@ -86,7 +86,7 @@ def first_alike(shape: Shape, end: End, fives: bool) -> End:
     return first
 
 
-@kernel
+@outline
 def shape_after(shape: Shape, action: Action) -> Shape:
     keep_out_of_line()
     tile, end = tile_of(action), end_of(action)

@@ -5,7 +5,7 @@ import numpy as np
 from dominoes_env.engine.bits import has, only, only_if, span, without
 from dominoes_env.engine.dtypes import Action, End, Number, Seat, Shape, TileSet
 from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.plays import Plays, any_play, first_play, has_play, several_plays
 from dominoes_env.engine.shape import (
     ARMS_OPEN,
@@ -222,7 +222,7 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
     table.declined.fill(0)
 
 
-@kernel
+@outline
 def _change_shape(table: Table, action: Action) -> Number:
     """`_change_ends` for a table with a shape."""
     keep_out_of_line()

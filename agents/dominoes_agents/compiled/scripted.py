@@ -19,7 +19,7 @@ from dominoes_env.engine.bits import (
 )
 from dominoes_env.engine.dtypes import Action, Key, Seat, Shape, TileId, TileSet
 from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.plays import any_play, ends_for, take_play, tiles_of
 from dominoes_env.engine.shape import ENDS, fitting_any, fitting_at, fives_points, shape_after
 from dominoes_env.engine.state import Table
@@ -43,7 +43,7 @@ def casual(table: Table, hand: TileSet, key: Key) -> Action:
     return play_id(tile, lowest(ends))
 
 
-@kernel
+@outline
 def most_points(shape: Shape, tile: TileId) -> int:
     """The most that `tile` could score in Fives if it were played next."""
     keep_out_of_line()
@@ -54,7 +54,7 @@ def most_points(shape: Shape, tile: TileId) -> int:
     return most
 
 
-@kernel
+@outline
 def _reply_points(shape: Shape, tiles: TileSet) -> int:
     keep_out_of_line()
     tiles, total = tiles & fitting_any(shape), 0

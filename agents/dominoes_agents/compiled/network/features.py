@@ -21,7 +21,7 @@ from dominoes_agents.compiled.scripted import CHOOSE, most_points
 from dominoes_env.engine.bits import highest, lowest, only_if, size, without, without_lowest
 from dominoes_env.engine.dtypes import Array, Number, Seat, Shape, TileSet
 from dominoes_env.engine.intrinsics import keep_out_of_line, rarely
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine.kernel import inline, kernel, outline
 from dominoes_env.engine.observation import decode
 from dominoes_env.engine.plays import any_play, take_play
 from dominoes_env.engine.shape import (
@@ -232,7 +232,7 @@ def _threat(
     )
 
 
-@kernel
+@outline
 def _put_shape(
     out: Array, table: Table, seat: Seat, shape: Shape, rest: TileSet, hidden: TileSet
 ) -> None:
