@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class CompiledBot(Agent):
     thread_safe = True
     _packed: PackedBots | None = None
 
-    def arguments(self) -> tuple[Array, Array, Array]:
+    def arguments(self) -> tuple[Array, Any, Array]:
         self._packed = self._packed or PackedBots([self])
         return self._packed.arguments()
 

@@ -43,9 +43,9 @@ class PackedBots:
         aligned = spare[-spare.ctypes.data % CACHE_LINE // 4 :][:start]
         self.weights: Array = np.concatenate(parts, out=aligned)
 
-    def arguments(self) -> tuple[Array, Array, Array]:
+    def arguments(self) -> tuple[Array, Any, Array]:
         """`bots, weights, scratches` for a kernel. Each thread has its own scratch."""
-        return self.bots, self.weights, _scratches()
+        return self.bots, self.weights if len(self.weights) else None, _scratches()
 
     def ask(self, rows: Array, states: Array, waiting: Array) -> None:
         """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""
