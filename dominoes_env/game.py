@@ -144,7 +144,9 @@ class Game(OwnsArrays):
         return as_png(draw_game(self))
 
     def __str__(self) -> str:
-        return describe(self.view(self.turn), self.hands, self.winner)
+        from dominoes_env.render.points import ending
+
+        return describe(self.view(self.turn), self.hands, self.winner, ending(self))
 
 
 def _seat_or_none(seat: int) -> int | None:

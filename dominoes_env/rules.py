@@ -189,6 +189,11 @@ def stored_rules(entries: Any) -> Rules:
     return rules
 
 
+def uses_later_rules(rules: Rules) -> bool:
+    """Whether any field beyond the first nine is set."""
+    return len(rules.to_dict()) > len(_FIRST_FIELDS)
+
+
 def has_shape(rules: Rules) -> bool:
     """Whether there is more to know about the ends than two numbers."""
     return rules.spinner or rules.scoring == "fives"

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dominoes_env.actions import Tile, action_name, decode_play
 from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.game import Game
+from dominoes_env.render.points import ending
 from dominoes_env.render.winding import SHORTEST_REACH, Placed, pinwheel, snake
 from dominoes_env.view import View
 
@@ -32,7 +33,7 @@ _PIPS = ("", "4", "26", "246", "0268", "02468", "023568", "0234568", "01235678",
 
 def draw_game(game: Game) -> NDArray[np.uint8]:
     """The line, the scores and every hand, as an RGB array of shape (HEIGHT, WIDTH, 3)."""
-    return _draw(game.view(0), dict(enumerate(game.hands)), game.winner)
+    return _draw(game.view(0), dict(enumerate(game.hands)), game.winner, ending(game))
 
 
 def draw_view(view: View) -> NDArray[np.uint8]:
@@ -45,11 +46,18 @@ def as_png(picture: NDArray[np.uint8]) -> bytes:
     return file.getvalue()
 
 
-def _draw(view: View, hands: Mapping[int, Sequence[Tile]], winner: int | None) -> NDArray[np.uint8]:
+def _draw(
+    view: View, hands: Mapping[int, Sequence[Tile]], winner: int | None, points: str | None = None
+) -> NDArray[np.uint8]:
     image = Image.new("RGB", (WIDTH, HEIGHT), _ROOM)
     seats_top = HEIGHT - _MARGIN // 2 - view.rules.players * _SEAT_HEIGHT
     _draw_header(image, view, winner)
     _draw_line(image, view, _HEADER, seats_top - 10)
+    if points:
+        place = WIDTH / 2, seats_top - 22
+        ImageDraw.Draw(image).text(
+            place, points, _GOLD, _font(15), "mm", stroke_width=3, stroke_fill=_ROOM
+        )
     for seat in range(view.rules.players):
         marked = seat == (view.turn if winner is None else winner)
         _draw_seat(image, view, seat, hands.get(seat), seats_top + seat * _SEAT_HEIGHT, marked)

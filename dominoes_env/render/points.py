@@ -2,11 +2,25 @@
 
 from collections.abc import Sequence
 
-from dominoes_env.game import RoundResult
+from dominoes_env.game import Game, RoundResult, round_result
+from dominoes_env.rules import uses_later_rules
 
 
 def points(number: int) -> str:
     return f"{number} point{'' if number == 1 else 's'}"
+
+
+def ending(game: Game) -> str | None:
+    """The sum of a round that lies finished on the table, under rules beyond the first nine."""
+    if not uses_later_rules(game.rules) or game.legal_actions():
+        return None
+    result = round_result(game)
+    if result.winner is None or result.reckoning is None or result.reckoning.in_play:
+        return None
+    if result.hands[result.winner] and not result.blocked:  # forfeited
+        return None
+    labels = [f"seat {seat}" for seat in range(game.rules.players)]
+    return f"seat {result.winner} scores {arithmetic(result, labels, 'its own', '-')}"
 
 
 def arithmetic(

@@ -9,7 +9,9 @@ from dominoes_env.view import View
 _WIDTH = 80
 
 
-def describe(view: View, hands: Sequence[Sequence[Tile]], winner: int | None) -> str:
+def describe(
+    view: View, hands: Sequence[Sequence[Tile]], winner: int | None, ending: str | None
+) -> str:
     """The table and every hand, for an onlooker. `view` is that of the seat on turn."""
     rules = view.rules
     rows = [
@@ -30,6 +32,8 @@ def describe(view: View, hands: Sequence[Sequence[Tile]], winner: int | None) ->
         seat, action = view.history[-1]
         scored = f", scores {view.play_points[-1]}" if view.play_points[-1] else ""
         rows.append(f"last: seat {seat}, {action_name(action)}{scored}")
+    if ending:
+        rows.append(ending)
     if winner is not None:
         rows.append(f"seat {winner} wins the match")
     return "\n".join(rows)

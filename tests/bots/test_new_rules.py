@@ -11,6 +11,7 @@ import dominoes_env
 from dominoes_agents import feature_names, load, move_features
 from dominoes_agents.bots.shipped import WEIGHTS
 from dominoes_env import PRESETS, InputError, Layout, Rules, RulesWarning, View, play_action
+from dominoes_env.render.picture import draw_game
 from dominoes_training import arena, train
 from tests.playing import choices, positions
 from tests.rules.twin import deal
@@ -90,3 +91,12 @@ def test_the_compiled_loops_give_up_a_match_in_which_nobody_scores(make):
     env = make(rules=Rules(hand_size=1, max_pip=2, scoring="fives"), skip_forced=True)
     with pytest.raises(InputError, match="Nobody has scored in 2,000 rounds"):
         env.reset(options={"deals": [deal("22", "02", max_pip=2)] * 2000})
+
+
+def test_a_finished_round_is_explained_in_text_and_picture():
+    rules = Rules(hand_size=1, max_pip=2, scoring="fives")
+    env = dominoes_env.env(rules, episode="round", render_mode="ansi")
+    env.reset(options={"deals": [deal("22", "12", max_pip=2)]})
+    env.step(play_action((2, 2), 0))
+    assert env.render().endswith("seat 0 scores 3 (seat 1) = 3, rounded to 5 points")
+    assert (draw_game(env._game())[400:560] == (0xF5, 0xC8, 0x5C)).all(2).any()  # in gold
