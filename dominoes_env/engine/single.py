@@ -71,6 +71,14 @@ def begin_sight(sights: Array, opener: Seat, best_opens: bool) -> None:
 
 
 @atomic_kernel
+def begin_state(states: Array, opener: Seat) -> None:
+    """Ready a match's first round for hands that the caller fills in."""
+    new_match(states[0], 0)
+    states[0].table.round = 0
+    clear(states[0].table, opener, True)
+
+
+@atomic_kernel
 def announce_in_sight(sights: Array, action: Action) -> None:
     """Make an action public without any hand. The round may end, but is not scored."""
     table = sights[0].table

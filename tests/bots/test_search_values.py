@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from dominoes_agents import load
+from dominoes_agents.bots.search import SearchBot
 from dominoes_agents.compiled.search.chances import match_chance
 from dominoes_agents.compiled.search.lookahead import SEARCH, UNFINISHED, search_one
 from dominoes_env import DRAW, Deal, Game, Rules, decode_play
@@ -84,3 +85,11 @@ def test_a_match_is_won_by_both_partners():
 def test_the_free_lead_is_worth_something_where_the_winner_gets_it():
     assert after_a_round(Rules(), 1) == pytest.approx([0.5, 0.5])
     assert 0.5 < after_a_round(RULES, 1)[1] < 0.6
+
+
+def test_search_that_knows_its_rival_plays_it_out_by_that_policy():
+    views, values = choices(RULES, 0)[:6], {}
+    for name in ("casual", "learned"):
+        bot = SearchBot(RULES, budget=300, rival=load(name, RULES))
+        values[name] = np.mean([max(bot.values(view).values()) for view in views])
+    assert values["casual"] > values["learned"] + 0.01

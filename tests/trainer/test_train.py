@@ -18,7 +18,7 @@ from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.checkpoint import read_checkpoint, run_checkpoints
 from dominoes_env import InputError, Layout, Rules
 from dominoes_training import arena, exploit, train
-from dominoes_training.trainer import device
+from dominoes_training.trainer import device, exploiter
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.monitor import Monitor
@@ -245,5 +245,17 @@ def test_auto_takes_a_gpu_only_if_it_is_quicker(monkeypatch, seconds, chosen):
 
 
 def test_exploit_finds_more_against_master_than_against_learned():
-    master, learned = (exploit(name, steps=60_000, matches=2000) for name in ("master", "learned"))
+    master, learned = (
+        exploit(name, steps=60_000, matches=2000, attacks="train") for name in ("master", "learned")
+    )
     assert master.ci95[0] > 0.6 > 0.5 > learned.ci95[1]
+
+
+def test_exploit_leads_with_its_strongest_attack(monkeypatch):
+    monkeypatch.setattr(exploiter, "QUICK_SHARE", 1)
+    monkeypatch.setattr(exploiter, "QUICK_BUDGET", 30)
+    found = exploit("learned", rules="block-2p", steps=8, matches=60)
+    search, trained = found.attacks
+    assert (found.method, found.win_rate, trained.method) == ("search", search.win_rate, "rollouts")
+    with pytest.raises(InputError, match="Did you mean 'search'"):
+        exploit("learned", attacks=["serch"])

@@ -42,6 +42,7 @@ def test_exploit_calls_its_result_a_lower_bound(command):
     arguments = ["exploit", "casual", "--steps", "2e3", "--matches", "100"]
     assert "lower bound" in command(*arguments)[1]
     found, sample = json.loads(command(*arguments, "--json")[1]), json.loads(SAMPLE.read_text())
+    assert [each["method"] for each in found.pop("attacks")] == ["rollouts", "search"]
     assert found | {"win_rate": 0, "ci95": 0} == sample | {"win_rate": 0, "ci95": 0}
     assert 0.5 < found["ci95"][0] < found["win_rate"]
 

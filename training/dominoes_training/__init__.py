@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dominoes_training.analysis.best_responses import exploitability
     from dominoes_training.arena import compare, evaluate, tournament
     from dominoes_training.sweeps.sweep import sweep
     from dominoes_training.trainer.exploiter import exploit
@@ -20,6 +21,7 @@ __all__ = [
     "compare",
     "evaluate",
     "exploit",
+    "exploitability",
     "make_vec_env",
     "save_checkpoint",
     "sweep",
@@ -28,6 +30,7 @@ __all__ = [
 ]
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
+_ANALYSIS = {"exploitability": "analysis.best_responses"}
 _NEED_TORCH = {
     "MoveScoringPolicy": "trainer.policy",
     "exploit": "trainer.exploiter",
@@ -45,4 +48,5 @@ def __getattr__(name: str) -> Any:
         from dominoes_env.errors import require_extra
 
         require_extra("train", name, *_TRAIN_EXTRA)
-    return getattr(import_module(f"{__name__}.{_NEED_TORCH.get(name, 'arena')}"), name)
+    home = (_NEED_TORCH | _ANALYSIS).get(name, "arena")
+    return getattr(import_module(f"{__name__}.{home}"), name)

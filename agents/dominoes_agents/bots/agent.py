@@ -70,6 +70,10 @@ class Agent(ABC):
         chosen = self.act(view)
         return {action: float(action == chosen) for action in view.legal_actions}
 
+    def chances(self, views: Views) -> Array:
+        """(views, actions): the chance that it takes each action, if it is not compiled."""
+        return np.eye(self.rules.num_actions)[self.act_batch(views)]
+
     def require_rules(self, rules: Rules) -> None:
         """Refuse a table whose observations mean something else than those it was loaded for."""
         ours = self.rules

@@ -5,11 +5,12 @@ from abc import abstractmethod
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent, AgentError
-from dominoes_env import Layout, Rules, View
+from dominoes_env import Layout, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.streams import fraction
 from dominoes_env.layout import observe
+from dominoes_env.views import all_sights
 
 
 class LogitsAgent(Agent):
@@ -29,6 +30,12 @@ class LogitsAgent(Agent):
     def probabilities(self, view: View) -> dict[int, float]:
         (odds,) = self._odds(self._checked(view))
         return {action: float(odds[action] / odds.sum()) for action in view.legal_actions}
+
+    def chances(self, views: Views) -> Array:
+        if not self.samples:
+            return super().chances(views)
+        odds = self._odds(all_sights(views))
+        return np.asarray(odds / odds.sum(1, keepdims=True))
 
     def _odds(self, sights: Array) -> Array:
         """Each action's chance relative to the likeliest one's; 0 if it is not legal."""

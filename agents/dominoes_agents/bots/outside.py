@@ -101,6 +101,15 @@ class ObjectAgent(Agent):
             )
         return legal
 
+    def chances(self, views: Views) -> Array:
+        if _method(self._player, "probabilities") is None:
+            return super().chances(views)
+        chances = np.zeros((len(views), self.rules.num_actions))
+        for row, view in zip(chances, views, strict=True):
+            given = self.probabilities(view)
+            row[list(given)] = list(given.values())
+        return np.asarray(chances / chances.sum(1, keepdims=True))
+
     def _ask(self, view: View) -> int:
         try:
             action = self._player.act(view)
@@ -181,6 +190,9 @@ class ImportedAgent(Agent):
 
     def probabilities(self, view: View) -> dict[int, float]:
         return self._agent.probabilities(view)
+
+    def chances(self, views: Views) -> Array:
+        return self._agent.chances(views)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ImportedAgent, self._arguments

@@ -25,21 +25,40 @@ MAX_BUDGET = 10**8
 class SearchBot(Agent):
     """Looks ahead on deals that fit its view, with at most `budget` rollouts a move.
 
-    What it makes of a view depends on that view, the budget and the seed alone.
+    What it makes of a view depends on that view, the budget and the seed alone. Given a compiled
+    `rival`, it takes every rival seat to play by that policy.
     """
 
     kind = ASK_CHOICES
     thread_safe = True
 
-    def __init__(self, rules: Rules, *, seed: int = 0, budget: int | str | None = None) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        *,
+        seed: int = 0,
+        budget: int | str | None = None,
+        network: Agent | None = None,
+        rival: Agent | None = None,
+    ) -> None:
         default = DUEL_BUDGET // (rules.players - 1)
         budget = default if budget is None else budget
         self.budget = count("The budget in search:BUDGET", budget, 1, MAX_BUDGET)
         name = "search" if self.budget == default else f"search:{self.budget}"
-        checkpoint = nearest_checkpoint(rules)
-        super().__init__(name, rules, seed=seed, digest=checkpoint.digest)
-        network = NetworkBot("learned", rules, checkpoint.layers)
-        self._styles = PackedBots([network, ScriptedBot("master", rules)])  # in the styles' order
+        if network is None:
+            checkpoint = nearest_checkpoint(rules)
+            network = NetworkBot("learned", rules, checkpoint.layers, digest=checkpoint.digest)
+        elif isinstance(network, NetworkBot):
+            name += f"@{network.name}"
+        else:
+            raise InputError(
+                f"In search@AGENT, the agent is a checkpoint, and {network.name} is none."
+            )
+        super().__init__(name, rules, seed=seed, digest=network.digest)
+        self._knows_rivals = rival is not None
+        self._styles = PackedBots(
+            [network, rival or ScriptedBot("master", rules)]
+        )  # in the styles' order
 
     def values(self, view: View) -> dict[int, float]:
         """For each legal action, the estimated chance of then winning the match."""
@@ -64,6 +83,7 @@ class SearchBot(Agent):
 
     def _search(self, sights: Array, key: int) -> dict[int, float]:
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
+        searches["knows_rivals"] = self._knows_rivals
         bots, outcome = self._styles.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()

@@ -37,6 +37,7 @@ class Model(Protocol):
 _Object: TypeAlias = Actor | BatchActor | Model | type[Actor] | type[BatchActor]
 AgentSpec: TypeAlias = str | PathLike[str] | _Object | Callable[[Array, Array], Any]
 NAMES = (*SCRIPTED, "learned", "search")
+_SEARCH_WITH = re.compile(r"\s*search(?::([^@]*))?@(.*)", re.IGNORECASE)
 _IMPORT = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -45,7 +46,7 @@ def load(
 ) -> Agent:
     """The agent that `spec` names, ready to play under `rules`.
 
-    A spec is `casual`, `smart`, `master`, `learned`, `search` or `search:BUDGET`; the path of a
+    A spec is `casual`, `smart`, `master`, `learned`, `search[:BUDGET][@AGENT]`; the path of a
     checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)` or
     `act_batch(views)`; a live SB3 model; or a function `(observations, masks) -> actions`. A
     network plays its best move, unless
@@ -83,6 +84,8 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
         return None if isinstance(spec, Agent) else declared_rules(spec)
     if (path := spec_path(spec)) is not None:
         return zip_rules(path) if is_zip(path) else read_checkpoint(path).rules
+    if own := _SEARCH_WITH.fullmatch(str(spec)):
+        return trained_rules(own[2].strip())
     if not _IMPORT.fullmatch(str(spec)) or fold(str(spec)).startswith("search:"):
         return None
     return None if isinstance(player := imported(str(spec)), Agent) else declared_rules(player)
@@ -92,7 +95,7 @@ def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | Non
     """The file or folder that `spec` means, or None if it is a name. Built-in names come first."""
     if not isinstance(spec, str):
         return _as_saved(user_path(spec, base))
-    if not spec.strip() or fold(spec).partition(":")[0] in NAMES:
+    if not spec.strip() or fold(spec).partition(":")[0] in NAMES or _SEARCH_WITH.fullmatch(spec):
         return None
     if (path := _as_saved(user_path(spec, base))).exists():
         return path
@@ -107,6 +110,10 @@ def _as_saved(path: Path) -> Path:
 
 
 def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
+    if own := _SEARCH_WITH.fullmatch(spec):
+        from dominoes_agents.bots.search import SearchBot
+
+        return SearchBot(rules, seed=seed, budget=own[1], network=load(own[2].strip(), rules))
     name, colon, budget = spec.partition(":")
     name = fold(name)
     if name == "search":

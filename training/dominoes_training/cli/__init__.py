@@ -10,6 +10,7 @@ import warnings
 
 import typer
 
+from dominoes_training.cli.analysis import exploitability
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
@@ -30,6 +31,7 @@ app.command()(evaluate)
 app.command()(tournament)
 app.command()(compare)
 app.command()(exploit)
+app.command()(exploitability)
 app.command()(replay)
 app.command()(play)
 

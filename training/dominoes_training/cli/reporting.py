@@ -90,12 +90,13 @@ def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
             task = bar.add_task("", total=None)
             yield lambda played, planned: bar.update(task, completed=played, total=planned)
         return
-    logged = time.monotonic()
+    began = logged = time.monotonic()
 
     def log(played: int, planned: int) -> None:
         nonlocal logged
         if time.monotonic() - logged >= LOG_SECONDS:
             logged = time.monotonic()
-            typer.echo(f"{played:,} of {planned:,} {unit}", err=True)
+            left = (logged - began) * (planned - played) / max(played, 1)
+            typer.echo(f"{played:,} of {planned:,} {unit}, about {left:,.0f} s to go", err=True)
 
     yield log

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from dominoes_training.cli.contests import AGENT_HELP, Matches, RulesOption
+from dominoes_training.cli.contests import AGENT_HELP, RulesOption
 from dominoes_training.cli.reporting import progress_of, show
 
 ConfigName = Annotated[
@@ -97,24 +97,32 @@ def exploit(
     agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
     rules: RulesOption = None,
     steps: Annotated[str, Option(metavar="N", help="The training budget.")] = "3000000",
-    matches: Matches = "20000",
+    matches: Annotated[
+        str | None,
+        Option(metavar="N", help="To measure by.  [default: 20000; 2000 for search alone]"),
+    ] = None,
+    attack: Annotated[
+        list[str] | None, Option(metavar="train|search", help="Repeat it for both, the default.")
+    ] = None,
     seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
     out: Out = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Train a response to an agent, and report what it wins."""
+    """Attack an agent with training and with search, and report what they win."""
     import dominoes_training
 
     run_exploit = dominoes_training.exploit  # says what to install, if need be
     from dominoes_env.inputs import count
     from dominoes_training.trainer.config import MAX_MATCHES, MAX_STEPS, MAX_TRAINING_SEED
+    from dominoes_training.trainer.exploiter import ATTACKS
 
     with _stoppable():
         found = run_exploit(
             agent,
             rules=rules,
             steps=count("--steps", steps, 1, MAX_STEPS),
-            matches=count("--matches", matches, 1, MAX_MATCHES),
+            matches=None if matches is None else count("--matches", matches, 1, MAX_MATCHES),
+            attacks=attack or ATTACKS,
             seed=count("--seed", seed, 0, MAX_TRAINING_SEED),
             out=out,
             progress=True,
@@ -123,12 +131,14 @@ def exploit(
         head = {"format": "dominoes-exploit", "version": 1}
         print(json.dumps(head | asdict(found) | {"rules": found.rules.to_dict()}))
         return
-    low, high = found.ci95
+    for each in found.attacks:
+        who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
+        print(
+            f"{who} wins {each.win_rate:.1%} ({each.ci95[0]:.1%} to {each.ci95[1]:.1%}) of "
+            f"{each.matches:,} {found.rules.name} matches against {found.agent}."
+        )
     print(
-        f"A response trained for {found.steps:,} steps wins {found.win_rate:.1%} "
-        f"({low:.1%} to {high:.1%}) of {found.matches:,} {found.rules.name} matches against "
-        f"{found.agent}; even is {found.even:.1%}.\n"
-        "This is a lower bound: a stronger response may win more."
+        f"Even is {found.even:.1%}. The first is a lower bound: a stronger response may win more."
     )
 
 

@@ -1,1 +1,1 @@
-"""The engine's round loop with bots in the seats, for each of its three uses."""
+"""Bots at play: the round loop for each of its three uses, and the tree of a best response."""

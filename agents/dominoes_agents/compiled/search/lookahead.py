@@ -42,6 +42,7 @@ PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
 
 class Search(Protocol):
+    knows_rivals: bool  # bot 1 is then their very policy, and the only style that they are given
     draws: int  # of deals so far
     rollouts: int
     plays: int
@@ -153,7 +154,7 @@ def search_one(
     weights: Array,
     scratches: Array,
 ) -> int:
-    """Search on, from a record that is zeros at first. Call it again while it is `UNFINISHED`.
+    """Search on, from a record with no draws yet. Call it again while it is `UNFINISHED`.
 
     It leaves `plays`, `actions` and `values` in the record. `budget` counts rollouts.
     """
@@ -167,7 +168,7 @@ def search_one(
             return FINISHED
         if not search.deals and search.draws == _MOST_MISSES:
             return NO_DEAL
-        rival_style = MASTER_STYLE if search.draws % 2 else NETWORK_STYLE
+        rival_style = MASTER_STYLE if search.draws % 2 or search.knows_rivals else NETWORK_STYLE
         for seat in range(table.players):
             ours = same_side(table, seat, sight.seat)
             search.seating[seat] = NETWORK_STYLE if ours else rival_style

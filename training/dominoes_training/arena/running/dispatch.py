@@ -12,7 +12,7 @@ from dominoes_env import InputError
 from dominoes_training.arena.running.executors import Workers
 from dominoes_training.arena.running.series import Job, JobResult, Series, play
 
-_one_at_a_time = threading.Lock()
+one_at_a_time = threading.Lock()
 
 
 class Dispatcher:
@@ -21,7 +21,7 @@ class Dispatcher:
         self._workers, self._agents = workers, agents
         self._parcels = None
         if workers.share:
-            self._parcels = {name: workers.share(each) for name, each in _pack(agents).items()}
+            self._parcels = {name: workers.share(each) for name, each in pack(agents).items()}
 
     def wants_large_jobs(self, series: Series) -> bool:
         """If a side's cost is by the call, and no side takes long over each position."""
@@ -40,7 +40,7 @@ class Dispatcher:
         return self._workers.executor.submit(partial(_play_sent, job), *parcels)
 
 
-def _pack(agents: Mapping[str, Agent]) -> dict[str, bytes]:
+def pack(agents: Mapping[str, Agent]) -> dict[str, bytes]:
     import cloudpickle
 
     parcels = {}
@@ -56,12 +56,12 @@ def _pack(agents: Mapping[str, Agent]) -> dict[str, bytes]:
 
 
 @lru_cache(maxsize=64)
-def _unpack(parcel: bytes) -> Agent:
+def unpack(parcel: bytes) -> Agent:
     agent: Agent = pickle.loads(parcel)
     return agent
 
 
 def _play_sent(job: Job, *parcels: bytes) -> JobResult:
-    agent, opponent = map(_unpack, parcels)
-    with nullcontext() if agent.thread_safe and opponent.thread_safe else _one_at_a_time:
+    agent, opponent = map(unpack, parcels)
+    with nullcontext() if agent.thread_safe and opponent.thread_safe else one_at_a_time:
         return play(job, agent, opponent)

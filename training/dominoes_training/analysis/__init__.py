@@ -1,0 +1,1 @@
+"""Questions about one agent that playing matches does not answer."""
