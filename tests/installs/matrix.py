@@ -14,7 +14,7 @@ from tests.installs.using import use
 
 ROOT = Path(__file__).parents[2]
 URL = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips want the host
-EXTRAS = ("train", "table", "cluster")
+EXTRAS = ("train", "table", "cluster", "openspiel")
 
 
 def install(python, venv, *requirements):
