@@ -194,6 +194,8 @@ def decode(vector: Array, table: Table) -> TileSet:
         for number in range(numbers):
             if vector[at + end * numbers + number] > 0.5:
                 table.ends[end] = number
+    if table.ends[RIGHT] == NO_END:  # only in a made-up vector, but a number must never be that
+        table.ends[LEFT] = NO_END
     at += 2 * numbers + 3 * players
     per_number = players * numbers
     for seat in range(players):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dominoes_agents import feature_names, move_features
-from dominoes_env import Rules, decode_play
+from dominoes_env import Layout, Rules, decode_play
 from tests.playing import choices
 
 PINNED = (Path(__file__).parents[1] / "data/features-v1.jsonl").read_text().splitlines()
@@ -45,3 +45,12 @@ def test_the_names_stand_over_the_right_columns():
         assert {name: columns[name][row] for name in expected} == pytest.approx(
             {name: float(value) for name, value in expected.items()}
         )
+
+
+@pytest.mark.parametrize("preset", ["classic-duel", "fives-4p"])
+def test_made_up_observations_give_finite_features_and_real_actions(preset):
+    rules, rng = Rules.preset(preset), np.random.default_rng(0)
+    observations = rng.random((3000, Layout(rules).size)) ** rng.uniform(1, 20, (3000, 1))
+    moves = move_features(observations, np.ones((3000, rules.num_actions)), rules)
+    assert np.isfinite(moves.features).all()
+    assert 0 <= moves.actions.min() <= moves.actions.max() < rules.num_actions

@@ -1,8 +1,10 @@
 """The batched forms beside Gymnasium's and SB3's own batches of the single environment."""
 
+import contextlib
 import copy
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -176,3 +178,19 @@ def test_a_second_thread_gets_an_error_and_spoils_nothing(call):
     armed = True
     envs.step(envs.step(envs.action_masks().argmax(1))[4]["action_mask"].argmax(1))
     assert errors
+
+
+def test_threads_that_share_a_game_may_be_refused_moves_but_never_break_it():
+    game = dominoes_env.Game(dominoes_env.Rules(target_score=2000), seed=0)
+
+    def play():
+        while game.winner is None:
+            with contextlib.suppress(dominoes_env.IllegalMove, IndexError):
+                game.step(game.legal_actions()[0])
+                view = game.view(0)
+                assert sum(view.hand_sizes) + view.boneyard_size + len(view.line) == 28
+
+    with ThreadPoolExecutor(3) as pool:
+        for each in [pool.submit(play) for _ in range(3)]:
+            each.result()
+    assert max(game.scores) >= 2000
