@@ -78,8 +78,7 @@ def _award(table: Table, seat: Seat, points: int) -> None:
     """Give points to the side of `seat`, which may win the match with them."""
     for anyone in range(table.players):
         table.scores[anyone] += points * same_side(table, anyone, seat)
-    if points:
-        table.last_scoring_round = table.round
+    table.last_scoring_round = table.round if points else table.last_scoring_round
     if table.scores[seat] >= table.target_score:
         table.winner = seat
 

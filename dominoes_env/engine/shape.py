@@ -5,7 +5,7 @@ number that it shows, how many halves of its tile count, and whether the spinner
 Under other rules the shape stays 0.
 """
 
-from dominoes_env.engine.bits import only_if
+from dominoes_env.engine.bits import lowest, only_if
 from dominoes_env.engine.dtypes import Action, End, Number, Shape, TileSet
 from dominoes_env.engine.intrinsics import keep_out_of_line
 from dominoes_env.engine.kernel import inline, outline
@@ -56,7 +56,7 @@ def spinner_at(shape: Shape, end: End) -> bool:
 
 @inline
 def fitting_at(shape: Shape, end: End) -> TileSet:
-    return suit(number_at(shape, end)) if is_open(shape, end) else 0
+    return suit(number_at(shape, end)) * is_open(shape, end)
 
 
 @outline
@@ -79,11 +79,10 @@ def open_numbers(shape: Shape) -> int:
 @inline
 def first_alike(shape: Shape, end: End, fives: bool) -> End:
     """The first end on which every play comes to the same as on `end`."""
-    telling = 0xFF if fives else 0xFF & ~_HALVES
-    first = LEFT
-    while (_end(shape, first) ^ _end(shape, end)) & telling:
-        first += 1
-    return first
+    telling, alike = 0xFF if fives else 0xFF & ~_HALVES, 0
+    for other in range(ENDS):
+        alike |= only_if(other, (_end(shape, other) ^ _end(shape, end)) & telling == 0)
+    return lowest(alike)
 
 
 @outline

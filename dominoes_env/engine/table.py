@@ -226,11 +226,12 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
 def _change_shape(table: Table, action: Action) -> Number:
     """`_change_ends` for a table with a shape."""
     keep_out_of_line()
-    covered = facing(table, end_of(action))[0]
+    covered = NO_END if is_empty(table) else number_at(table.shape, end_of(action))
     if not table.drawn:
         passed_over = without(open_numbers(table.shape), max(covered, 0))
-        for number in range(table.numbers):
-            table.declined[on_turn(table), number] += has(passed_over, number)
+        declined = table.declined[on_turn(table)]
+        for number in range(MAX_NUMBERS):
+            declined[number] += has(passed_over, number)
     take_shape(table, shape_after(table.shape, action))
     return covered
 
@@ -253,10 +254,11 @@ def _change_ends(table: Table, action: Action) -> Number:
 @inline
 def take_shape(table: Table, shape: Shape) -> None:
     """Set the shape, and all that follows from it."""
-    table.shape, table.mirrors = shape, 0
-    table.ends[LEFT], table.ends[RIGHT] = number_at(shape, LEFT), number_at(shape, RIGHT)
+    mirrors = 0
     for end in range(ENDS):
-        table.mirrors |= only_if(end, first_alike(shape, end, table.fives) != end)
+        mirrors |= only_if(end, first_alike(shape, end, table.fives) != end)
+    table.shape, table.mirrors = shape, mirrors
+    table.ends[LEFT], table.ends[RIGHT] = number_at(shape, LEFT), number_at(shape, RIGHT)
 
 
 @inline

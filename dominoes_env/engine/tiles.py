@@ -58,7 +58,7 @@ def play_id(tile: TileId, end: End) -> Action:
 @inline
 def tile_of(action: Action) -> TileId:
     if rarely(action >= FIRST_ARM_ACTION):
-        return (action - FIRST_ARM_ACTION) >> 1
+        return natural(action - FIRST_ARM_ACTION) >> 1
     return natural(action - 2) >> 1
 
 
