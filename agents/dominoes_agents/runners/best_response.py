@@ -85,11 +85,10 @@ class _Walk:
         options = options[: tree.list_options(nodes, cases, options, *self._bots.arguments())]
         if self._agent.compiled:
             return options
-        parts, open_rows = [options[options["action"] != NO_ACTION]], options["action"] == NO_ACTION
-        for start in range(0, open_rows.sum(), _MOST_ASKED):
-            parts.append(
-                self._ask(nodes, options[np.flatnonzero(open_rows)[start : start + _MOST_ASKED]])
-            )
+        known = options["action"] != NO_ACTION
+        parts, asked = [options[known]], options[~known]
+        for start in range(0, len(asked), _MOST_ASKED):
+            parts.append(self._ask(nodes, asked[start : start + _MOST_ASKED]))
         options = np.concatenate(parts)
         return options[np.argsort(options["node"], kind="stable")]
 

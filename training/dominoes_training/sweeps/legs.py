@@ -32,8 +32,7 @@ def history_in(folder: Path, config: Config) -> list[Milestone]:
     """The checkpoints that the run has reached. A folder that holds another run is refused."""
     if not (folder / CONFIG).exists():
         return []
-    stored = read_config(folder / CONFIG)
-    if changed := [name for name, value in config if value != getattr(stored, name)]:
+    if changed := config.differences(read_config(folder / CONFIG)):
         raise InputError(
             f"{folder} was begun with other settings for {', '.join(changed)}, and is never "
             "overwritten. Choose another --out."

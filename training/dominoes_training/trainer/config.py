@@ -135,6 +135,10 @@ class Config(_Section):
     def batch_size(self) -> int:
         return (self.ppo if self.method == "ppo" else self.rollouts).batch_size
 
+    def differences(self, other: "Config") -> list[str]:
+        """The keys whose values differ."""
+        return [name for name, value in self if value != getattr(other, name)]
+
     def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
         """A value on its straight way from the schedule's first entry to its second."""
         first, last = schedule

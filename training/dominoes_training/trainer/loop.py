@@ -98,15 +98,11 @@ def _run(
     callback: Callable[[SavedCheckpoint], object] | None,
 ) -> Run:
     # All that can be refused comes before the folder is touched.
-    pool, yardstick = (
-        OpponentPool(config, guests),
-        guests.load(config.selection.against, config.rules),
-    )
+    pool = OpponentPool(config, guests)
+    yardstick = guests.load(config.selection.against, config.rules)
     require_room_for_updates(config)
-    device, logger = (
-        choose_device(config, recorded_device(path) if resume else None),
-        Logger(None, []),
-    )
+    device = choose_device(config, recorded_device(path) if resume else None)
+    logger = Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)
     method = PPOLearner if config.method == "ppo" else RolloutLearner
@@ -199,8 +195,7 @@ def _resumed(path: Path, given: str | PathLike[str] | None, overrides: Mapping[s
         raise InputError(f"{path} holds no run to resume. Name one with --out.")
     stored = read_config(path / CONFIG)
     config = override(stored if given is None else read_config(given), overrides)
-    changed = [name for name, value in config if value != getattr(stored, name)]
-    if refused := [name for name in changed if name not in _MAY_CHANGE]:
+    if refused := [name for name in config.differences(stored) if name not in _MAY_CHANGE]:
         raise InputError(
             f"{path} was begun with other settings for {', '.join(refused)}. Resume it without "
             f"them, or begin a new run with --set start_from={path}."
