@@ -8,7 +8,7 @@ import pytest
 
 from dominoes_agents import load
 from dominoes_agents.bots.search import SearchBot
-from dominoes_agents.compiled.search.chances import match_chance
+from dominoes_agents.compiled.chances import match_chance
 from dominoes_agents.compiled.search.lookahead import SEARCH, UNFINISHED, search_one
 from dominoes_env import DRAW, Deal, Game, Rules, decode_play
 from dominoes_env.actions import tiles_in

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dominoes_agents.bots.weights import Weights
 from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
 from dominoes_env import InputError, Layout, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
@@ -27,7 +28,7 @@ class Agent(ABC):
     """
 
     kind = ASK_ALWAYS  # how the compiled loops treat it
-    layers: tuple[tuple[Array, Array], ...] = ()  # its network, if they run one
+    weights: Weights | None = None  # of its network, if they run one
     samples = False  # whether it is a network that draws its moves
     origin: tuple[Any, int] | None = None  # the spec and seed that it was loaded from
     thread_safe = False

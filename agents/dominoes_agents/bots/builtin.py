@@ -1,13 +1,13 @@
 """The agents that the compiled loops play without Python: scripts and move-scoring networks."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.packed import PackedBots
+from dominoes_agents.bots.weights import Weights
 from dominoes_agents.compiled import bots
 from dominoes_env import DRAW, Rules, View, decode_play
 from dominoes_env.engine.dtypes import Array
@@ -51,11 +51,13 @@ class ScriptedBot(CompiledBot):
 class NetworkBot(CompiledBot):
     """Plays the move that its network scores highest or, with `sample`, draws one from it."""
 
+    weights: Weights
+
     def __init__(
         self,
         name: str,
         rules: Rules,
-        layers: Sequence[tuple[Array, Array]],
+        weights: Weights,
         *,
         seed: int = 0,
         sample: bool = False,
@@ -63,7 +65,7 @@ class NetworkBot(CompiledBot):
     ) -> None:
         super().__init__(name, rules, seed=seed, digest=digest)
         self.kind = bots.SAMPLING if sample else bots.GREEDY
-        self.layers, self.samples = tuple(layers), sample
+        self.weights, self.samples = weights, sample
 
     def probabilities(self, view: View) -> dict[int, float]:
         sights = self._checked(view)

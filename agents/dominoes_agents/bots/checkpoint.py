@@ -4,18 +4,17 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from dominoes_agents.bots.features import feature_count
+from dominoes_agents.bots.weights import MAX_HIDDEN_LAYERS, MAX_WIDTH, Weights, layer_widths
 from dominoes_agents.compiled.network import inputs
-from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief, naming
@@ -29,37 +28,36 @@ MAX_HEADER_BYTES = 1 << 20
 MAX_WEIGHT = 1e6  # training stays near 1
 BEST = "best.safetensors"
 PERIODIC = "checkpoints"
-Layers: TypeAlias = tuple[tuple[Array, Array], ...]  # (weight, bias), as in torch.nn.Linear
+_KINDS = {1: "move-scorer", 2: "hand-reader"}
+_IN_FILE = {"scorer": "layers", "suits": "suits", "reader": "reader"}
 
 
-def _network(rules: Rules) -> dict[str, Any]:
+def _architecture(network: int, rules: Rules) -> dict[str, Any]:
     features = inputs.WITH_SHAPE if has_shape(rules) else inputs.VERSION
-    return {"kind": "move-scorer", "features": features, "activation": "relu"}
+    return {"kind": _KINDS[network], "features": features, "activation": "relu"}
 
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
     rules: Rules
-    layers: Layers
+    weights: Weights
     steps: int
     digest: str | None = None  # SHA-256 of the file that it was read from
 
-    @property
-    def hidden(self) -> list[int]:
-        return [len(bias) for _, bias in self.layers[:-1]]
-
     def to_bytes(self) -> bytes:
+        weights = self.weights
         about = {
             "version": VERSION,
             "rules": self.rules.to_dict(),
             "observation": Layout(self.rules).id,
-            "architecture": _network(self.rules) | {"hidden": self.hidden},
+            "architecture": _architecture(weights.network, self.rules) | {"hidden": weights.hidden},
             "steps": self.steps,
-            "weights_sha256": checksum(part for layer in self.layers for part in layer),
+            "weights_sha256": checksum(weights.tensors()),
         }
         tensors = {
-            f"layers.{index}.{name}": np.ascontiguousarray(tensor, np.float32)
-            for index, layer in enumerate(self.layers)
+            f"{_IN_FILE[part]}.{index}.{name}": np.ascontiguousarray(tensor, np.float32)
+            for part, layers in weights._asdict().items()
+            for index, layer in enumerate(layers)
             for name, tensor in zip(("weight", "bias"), layer, strict=True)
         }
         # One key, since safetensors writes several in a random order and equal runs would differ.
@@ -109,17 +107,17 @@ def _parse(path: Path, data: bytes) -> Checkpoint:
             f"it is for observation layout {brief(about.get('observation'))}, "
             f"but this release gives {Layout(rules).id!r} under its rules."
         )
-    hidden = _hidden_widths(about.get("architecture"), rules)
+    widths = _widths(about.get("architecture"), rules)
     try:
         tensors = safetensors.numpy.load(data)
     except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
         raise InputError(f"the file is truncated or damaged ({error}).") from None
-    layers = _layers(tensors, [f"layers.{i}" for i in range(len(hidden) + 1)], rules, hidden)
-    found = checksum(part for layer in layers for part in layer)
+    weights = _weights(tensors, widths, lambda part, index: f"{_IN_FILE[part]}.{index}")
+    found = checksum(weights.tensors())
     if about.get("weights_sha256", found) != found:  # early files have none
         raise InputError("the file is damaged: its weights do not match their checksum.")
     steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
-    return Checkpoint(rules, layers, steps, hashlib.sha256(data).hexdigest())
+    return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest())
 
 
 def _read_header(path: Path) -> dict[str, Any]:
@@ -140,37 +138,39 @@ def _read_header(path: Path) -> dict[str, Any]:
     raise InputError("its header is damaged.")
 
 
-def _hidden_widths(architecture: Any, rules: Rules) -> list[int]:
-    known = isinstance(architecture, dict) and all(
-        architecture.get(key) == value for key, value in _network(rules).items()
-    )
-    if not known or not isinstance(hidden := architecture.get("hidden"), list):
+def _widths(architecture: Any, rules: Rules) -> dict[str, list[int]]:
+    stated = architecture if isinstance(architecture, dict) else {}
+    networks = [n for n in _KINDS if _architecture(n, rules).items() <= stated.items()]
+    if not networks or not isinstance(hidden := stated.get("hidden"), list):
         raise InputError(f"its architecture, {brief(architecture)}, is unknown to this release.")
     whole("its number of hidden layers", len(hidden), 0, MAX_HIDDEN_LAYERS)
-    return [whole("a layer's width", width, 1, MAX_WIDTH) for width in hidden]
+    return layer_widths(
+        networks[0], rules, [whole("a layer's width", w, 1, MAX_WIDTH) for w in hidden]
+    )
 
 
-def scorer_layers(tensors: dict[str, Array], rules: Rules) -> Layers:
+def scorer_weights(tensors: dict[str, Array], rules: Rules) -> Weights:
     """The network among the tensors of a `MoveScoringPolicy`, where ReLUs take the odd numbers."""
-    names = [f"scorer.{2 * i}" for i in range(sum(n.startswith("scorer.") for n in tensors) // 2)]
-    hidden = [np.size(tensors.get(f"{name}.bias", ())) for name in names[:-1]]
-    return _layers(
-        tensors,
-        names or ["scorer.0"],
-        rules,
-        _hidden_widths(_network(rules) | {"hidden": hidden}, rules),
-    )
+    layers = sum(name.startswith("scorer.") for name in tensors) // 2
+    hidden = [np.size(tensors.get(f"scorer.{2 * i}.bias", ())) for i in range(layers - 1)]
+    widths = _widths(_architecture(1, rules) | {"hidden": hidden}, rules)
+    return _weights(tensors, widths, lambda part, index: f"{part}.{2 * index}")
 
 
-def _layers(tensors: dict[str, Array], names: list[str], rules: Rules, hidden: list[int]) -> Layers:
-    shapes = pairwise([feature_count(rules), *hidden, 1])
-    return tuple(
-        (
-            _tensor(tensors, f"{name}.weight", (outputs, width_in)),
-            _tensor(tensors, f"{name}.bias", (outputs,)),
+def _weights(
+    tensors: dict[str, Array], widths: dict[str, list[int]], name: Callable[[str, int], str]
+) -> Weights:
+    parts = {
+        part: tuple(
+            (
+                _tensor(tensors, f"{name(part, index)}.weight", (outputs, width_in)),
+                _tensor(tensors, f"{name(part, index)}.bias", (outputs,)),
+            )
+            for index, (width_in, outputs) in enumerate(pairwise(sizes))
         )
-        for name, (width_in, outputs) in zip(names, shapes, strict=True)
-    )
+        for part, sizes in widths.items()
+    }
+    return Weights(**parts)
 
 
 def _tensor(tensors: dict[str, Array], name: str, shape: tuple[int, ...]) -> Array:

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dominoes_agents.compiled.network.features import MAX_PLAYS, describe_observations
-from dominoes_agents.compiled.network.forward import MAX_HIDDEN_LAYERS as MAX_HIDDEN_LAYERS
-from dominoes_agents.compiled.network.forward import MAX_WIDTH as MAX_WIDTH
 from dominoes_agents.compiled.network.inputs import input_names
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array

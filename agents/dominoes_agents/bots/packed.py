@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.features import feature_count
 from dominoes_agents.compiled.bots import BOT, turn_number
-from dominoes_agents.compiled.network.forward import SCRATCH, pack
+from dominoes_agents.compiled.network.forward import SCRATCH
+from dominoes_agents.compiled.network.perceptron import pack
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.intrinsics import CACHE_LINE
 from dominoes_env.engine.streams import derive_keys
@@ -32,13 +34,20 @@ class PackedBots:
         self.bots = np.zeros(len(agents) + len(extra), BOT)
         self.bots["kind"] = [*(agent.kind for agent in agents), *extra]
         parts, start = [np.empty(0, np.float32)], 0
+        starts: dict[int, int] = {}  # layers that several bots share are packed once
         for network, agent in zip(self.bots["network"], agents, strict=False):
-            if agent.layers:
-                widths = [agent.layers[0][0].shape[1], *(len(bias) for _, bias in agent.layers)]
-                network["start"], network["layers"] = start, len(agent.layers)
-                network["widths"][: len(widths)] = widths
-                parts.append(pack(agent.layers))
-                start += len(parts[-1])
+            network["first_inputs"] = feature_count(agent.rules) if agent.weights else 0
+            for name, layers in agent.weights._asdict().items() if agent.weights else ():
+                if layers:
+                    if id(layers) not in starts:
+                        parts.append(pack(layers))
+                        starts[id(layers)], start = start, start + len(parts[-1])
+                    widths = [layers[0][0].shape[1], *(len(bias) for _, bias in layers)]
+                    network[name]["start"], network[name]["layers"] = (
+                        starts[id(layers)],
+                        len(layers),
+                    )
+                    network[name]["widths"][: len(widths)] = widths
         spare = np.empty(start + CACHE_LINE // 4, np.float32)
         aligned = spare[-spare.ctypes.data % CACHE_LINE // 4 :][:start]
         self.weights: Array = np.concatenate(parts, out=aligned)

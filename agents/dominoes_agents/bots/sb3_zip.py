@@ -18,7 +18,7 @@ import numpy as np
 
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.checkpoint import is_sound, scorer_layers
+from dominoes_agents.bots.checkpoint import is_sound, scorer_weights
 from dominoes_agents.bots.fit import require_fit
 from dominoes_agents.bots.logits import MlpAgent
 from dominoes_env import InputError, Layout, Rules
@@ -73,7 +73,7 @@ def load_zip(path: Path, rules: Rules, *, seed: int, sample: bool) -> Agent:
             activation = _activation(settings)
             layers = _layers(_tensors(policy), rules)
         else:
-            scorer = scorer_layers(_tensors(policy), trained)
+            scorer = scorer_weights(_tensors(policy), trained)
     if settings.get("_last_original_obs") is not None:
         warnings.warn(
             f"{path} was trained under VecNormalize, whose statistics a zip does not hold. Unless "

@@ -1,6 +1,7 @@
 """The `search` bot."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from dominoes_agents.bots.builtin import NetworkBot, ScriptedBot
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.bots.shipped import nearest_checkpoint
 from dominoes_agents.compiled.bots import ASK_CHOICES
+from dominoes_agents.compiled.network.features import MAX_PLAYS
+from dominoes_agents.compiled.search.exact import FORK, MAX_DEPTH, solve
 from dominoes_agents.compiled.search.lookahead import NO_DEAL, SEARCH, UNFINISHED, search_one
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.belief import CLUE
@@ -20,13 +23,28 @@ from dominoes_env.view import same_choice
 
 DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a rollout dearer
 MAX_BUDGET = 10**8
+_EXACT_STEPS = 40  # of exact search take about as long as one rollout
+_MOST_EXACT_STEPS = 2_000_000  # a fraction of a second
+_SURPRISE, _SURPRISE_IF_KNOWN = 0.08, 0.002
+
+
+class Weighing(NamedTuple):
+    """What a search found for each real choice. Errors are standard errors."""
+
+    actions: list[int]
+    chances: list[float]  # of then winning the match; an estimate may lie a little past 0 or 1
+    errors: list[float]
+    gap_errors: list[float]  # of its gap to the best; smaller, as all are played on the same deals
+    holders: Array  # (seats, tiles): the chance that the seat holds the tile
+    solved: bool  # whether the round was worked out to its end, with nothing hidden
 
 
 class SearchBot(Agent):
     """Looks ahead on deals that fit its view, with at most `budget` rollouts a move.
 
     What it makes of a view depends on that view, the budget and the seed alone. Given a compiled
-    `rival`, it takes every rival seat to play by that policy.
+    `rival`, it takes every rival seat to play by that policy. With `between_equals`, its chances
+    are those of a round that every seat finishes equally well.
     """
 
     kind = ASK_CHOICES
@@ -40,6 +58,7 @@ class SearchBot(Agent):
         budget: int | str | None = None,
         network: Agent | None = None,
         rival: Agent | None = None,
+        between_equals: bool = False,
     ) -> None:
         default = DUEL_BUDGET // (rules.players - 1)
         budget = default if budget is None else budget
@@ -47,7 +66,7 @@ class SearchBot(Agent):
         name = "search" if self.budget == default else f"search:{self.budget}"
         if network is None:
             checkpoint = nearest_checkpoint(rules)
-            network = NetworkBot("learned", rules, checkpoint.layers, digest=checkpoint.digest)
+            network = NetworkBot("learned", rules, checkpoint.weights, digest=checkpoint.digest)
         elif isinstance(network, NetworkBot):
             name += f"@{network.name}"
         else:
@@ -55,14 +74,24 @@ class SearchBot(Agent):
                 f"In search@AGENT, the agent is a checkpoint, and {network.name} is none."
             )
         super().__init__(name, rules, seed=seed, digest=network.digest)
-        self._knows_rivals = rival is not None
-        self._styles = PackedBots(
-            [network, rival or ScriptedBot("master", rules)]
-        )  # in the styles' order
+        self._knows_rivals, self._between_equals = rival is not None, between_equals
+        quick = (
+            network.weights
+            if network.weights.network == 1
+            else nearest_checkpoint(rules, 1).weights
+        )
+        styles = NetworkBot("style", rules, quick, sample=True), ScriptedBot("master", rules)
+        self._bots = PackedBots(
+            [network, NetworkBot("ours", rules, quick), *((rival, rival) if rival else styles)]
+        )
+
+    def weigh(self, view: View) -> Weighing:
+        return self._weigh(self._checked(view), self._key)
 
     def values(self, view: View) -> dict[int, float]:
         """For each legal action, the estimated chance of then winning the match."""
-        values = self._search(self._checked(view), self._key)
+        found = self.weigh(view)
+        values = dict(zip(found.actions, found.chances, strict=True))
         return {
             action: min(max(values[same_choice(view, action)], 0.0), 1.0)
             for action in view.legal_actions
@@ -78,18 +107,39 @@ class SearchBot(Agent):
         return np.array([self.act(view) for view in Views.of(views)], np.int64)
 
     def choose(self, sights: Array, keys: Array) -> Array:
-        found = (self._search(sights[i : i + 1], key) for i, key in enumerate(keys.tolist()))
-        return np.array([max(values, key=values.__getitem__) for values in found], np.int64)
+        found = (self._weigh(sights[i : i + 1], key) for i, key in enumerate(keys.tolist()))
+        return np.array([each.actions[np.argmax(each.chances)] for each in found], np.int64)
 
-    def _search(self, sights: Array, key: int) -> dict[int, float]:
+    def _weigh(self, sights: Array, key: int) -> Weighing:
+        nothing_hidden = self.rules.players == 2 and not sights["table"]["boneyard_size"][0]
+        solved = self._solve(sights) if nothing_hidden and not self._knows_rivals else None
+        return solved or self._search(sights, key)
+
+    def _solve(self, sights: Array) -> Weighing | None:
+        forks, steps = np.zeros(MAX_DEPTH, FORK), min(_EXACT_STEPS * self.budget, _MOST_EXACT_STEPS)
+        actions, chances = np.empty(MAX_PLAYS, np.int64), np.empty(MAX_PLAYS)
+        if not (plays := solve(sights, steps, forks, actions, chances)):
+            return None
+        holders = forks["state"]["hands"][0, :2, None] >> np.arange(len(self.rules.tiles)) & 1
+        exact = [0.0] * plays
+        return Weighing(
+            actions[:plays].tolist(), chances[:plays].tolist(), exact, exact, holders * 1.0, True
+        )
+
+    def _search(self, sights: Array, key: int) -> Weighing:
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
-        searches["knows_rivals"] = self._knows_rivals
-        bots, outcome = self._styles.arguments(), UNFINISHED
+        searches["surprise"] = _SURPRISE_IF_KNOWN if self._knows_rivals else _SURPRISE
+        searches["between_equals"] = self._between_equals
+        bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()
             outcome = search_one(sights, key, self.budget, searches, clues, *bots)
         if outcome == NO_DEAL:
             raise InputError(f"No deal of the tiles leads to {View(self.rules, sights)}.")
-        plays = searches["plays"][0]
-        actions, values = (searches[name][0, :plays].tolist() for name in ("actions", "values"))
-        return dict(zip(actions, values, strict=True))
+        [found] = searches
+        actions, values, errors, gap_errors = (
+            found[name][: found["plays"]].tolist()
+            for name in ("actions", "values", "errors", "gap_errors")
+        )
+        holders = found["held"][: self.rules.players, : len(self.rules.tiles)] / found["deals"]
+        return Weighing(actions, values, errors, gap_errors, holders, False)

@@ -1,4 +1,4 @@
-"""The weights behind `learned` and `search`: one checkpoint for each preset."""
+"""The weights behind `learned` and `search`: for each preset, a checkpoint of each network."""
 
 from functools import cache
 from pathlib import Path
@@ -10,8 +10,8 @@ from dominoes_env.rules import has_shape
 WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
-def nearest_checkpoint(rules: Rules) -> Checkpoint:
-    """That of the preset most like `rules`. Features name no tile, so any set of tiles will do."""
+def nearest_checkpoint(rules: Rules, network: int = 2) -> Checkpoint:
+    """That of the preset most like `rules`. Tiles share their weights, so any set will do."""
 
     def differences(name: str) -> list[bool]:
         preset = PRESETS[name]
@@ -19,9 +19,9 @@ def nearest_checkpoint(rules: Rules) -> Checkpoint:
         inputs_differ = has_shape(preset) != has_shape(rules)
         return [inputs_differ, *(getattr(preset, each) != getattr(rules, each) for each in fields)]
 
-    return _read(min(PRESETS, key=differences))
+    return _read(min(PRESETS, key=differences), network)
 
 
 @cache
-def _read(preset: str) -> Checkpoint:
-    return read_checkpoint(WEIGHTS / f"{preset}.safetensors")
+def _read(preset: str, network: int) -> Checkpoint:
+    return read_checkpoint(WEIGHTS / str(network) / f"{preset}.safetensors")

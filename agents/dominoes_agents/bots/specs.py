@@ -46,7 +46,7 @@ def load(
 ) -> Agent:
     """The agent that `spec` names, ready to play under `rules`.
 
-    A spec is `casual`, `smart`, `master`, `learned`, `search[:BUDGET][@AGENT]`; the path of a
+    A spec is `casual`, `smart`, `master`, `learned[:1]`, `search[:BUDGET][@AGENT]`; the path of a
     checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)` or
     `act_batch(views)`; a live SB3 model; or a function `(observations, masks) -> actions`. A
     network plays its best move, unless
@@ -114,18 +114,18 @@ def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
         from dominoes_agents.bots.search import SearchBot
 
         return SearchBot(rules, seed=seed, budget=own[1], network=load(own[2].strip(), rules))
-    name, colon, budget = spec.partition(":")
+    name, colon, after = spec.partition(":")
     name = fold(name)
     if name == "search":
         from dominoes_agents.bots.search import SearchBot
 
-        return SearchBot(rules, seed=seed, budget=budget if colon else None)
-    if name == "learned" and not colon:
+        return SearchBot(rules, seed=seed, budget=after if colon else None)
+    if name == "learned" and (not colon or after.strip() == "1"):
         from dominoes_agents.bots.shipped import nearest_checkpoint
 
-        checkpoint = nearest_checkpoint(rules)
+        checkpoint = nearest_checkpoint(rules, 1 if colon else 2)
         warn_of_changes(name, checkpoint.rules, rules)
-        return _network_bot(name, checkpoint, rules, seed, sample)
+        return _network_bot(name + ":1" * bool(colon), checkpoint, rules, seed, sample)
     if name in SCRIPTED and not colon:
         return ScriptedBot(name, rules, seed=seed)
     if _IMPORT.fullmatch(spec):
@@ -135,5 +135,5 @@ def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
 
 
 def _network_bot(name: str, checkpoint: Checkpoint, rules: Rules, seed: int, sample: bool) -> Agent:
-    layers, digest = checkpoint.layers, checkpoint.digest
-    return NetworkBot(name, rules, layers, seed=seed, sample=sample, digest=digest)
+    weights, digest = checkpoint.weights, checkpoint.digest
+    return NetworkBot(name, rules, weights, seed=seed, sample=sample, digest=digest)

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from dominoes_agents.bots.features import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.bots.weights import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError, Rules
 from dominoes_env.errors import brief
 from dominoes_env.inputs import count, pick, pick_keys
@@ -114,6 +114,7 @@ class Config(_Section):
     steps: Annotated[int, _count(1, MAX_STEPS)] = 2_000_000
     checkpoints: Annotated[int, _count(1, MAX_CHECKPOINTS)] = 8
     method: Annotated[Method, _one_of(Method)] = "ppo"
+    network: Annotated[int, _count(1, 2)] = 1
     device: Annotated[Device, _one_of(Device)] = "cpu"
     threads: Annotated[int, _count(1, 1024)] = 1
     hidden: Annotated[
@@ -129,6 +130,12 @@ class Config(_Section):
     def _has_an_opponent(self) -> Self:
         if not any(self.opponents.values()):
             raise InputError("opponents needs at least one with a weight above 0.")
+        return self
+
+    @model_validator(mode="after")
+    def _method_suits_network(self) -> Self:
+        if self.network == 2 and self.method != "rollouts":
+            raise InputError('network = 2 learns only with method = "rollouts".')
         return self
 
     @property

@@ -10,7 +10,7 @@ from dominoes_env.errors import brief
 from dominoes_env.inputs import user_path
 from dominoes_training.trainer.folder import write_atomically
 from dominoes_training.trainer.policy import MoveScoringPolicy
-from dominoes_training.trainer.scorer import export_layers
+from dominoes_training.trainer.scorer import export_weights
 
 
 def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:
@@ -30,10 +30,10 @@ def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:
             "The model was trained on observations that VecNormalize changed, which "
             "MoveScoringPolicy cannot read. Train it with norm_obs=False."
         )
-    layers = export_layers(policy.scorer)
-    if not all(is_sound(part) for layer in layers for part in layer):
+    weights = export_weights({"scorer": policy.scorer})
+    if not all(map(is_sound, weights.tensors())):
         raise InputError("The model has NaN, infinite or absurdly large weights.")
-    data = Checkpoint(policy.rules, layers, getattr(model, "num_timesteps", 0)).to_bytes()
+    data = Checkpoint(policy.rules, weights, getattr(model, "num_timesteps", 0)).to_bytes()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, data)

@@ -11,8 +11,8 @@ OnProgress: TypeAlias = Callable[[int, int, int], None]
 
 
 class Learner(Protocol):
-    scorer: nn.Sequential
-    module: nn.Module  # all that is trained, the scorer included
+    parts: dict[str, nn.Module]  # of the network, by their names in `Weights`
+    module: nn.Module  # all that is trained, those parts included
     optimizer: torch.optim.Optimizer
 
     def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:

@@ -17,10 +17,11 @@ from stable_baselines3.common.logger import Logger
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound, periodic_path
+from dominoes_agents.bots.weights import Weights
 from dominoes_env import InputError
 from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.errors import brief
-from dominoes_env.inputs import flag, user_path
+from dominoes_env.inputs import flag, fold, user_path
 from dominoes_training import arena
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import override, read_config
@@ -31,8 +32,9 @@ from dominoes_training.trainer.learner import Learner
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.pool import OpponentPool
 from dominoes_training.trainer.ppo import PPOLearner
+from dominoes_training.trainer.reading import ReadingLearner
 from dominoes_training.trainer.rollouts import RolloutLearner
-from dominoes_training.trainer.scorer import export_layers, import_layers
+from dominoes_training.trainer.scorer import export_weights, import_weights
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
 _LOCK = ".lock"
@@ -105,7 +107,8 @@ def _run(
     logger = Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)
-    method = PPOLearner if config.method == "ppo" else RolloutLearner
+    by_rollouts = RolloutLearner if config.network == 1 else ReadingLearner
+    method = PPOLearner if config.method == "ppo" else by_rollouts
     learner: Learner = method(config, pool, device, logger)
     folder = RunFolder(
         path, config, device, _file_digests(pool.by_spec | {config.selection.against: yardstick})
@@ -115,7 +118,7 @@ def _run(
     if config.steps < folder.steps and config.steps != read_config(path / CONFIG).steps:
         raise InputError(f"{path} has already taken {folder.steps:,} steps. Ask for more.")
     if not folder.steps and config.start_from:
-        import_layers(learner.scorer, _starting_layers(config))
+        import_weights(learner.parts, _starting_weights(config))
 
     with _writing(path, resume), closing(folder):
         folder.open()
@@ -126,7 +129,7 @@ def _run(
                 pool.recall(path, saved_steps)
                 until = config.next_checkpoint(steps)
                 steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
-                checkpoint = Checkpoint(config.rules, export_layers(learner.scorer), steps)
+                checkpoint = Checkpoint(config.rules, export_weights(learner.parts), steps)
                 result = _held_out_result(checkpoint, yardstick, config)
                 seconds = time.perf_counter() - began
                 milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
@@ -151,10 +154,10 @@ def _file_digests(agents: Mapping[str, Agent]) -> dict[str, str]:
 
 def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -> arena.Result:
     """Every checkpoint plays the same deals, which neither training nor `evaluate` uses."""
-    if not all(is_sound(part) for layer in checkpoint.layers for part in layer):
+    if not all(map(is_sound, checkpoint.weights.tensors())):
         raise InputError("Training diverged: the weights blew up. Lower the learning_rate.")
     return arena.evaluate(
-        NetworkBot("checkpoint", config.rules, checkpoint.layers),
+        NetworkBot("checkpoint", config.rules, checkpoint.weights),
         yardstick,
         rules=config.rules,
         matches=config.selection.matches,
@@ -162,14 +165,18 @@ def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -
     ).results[0]
 
 
-def _starting_layers(config: Config) -> Any:
-    layers = load(str(config.start_from), config.rules).layers
-    if not layers:
-        raise InputError(f"start_from: {config.start_from} is not a checkpoint, run or 'learned'.")
-    hidden = [len(bias) for _, bias in layers[:-1]]
-    if hidden != list(config.hidden):
-        raise InputError(f"start_from: {config.start_from} needs hidden = {hidden} in the config.")
-    return layers
+def _starting_weights(config: Config) -> Weights:
+    """`learned` stands for the shipped weights of the network that is being trained."""
+    spec = str(config.start_from)
+    first = config.network == 1 and fold(spec) == "learned"
+    weights = load("learned:1" if first else spec, config.rules).weights
+    if not weights:
+        raise InputError(f"start_from: {spec} is not a checkpoint, run or 'learned'.")
+    if weights.network != config.network:
+        raise InputError(f"start_from: {spec} needs network = {weights.network} in the config.")
+    if weights.hidden != list(config.hidden):
+        raise InputError(f"start_from: {spec} needs hidden = {weights.hidden} in the config.")
+    return weights
 
 
 def _free_folder(config: Config) -> Path:

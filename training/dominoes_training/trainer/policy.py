@@ -9,7 +9,8 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from dominoes_agents.bots.features import MAX_HIDDEN_LAYERS, MAX_WIDTH, feature_names, move_features
+from dominoes_agents.bots.features import feature_names, move_features
+from dominoes_agents.bots.weights import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_env import InputError
 from dominoes_env.inputs import whole
 from dominoes_env.layout import space_rules

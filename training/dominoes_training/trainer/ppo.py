@@ -16,7 +16,7 @@ from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import OnProgress
 from dominoes_training.trainer.policy import MoveScoringPolicy
 from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.scorer import export_layers
+from dominoes_training.trainer.scorer import export_weights
 from dominoes_training.vec_env import DominoesVecEnv
 
 
@@ -69,7 +69,7 @@ class PPOLearner:
         self._model.set_logger(logger)
         assert isinstance(self._model.policy, MoveScoringPolicy)
         self.module: torch.nn.Module = self._model.policy
-        self.scorer = self._model.policy.scorer
+        self.parts: dict[str, torch.nn.Module] = {"scorer": self._model.policy.scorer}
         self.optimizer = self._model.policy.optimizer
 
     def _environment(self, opponents: Any) -> _RoundsOfMatches:
@@ -87,7 +87,7 @@ class PPOLearner:
 
     def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         config, model = self._config, self._model
-        frozen = NetworkBot("self", config.rules, export_layers(self.scorer), sample=True)
+        frozen = NetworkBot("self", config.rules, export_weights(self.parts), sample=True)
         env = self._environment(self._pool.opponents(frozen))
         model.set_env(env)
         model.set_random_seed(key % 2**32)

@@ -8,16 +8,18 @@ many points each choice did better than the others.
 import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
+from torch import nn
 
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.features import feature_count
-from dominoes_agents.runners.rollouts import Explored, roll_out
+from dominoes_agents.runners.rollouts import Explored, PairedRollouts
 from dominoes_env import InputError
+from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import derive_key
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import OnProgress
 from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.scorer import export_layers, perceptron, sum_by_turn
+from dominoes_training.trainer.scorer import export_weights, perceptron, sum_by_turn
 
 BATCHES = 16  # between one copy of the network for the rollouts and the next
 
@@ -31,51 +33,55 @@ class RolloutLearner:
                     f'{agent.name!r} is neither. Use method = "ppo".'
                 )
         self._config, self._pool, self._device, self._logger = config, pool, device, logger
-        self.scorer = perceptron(feature_count(config.rules), config.hidden).to(device)
-        self.module: torch.nn.Module = self.scorer
+        self._build()
+
+    def _build(self) -> None:
+        config = self._config
+        self.module: nn.Module = perceptron(feature_count(config.rules), config.hidden)
+        self.parts: dict[str, nn.Module] = {"scorer": self.module.to(self._device)}
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(
-            self.scorer.parameters(), fused=True
+            self.module.parameters(), fused=True
         )
 
     def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         config = self._config
         while steps < until:
-            explored = self._explore(derive_key(key, steps), until - steps)
             for group in self.optimizer.param_groups:
                 group["lr"] = config.scheduled(config.rollouts.learning_rate, steps)
-            self._fit(explored)
-            steps += len(explored.counts)
-            report(steps, explored.matches, explored.wins)
+            learner = NetworkBot("self", config.rules, export_weights(self.parts))
+            rollouts = PairedRollouts(learner, self._pool.opponents(learner))
+            learnt = self._learn_from(rollouts, derive_key(key, steps), until - steps)
+            if not (turns := sum(len(each.counts) for each in learnt)):
+                raise InputError(
+                    "Under these rules no seat has a choice, so there is nothing to learn."
+                )
+            steps += turns
+            report(steps, sum(each.matches for each in learnt), sum(each.wins for each in learnt))
         return steps
 
-    def _explore(self, key: int, most: int) -> Explored:
-        learner = NetworkBot("self", self._config.rules, export_layers(self.scorer))
-        room = BATCHES * self._config.rollouts.batch_size
-        explored = roll_out(learner, self._pool.opponents(learner), key, min(most, room), room)
-        if not len(explored.counts):
-            raise InputError(
-                "Under these rules no seat has a choice, so there is nothing to learn."
-            )
-        return explored
-
-    def _fit(self, explored: Explored) -> None:
+    def _learn_from(self, rollouts: PairedRollouts, key: int, most: int) -> list[Explored]:
         size, row = self._config.rollouts.batch_size, 0
+        explored = rollouts.explore(key, min(most, BATCHES * size), BATCHES * size)
         for start in range(0, len(explored.counts), size):
             counts = explored.counts[start : start + size]
             rows = slice(row, row := row + counts.sum())
-            turns, features, values = (
-                torch.from_numpy(array).to(self._device)
-                for array in (
-                    np.repeat(np.arange(len(counts)), counts),
-                    explored.features[rows],
-                    explored.points[rows],
-                )
-            )
-            errors = self.scorer(features)[:, 0] - values
-            # Only the differences within a turn are learnt: the variance of its errors.
-            means = sum_by_turn(errors.detach(), turns, len(counts)) / turns.bincount()
-            loss = (errors - means[turns]).square().mean()
-            self.optimizer.zero_grad()
-            loss.backward()
-            self.optimizer.step()
-        self._logger.record("train/loss", loss.item())
+            scores = self.module(self._tensor(explored.features[rows]))[:, 0]
+            loss = self._spread(scores - self._tensor(explored.points[rows]), counts)
+            self._descend(loss, {"loss": loss})
+        return [explored]
+
+    def _descend(self, total: torch.Tensor, logged: dict[str, torch.Tensor]) -> None:
+        self.optimizer.zero_grad()
+        torch.autograd.backward(total)
+        self.optimizer.step()
+        for name, loss in logged.items():
+            self._logger.record(f"train/{name}", loss.item())
+
+    def _spread(self, errors: torch.Tensor, counts: Array) -> torch.Tensor:
+        """Only the differences within a turn are learnt, so the loss is its errors' variance."""
+        turns = self._tensor(np.repeat(np.arange(len(counts)), counts))
+        means = sum_by_turn(errors.detach(), turns, len(counts)) / turns.bincount()
+        return (errors - means[turns]).square().mean()
+
+    def _tensor(self, array: Array) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)

@@ -77,7 +77,7 @@ _TOUCHING = np.array(
 
 
 @inline
-def _put(out: Array, at: int, values: tuple[float, ...]) -> int:
+def put(out: Array, at: int, values: tuple[float, ...]) -> int:
     for i in range(len(values)):
         out[at + i] = values[i]
     return at + len(values)
@@ -130,7 +130,7 @@ def _put_hand(
         no_fitting_out=1.0 * (hidden & matching == 0),
         blocks_round=1.0 * ((hidden | rest) & matching == 0),
     )
-    return _put(out, at, values)
+    return put(out, at, values)
 
 
 @inline
@@ -147,7 +147,7 @@ def _put_number(
         double_held=1.0 * (mine & DOUBLES != 0),
         double_out=1.0 * (out_there & DOUBLES != 0),
     )
-    return _put(out, at, values)
+    return put(out, at, values)
 
 
 @inline
@@ -160,6 +160,12 @@ def _safe_replies(table: Table, rest: TileSet, end: Number, other: Number) -> Ti
         tile = SUIT[number] & (DOUBLES if number == end else SUIT[end])
         safe |= tile if rest & SUIT[number] else 0
     return safe
+
+
+@inline
+def harmful_replies(table: Table, rest: TileSet, made: Number, other: Number) -> TileSet:
+    harmful: TileSet = SUIT[made] & ~_safe_replies(table, rest, made, other)
+    return harmful | SUIT[other] & ~_safe_replies(table, rest, other, made)  # type: ignore[no-any-return]
 
 
 @inline
@@ -188,7 +194,7 @@ def _put_evidence(
         declined=min(table.declined[seat, number], 3) * 0.8,
         played=size(table.played[seat] & suit) * 0.6,
     )
-    return _put(out, at, values)
+    return put(out, at, values)
 
 
 @inline
@@ -253,10 +259,10 @@ def _put_shape(
         best_reply_out=most * 0.1,
         mean_reply_out=total / max(size(hidden), 1) * 0.5,
     )
-    at = _put(out, 0, values)
+    at = put(out, 0, values)
     for steps in range(1, table.players):
         them = seat_after(table, seat, steps)
-        at = _put(out, at, _threat(table, them, shape, scoring, most, hidden))
+        at = put(out, at, _threat(table, them, shape, scoring, most, hidden))
 
 
 @kernel
@@ -296,12 +302,11 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
             known_void_in_made=1.0 * (_bound(table, seat, made) == 0),
             known_void_in_other=1.0 * (_bound(table, seat, other) == 0),
         )
-        at = _put(row, 0, values)
+        at = put(row, 0, values)
         at = _put_hand(row, at, table, rest, hidden, matching)
         for number in (made, other, covered):
             at = _put_number(row, at, table, number, rest, hidden)
-        harmful = SUIT[made] & ~_safe_replies(table, rest, made, other)
-        harmful |= SUIT[other] & ~_safe_replies(table, rest, other, made)
+        harmful = harmful_replies(table, rest, made, other)
         for steps in range(1, table.players):
             them, (candidates, untested) = seat_after(table, seat, steps), others[steps - 1]
             held = table.sizes[them]
@@ -325,7 +330,7 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
                 pips_behind=min(max((held * mean_pips - pips + PIPS[tile]) * 0.06, -2.0), 2.0),
                 points_needed=0.0 if same_side(table, them, seat) else _needs(table, them),
             )
-            at = _put(row, at, about_seat)
+            at = put(row, at, about_seat)
         if rarely(table.shape):
             _put_shape(row[at:], table, seat, shape_after(table.shape, action), rest, hidden)
     return count

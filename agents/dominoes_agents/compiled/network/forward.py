@@ -1,43 +1,93 @@
-"""The move-scoring network's forward pass: a ReLU perceptron applied to each play."""
+"""The networks' forward pass, which gives each play a score.
 
-from collections.abc import Sequence
+The first network is one perceptron, the scorer. The second begins with the reader, which says who
+probably holds which tile, and has a layer that looks at each number in turn; its scorer also gives
+the value of the position.
+"""
+
 from typing import Annotated, Protocol
 
 import numpy as np
 
+from dominoes_agents.compiled.chances import chance_now
 from dominoes_agents.compiled.network.features import MAX_FEATURES, MAX_PLAYS, describe_plays
+from dominoes_agents.compiled.network.forecast import Forecast, prepare_forecast
+from dominoes_agents.compiled.network.holders import (
+    MAX_HOLDINGS,
+    Holders,
+    describe_holdings,
+    weigh_holdings,
+)
+from dominoes_agents.compiled.network.outlook import describe_outlook
+from dominoes_agents.compiled.network.perceptron import Between, Perceptron, run
+from dominoes_agents.compiled.network.second_inputs import outlook_inputs, suit_inputs
 from dominoes_env.engine.dtypes import Array, Seat, TileSet, dtype_of
-from dominoes_env.engine.intrinsics import BLOCK, dense_pair
+from dominoes_env.engine.intrinsics import BLOCK, keep_out_of_line, natural
 from dominoes_env.engine.kernel import inline, kernel
-from dominoes_env.engine.state import Table
+from dominoes_env.engine.state import MAX_SEATS, Table
+from dominoes_env.engine.tiles import MAX_NUMBERS
 
-MAX_WIDTH = 1024
-MAX_HIDDEN_LAYERS = 8
+SUIT_OUTPUTS = BLOCK
+POINTS_IN_A_UNIT = 8.0  # of the second network's outputs
+_MOST_INPUTS = MAX_FEATURES + outlook_inputs(MAX_SEATS) + SUIT_OUTPUTS
 
 
 class Network(Protocol):
-    start: int  # in the array of packed weights
-    layers: int
-    widths: Annotated[Array, "i8", MAX_HIDDEN_LAYERS + 2]  # the input, then each layer's output
+    first_inputs: int  # how many of the scorer's inputs are the first network's
+    scorer: Perceptron
+    suits: Perceptron  # the first network has no layers in these two
+    reader: Perceptron
 
 
 class Scratch(Protocol):
     actions: Annotated[Array, "i8", MAX_PLAYS]
     scores: Annotated[Array, "f8", MAX_PLAYS]
-    features: Annotated[Array, "f4", (MAX_PLAYS, MAX_FEATURES)]
-    hidden: Annotated[Array, "f4", (4, MAX_WIDTH + 16)]  # two plays, for two layers in turn
+    values: Annotated[Array, "f8", MAX_PLAYS]  # of the second network: see `worth` in chances.py
+    features: Annotated[Array, "f4", (MAX_PLAYS, _MOST_INPUTS)]
+    suits: Annotated[Array, "f4", (MAX_PLAYS, MAX_NUMBERS, suit_inputs(MAX_SEATS))]
+    outputs: Annotated[Array, "f4", (MAX_HOLDINGS, BLOCK)]
+    between: Between
+    holders: Holders
+    forecast: Forecast
 
 
 SCRATCH = dtype_of(Scratch)
 
 
-def pack(layers: Sequence[tuple[Array, Array]]) -> Array:
-    """`(weight, bias)` pairs in the order of reading: per block, the bias and a row per input."""
-    parts = []
-    for weight, bias in layers:
-        rows = np.pad(np.vstack([bias, weight.T]), ((0, 0), (0, -len(bias) % BLOCK)))
-        parts += [block.ravel() for block in np.hsplit(rows, rows.shape[1] // BLOCK)]
-    return np.concatenate(parts, dtype=np.float32)
+@inline
+def is_second(network: Network) -> bool:
+    return network.reader.layers > 0
+
+
+@inline
+def _look_further(
+    network: Network,
+    weights: Array,
+    table: Table,
+    seat: Seat,
+    hand: TileSet,
+    plays: int,
+    scratch: Scratch,
+) -> None:
+    """Add the second network's inputs to each play's row."""
+    holders, outputs, between = scratch.holders, scratch.outputs[:], scratch.between[:]
+    describe_holdings(table, seat, hand, holders)
+    run(network.reader, weights, holders.features[:], holders.rows, between, outputs)
+    weigh_holdings(table, seat, hand, outputs, holders)
+    prepare_forecast(table, holders, scratch.forecast)
+    chance, summed = chance_now(table, seat), natural(network.scorer.widths[0] - SUIT_OUTPUTS)
+    for i in range(plays):
+        row, suits = scratch.features[i], scratch.suits[i]
+        further = row[natural(network.first_inputs) :]
+        describe_outlook(
+            table, seat, hand, scratch.actions[i], chance, holders, scratch.forecast, further, suits
+        )
+        run(network.suits, weights, suits, table.numbers, between, outputs)
+        for column in range(SUIT_OUTPUTS):
+            row[summed + column] = 0.0
+        for number in range(table.numbers):
+            for column in range(SUIT_OUTPUTS):
+                row[summed + column] += max(outputs[number, column], np.float32(0))
 
 
 @kernel
@@ -45,17 +95,17 @@ def score_plays(
     network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, scratch: Scratch
 ) -> int:
     """Fill `scratch.actions` and `scratch.scores` (logits) for the seat's choices; the count."""
+    keep_out_of_line()
     plays = describe_plays(table, seat, hand, scratch.actions[:], scratch.features[:])
-    for pair in range(0, plays, 2):
-        source, at = scratch.features[pair:], network.start
-        for layer in range(network.layers):
-            inputs, target = network.widths[layer], scratch.hidden[2 * (layer & 1) :]
-            floor = 0.0 if layer + 1 < network.layers else -1e30
-            for column in range(0, network.widths[layer + 1], BLOCK):
-                dense_pair(weights[at:], source, inputs, target[:, column:], floor)
-                at += (inputs + 1) * BLOCK
-            source = target
-        scratch.scores[pair], scratch.scores[pair + 1] = source[0, 0], source[1, 0]
+    if is_second(network):
+        _look_further(network, weights, table, seat, hand, plays, scratch)
+    run(network.scorer, weights, scratch.features[:], plays, scratch.between[:], scratch.outputs[:])
+    unit = POINTS_IN_A_UNIT if is_second(network) else 1.0
+    for i in range(plays):
+        scratch.scores[i], scratch.values[i] = (
+            scratch.outputs[i, 0] * unit,
+            scratch.outputs[i, 1] * unit,
+        )
     return plays
 
 

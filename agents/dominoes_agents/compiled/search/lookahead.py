@@ -1,6 +1,6 @@
 """Search: play every choice out on many deals that fit, and keep the choice that does best.
 
-The rivals may be playing like Master or like the network. Each deal is drawn with one of the two
+The rivals may be playing like Master or like a network. Each deal is drawn with one of the two
 styles, and kept with the chance that this style would have made the rivals' plays with those
 tiles. So the deals that count explain the round, and the rollouts go on in the style that did.
 """
@@ -9,29 +9,33 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from dominoes_agents.compiled.bots import Bots, bot_action, play_on
+from dominoes_agents.compiled.bots import SAMPLING, Bots, bot_action, play_on
+from dominoes_agents.compiled.chances import chance_now, chance_per_point, match_chance
 from dominoes_agents.compiled.network.features import MAX_PLAYS
-from dominoes_agents.compiled.network.forward import best_of, score_plays
-from dominoes_agents.compiled.search.chances import chance_if, chance_per_point, match_chance
-from dominoes_env.engine.belief import Belief, draw_deck, form_belief, hand_from, imagine
-from dominoes_env.engine.bits import has, has_several, span, without
+from dominoes_agents.compiled.network.forward import best_of, is_second, score_plays, softmax
+from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
+from dominoes_env.engine.bits import has, has_several, lowest, span, without, without_lowest
 from dominoes_env.engine.dtypes import (
     Array,
     Key,
+    TileSet,
     dtype_of,
 )
 from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
-from dominoes_env.engine.state import PerSeat, Sight, State
+from dominoes_env.engine.plays import count_plays
+from dominoes_env.engine.state import MAX_SEATS, PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
-from dominoes_env.engine.table import same_side, stuck_action
+from dominoes_env.engine.table import choices, same_side, stuck_action
+from dominoes_env.engine.tiles import MAX_TILES
 
 UNFINISHED, FINISHED, NO_DEAL = range(3)
-NETWORK_STYLE, MASTER_STYLE = range(2)  # their indices among the bots
+# The bots, in order: the network whose opinion is the starting point, the quick one that plays the
+# searcher's side in rollouts, and the rivals' two styles.
+JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE = range(4)
 
-_SURPRISE = 0.05  # how likely a play is that the style would not make, against one that it would
 _DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
-_PRIOR_DEALS = 60.0  # the network's opinion weighs as much as this many deals
+_PRIOR_DEALS = (60.0, 130.0)  # the first and the second network's opinion weighs as much as these
 _FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
@@ -42,7 +46,9 @@ PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
 
 class Search(Protocol):
-    knows_rivals: bool  # bot 1 is then their very policy, and the only style that they are given
+    surprise: float  # how often a seat plays at random, and not in its style
+    between_equals: bool  # every seat plays rollouts alike, whichever style explained the deal
+    prior_deals: float
     draws: int  # of deals so far
     rollouts: int
     plays: int
@@ -53,8 +59,12 @@ class Search(Protocol):
     actions: Annotated[Array, "i8", MAX_PLAYS]
     prior: PerPlay  # the network's values, up to a constant
     totals: PerPlay  # of the results
+    squares: PerPlay
     gaps: PerPlay  # to the best choice
+    gap_errors: PerPlay
     values: PerPlay
+    errors: PerPlay
+    held: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]  # in how many of the deals
     seating: PerSeat
     belief: Belief
     state: State
@@ -62,6 +72,24 @@ class Search(Protocol):
 
 
 SEARCH = dtype_of(Search)
+
+
+@splice
+def _likelihood(search: Search, clue: Clue, hand: TileSet, key: Key, bots: Bots) -> float:
+    """The chance that the seat makes the clue's play, with `hand` and in its present style."""
+    kinds, weights, scratch = bots
+    table, chance = clue.table, 0.0
+    style, plays = search.seating[table.turn], count_plays(choices(table, hand))
+    if plays == 1:
+        return 1.0
+    if style == OURS or kinds[style].kind == SAMPLING:
+        score_plays(kinds[style].network, weights, table, table.turn, hand, scratch)
+        softmax(scratch.scores[:], plays)
+        for i in range(plays):
+            chance += scratch.scores[i] * (scratch.actions[i] == clue.action)
+    else:
+        chance = 1.0 * (bot_action(bots, style, table, hand, key) == clue.action)
+    return (1 - search.surprise) * chance + search.surprise / plays
 
 
 @splice
@@ -74,16 +102,18 @@ def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
         if weight <= needed:
             break
         clue = clues[i]
-        seat = clue.table.turn
-        hand = hand_from(deck, clue.places, clue.table, seat)
-        if bot_action(bots, search.seating[seat], clue.table, hand, key) != clue.action:
-            weight *= _SURPRISE
+        hand = hand_from(deck, clue.places, clue.table, clue.table.turn)
+        weight *= _likelihood(search, clue, hand, key, bots)
     if weight > search.ceiling:  # the deals so far were kept too readily
         shrink = search.ceiling / weight
         search.deals *= shrink
         search.noise *= shrink
         for i in range(search.plays):
             search.totals[i] *= shrink
+            search.squares[i] *= shrink
+        for seat in range(MAX_SEATS):
+            for tile in range(MAX_TILES):
+                search.held[seat, tile] *= shrink
         search.ceiling = weight
     return weight > needed
 
@@ -92,6 +122,12 @@ def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
 def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
     """Roll out each live choice on the present deal. Returns how many those are."""
     count, total, squares = 0, 0.0, 0.0
+    for seat in range(search.state.table.players):
+        hand = search.state.hands[seat]
+        while hand:
+            search.held[seat, lowest(hand)] += 1
+            hand = without_lowest(hand)
+        search.seating[seat] = OURS if search.between_equals else search.seating[seat]
     for i in range(search.plays):
         if has(search.alive, i):
             search.branch = search.state
@@ -99,6 +135,7 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
             play_on(search.branch, search.seating, key, bots)
             result = match_chance(search.branch.table, search.state.table.turn)
             search.totals[i] += result
+            search.squares[i] += result * result
             count, total, squares = count + 1, total + result, squares + result * result
     search.deals += 1
     search.noise += max(squares - total * total / count, 0.0) / max(count - 1, 1)
@@ -108,19 +145,23 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
 @inline
 def _rank(search: Search) -> None:
     """Update the values, and drop the choices that are clearly worse than the best."""
-    evidence = search.deals + _PRIOR_DEALS
+    evidence = search.deals + search.prior_deals
     for i in range(search.plays):
-        estimate = (search.totals[i] + _PRIOR_DEALS * search.prior[i]) / evidence
+        estimate = (search.totals[i] + search.prior_deals * search.prior[i]) / evidence
         search.values[i] = estimate if has(search.alive, i) else -np.inf
     best = best_of(search.values, search.plays)
     table = search.state.table
     missing = max(_FEW_DEALS - search.deals, 0.0)
-    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0)
+    by_scores = missing * chance_now(table, table.turn)
     top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
     error = np.sqrt(2 * search.noise / search.deals / evidence)
     for i in range(search.plays):
         if has(search.alive, i):
-            search.gaps[i] = top - search.values[i]
+            search.gaps[i], search.gap_errors[i] = top - search.values[i], error
+            variance = (
+                max(search.squares[i] - search.totals[i] ** 2 / search.deals, 0.0) / search.deals
+            )
+            search.errors[i] = np.sqrt(variance / search.deals)
             if i != best and search.deals >= _LEAST_DEALS and search.gaps[i] > _CLEAR_GAP * error:
                 search.alive = without(search.alive, i)
         search.values[i] = chance - search.gaps[i]
@@ -129,18 +170,15 @@ def _rank(search: Search) -> None:
 @splice
 def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     kinds, weights, scratch = bots
-    plays = score_plays(
-        kinds[NETWORK_STYLE].network, weights, sight.table, sight.seat, sight.hand, scratch
-    )
+    judge = kinds[JUDGE].network
+    plays = score_plays(judge, weights, sight.table, sight.seat, sight.hand, scratch)
+    search.prior_deals = _PRIOR_DEALS[1] if is_second(judge) else _PRIOR_DEALS[0]
     scale = chance_per_point(sight.table, sight.seat)  # the network scores plays in points
     for i in range(plays):
         search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
     if not plays:
         plays, search.actions[0], search.prior[0] = 1, stuck_action(sight.table), 0.0
-    for i in range(plays):
-        search.totals[i] = 0.0
     search.plays, search.alive = plays, span(0, plays)
-    search.ceiling = search.deals = search.noise = 0.0
 
 
 @kernel
@@ -154,7 +192,7 @@ def search_one(
     weights: Array,
     scratches: Array,
 ) -> int:
-    """Search on, from a record with no draws yet. Call it again while it is `UNFINISHED`.
+    """Search on, from a record of zeros and settings. Call it again while it is `UNFINISHED`.
 
     It leaves `plays`, `actions` and `values` in the record. `budget` counts rollouts.
     """
@@ -168,15 +206,17 @@ def search_one(
             return FINISHED
         if not search.deals and search.draws == _MOST_MISSES:
             return NO_DEAL
-        rival_style = MASTER_STYLE if search.draws % 2 or search.knows_rivals else NETWORK_STYLE
+        rival_style = MASTER_STYLE if search.draws % 2 else NETWORK_STYLE
         for seat in range(table.players):
             ours = same_side(table, seat, sight.seat)
-            search.seating[seat] = NETWORK_STYLE if ours else rival_style
+            search.seating[seat] = OURS if ours else rival_style
         search.draws += 1
-        if _keep_deal(search, clues, derive(key, search.draws), bots):
+        draw = derive(key, search.draws)
+        if _keep_deal(search, clues, draw, bots):
             imagine(sight, search.belief, search.state)
-            search.rollouts += _compare_choices(search, key, bots)
+            search.rollouts += _compare_choices(search, derive(draw, 2), bots)
             _rank(search)
-            if search.deals >= _LEAST_DEALS and not has_several(search.alive):
+            settled = search.deals >= _LEAST_DEALS and not has_several(search.alive)
+            if settled and not search.between_equals:  # which is for figures, and not just a move
                 return FINISHED
     return UNFINISHED

@@ -10,6 +10,7 @@ from dominoes_env.engine.table import same_side, side_of
 
 _STEEPNESS = 2.0
 _FREE_LEAD = 0.25  # in rounds won
+_LEAST_SWING = 1e-3  # so that a match all but decided does not magnify its last doubts
 
 
 @inline
@@ -53,3 +54,22 @@ def chance_per_point(table: Table, seat: Seat) -> float:
         lost += chance_if(table, seat, side, 1.0) * (side != side_of(table, seat))
     swing = chance_if(table, seat, seat, 1.0) - lost / (table.sides - 1)
     return swing / (_typical_points(table) * (1 + loser_share(table)))
+
+
+@inline
+def chance_now(table: Table, seat: Seat) -> float:
+    """The chance of `seat` by the scores alone."""
+    return chance_if(table, seat, seat, 0.0)
+
+
+@inline
+def worth(table: Table, seat: Seat, chance: float) -> float:
+    """How far a `chance` of winning the match lies above `chance_now`, in points."""
+    return (chance - chance_now(table, seat)) / max(chance_per_point(table, seat), _LEAST_SWING)
+
+
+@inline
+def chance_at(table: Table, seat: Seat, points: float) -> float:
+    """The chance whose `worth` is `points`."""
+    swing = max(chance_per_point(table, seat), _LEAST_SWING)
+    return min(max(chance_now(table, seat) + points * swing, 0.0), 1.0)

@@ -1,0 +1,216 @@
+"""Who probably holds which tile: the reader's inputs, and its outputs made into chances."""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from dominoes_agents.compiled.network.features import put
+from dominoes_agents.compiled.network.second_inputs import (
+    READER_INPUTS,
+    OfHalf,
+    OfHolding,
+    OfOccasion,
+)
+from dominoes_agents.compiled.network.traces import Traces, gather_traces
+from dominoes_agents.compiled.scripted import most_points
+from dominoes_env.engine.bits import has, highest, lowest, size, without, without_lowest
+from dominoes_env.engine.dtypes import Array, Number, Seat, TileId, TileSet
+from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
+from dominoes_env.engine.kernel import inline, outline
+from dominoes_env.engine.state import MAX_SEATS, Table
+from dominoes_env.engine.table import same_side, seat_after, unseen
+from dominoes_env.engine.tiles import (
+    HIGH,
+    LOW,
+    MAX_NUMBERS,
+    MAX_TILES,
+    PIPS,
+    is_double,
+    suit,
+)
+
+MAX_HOLDINGS = (MAX_SEATS - 1) * MAX_TILES + 1  # the reader takes rows in pairs
+_BALANCINGS = 3
+_MOST_EVIDENCE = 10.0
+_TINY = 1e-9
+
+
+class Holders(Protocol):
+    """A holding is another seat and a tile that it may hold. Rows go by seat, in turn order."""
+
+    rows: int
+    first_row: Annotated[Array, "i8", MAX_SEATS + 1]  # by steps from the mover
+    tile: Annotated[Array, "i8", MAX_HOLDINGS]
+    weight: Annotated[Array, "f8", MAX_HOLDINGS]
+    features: Annotated[Array, "f4", (MAX_HOLDINGS, READER_INPUTS)]
+    total: Annotated[Array, "f8", MAX_TILES]  # scratch
+    # These go by steps from the mover.
+    chance: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]
+    holds: Annotated[Array, "f8", (MAX_SEATS, MAX_NUMBERS)]  # expected tiles with the number
+    void: Annotated[Array, "f8", (MAX_SEATS, MAX_NUMBERS)]
+    pips: Annotated[Array, "f8", MAX_SEATS]
+    certainty: Annotated[Array, "f8", MAX_SEATS]
+    traces: Traces
+
+
+@inline
+def _half(table: Table, traces: Traces, them: Seat, number: Number, hidden: TileSet) -> OfHalf:
+    return OfHalf(
+        value=number * 0.2 - 0.6,
+        made=traces.made[them, number] * 1.0,
+        made_last=1.0 * (traces.last_made[them] == number),
+        covered=table.covered[them, number] * 1.0,
+        declined=table.declined[them, number] * 1.0,
+        played=size(table.played[them] & suit(number)) * 0.7,
+        out=size(hidden & suit(number)) * 0.4 - 1.2,
+    )
+
+
+@inline
+def _occasion(table: Table, traces: Traces, them: Seat, tile: TileId, at: int) -> OfOccasion:
+    played, low, high = natural(traces.tile[at]), LOW[tile], HIGH[tile]
+    on = low if has(traces.numbers[at], low) else high
+    left_open = without(traces.numbers[at], on) or traces.numbers[at]
+    other = on if traces.covered[at] < 0 else lowest(left_open)
+    answers, extra_points = without(without(traces.answers[at], tile), played), 0
+    if rarely(table.fives) and traces.covered[at] >= 0:
+        extra_points = most_points(traces.shape[at], tile) - most_points(traces.shape[at], played)
+    return OfOccasion(
+        happened=1.0,
+        extra_pips=(PIPS[tile] - PIPS[played]) * 0.3,
+        played_double=1.0 * is_double(played),
+        same_end=1.0 * (on == traces.covered[at]),
+        answers_to_played=size(answers & traces.matching[at]) * 0.25 - 1.5,
+        answers_to_this=size(answers & (suit(low + high - on) | suit(other))) * 0.25 - 1.5,
+        draws_since=min(traces.draws[them] - traces.draws_before[at], 4) * 0.7,
+        tiles_held=min(traces.held[at], 10) * 0.3 - 1.5,
+        extra_points=min(max(extra_points * 0.2, -2.0), 2.0),
+    )
+
+
+@inline
+def _share_out(holders: Holders, them: Seat, held: int, hidden: TileSet) -> TileSet:
+    """Spread each slot over the tiles that it might be, into `total`. Returns all of those."""
+    slots, candidates, run = holders.traces.slots[them], 0, 0
+    holders.total.fill(0.0)
+    for i in range(held):
+        run += 1
+        if i + 1 == held or slots[i + 1] != slots[i]:
+            tiles = slots[i] & hidden
+            candidates, share, run = candidates | tiles, run / max(size(tiles), 1), 0
+            while tiles:
+                holders.total[natural(lowest(tiles))] += share
+                tiles = without_lowest(tiles)
+    return candidates
+
+
+@outline
+def describe_holdings(table: Table, seat: Seat, hand: TileSet, holders: Holders) -> None:
+    """Write the reader's rows, each with the `weight` that the rules alone give it."""
+    keep_out_of_line()
+    traces, hidden, rows = holders.traces, unseen(table, hand), 0
+    gather_traces(table, traces)
+    for steps in range(1, table.players):
+        them, holders.first_row[steps] = seat_after(table, seat, steps), rows
+        tiles = _share_out(holders, them, table.sizes[them], hidden)
+        while tiles:
+            tile, tiles, row = natural(lowest(tiles)), without_lowest(tiles), natural(rows)
+            low, high, out = natural(LOW[tile]), natural(HIGH[tile]), holders.features[row]
+            occasions = (traces.open_at[low] | traces.open_at[high]) & traces.chose_at[them]
+            holders.tile[row], holders.weight[row], rows = tile, holders.total[tile], rows + 1
+            values = OfHolding(
+                share=holders.total[tile] * 3 - 1,
+                oldest=1.0 * has(traces.slots[them, 0], tile),
+                pips=PIPS[tile] * 0.25 - 1.5,
+                is_double=1.0 * is_double(tile),
+                tiles_held=min(table.sizes[them], 10) * 0.3 - 1.5,
+                draws=min(traces.draws[them], 6) * 0.4,
+                moves_next=1.0 * (steps == 1),
+                is_partner=1.0 * same_side(table, them, seat),
+                moved_last=1.0 * (steps == table.players - 1),
+                passed_over=size(occasions) * 0.8,
+                occasions=size(traces.chose_at[them]) * 0.4 - 1,
+            )
+            at = put(out, 0, values)
+            at = put(out, at, _half(table, traces, them, low, hidden))
+            at = put(out, at, _half(table, traces, them, high, hidden))
+            for column in range(at, READER_INPUTS):
+                out[column] = 0.0
+            while occasions and at < READER_INPUTS:
+                last = natural(highest(occasions))
+                at = put(out, natural(at), _occasion(table, traces, them, tile, last))
+                occasions = without(occasions, last)
+    holders.rows = holders.first_row[table.players] = rows
+
+
+@inline
+def chance_of_none(holders: Holders, steps: int, held: int, tiles: TileSet) -> float:
+    """The last factor allows for a hand's fixed size, which makes missing them all less likely."""
+    none, expected = 1.0, 0.0
+    while tiles:
+        chance, tiles = (
+            holders.chance[natural(steps), natural(lowest(tiles))],
+            without_lowest(tiles),
+        )
+        none, expected = none * (1 - chance), expected + chance
+    return none * max(1 - expected * expected / (2 * max(held, 1)), 0.0)
+
+
+@inline
+def _balance(table: Table, seat: Seat, hidden: TileSet, holders: Holders) -> None:
+    """Scale the weights by turns, so that each hand has its size and each tile is in one place."""
+    weight, total = holders.weight, holders.total
+    in_boneyard = table.boneyard_size / max(size(hidden), 1)
+    for _ in range(_BALANCINGS):
+        total.fill(in_boneyard + _TINY)
+        for row in range(holders.rows):
+            total[natural(holders.tile[row])] += weight[row]
+        unplaced = 1.0 * size(hidden)
+        for steps in range(1, table.players):
+            first, stop = natural(holders.first_row[steps]), holders.first_row[steps + 1]
+            expected = _TINY
+            for row in range(first, stop):
+                expected += weight[row] / total[natural(holders.tile[row])]
+            scale = table.sizes[seat_after(table, seat, steps)] / expected
+            for row in range(first, stop):
+                weight[row] *= scale
+            unplaced -= expected
+        in_boneyard *= table.boneyard_size / max(unplaced, _TINY)
+    total.fill(in_boneyard + _TINY)
+    for row in range(holders.rows):
+        total[natural(holders.tile[row])] += weight[row]
+
+
+@outline
+def weigh_holdings(
+    table: Table, seat: Seat, hand: TileSet, evidence: Array, holders: Holders
+) -> None:
+    """Turn the reader's outputs, a logarithm of odds for each row, into chances."""
+    keep_out_of_line()
+    hidden = unseen(table, hand)
+    for row in range(holders.rows):
+        holders.weight[row] *= np.exp(min(max(evidence[row, 0], -_MOST_EVIDENCE), _MOST_EVIDENCE))
+    _balance(table, seat, hidden, holders)
+    for steps in range(1, table.players):
+        held, pips, squares = table.sizes[seat_after(table, seat, steps)], 0.0, 0.0
+        holds, void = holders.holds[steps], holders.void[steps]
+        holders.chance[steps].fill(0.0)
+        holds.fill(0.0)
+        void.fill(1.0)
+        for row in range(natural(holders.first_row[steps]), holders.first_row[steps + 1]):
+            tile = natural(holders.tile[row])
+            chance = holders.weight[row] / holders.total[tile]
+            holders.chance[steps, tile] = chance
+            pips, squares = pips + chance * PIPS[tile], squares + chance * chance
+            low, high, again = (
+                natural(LOW[tile]),
+                natural(HIGH[tile]),
+                chance * (not is_double(tile)),
+            )
+            holds[low] += chance
+            holds[high] += again
+            void[low] *= 1 - chance
+            void[high] *= 1 - again
+        for number in range(MAX_NUMBERS):
+            void[number] *= max(1 - holds[number] * holds[number] / (2 * max(held, 1)), 0.0)
+        holders.pips[steps], holders.certainty[steps] = pips, squares / max(held, 1)
