@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import combinations
+from math import comb
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from dominoes_env.engine.tiles import OUTRANKING
 from dominoes_env.rules import empty_table
 from dominoes_env.views import sights_in
 
-_MOST_NODES, _MOST_CASES, _MOST_ASKED = 2048, 200_000, 4096  # at once
+_MOST_NODES, _ENOUGH_CASES, _MOST_ASKED = 2048, 50_000, 4096  # at once
 
 
 @cache
@@ -41,10 +42,11 @@ def best_response_points(agent: Agent, hands: Sequence[tuple[Seat, TileSet]]) ->
             if len(dealt):
                 root, cases = np.zeros(1, tree.NODE), np.empty(len(dealt), tree.CASE)
                 cases["hand"], cases["weight"] = dealt, 1 / len(rivals)
-                root["responder"], root["stop"] = seat, len(cases)
+                root["responder"], root["stop"], root["reach"] = seat, len(cases), 1
                 root["state"]["table"], root["state"]["hands"][0, seat] = empty_table(rules), hand
                 begin_state(root["state"], opener)
-                row += walk.values(root, cases, responding=opener == seat)[0]
+                walk.solve(root, cases)
+                row += root["best"][0], root["own"][0]
     return points
 
 
@@ -53,38 +55,36 @@ class _Walk:
 
     def __init__(self, agent: Agent) -> None:
         self._agent, self._bots = agent, PackedBots([agent])
-        self._most_actions = 4 * agent.rules.hand_size
+        rules = agent.rules
+        rivals = comb(len(rules.tiles) - rules.hand_size, rules.hand_size)
+        self._most_actions = 4 * rules.hand_size
+        self._options = np.empty((_ENOUGH_CASES + rivals) * self._most_actions, tree.OPTION)
+        self._rooms: dict[tuple[int, np.dtype[np.void]], Array] = {}
 
-    def values(self, nodes: Array, cases: Array, *, responding: bool) -> Array:
-        """(nodes, 2): the points of the best response and of the agent, summed over the cases."""
-        stopping.check()
-        sizes = nodes["stop"] - nodes["start"]
-        if len(nodes) > _MOST_NODES or (len(nodes) > 1 and sizes.sum() > _MOST_CASES):
-            halves = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
-            return np.concatenate([self.values(h, cases, responding=responding) for h in halves])
-        options = self._options(nodes, cases, len(nodes) if responding else int(sizes.sum()))
-        actions = self._most_actions if responding else self._agent.rules.num_actions
-        room = len(nodes) * actions if responding else min(len(nodes) * actions, len(options))
-        edges, children = np.empty(room, tree.EDGE), np.empty(room, tree.NODE)
-        if responding:
-            made, kept = tree.branch_responder(nodes, cases, options, edges, children)
-        else:
-            cases, places = np.empty(len(options), tree.CASE), np.zeros(actions, np.int64)
-            made, kept = tree.branch_agent(nodes, options, places, cases, edges, children)
-        edges, options = edges[:made], np.empty(0)
-        found = np.repeat(edges["points"][:, None], 2, axis=1)
-        if kept:
-            below = self.values(children[:kept], cases, responding=not responding)
-            found[edges["child"] != tree.ENDED] = below
-        firsts = np.flatnonzero(np.diff(edges["parent"], prepend=-1))
-        best = (np.maximum if responding else np.add).reduceat(found[:, 0], firsts)
-        return np.column_stack([best, np.add.reduceat(found[:, 1] * edges["chance"], firsts)])
+    def solve(self, nodes: Array, cases: Array, depth: int = 0) -> None:
+        """Fill in each node's `best` and `own`."""
+        while len(nodes):
+            stopping.check()
+            taken, seen, count = tree.list_options(
+                nodes[:_MOST_NODES], cases, _ENOUGH_CASES, self._options, *self._bots.arguments()
+            )
+            batch, nodes, options = nodes[:taken], nodes[taken:], self._options[:count]
+            if not self._agent.compiled:
+                options = self._answered(batch, options)
+            by_agent = min(len(options), taken * self._agent.rules.num_actions)
+            children = self._room(depth, tree.NODE, by_agent + taken * self._most_actions)
+            theirs = self._room(depth, tree.CASE, seen + len(options) + 1)
+            if kept := tree.branch(batch, cases, options, self._agent.kind, children, theirs):
+                self.solve(children[:kept], theirs, depth + 1)
+                tree.back_up(children[:kept], batch)
 
-    def _options(self, nodes: Array, cases: Array, hands: int) -> Array:
-        options = np.empty(hands * self._most_actions, tree.OPTION)
-        options = options[: tree.list_options(nodes, cases, options, *self._bots.arguments())]
-        if self._agent.compiled:
-            return options
+    def _room(self, depth: int, dtype: np.dtype[np.void], size: int) -> Array:
+        """The depth's own array: fresh pages for each batch would cost more than filling them."""
+        if len(self._rooms.get((depth, dtype), ())) < size:
+            self._rooms[depth, dtype] = np.empty(size, dtype)
+        return self._rooms[depth, dtype]
+
+    def _answered(self, nodes: Array, options: Array) -> Array:
         known = options["action"] != NO_ACTION
         parts, asked = [options[known]], options[~known]
         for start in range(0, len(asked), _MOST_ASKED):

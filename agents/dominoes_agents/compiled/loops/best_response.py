@@ -6,25 +6,48 @@ may have been dealt, each weighed by the chance that it was dealt that and then 
 
 from typing import Protocol
 
-from dominoes_agents.compiled.bots import ASK_ALWAYS, CASUAL, SAMPLING, bot_action
+import numpy as np
+
+from dominoes_agents.compiled.bots import (
+    ASK_ALWAYS,
+    CASUAL,
+    GREEDY,
+    MASTER,
+    SAMPLING,
+    SMART,
+    bot_action,
+)
 from dominoes_agents.compiled.network.forward import score_plays, softmax
 from dominoes_env.engine.bits import size
 from dominoes_env.engine.dtypes import Action, Array, Seat, TileSet, dtype_of
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
-from dominoes_env.engine.plays import any_play, ends_for, several_plays, take_play, tiles_of
-from dominoes_env.engine.state import State
-from dominoes_env.engine.table import NO_ACTION, forced_action, playable
-from dominoes_env.engine.tiles import tile_of
+from dominoes_env.engine.plays import (
+    Plays,
+    any_play,
+    ends_for,
+    first_play,
+    several_plays,
+    take_play,
+    tiles_of,
+)
+from dominoes_env.engine.scoring import end_round
+from dominoes_env.engine.state import NOBODY, State, Table
+from dominoes_env.engine.table import NO_ACTION, as_choice, choices, forced_action, playable
+from dominoes_env.engine.tiles import DOUBLES, PASS, tile_of
 
-ENDED = -1  # in place of a child
+_BEYOND_ACTIONS = 256
 
 
 class Node(Protocol):
+    parent: int
     responder: Seat
     start: int  # of its cases
     stop: int
-    state: State  # the agent's hand in it means nothing
+    reach: float  # the chance that the agent, in the responder's place, would have played so
+    best: float  # the points of the best response, summed over the cases
+    own: float  # those of the agent in its place, times `reach`
+    state: State  # the agent's hand in it is that of any one case
 
 
 class Case(Protocol):
@@ -41,14 +64,7 @@ class Option(Protocol):
     weight: float
 
 
-class Edge(Protocol):
-    parent: int
-    child: int
-    chance: float  # that the agent, in the responder's place, would go this way
-    points: float  # of a round that ends here: the responder's, summed over the cases
-
-
-NODE, CASE, OPTION, EDGE = map(dtype_of, (Node, Case, Option, Edge))
+NODE, CASE, OPTION = map(dtype_of, (Node, Case, Option))
 
 
 @inline
@@ -62,17 +78,29 @@ def _offer(
 
 @kernel
 def list_options(
-    nodes: Array, cases: Array, options: Array, kinds: Array, weights: Array, scratches: Array
-) -> int:
-    """The first bot's policy for the seat on turn, with each hand it may hold. Returns how many."""
-    bot, scratch, count = kinds[0], scratches[0], 0
+    nodes: Array,
+    cases: Array,
+    enough: int,
+    options: Array,
+    kinds: Array,
+    weights: Array,
+    scratches: Array,
+) -> tuple[int, int, int]:
+    """The first bot's policy for the seat on turn, with each hand it may hold.
+
+    It stops once the nodes have `enough` cases. Returns how many nodes, cases and options.
+    """
+    bot, scratch, seen, count = kinds[0], scratches[0], 0, 0
     for n in range(len(nodes)):
+        if seen >= enough:
+            return n, seen, count
         node = nodes[n]
-        table = node.state.table
+        table, seen = node.state.table, seen + node.stop - node.start
         responding = table.turn == node.responder
-        for c in range(node.start, node.start + 1 if responding else node.stop):
+        # In the responder's place the agent is asked only along the lines that it would play.
+        for c in range(node.start, node.start + (node.reach > 0) if responding else node.stop):
             dealt = node.state.hands[table.turn] if responding else cases[c].hand
-            weight = 1.0 if responding else cases[c].weight
+            weight = node.reach if responding else cases[c].weight
             hand = dealt & ~table.played[table.turn]
             plays, action = playable(table, hand), forced_action(table, hand)
             if bot.kind == CASUAL and any_play(plays):
@@ -82,95 +110,171 @@ def list_options(
                     ways = size(tiles_of(plays)) * size(ends_for(plays, tile_of(action)))
                     count = _offer(options, count, n, action, dealt, weight / ways)
             elif weights is not None and bot.kind == SAMPLING and action == NO_ACTION:
-                choices = score_plays(bot.network, weights, table, table.turn, hand, scratch)
-                softmax(scratch.scores[:], choices)
-                for i in range(choices):
+                scored = score_plays(bot.network, weights, table, table.turn, hand, scratch)
+                softmax(scratch.scores[:], scored)
+                for i in range(scored):
                     share = weight * scratch.scores[i]
                     count = _offer(options, count, n, scratch.actions[i], dealt, share)
             else:
                 if action == NO_ACTION or (bot.kind == ASK_ALWAYS and several_plays(plays)):
                     action = bot_action((kinds, weights, scratch), 0, table, hand, 0)
                 count = _offer(options, count, n, action, dealt, weight)
-    return count
+    return len(nodes), seen, count
+
+
+@inline
+def _mirrors_matter(table: Table, kind: int) -> bool:
+    """Whether the choice between two alike ends, by the seat on turn, can change the points."""
+    if kind in (CASUAL, GREEDY, SAMPLING):
+        return table.spinner  # a network cannot tell left from right, but sees what is opposite
+    if kind in (SMART, MASTER) and not table.shape:
+        # They break ties to the left. No tie counts once either seat is down to its last tile.
+        return min(table.sizes[0], table.sizes[1]) > 1  # type: ignore[no-any-return]
+    return True
+
+
+@inline
+def _plays(table: Table, hand: TileSet, kind: int) -> Plays:
+    """The plays of the seat on turn that have to be told apart."""
+    if not _mirrors_matter(table, kind):
+        return choices(table, hand)
+    left, right, up, down = playable(table, hand)
+    if kind in (SMART, MASTER) and not table.shape:
+        right &= ~(left & DOUBLES)  # either way, a double leaves them the same ends
+    return left, right, up, down
+
+
+@inline
+def _only_action(node: Node, kind: int) -> Action:
+    """The one way on from a node, if that is plain without the agent, else `NO_ACTION`."""
+    table = node.state.table
+    if table.turn != node.responder and node.stop - node.start > 1:
+        return NO_ACTION
+    plays = _plays(table, node.state.hands[table.turn], kind)
+    if several_plays(plays):
+        return NO_ACTION
+    return first_play(plays) if any_play(plays) else PASS
+
+
+@inline
+def _lead(table: Table, seat: Seat) -> int:
+    return table.scores[seat] - table.scores[1 - seat]  # type: ignore[no-any-return]
+
+
+@inline
+def _ending_points(node: Node, cases: Array, last: Seat, leader: Seat) -> float:
+    """Score the round again with each further case. `leader` is from before it was scored."""
+    state, table, seat = node.state, node.state.table, node.responder
+    total = cases[node.start].weight * _lead(table, seat)
+    winner = table.winner if state.reckoning.in_play else NOBODY
+    won = 0 if table.round_winner == NOBODY else table.points
+    before = _lead(table, seat) - (won if table.round_winner == seat else -won)
+    for c in range(node.start + 1, node.stop):
+        table.winner, table.leader = winner, leader
+        table.scores[seat], table.scores[1 - seat] = before, 0
+        state.hands[1 - seat] = cases[c].hand & ~table.played[1 - seat]
+        end_round(state, last)
+        total += cases[c].weight * _lead(table, seat)
+    return total  # type: ignore[no-any-return]
+
+
+@inline
+def _credit(node: Node, best: float, own: float) -> None:
+    """Count in what one of the node's actions is worth."""
+    responding = node.state.table.turn == node.responder
+    node.best = max(node.best, best) if responding else node.best + best
+    node.own += own
 
 
 @kernel
-def _follow(node: Node, action: Action, cases: Array, child: Node) -> float:
-    """Make `child`, whose cases are set, follow from `action`. Returns an ending's points."""
-    seat, agent, total = node.responder, 1 - node.responder, 0.0
-    child.responder = seat
-    for c in range(child.start, child.stop):
-        child.state = node.state
-        child.state.hands[agent] = cases[c].hand & ~node.state.table.played[agent]
+def _follow(nodes: Array, n: int, action: Action, cases: Array, child: Node, kind: int) -> bool:
+    """Make `child`, whose cases and reach are set, by `action` and the forced ones after it.
+
+    Returns whether the round goes on. If not, its points are credited to node `n`.
+    """
+    node = nodes[n]
+    child.parent, child.responder, child.state = n, node.responder, node.state
+    table, agent = child.state.table, 1 - node.responder
+    child.state.hands[agent] = cases[child.start].hand & ~table.played[agent]
+    while action != NO_ACTION:
+        last = table.turn
         play(child.state, action)
-        if not child.state.table.over:  # whether it ends does not depend on the hidden hand
-            break
-        total += cases[c].weight * (
-            child.state.table.scores[seat] - child.state.table.scores[agent]
-        )
+        if table.over:  # whether it ends does not depend on the hidden hand
+            points = _ending_points(child, cases, last, node.state.table.leader)
+            _credit(node, points, points * child.reach)
+            return False
+        action = _only_action(child, kind)
+    return True
+
+
+@inline
+def _reach(table: Table, options: Array, action: Action, kind: int) -> float:
+    """The weight of `action` among a node's `options`, with its mirror if that is left out."""
+    total = 0.0
+    for o in range(len(options)):
+        taken = options[o].action
+        if taken != PASS and not _mirrors_matter(table, kind):
+            taken = as_choice(table, taken)
+        total += options[o].weight * (taken == action)
     return total
 
 
 @inline
-def _link(
-    edge: Edge, parent: int, children: Array, count: int, chance: float, points: float
+def _first_after(options: Array, action: Action) -> Action:
+    first = _BEYOND_ACTIONS
+    for o in range(len(options)):
+        first = min(first, options[o].action if options[o].action > action else first)
+    return first
+
+
+@inline
+def _gather(options: Array, action: Action, cases: Array, stop: int) -> int:
+    """Add the cases that take `action` at `stop`, and return the new one. It needs a spare case."""
+    for o in range(len(options)):
+        cases[stop].hand, cases[stop].weight = options[o].hand, options[o].weight
+        stop += options[o].action == action  # no branch, which would be mispredicted
+    return stop
+
+
+@kernel
+def branch(
+    nodes: Array, cases: Array, options: Array, kind: int, children: Array, their_cases: Array
 ) -> int:
-    """Keep child number `count` unless its round is over. Returns the new count."""
-    over = children[count].state.table.over
-    edge.parent, edge.child = parent, ENDED if over else count
-    edge.chance, edge.points = chance, points
-    return count if over else count + 1
+    """A child for each action of the responder, and for each that the agent takes with any case.
+
+    Returns how many, without those in which the round is over.
+    """
+    last = kept = stop = 0
+    for n in range(len(nodes)):
+        node, first = nodes[n], last
+        while last < len(options) and options[last].node == n:
+            last += 1
+        table, offered = node.state.table, options[first:last]
+        if table.turn == node.responder:
+            node.best, node.own, start = -np.inf, 0.0, stop
+            for c in range(node.start, node.stop):
+                their_cases[stop], stop = cases[c], stop + 1
+            plays, action, more = _plays(table, node.state.hands[table.turn], kind), PASS, True
+            while more:
+                if any_play(plays):
+                    action, plays = take_play(plays)
+                more, child = any_play(plays), children[kept]
+                child.start, child.stop = start, stop
+                child.reach = _reach(table, offered, action, kind)
+                kept += _follow(nodes, n, action, their_cases, child, kind)
+        else:
+            node.best, node.own, action = 0.0, 0.0, _first_after(offered, NO_ACTION)
+            while action != _BEYOND_ACTIONS:
+                child = children[kept]
+                child.start, stop = stop, _gather(offered, action, their_cases, stop)
+                child.stop, child.reach = stop, node.reach
+                kept += _follow(nodes, n, action, their_cases, child, kind)
+                action = _first_after(offered, action)
+    return kept
 
 
 @kernel
-def branch_responder(
-    nodes: Array, cases: Array, options: Array, edges: Array, children: Array
-) -> tuple[int, int]:
-    """An edge for every legal action, mirror images too. Returns the edges and the children."""
-    first = made = kept = 0
-    for n in range(len(nodes)):
-        node, last = nodes[n], first
-        while last < len(options) and options[last].node == n:
-            last += 1
-        plays = playable(node.state.table, node.state.hands[node.responder])
-        action, more = options[first].action, True
-        while more:
-            if any_play(plays):
-                action, plays = take_play(plays)
-            more, chance = any_play(plays), 0.0
-            for o in range(first, last):
-                chance += options[o].weight * (options[o].action == action)
-            children[kept].start, children[kept].stop = node.start, node.stop
-            points = _follow(node, action, cases, children[kept])
-            kept, made = _link(edges[made], n, children, kept, chance, points), made + 1
-        first = last
-    return made, kept
-
-
-@kernel
-def branch_agent(
-    nodes: Array, options: Array, places: Array, cases: Array, edges: Array, children: Array
-) -> tuple[int, int]:
-    """Sort each node's options by action into new `cases`. `places` has a zero for each action."""
-    first = made = kept = 0
-    for n in range(len(nodes)):
-        last = first
-        while last < len(options) and options[last].node == n:
-            places[options[last].action] += 1
-            last += 1
-        at = first
-        for action in range(len(places)):
-            at, places[action] = at + places[action], at
-        for o in range(first, last):
-            option = options[o]
-            case = cases[places[option.action]]
-            case.hand, case.weight = option.hand, option.weight
-            places[option.action] += 1
-        for action in range(len(places)):
-            stop, places[action] = places[action], 0
-            if stop > first:
-                children[kept].start, children[kept].stop = first, stop
-                points = _follow(nodes[n], action, cases, children[kept])
-                kept, made = _link(edges[made], n, children, kept, 1.0, points), made + 1
-                first = stop
-    return made, kept
+def back_up(children: Array, nodes: Array) -> None:
+    """Credit each solved child to its parent."""
+    for c in range(len(children)):
+        _credit(nodes[children[c].parent], children[c].best, children[c].own)
