@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -15,12 +16,23 @@ from dominoes_env.rules import Rules, stored_rules
 
 MAX_LINE_CHARACTERS = 1 << 22
 MAX_NAME_CHARACTERS = 4096
+_BINARY = re.compile("[\x00-\x08\ufffd]")
 
 
 def parse_records(data: bytes, source: str) -> Iterator[MatchRecord]:
     """The matches in the contents of a record file. Errors call it `source`."""
-    for place, line in _lines(io.BufferedReader(io.BytesIO(data)), source):
+    for place, line in _data_lines(data, source):
         yield _parse(line, place)
+
+
+def parse_record(data: bytes, source: str, number: int) -> MatchRecord:
+    """One match in the contents of a record file, counting from 1. The others are not checked."""
+    return _pick(_data_lines(data, source), source, number)
+
+
+def count_records(data: bytes, source: str) -> int:
+    """How many matches the contents of a record file hold, damaged ones included."""
+    return sum(1 for _ in _data_lines(data, source))
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
@@ -32,11 +44,19 @@ def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
 def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:
     """One match of a record file, counting from 1. The others are not checked."""
     number = count("match", number, 1, 10**12)
+    return _pick(_file_lines(user_path(path)), str(path), number)
+
+
+def _pick(lines: Iterator[tuple[str, str]], source: str, number: int) -> MatchRecord:
     held = 0
-    for held, (place, line) in enumerate(_file_lines(user_path(path)), 1):
+    for held, (place, line) in enumerate(lines, 1):
         if held == number:
             return _parse(line, place)
-    raise InputError(f"{path}: there is no match {number:,}; the last is match {held:,}.")
+    raise InputError(f"{source}: there is no match {number:,}; the last is match {held:,}.")
+
+
+def _data_lines(data: bytes, source: str) -> Iterator[tuple[str, str]]:
+    return _lines(io.BufferedReader(io.BytesIO(data)), source)
 
 
 def _file_lines(path: Path) -> Iterator[tuple[str, str]]:
@@ -48,18 +68,22 @@ def _file_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, after its place as an error would name it."""
+    """Each line that is not blank, after its place as an error would name it.
+
+    One that is too long is cut off just past the limit, for `_json` to refuse.
+    """
     number, empty = 0, True
     with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace") as text:
         while line := text.readline(MAX_LINE_CHARACTERS + 1):
             number += 1
             place = f"{source}: line {number}"
             if len(line) > MAX_LINE_CHARACTERS:
-                raise InputError(
-                    f"{place}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters."
-                )
+                empty = False
+                yield place, line
+                while line and not line.endswith("\n"):
+                    line = text.readline(MAX_LINE_CHARACTERS)
             # Files joined end to end keep their byte-order marks.
-            if line := line.lstrip("\ufeff").strip():
+            elif line := line.lstrip("\ufeff").strip():
                 empty = False
                 yield place, line
     if empty:
@@ -75,6 +99,10 @@ def _parse(line: str, place: str) -> MatchRecord:
 
 
 def _json(line: str) -> object:
+    if not line.startswith("{") and _BINARY.search(line):
+        raise InputError("not a match record: it is binary data, such as an image or an archive.")
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
     if "\ufffd" in line:
         raise InputError("not UTF-8 or UTF-16 text. Save the file as UTF-8.")
     try:
