@@ -39,6 +39,7 @@ AgentSpec: TypeAlias = str | PathLike[str] | _Object | Callable[[Array, Array], 
 NAMES = (*SCRIPTED, "learned", "search")
 _SEARCH_WITH = re.compile(r"\s*search(?::([^@]*))?@(.*)", re.IGNORECASE)
 _IMPORT = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+_SOURCE = re.compile(r"(.+\.py)(?::([\w.]+))?")
 
 
 def load(
@@ -97,9 +98,22 @@ def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | Non
         return _as_saved(user_path(spec, base))
     if not spec.strip() or fold(spec).partition(":")[0] in NAMES or _SEARCH_WITH.fullmatch(spec):
         return None
+    _refuse_source(spec, base)
     if (path := _as_saved(user_path(spec, base))).exists():
         return path
     return None if _IMPORT.fullmatch(spec) else named_file(spec, NAMES, base)
+
+
+def _refuse_source(spec: str, base: Path | None) -> None:
+    """Point from `my_bot.py` and `my_bot.py:Name` to `my_bot:Name`."""
+    source = _SOURCE.fullmatch(spec)
+    if source and os.path.isfile(user_path(source[1], base)):  # noqa: PTH113  (it never raises)
+        file = Path(source[1])
+        where = f" Run the command in {file.parent}." if file.parent != Path() else ""
+        raise InputError(
+            f"{source[1]} is Python source. Name the agent in it as module:attribute, like "
+            f"{file.stem}:{source[2] or 'Name'}.{where}"
+        )
 
 
 def _as_saved(path: Path) -> Path:
