@@ -1,11 +1,24 @@
 """Matches arranged from explicit deals."""
 
 import random
+import threading
 
 from dominoes_agents import load
 from dominoes_env import Deal, Game, Rules, play_action
 from dominoes_training.web.lobby import BOT_LABELS
 from dominoes_training.web.match import HUMAN, LiveMatch, Player
+
+
+class Stalling:
+    """A bot that moves only while `release` is set. Each call releases `asked` once."""
+
+    def __init__(self):
+        self.release, self.asked = threading.Event(), threading.Semaphore(0)
+
+    def act(self, view):
+        self.asked.release()
+        self.release.wait()
+        return view.legal_actions[0]
 
 
 def tiles(text):
@@ -32,7 +45,7 @@ def step(match, choose=min):
     if match.game.turn == HUMAN and not match.position(match.latest).result:
         match.play(match.latest, choose(match.game.legal_actions()))
     else:
-        match.advance(match.latest)
+        match.advance(match.decide(match.latest))
 
 
 def until(match, reached):
@@ -54,9 +67,9 @@ def choice():
     """The person to play on ends 6 and 4: 4-6 fits both, 1-6 the left, 2-4 the right."""
     match = dealt("55 45 46 24 16 00 01", "56 44 11 12 13 22 23", preset="draw-2p")
     match.play(0, play_action((5, 5), 0))
-    match.advance(1)  # 5-6, on the left
+    match.advance(match.decide(1))  # 5-6, on the left
     match.play(2, play_action((4, 5), 1))
-    match.advance(3)  # 4-4
+    match.advance(match.decide(3))  # 4-4
     return match
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.roster import Roster
-from dominoes_training.web.server import HOST, create_server, listen
+from dominoes_training.web.server import HOST, TableServer, listen
 from tests.web.visitor import Visitor
 
 PATIENCE_MS = 60_000  # only a failure waits this long
@@ -29,7 +29,7 @@ QUIET = [
 @contextmanager
 def serving(lobby, port=0):
     with listen(port) as listener:
-        server = create_server(lobby)
+        server = TableServer(lobby)
         thread = threading.Thread(target=server.run, args=[[listener]])
         address = f"http://{HOST}:{listener.getsockname()[1]}"
         thread.start()
@@ -86,9 +86,9 @@ def visit(browser, address, lobby):
         context = browser.new_context(viewport={"width": width, "height": height}, **options)
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda thrown: faults.append(thrown.error))
+        context.on("request", lambda sent: address in sent.url or faults.append(sent.url))
         page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda sent: address in sent.url or faults.append(sent.url))
         page.goto(address)
         expect(page.locator("#start")).to_be_visible()
         page.select_option("#pace", pace, force=True)

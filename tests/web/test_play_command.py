@@ -3,6 +3,8 @@
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -17,12 +19,19 @@ class FirstMove:
         return view.legal_actions[0]
 
 
+class Hanging:
+    def act(self, view):
+        print("hanging", flush=True)
+        time.sleep(600)
+
+
 first_move = FirstMove()
 
 
 @pytest.mark.usefixtures("lobby")  # which has compiled the bots
-def test_it_serves_the_agents_given_and_stops_cleanly(request):
-    command = ["play", f"{__name__}:first_move", "master", "--port", "0", "--no-browser"]
+def test_it_serves_the_agents_given_and_stops_cleanly_though_one_hangs(request):
+    command = ["play", f"{__name__}:Hanging", f"{__name__}:first_move", "master"]
+    command += ["--port", "0", "--no-browser"]
     command += ["--rules", "tiny", "--rules", "configs/rules/double-nine.toml"]
     with subprocess.Popen(
         [sys.executable, "-m", "dominoes_training", *command],
@@ -36,18 +45,25 @@ def test_it_serves_the_agents_given_and_stops_cleanly(request):
         try:
             address = process.stdout.readline().split()[4]
             assert address.startswith("http://127.0.0.1:")
-            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+            client = httpx.Client(base_url=address, trust_env=False, timeout=60)
+            with client, ThreadPoolExecutor() as pool:
+
+                def first_move_of(bot):
+                    setup = {"preset": "block-2p", "target": 9, "bots": [bot] * 2, "watch": True}
+                    match = client.post("/api/matches", json=setup).json()["id"]
+                    return client.post(f"/api/matches/{match}/advance", json={"position": 0})
+
+                pool.submit(first_move_of, "guest-1")
+                assert process.stdout.readline() == "hanging\n"
                 options = client.get("/api/options").json()
-                setup = {"preset": "block-2p", "target": 9, "bots": ["guest-1"] * 2, "watch": True}
-                match = client.post("/api/matches", json=setup).json()["id"]
-                frame = client.post(f"/api/matches/{match}/advance", json={"position": 0}).json()
-            process.send_signal(signal.SIGINT)
-            _, errors = process.communicate(timeout=60)
+                frame = first_move_of("guest-2").json()
+                process.send_signal(signal.SIGINT)
+                _, errors = process.communicate(timeout=60)
         finally:
             process.kill()
     agents, games = options["agents"], options["games"].values()
     assert [game["title"] for game in games if game["requested"]] == ["tiny", "double-nine"]
-    assert [agent["id"] for agent in agents][4:] == ["search", "guest-1"]
+    assert [agent["id"] for agent in agents][4:] == ["search", "guest-1", "guest-2"]
     assert "first_move" in agents[-1]["label"]
     assert len(frame["line"]) == 1
     assert process.returncode == 0
@@ -67,6 +83,14 @@ def test_an_impossible_port_is_refused():
 def test_an_unknown_agent_stops_it_before_it_serves():
     with pytest.raises(InputError, match="Did you mean 'master'"):
         play(["mastre"], port=0, no_browser=True)
+
+
+@pytest.mark.parametrize(("suffix", "spec"), [("", "my_bot:Name"), (":Greedy", "my_bot:Greedy")])
+def test_a_source_file_points_to_its_spec(tmp_path, monkeypatch, suffix, spec):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_bot.py").touch()
+    with pytest.raises(InputError, match=f"Python source.* like {spec}"):
+        play([f"my_bot.py{suffix}"], port=0, no_browser=True)
 
 
 @pytest.mark.parametrize(

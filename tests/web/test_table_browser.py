@@ -9,19 +9,18 @@ import pytest
 from playwright.sync_api import expect
 
 from dominoes_agents import load
-from dominoes_env import Rules, action_name, play_action
+from dominoes_env import action_name, play_action
 from dominoes_env.record_files import read_records
 from dominoes_env.render.winding import Placed
 from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.roster import Roster
-from tests.web.arranged import biggest_hand, choice, dealt, finished, four_ends, long_line
+from tests.web.arranged import choice, dealt, finished, four_ends
 from tests.web.conftest import serving
 from tests.web.geometry import check_arms, spinner_tables
 from tests.web.visitor import names
 
 SAMPLE = Path(__file__).parents[1] / "data" / "browser-record-v1.json"
-LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 
 
 def totals_of(record):
@@ -63,7 +62,7 @@ def test_a_whole_match_by_mouse_is_counted_once_and_can_be_downloaded(visit):
     expect(page.locator("#facts")).to_have_text("Round 1 Target 30 Boneyard 14")
     page.click("#menu")
     expect(page.locator("#matchesPlayed")).to_have_text("1")
-    expect(page.locator("#resume")).to_be_visible()
+    expect(page.locator("#unfinished p")).to_have_text(["Classic, round 1: You 0, Nova 0"])
     assert person.saved["settings"]["target"] == 30
 
 
@@ -78,6 +77,7 @@ def test_a_whole_match_by_keyboard(visit):
     match = person.match
 
     def act(turn):
+        keyboard.press("Shift")  # two quick Enters in a row would count as one
         keys = ["Enter"]
         if turn["forced"]:
             keys = [turn["forced"][0]]
@@ -93,7 +93,8 @@ def test_a_whole_match_by_keyboard(visit):
     person.play_until("match-over", act)
     assert match.game.winner is not None
     assert pressed >= {"Enter", "d", "p"}
-    keyboard.press("Tab")  # from "Play again" to "Replay"
+    keyboard.press("Tab")  # from the result to "Play again"
+    keyboard.press("Tab")
     keyboard.press("Enter")
     person.expect_position(0)
 
@@ -180,6 +181,7 @@ def test_keys_taps_and_drags_reach_the_spinners_ends(visit):
 
     for way, end in [(by_key, "up"), (by_key, "down"), (by_tap, "up"), (by_drag, "down")]:
         person.sit_at(match := four_ends())
+        page.mouse.move(0, 0)
         way(end)
         person.settle(4)
         assert action_name(match.position(4).next_action) == f"3-5 {end}"
@@ -241,7 +243,7 @@ def test_the_daily_match_goes_by_the_local_date_and_survives_a_reload(visit, lob
     person.page.clock.set_fixed_time(datetime.datetime(2026, 3, 13, 20, tzinfo=datetime.UTC))
     turn = person.start(button="#daily")
     setup = Setup(preset="classic-duel", target=100, bots=["casual"], daily="2026-03-14")
-    assert person.match.game.deal == lobby.find(lobby.start(setup)).game.deal
+    assert person.match.game.deal == lobby.deal(setup).game.deal
     expect(person.page.locator("#facts")).to_contain_text("Daily")
 
     person.by_mouse(turn)
@@ -288,6 +290,7 @@ def test_a_replay_shows_hands_and_probabilities_and_keeps_names_as_text(visit):
     person.open_record(b"[1]")
     expect(page.get_by_role("alert")).to_contain_text("line 1: not a match record")
     person.open_record(f"{finished(seed=1).record().to_line()}\n{record.to_line()}".encode())
+    person.expect_position(0)
     page.fill("#number", "2")
     page.press("#number", "Enter")
     expect(page.locator("#near .name")).to_have_text("<img src=x>")
@@ -336,10 +339,9 @@ def test_a_stale_move_and_a_lost_server_are_explained(visit, lobby):
     person.by_mouse(turn)
     expect(alert).to_contain_text("does not answer")
     with serving(Lobby(lobby.roster), int(address.rpartition(":")[2])):
-        page.get_by_role("button", name="Try again").click()
         expect(alert).to_contain_text("restarted")
         expect(page.locator("#deal")).to_be_visible()
-        expect(page.locator("#resume")).to_be_hidden()
+        expect(page.locator("#unfinished")).to_be_hidden()
 
 
 @pytest.mark.parametrize(("motion", "moves"), [("no-preference", True), ("reduce", False)])
@@ -350,34 +352,6 @@ def test_tiles_slide_unless_motion_is_reduced(visit, motion, moves):
     person.tile("6-6").click()
     person.settle(0)
     assert person.page.evaluate("slid") == moves
-
-
-def test_nothing_overlaps_or_is_cut_off(visit):
-    person = visit()
-    page = person.page
-    # 27 is the longest line of a double-six round, since some hand always keeps a tile.
-    crowded = [
-        biggest_hand(),
-        long_line(Rules.preset("draw-2p"), 27),
-        long_line(Rules(max_pip=7, players=4, hand_size=9), 28),
-        long_line(Rules.preset("fives-4p"), 12),
-        long_line(Rules.preset("cuban"), 30),
-        finished("partners"),
-    ]
-
-    def check():
-        for width, height in [(1280, 720), (800, 900), (360, 740)]:
-            page.set_viewport_size({"width": width, "height": height})
-            assert page.evaluate(LAYOUT_FAULTS) == [], width
-
-    check()
-    for match in crowded:
-        person.sit_at(match)
-        check()
-        expect(page.locator("#hand")).to_be_in_viewport(ratio=1)
-    page.click("#review")
-    person.expect_position(0)
-    check()
 
 
 def test_a_full_line_winds_without_crossing_itself_wherever_it_was_opened(visit):

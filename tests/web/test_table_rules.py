@@ -92,10 +92,10 @@ def test_each_agent_is_offered_for_the_rules_that_it_can_play(tmp_path):
     (tmp_path / BEST).write_bytes(Checkpoint(Rules(), (layer,), steps=0).to_bytes())
     lobby = Lobby(Roster([str(tmp_path)], offers(["double-nine"])))
     offered = lobby.options()["presets"][-1]["id"]
-    match = lobby.find(lobby.start(Setup(preset=offered, target=150, bots=["master"] * 3)))
+    match = lobby.deal(Setup(preset=offered, target=150, bots=["master"] * 3))
     assert match.game.rules == rules
     assert until(match, round_over)
     with pytest.raises(InputError, match="cannot play"):
-        lobby.start(Setup(preset=offered, target=150, bots=["guest-1"] * 3))
+        lobby.deal(Setup(preset=offered, target=150, bots=["guest-1"] * 3))
     with pytest.raises(InputError, match="Unknown preset"):
-        lobby.start(Setup(preset="tiny", target=10, bots=["smart"]))
+        lobby.deal(Setup(preset="tiny", target=10, bots=["smart"]))

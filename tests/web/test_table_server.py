@@ -165,10 +165,10 @@ def test_a_run_is_offered_for_the_presets_that_it_can_play(tmp_path):
     offer = lobby.options()["agents"][-1]
     assert offer["presets"] == ["classic-duel", "draw-2p", "block-2p"]
     assert offer["untrained"] == ["draw-2p", "block-2p"]
-    match = lobby.find(lobby.start(Setup(preset="draw-2p", target=50, bots=[offer["id"]])))
+    match = lobby.deal(Setup(preset="draw-2p", target=50, bots=[offer["id"]]))
     assert until(match, round_over).players[1].agent.digest == load(tmp_path).digest
     with pytest.raises(InputError, match="cannot play draw-3p"):
-        lobby.start(Setup(preset="draw-3p", target=50, bots=[offer["id"]] * 2))
+        lobby.deal(Setup(preset="draw-3p", target=50, bots=[offer["id"]] * 2))
 
 
 def test_bodies_are_limited(client):
@@ -179,7 +179,7 @@ def test_bodies_are_limited(client):
 
 def test_a_full_lobby_drops_replays_before_a_match_in_progress(lobby):
     small, replay = Lobby(lobby.roster), finished()
-    playing = small.start(Setup(**DUEL))
+    playing = small.add(small.deal(Setup(**DUEL)))
     replays = [small.add(replay) for _ in range(MAX_MATCHES)]
     assert small.find(playing).secret
     assert small.find(replays[1]) is replay

@@ -31,17 +31,26 @@ class Visitor:
 
     @property
     def match(self):
-        """The server's side of the match in progress."""
-        return self.lobby.find(self.saved["match"])
+        """The server's side of this tab's match."""
+        return self.lobby.find(self.page.evaluate("history.state.id"))
 
     def store(self, text):
         self.page.evaluate("([key, text]) => localStorage[key] = text", [STORAGE_KEY, text])
+        self.page.evaluate("history.replaceState(null, '')")
         self.page.reload()
 
     def sit_at(self, match):
         """Resume a match that the test has arranged."""
-        self.store(json.dumps({**self.saved, "match": self.lobby.add(match)}))
-        return self.settle()
+        return self.go(screen="play", id=self.lobby.add(match)).settle()
+
+    def go(self, **place):
+        self.page.evaluate("place => import('/js/screens.js').then(({ go }) => go(place))", place)
+        return self
+
+    def new_tab(self):
+        page = self.page.context.new_page()
+        page.goto(self.page.url)
+        return Visitor(page, self.lobby)
 
     def start(self, family="Classic", players=2, target=100, button="#deal"):
         self.page.get_by_role("radio", name=family).check()
@@ -79,6 +88,7 @@ class Visitor:
         return sorted(self.page.locator(f"{within} .tile").evaluate_all(names))
 
     def by_mouse(self, turn):
+        self.page.mouse.move(0, 0)  # two quick clicks on one spot would be a double click
         if not turn["tiles"]:
             return self.page.click(f"#{turn['forced'] or 'next'}")
         name, both = turn["tiles"][-1]

@@ -38,14 +38,14 @@ def play(
     from dominoes_training.web.games import offers
     from dominoes_training.web.lobby import Lobby
     from dominoes_training.web.roster import Roster
-    from dominoes_training.web.server import HOST, create_server, listen
+    from dominoes_training.web.server import HOST, TableServer, listen
 
     games = offers(rules or ())
     with listen(port) as listener:
         typer.echo("Getting the bots ready.", err=True)
         roster = Roster(agents or (), games)
         roster.warm_up()
-        server = create_server(Lobby(roster))
+        server = TableServer(Lobby(roster))
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         with suppress(KeyboardInterrupt):
             typer.echo(f"The table is at {address} (Ctrl+C closes it)")

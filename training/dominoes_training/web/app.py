@@ -1,9 +1,11 @@
 """The table's routes. docs/table.md lists them, and programs may rely on them."""
 
+import asyncio
 import logging
 import mimetypes
 from pathlib import Path
 from typing import Annotated
+from weakref import WeakKeyDictionary
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -13,11 +15,13 @@ from pydantic import BaseModel, ConfigDict
 from dominoes_agents import AgentError
 from dominoes_env import InputError
 from dominoes_env.errors import brief
+from dominoes_training.web.background import Background, Unavailable
 from dominoes_training.web.frames import Json, frame, move, ranked
 from dominoes_training.web.guard import MAX_RECORD_BYTES, RECORDS_PATH, guard, refusal
 from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch
-from dominoes_training.web.match import HUMAN, Conflict, LiveMatch, Position
-from dominoes_training.web.roster import Roster
+from dominoes_training.web.match import HUMAN, Conflict, LiveMatch
+from dominoes_training.web.opinions import opinion
+from dominoes_training.web.uploads import DamagedMatch, recorded_match
 
 STATIC = Path(__file__).with_name("static")
 
@@ -32,12 +36,14 @@ class PlayRequest(PositionRequest):
     action: int
 
 
-def create_app(lobby: Lobby) -> FastAPI:
+def create_app(lobby: Lobby, background: Background) -> FastAPI:
     """The server's application.
 
-    Its routes are coroutines that never pause once they touch a match, so requests take turns:
-    neither the matches nor the user's own agents need be thread-safe.
+    Whatever may be slow, such as any call to an agent, runs in the background. Matches and the
+    lobby are changed only here, on the event loop, so they need not be thread-safe.
     """
+    roster = lobby.roster
+    advancing: WeakKeyDictionary[LiveMatch, asyncio.Lock] = WeakKeyDictionary()
     app = FastAPI(openapi_url=None)
     app.middleware("http")(guard)
     app.exception_handler(InputError)(_refuse_input)
@@ -54,11 +60,13 @@ def create_app(lobby: Lobby) -> FastAPI:
 
     @app.post("/api/matches")
     async def start(setup: Setup) -> Json:
-        return newest(lobby.start(setup))
+        return newest(lobby.add(await background.run(lambda: lobby.deal(setup))))
 
     @app.post(RECORDS_PATH)
     async def open_record(request: Request, number: Annotated[int, Query(ge=1)] = 1) -> Json:
-        return newest(lobby.open_record(await request.body(), number))
+        data = await request.body()
+        match, held = await background.run(lambda: recorded_match(data, number))
+        return {**newest(lobby.add(match)), "matches": held}
 
     @app.get("/api/matches/{match_id}")
     async def resume(match_id: str) -> Json:
@@ -71,14 +79,17 @@ def create_app(lobby: Lobby) -> FastAPI:
 
     @app.post("/api/matches/{match_id}/advance")
     async def advance(match_id: str, step: PositionRequest) -> Json:
-        lobby.find(match_id).advance(step.position)
+        match = lobby.find(match_id)
+        async with advancing.setdefault(match, asyncio.Lock()):  # no bot is asked twice for a move
+            match.advance(await background.run(lambda: match.decide(step.position)))
         return newest(match_id)
 
     @app.post("/api/matches/{match_id}/hint")
     async def hint(match_id: str, step: PositionRequest) -> Json:
         match = lobby.find(match_id)
         match.require_turn(step.position)
-        return {"options": ranked(lobby.roster.values(match.game.view(HUMAN)))}
+        view = match.game.view(HUMAN)
+        return {"options": ranked(await background.run(lambda: roster.values(view)))}
 
     @app.get("/api/matches/{match_id}/positions/{number}")
     async def review(match_id: str, number: int, agent: str | None = None) -> Json:
@@ -86,12 +97,16 @@ def create_app(lobby: Lobby) -> FastAPI:
         if match.secret:
             raise Conflict("A match can be replayed when it is over.")
         position = match.position(number)
-        return {
+        shown = {
             "id": match_id,
             **frame(match, position, open_hands=True),
             "next": None if position.next_action is None else move(position.next_action),
-            "opinion": None if position.result else _opinion(lobby.roster, match, position, agent),
+            "advisers": [entry.id for entry in roster.able(match.game.rules)],
+            "opinion": None,
         }
+        if not position.result:
+            shown["opinion"] = await background.run(lambda: opinion(roster, match, position, agent))
+        return shown
 
     @app.get("/api/matches/{match_id}/record")
     async def record(match_id: str) -> Response:
@@ -105,24 +120,14 @@ def create_app(lobby: Lobby) -> FastAPI:
     return app
 
 
-def _opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str | None) -> Json:
-    """An agent's move probabilities: by default the mover's own, or Master's for a stranger."""
-    game = position.game
-    own = roster.named(match.players[game.turn].name)
-    entry = roster.entry(agent_id) if agent_id else own or roster.entry("master")
-    try:
-        chances = roster.agent(entry, game.rules).probabilities(game.view(game.turn))
-    except InputError as error:  # the replay goes on without them
-        return {"label": entry.label, "options": [], "error": str(error)}
-    return {"label": entry.label, "options": ranked(chances)}
-
-
 async def _refuse_input(_: Request, error: InputError) -> Response:
     if isinstance(error, AgentError):
         # Its message describes the bot's position, hand included.
         logging.getLogger(__name__).error("%s", error)
         return refusal(502, "A bot failed to move. The terminal that runs the table says why.")
-    statuses: dict[type, int] = {UnknownMatch: 404, Conflict: 409}
+    if isinstance(error, DamagedMatch):
+        return refusal(400, str(error), following=error.following)
+    statuses: dict[type, int] = {UnknownMatch: 404, Conflict: 409, Unavailable: 503}
     return refusal(statuses.get(type(error), 400), str(error))
 
 

@@ -28,6 +28,7 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
         "position": position.number,
         "latest": match.latest,
         "over": match.over,
+        "cut": final and match.game.winner is None,  # a record that stops here, with no winner
         "setup": match.setup,
         "target": rules.target_score,
         "round": game.round + 1,

@@ -19,8 +19,8 @@ _HEADERS = {
 }
 
 
-def refusal(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message}, status)
+def refusal(status: int, message: str, **details: object) -> JSONResponse:
+    return JSONResponse({"error": message, **details}, status)
 
 
 async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:

@@ -2,7 +2,7 @@
 
 import datetime
 import hashlib
-from dataclasses import asdict, replace
+from dataclasses import replace
 from secrets import token_hex, token_urlsafe
 from typing import Any
 
@@ -10,14 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dominoes_env import Game, InputError
 from dominoes_env.inputs import pick
-from dominoes_env.record_files import parse_records
 from dominoes_training.web.games import about
-from dominoes_training.web.labels import shorten
 from dominoes_training.web.match import LiveMatch, Player
 from dominoes_training.web.roster import Roster
 
 MAX_MATCHES = 64
 BOT_LABELS = ("Nova", "Rex", "Ivy", "Echo")  # the fourth sits only when bots fill the table
+_AGENT_KEYS = ("id", "label", "presets", "untrained", "requested")
 
 
 class UnknownMatch(InputError):
@@ -55,14 +54,14 @@ class Lobby:
                 for game in games
             },
             "agents": [
-                {key: asdict(entry)[key] for key in ("id", "label", "presets", "untrained")}
+                {key: getattr(entry, key) for key in _AGENT_KEYS}
                 for entry in self.roster.entries.values()
             ],
             "labels": BOT_LABELS,
         }
 
-    def start(self, setup: Setup) -> str:
-        """Deal a match and return its id."""
+    def deal(self, setup: Setup) -> LiveMatch:
+        """A new match, yet to be added. Loading its agents may be slow."""
         preset = pick("preset", setup.preset, self.roster.games)
         rules = replace(self.roster.games[preset].rules, target_score=setup.target)
         players = [] if setup.watch else [Player("You", "", "human")]
@@ -77,17 +76,9 @@ class Lobby:
             if preset not in entry.presets:
                 raise InputError(f"{entry.label} cannot play {preset}.")
             agent = self.roster.agent(entry, rules, _seed(source, label))
-            players.append(Player(label, entry.label, entry.name, agent))
+            players.append(Player(label, entry.label, entry.name, agent, entry.gate()))
         game = Game(rules, seed=_seed(source, "deals"))
-        return self.add(LiveMatch(game, players, human=not setup.watch, setup=setup.model_dump()))
-
-    def open_record(self, data: bytes, number: int) -> str:
-        """Take match `number`, counted from 1, out of a record file and return its id."""
-        seen = 0
-        for seen, record in enumerate(parse_records(data, "The record"), start=1):
-            if seen == number:
-                return self.add(LiveMatch.from_record(record, _recorded_players(record.players)))
-        raise InputError(f"The record has no match {number}: it holds {seen}.")
+        return LiveMatch(game, players, human=not setup.watch, setup=setup.model_dump())
 
     def add(self, match: LiveMatch) -> str:
         if len(self._matches) >= MAX_MATCHES:
@@ -110,13 +101,3 @@ class Lobby:
 def _seed(source: str, purpose: str) -> int:
     """Changing this changes every Daily Match."""
     return int.from_bytes(hashlib.sha256(f"{source} {purpose}".encode()).digest()[:8])
-
-
-def _recorded_players(names: tuple[str, ...]) -> list[Player]:
-    """Short, distinct names head their seats. Otherwise they go in the small print."""
-    labels = [shorten(name) for name in names]
-    plain = len(set(labels)) == len(labels) and all(0 < len(label) <= 12 for label in labels)
-    return [
-        Player(label, f"Seat {seat}", name) if plain else Player(f"Seat {seat}", label, name)
-        for seat, (label, name) in enumerate(zip(labels, names, strict=True))
-    ]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from dominoes_agents import Agent
 from dominoes_env import Game, InputError, RoundResult
 from dominoes_env.records import MatchRecord, RoundRecord, play_back
+from dominoes_training.web.asking import Decision, Gate, decide
 
 HUMAN = 0  # the seat that the person at the browser takes
 
@@ -25,6 +26,7 @@ class Player:
     detail: str  # the small print under that
     name: str  # what a record calls it
     agent: Agent | None = None  # None for the person, and for the players of a record
+    gate: Gate = field(default_factory=Gate)  # the way to that agent
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class LiveMatch:
         self.players = players
         self.human = human
         self.setup = setup  # what the start screen asked for, kept for "Play again"
+        self.chances: dict[int, dict[int, float]] = {}  # the bots' own, by position
         self._rounds = [_Round(0, game.copy())]
         self._between_rounds = False
 
@@ -86,15 +89,24 @@ class LiveMatch:
         self.require_turn(position)
         self._step(action)
 
-    def advance(self, position: int) -> None:
-        """Let the bot on turn move, or after a round begin the next."""
+    def decide(self, position: int) -> Decision | None:
+        """The move of the bot on turn, or None after a round. It may be slow, and plays nothing."""
         self._require_latest(position)
         if self._between_rounds:
-            self._next_round()
-        elif agent := self.players[self.game.turn].agent:
-            self._step(agent.act(self.game.view(self.game.turn)))
-        else:
+            return None
+        player = self.players[self.game.turn]
+        if player.agent is None:
             raise Conflict("It is your turn: the bots are waiting for you.")
+        with player.gate.entered(player.detail):
+            return decide(player.agent, self.game.view(self.game.turn))
+
+    def advance(self, decision: Decision | None) -> None:
+        """Make the move that `decide` gave, or after a round begin the next."""
+        if decision is None:
+            self._next_round()
+        else:
+            self.chances[self.latest] = decision.chances
+            self._step(decision.action)
 
     def require_turn(self, position: int) -> None:
         self._require_latest(position)

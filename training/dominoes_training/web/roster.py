@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.search import SearchBot
 from dominoes_agents.bots.specs import NAMES
-from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
+from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning, View
 from dominoes_env.errors import unknown
 from dominoes_env.inputs import fold
+from dominoes_training.web.asking import Gate
 from dominoes_training.web.games import Offer, offers
 from dominoes_training.web.labels import shorten
 
@@ -28,6 +29,12 @@ class Entry:
     label: str = ""  # as the page shows it
     presets: list[str] = field(default_factory=list)  # the ids of the games that it can play
     untrained: list[str] = field(default_factory=list)  # of those, ones it was not trained on
+    requested: bool = False  # whether the command line named it
+    shared: Gate | None = None  # for a user's code, of which all copies may share their state
+
+    def gate(self) -> Gate:
+        """The way to a copy of this agent."""
+        return self.shared or Gate()
 
 
 class Roster:
@@ -41,6 +48,7 @@ class Roster:
             entry = _try_out(f"guest-{number}", spec, self.games)
             if any(entry.label == other.label for other in self.entries.values()):
                 entry.label += f" ({number})"
+            entry.requested = True
             self.entries[entry.id] = entry
 
     def entry(self, agent_id: str) -> Entry:
@@ -48,13 +56,23 @@ class Roster:
             raise unknown("agent", agent_id, self.entries)
         return self.entries[agent_id]
 
-    def named(self, name: str) -> Entry | None:
-        """The entry that a record's player name stands for, if it is on offer."""
-        return next((entry for entry in self.entries.values() if entry.name == name), None)
+    def named(self, name: str, label: str) -> Entry | None:
+        """The entry that a player's name stands for, if any. The label tells namesakes apart."""
+        namesakes = [entry for entry in self.entries.values() if entry.name == name]
+        return min(namesakes, key=lambda entry: entry.label != label, default=None)
+
+    def able(self, rules: Rules) -> list[Entry]:
+        """The entries that play the games with the layout of `rules` or, failing those, all."""
+        layout = Layout(rules).id
+        alike = {game.id for game in self.games.values() if Layout(game.rules).id == layout}
+        needed = alike or set(self.games)
+        return [entry for entry in self.entries.values() if needed <= set(entry.presets)]
 
     def agent(self, entry: Entry, rules: Rules, seed: int = 0) -> Agent:
-        with warnings.catch_warnings(action="ignore", category=RulesWarning):
-            return load(entry.spec, rules, seed)  # the start screen gives the warning
+        # The start screen gives the warning.
+        quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)
+        with entry.gate().entered(entry.label), quiet:
+            return load(entry.spec, rules, seed)
 
     def values(self, view: View) -> dict[int, float]:
         """The chance of winning the match after each legal move, as `search` sees it."""
@@ -82,10 +100,12 @@ def _try_out(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
     for game in games.values():
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                entry.name = load(spec, game.rules).name
+                with Gate().entered(spec):
+                    agent = load(spec, game.rules)
             except InputError as error:
                 errors.append(error)
                 continue
+        entry.name, entry.shared = agent.name, Gate() if agent.in_python else None
         entry.presets.append(game.id)
         if any(issubclass(warning.category, RulesWarning) for warning in caught):
             entry.untrained.append(game.id)

@@ -8,6 +8,7 @@ import uvicorn
 from dominoes_env import InputError
 from dominoes_env.inputs import whole
 from dominoes_training.web.app import create_app
+from dominoes_training.web.background import Background
 from dominoes_training.web.lobby import Lobby
 
 HOST = "127.0.0.1"
@@ -30,9 +31,21 @@ def listen(port: int) -> socket.socket:
     return listener
 
 
-def create_server(lobby: Lobby) -> uvicorn.Server:
-    """A server to `run` on a socket from `listen`."""
-    config = uvicorn.Config(
-        create_app(lobby), log_level="warning", lifespan="off", ws="none", proxy_headers=False
-    )
-    return uvicorn.Server(config)
+class TableServer(uvicorn.Server):
+    """A server to `run` on a socket from `listen`. It closes without waiting for a bot."""
+
+    def __init__(self, lobby: Lobby) -> None:
+        self._background = Background()
+        config = uvicorn.Config(
+            create_app(lobby, self._background),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=5,  # for a request that never finishes arriving
+        )
+        super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._background.close()
+        await super().shutdown(sockets)

@@ -24,6 +24,8 @@ function chip(option, marked, mark) {
 export function showAdvice(title, options, marked, mark) {
   const chips = options.map((option) => chip(option, option.action === marked, mark));
   $("advice").replaceChildren(h("h2", {}, title), h("ol", {}, chips));
+  const chosen = $("advice").querySelector(".marked"); // on a phone the list scrolls sideways
+  if (chosen) chosen.parentElement.scrollLeft = chosen.offsetLeft - chosen.offsetWidth;
 }
 
 export const clearAdvice = () => $("advice").replaceChildren();

@@ -1,43 +1,53 @@
-// Talking to the server.
+// Talking to the server. Every call may be given a `signal` that abandons it, and `doing`, the
+// words to show if it takes long.
+
+import { whileBusy } from "./busy.js";
 
 const LOST =
   "The table's server does not answer. Check that “dominoes-rl play” is still running in its terminal.";
 
 /** A request that failed. `status` is 0 if the server could not be reached. */
 export class Refusal extends Error {
-  constructor(status, message) {
+  constructor(status, message, details = {}) {
     super(message);
     this.status = status;
+    this.details = details;
   }
 }
 
-async function request(path, options = {}) {
+async function exchange(path, options) {
   let response, text;
   try {
     response = await fetch(`api/${path}`, options);
     text = await response.text();
   } catch {
+    options.signal?.throwIfAborted();
     throw new Refusal(0, LOST);
   }
+  options.signal?.throwIfAborted();
   if (response.ok) return text;
-  const explained = response.headers.get("Content-Type") === "application/json";
+  const details = response.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : {};
   const fallback = "The server ran into a fault. Its terminal says more.";
-  throw new Refusal(response.status, (explained && JSON.parse(text).error) || fallback);
+  throw new Refusal(response.status, details.error || fallback, details);
 }
 
-export const get = (path) => request(path).then(JSON.parse);
+// Without "no-store", a browser holds a request back while another for that address hangs.
+const request = (path, { doing = "Loading…", ...options } = {}) =>
+  whileBusy(doing, exchange(path, { cache: "no-store", ...options }));
 
-export function post(path, value) {
-  const headers = { "Content-Type": "application/json" };
-  return request(path, { method: "POST", headers, body: JSON.stringify(value) }).then(JSON.parse);
-}
+export const get = (path, options) => request(path, options).then(JSON.parse);
 
-export const upload = (path, body) => request(path, { method: "POST", body }).then(JSON.parse);
+export const upload = (path, body, options) => get(path, { method: "POST", body, ...options });
+
+export const post = (path, value, options) =>
+  upload(path, JSON.stringify(value), { headers: { "Content-Type": "application/json" }, ...options });
+
+export const matchPath = (id) => `matches/${encodeURIComponent(id)}`;
 
 /** Have the browser save a finished match as a record. */
 export async function download(id) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([await request(`matches/${id}/record`)]));
+  link.href = URL.createObjectURL(new Blob([await request(`${matchPath(id)}/record`)]));
   link.download = "dominoes-match.jsonl";
   link.click();
 }

@@ -1,10 +1,11 @@
 // Turning clicks, taps, drags and keys into one of the frame's legal plays.
 
 import { ENDS, lightEnds } from "./board.js";
-import { $, bindKeys } from "./dom.js";
+import { $ } from "./dom.js";
 import { bindDrag } from "./drag.js";
 import { playsOf } from "./hand.js";
-import { say } from "./scene.js";
+import { bindKeys, onButton } from "./keys.js";
+import { say, sayTurn } from "./scene.js";
 import { either } from "./words.js";
 
 const PLACES = { left: "on the left", right: "on the right", up: "up", down: "down" };
@@ -12,17 +13,19 @@ const letters = (plays) => either(plays.map(({ end }) => end[0].toUpperCase()));
 
 /** Listen until `signal` aborts, calling `play(move)` for each play that the person settles on. */
 export function bindChoosing(play, signal) {
-  let frame = null;
+  let frame = { legal: [], ends: {} };
   let chosen = null; // a tile's name
   let justDrew = false;
   const playable = () => [...$("hand").querySelectorAll(".playable")];
   const light = (name) => lightEnds(playsOf(frame, name).map((move) => move.end));
 
   function choose(name) {
+    if (name !== chosen) sayTurn(frame); // the status may be about the tile that was chosen
     chosen = name;
     for (const tile of playable()) {
       tile.classList.toggle("chosen", tile.dataset.tile === name);
       if (tile.dataset.tile === name) tile.focus({ preventScroll: true });
+      else tile.blur(); // or Enter would still press it
     }
     light(name);
   }
@@ -75,7 +78,7 @@ export function bindChoosing(play, signal) {
   const keys = {
     arrowleft: () => shift(-1),
     arrowright: () => shift(1),
-    enter: (event) => event.target === document.body && playChosen(), // else a button has it
+    enter: (event) => !onButton(event) && chosen !== null && playChosen(),
     escape: () => choose(null),
     l: () => playAt("left"),
     r: () => playAt("right"),
@@ -89,6 +92,7 @@ export function bindChoosing(play, signal) {
     offer(next) {
       frame = next;
       justDrew = frame.moves.at(-1)?.kind === "draw";
+      chosen = null;
       choose(null);
     },
   };

@@ -19,15 +19,3 @@ function fill(element, attributes, children) {
   element.append(...children.flat().filter(present));
   return element;
 }
-
-/** Call `keys[name]` for plain key presses that no form field wants, until `signal` aborts. */
-export function bindKeys(keys, signal) {
-  const listener = (event) => {
-    const name = event.key.toLowerCase();
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.matches("input, select")) return;
-    if (event.repeat && !name.startsWith("arrow")) return event.preventDefault();
-    if (Object.hasOwn(keys, name) && keys[name](event) !== false) event.preventDefault();
-  };
-  document.addEventListener("keydown", listener, { signal });
-}

@@ -1,21 +1,48 @@
 // The banner that explains what went wrong.
 
+import { get } from "./api.js";
 import { $ } from "./dom.js";
 
-export function notify(message, retry = null) {
+const PROBE_MS = 1500;
+let showing = new AbortController();
+
+/** Show `message`, with a button for `act` if that is given. */
+export function notify(message, act = null, label = "Try again") {
+  dismiss();
+  showing = new AbortController();
   $("notice").hidden = false;
   $("notice-text").textContent = message;
-  $("notice-retry").hidden = !retry;
-  $("notice-close").hidden = Boolean(retry);
-  $("notice-retry").onclick = () => {
+  $("notice-act").hidden = !act;
+  $("notice-act").textContent = label;
+  $("notice-close").hidden = false;
+  $("notice-act").onclick = () => {
     dismiss();
-    retry();
+    act();
   };
   $("notice").scrollIntoView({ block: "nearest" });
-  if (retry) $("notice-retry").focus();
+  if (act) $("notice-act").focus();
+}
+
+/** Explain a failed request, unless it was abandoned. Give `retry` if nothing goes on without it. */
+export function complain(error, retry = null) {
+  if (error.name === "AbortError") return;
+  notify(error.message, retry);
+  $("notice-close").hidden = Boolean(retry);
+  if (error.status === 0) awaitServer(retry, showing.signal);
+}
+
+/** The word that the server is lost goes when it answers again. */
+function awaitServer(retry, signal) {
+  const found = () => {
+    dismiss();
+    retry?.();
+  };
+  const probe = () => get("options", { signal }).then(found, () => awaitServer(retry, signal));
+  if (!signal.aborted) setTimeout(probe, PROBE_MS);
 }
 
 export function dismiss() {
+  showing.abort();
   $("notice").hidden = true;
 }
 

@@ -1,34 +1,34 @@
 // The person's own match: sending their moves, and asking for the bots' at a watchable pace.
 
 import { clearAdvice, showAdvice } from "./advice.js";
-import { download, get, post } from "./api.js";
+import { download, get, matchPath, post } from "./api.js";
 import { bindChoosing } from "./choosing.js";
-import { $, bindKeys } from "./dom.js";
-import { dismiss, notify } from "./notice.js";
+import { deal } from "./dealing.js";
+import { $ } from "./dom.js";
+import { bindKeys, onButton, usingKeys } from "./keys.js";
+import { complain, dismiss } from "./notice.js";
 import { pause } from "./pace.js";
-import { countRound, save } from "./saved.js";
-import { drawScene } from "./scene.js";
+import { countRound, forgetMatch } from "./saved.js";
+import { clearScene, drawScene } from "./scene.js";
+import { giveUp, go } from "./screens.js";
 import { tileName } from "./tile.js";
-
-// The focus is moved along for people who use keys; for the others it would pick a tile unasked.
-let usingKeys = false;
-document.addEventListener("keydown", () => (usingKeys = true), true);
-document.addEventListener("pointerdown", () => (usingKeys = false), true);
+import { thinking } from "./words.js";
 
 function stateOf({ over, result, legal }) {
   if (result) return over ? "match-over" : "round-over";
   return legal.length ? "your-turn" : "waiting";
 }
 
-/** Run the match from the frame `first` until `signal` aborts. `go` leads to the other screens. */
-export function playMatch(first, signal, go) {
-  const path = `matches/${first.id}`;
+/** The screen of the match `id`. `extras.frame` is its newest frame, if that is at hand. */
+export function playMatch({ id }, signal, extras) {
+  const path = matchPath(id);
   const chooser = bindChoosing(play, signal);
   let frame, timer;
   let busy = false;
   let hinting = false;
 
-  const legal = (kind) => frame.legal.find((move) => move.kind === kind);
+  const legal = (kind) => frame?.legal.find((move) => move.kind === kind);
+  const reload = () => get(path, { signal }).then(show, recover);
 
   function show(next) {
     if (signal.aborted) return;
@@ -38,9 +38,11 @@ export function playMatch(first, signal, go) {
     drawScene(frame, () => drawButtons(state));
     chooser.offer(frame);
     if (frame.result) countRound(frame);
-    if (frame.over) save((data) => data.match === frame.id && (data.match = ""));
-    if (usingKeys && !elsewhere) {
-      $("dock").querySelector(".playable, .primary:not([hidden])")?.focus();
+    if (frame.over) forgetMatch(id);
+    // The focus is moved along for people who use keys; for the others it would pick a tile unasked.
+    // It stops on a match's result, so that one Enter too many deals no new match.
+    if (usingKeys() && !elsewhere) {
+      (frame.over ? $("result") : $("dock").querySelector(".playable, .primary:not([hidden])"))?.focus();
     }
     clearTimeout(timer);
     if (state === "waiting") timer = setTimeout(advance, pause(frame));
@@ -61,17 +63,20 @@ export function playMatch(first, signal, go) {
 
   function recover(error) {
     if (signal.aborted) return;
-    const reload = () => get(path).then(show, recover);
-    if (error.status === 404) return go.gone(error);
-    if (error.status !== 400 && error.status !== 409) return notify(error.message, reload);
-    notify(error.message);
-    reload();
+    if (error.status === 404) {
+      forgetMatch(id);
+      return giveUp(error);
+    }
+    if (error.status !== 400 && error.status !== 409) return complain(error, reload);
+    // A bot's move that was asked for before a reload, or in another tab, is no fault.
+    if (!frame || stateOf(frame) !== "waiting") complain(error);
+    if (frame) reload();
   }
 
-  async function send(verb, extra) {
+  async function send(verb, extra, doing) {
     if (busy) return;
     busy = true;
-    const reply = post(`${path}/${verb}`, { position: frame.position, ...extra });
+    const reply = post(`${path}/${verb}`, { position: frame.position, ...extra }, { signal, doing });
     await reply.finally(() => (busy = false)).then(show, recover);
   }
 
@@ -81,20 +86,21 @@ export function playMatch(first, signal, go) {
     return send("play", { action: move.action });
   }
 
-  const advance = () => send("advance");
+  const advance = () => send("advance", {}, thinking(frame));
 
   async function hint() {
-    if (!frame.legal.length || hinting || busy) return;
+    if (!frame?.legal.length || hinting || busy) return;
     const asked = frame;
     hinting = true;
     showAdvice("Search is thinking…", []);
     try {
-      const { options } = await post(`${path}/hint`, { position: asked.position });
-      if (frame !== asked || signal.aborted) return;
+      const { options } = await post(`${path}/hint`, { position: asked.position }, { signal });
+      if (frame !== asked) return;
       const [best] = options;
       showAdvice("Your chance of winning the match", options, best.action, "suggested");
       if (best.tile) chooser.choose(tileName(best.tile));
     } catch (error) {
+      if (signal.aborted || frame !== asked) return;
       clearAdvice();
       recover(error);
     } finally {
@@ -107,15 +113,18 @@ export function playMatch(first, signal, go) {
     pass: () => play(legal("pass")),
     hint,
     next: advance,
-    again: () => go.deal({ ...frame.setup, daily: null }),
-    review: () => go.replay(frame.id),
-    download: () => download(frame.id).catch(recover),
+    again: () => deal({ ...frame.setup, daily: null }),
+    review: () => go({ screen: "replay", id }, { position: 0 }),
+    download: () => download(id).catch(complain),
   };
-  for (const [id, act] of Object.entries(clicks)) {
-    $(id).addEventListener("click", () => act(), { signal });
+  for (const [name, act] of Object.entries(clicks)) {
+    $(name).addEventListener("click", () => act(), { signal });
   }
-  const enter = (event) => event.target === document.body && !$("next").hidden && advance();
+  const enter = (event) => !onButton(event) && !$("next").hidden && advance();
   bindKeys({ d: clicks.draw, p: clicks.pass, h: hint, enter }, signal);
   signal.addEventListener("abort", () => clearTimeout(timer));
-  show(first);
+  clearScene();
+  for (const button of $("actions").children) button.hidden = true;
+  if (extras.frame) show(extras.frame);
+  else reload();
 }

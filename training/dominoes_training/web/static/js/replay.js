@@ -1,65 +1,98 @@
 // Stepping through a match with every hand shown. A match among bots grows as it is watched.
 
 import { showAdvice } from "./advice.js";
-import { download, get, post } from "./api.js";
+import { download, get, matchPath, post } from "./api.js";
 import { lightEnds } from "./board.js";
-import { $, bindKeys } from "./dom.js";
-import { dismiss, notify } from "./notice.js";
+import { $, h } from "./dom.js";
+import { bindKeys, onButton } from "./keys.js";
+import { complain, dismiss } from "./notice.js";
 import { pause } from "./pace.js";
-import { bookmark } from "./saved.js";
-import { drawScene } from "./scene.js";
+import { showNumbering } from "./records.js";
+import { bookmark, bookmarked } from "./saved.js";
+import { clearScene, drawScene } from "./scene.js";
+import { giveUp } from "./screens.js";
+import { thinking } from "./words.js";
 
-/** Show match `id` from `position` until `signal` aborts. `go` leads to the other screens. */
-export function replayMatch({ id, position, running }, signal, go) {
-  const path = `matches/${id}`;
-  let wanted = position;
-  let frame, timer;
-  let busy = false;
+const PATIENCE_MS = 500; // how long a request that is no longer wanted may hold up the next
 
-  const last = () => (frame.over ? frame.latest : frame.latest + 1);
+function showOpinion({ opinion, next }) {
+  if (opinion) showAdvice(opinion.error ?? opinion.title, opinion.options, next?.action, "played");
+}
+
+/** Offer the `agents` in the Ask menu, and pick the one called `wanted` if it is among them. */
+function offerAdvisers(agents, wanted) {
+  const choices = [{ id: "", label: "Player" }, ...agents];
+  $("adviser").replaceChildren(...choices.map(({ id, label }) => h("option", { value: id }, label)));
+  $("adviser").value = agents.some(({ id }) => id === wanted) ? wanted : "";
+}
+
+/** The screen of the match `place.id`. `extras` may have a `position`, an `adviser` and `running`. */
+export function replayMatch({ agents }, place, signal, extras) {
+  const path = matchPath(place.id);
+  let { position: wanted = bookmarked(place.id), running = false } = extras;
+  let frame; // the one on show
+  let newest; // the match's last so far
+  let attempt = null; // aborts the fetch that is under way
+  let offered = false;
+  let timer;
+
+  const last = () => newest.latest + (newest.over ? 0 : 1);
+  const query = () => `${wanted}${$("adviser").value && `?agent=${$("adviser").value}`}`;
+
+  /** Have the bots play past the wanted position, so that its move is known and can be marked. */
+  async function grow(signal) {
+    while (!newest.over && newest.latest <= wanted) {
+      const step = post(`${path}/advance`, { position: newest.latest }, { signal, doing: thinking(newest) });
+      newest = await step.catch((error) => (error.status === 409 ? get(path, { signal }) : Promise.reject(error)));
+    }
+    wanted = Math.min(wanted, newest.latest);
+  }
+
+  async function fetchWanted(signal) {
+    newest ??= await get(path, { signal });
+    if (!frame && !newest.over) drawScene(newest); // the first bot may be slow
+    await grow(signal);
+    const asked = query();
+    const next = await get(`${path}/positions/${asked}`, { signal });
+    if (!offered) {
+      offerAdvisers(agents.filter(({ id }) => next.advisers.includes(id)), extras.adviser);
+      offered = true;
+      if (asked !== query()) return null;
+    }
+    show(next);
+    return asked;
+  }
 
   /** Requests go one at a time; whatever is wanted when one returns is fetched next. */
   async function load() {
-    if (busy) return;
-    busy = true;
     clearTimeout(timer);
-    try {
-      let asked;
-      const query = () => `${wanted}${$("adviser").value && `?agent=${$("adviser").value}`}`;
-      while (asked !== query()) {
-        asked = query();
-        if (frame && wanted > frame.latest) {
-          frame.latest = (await post(`${path}/advance`, { position: frame.latest })).latest;
-        }
-        const next = await get(`${path}/positions/${asked}`);
-        if (signal.aborted) return;
-        show(next);
+    if (attempt) return void setTimeout((stale) => stale.abort(), PATIENCE_MS, attempt);
+    let shown;
+    while (shown !== query() && !signal.aborted) {
+      attempt = new AbortController();
+      try {
+        shown = await fetchWanted(AbortSignal.any([signal, attempt.signal]));
+      } catch (error) {
+        if (error.name !== "AbortError") return recover(error);
+      } finally {
+        attempt = null;
       }
-      run(running);
-    } catch (error) {
-      if (!signal.aborted) recover(error);
-    } finally {
-      busy = false;
     }
+    if (!signal.aborted) run(running);
   }
 
   function recover(error) {
-    if (!frame || error.status === 404) return go.gone(error);
+    if (error.status === 404 || error.status === 409) return giveUp(error);
     run(false);
-    wanted = frame.position;
-    notify(error.message, load);
+    if (frame) $("scrub").value = wanted = frame.position;
+    complain(error, load);
   }
 
   function show(next) {
     frame = next;
-    drawScene(frame, () => {
-      const { opinion } = frame;
-      if (!opinion) return;
-      const title = opinion.error ?? `How ${opinion.label} would play`;
-      showAdvice(title, opinion.options, frame.next?.action, "played");
-    });
+    drawScene(frame, () => showOpinion(frame));
     lightEnds([]);
-    bookmark(`${id}/${frame.position}`);
+    bookmark(place.id, frame.position);
     $("scrub").max = frame.latest;
     $("scrub").value = wanted;
     $("back").ariaDisabled = frame.position === 0;
@@ -76,7 +109,8 @@ export function replayMatch({ id, position, running }, signal, go) {
   }
 
   function seek(target, keepRunning = false) {
-    if (!frame) return;
+    if (!newest) return;
+    if (!keepRunning) dismiss();
     running = keepRunning;
     wanted = Math.max(0, Math.min(target, last()));
     load();
@@ -89,6 +123,12 @@ export function replayMatch({ id, position, running }, signal, go) {
     else seek(wanted < last() ? wanted + 1 : 0, true);
   }
 
+  clearScene();
+  lightEnds([]);
+  offerAdvisers([]);
+  showNumbering(place);
+  $("download-replay").hidden = Boolean(place.matches);
+  $("download-replay").disabled = true;
   const on = (name, type, act) => $(name).addEventListener(type, act, { signal });
   const step = (by) => () => seek(wanted + by);
   on("back", "click", step(-1));
@@ -96,8 +136,8 @@ export function replayMatch({ id, position, running }, signal, go) {
   on("run", "click", toggle);
   on("scrub", "input", () => seek($("scrub").valueAsNumber));
   on("adviser", "change", load);
-  on("download-replay", "click", () => download(id).catch(recover));
-  const space = (event) => !event.target.matches("button") && toggle();
+  on("download-replay", "click", () => download(place.id).catch(complain));
+  const space = (event) => (!onButton(event) || event.target.matches("#back, #forward")) && toggle();
   bindKeys({ arrowleft: step(-1), arrowright: step(1), " ": space }, signal);
   signal.addEventListener("abort", () => clearTimeout(timer));
   load();

@@ -1,14 +1,15 @@
-// What this browser keeps: totals, the last settings and the match in progress.
+// What this browser keeps: totals, the last settings and the unfinished matches.
 
 const KEY = "dominoes-table";
 const VERSION = 1;
-const REMEMBERED_MATCHES = 20;
+const REMEMBERED_MATCHES = 64; // as many as the server keeps
 
 const blank = () => ({
   version: VERSION,
   totals: { matchesPlayed: 0, matchesWon: 0, roundsWon: 0, bestRound: 0 },
   settings: { preset: "classic-duel", target: 100, bots: [], watch: false, pace: "normal" },
-  match: "", // the id of the unfinished match
+  match: "", // the id of the newest unfinished match
+  older: [], // those of the others
   counted: [], // [match id, last round counted], so that a reload counts no round twice
 });
 
@@ -47,20 +48,32 @@ export function save(change) {
   }
 }
 
-/** Note this tab's place in a replay, or with null forget it. */
-export function bookmark(place) {
+/** The ids of the unfinished matches of all tabs, the newest first. */
+export function unfinishedMatches() {
+  const { match, older } = saved();
+  return [match, ...older].filter((id) => id && typeof id === "string");
+}
+
+const keepMatches = ([match = "", ...older]) => save((data) => Object.assign(data, { match, older }));
+const matchesBut = (id) => unfinishedMatches().filter((other) => other !== id);
+
+export const keepMatch = (id) => keepMatches([id, ...matchesBut(id)]);
+export const forgetMatch = (id) => keepMatches(matchesBut(id));
+
+/** Note this tab's position in the replay of match `id`. It changes too often for the history. */
+export function bookmark(id, position) {
   try {
-    sessionStorage.setItem(KEY, place ?? "");
+    sessionStorage.setItem(`${KEY}/${id}`, position);
   } catch {
-    // Without storage, a reload leads to the start screen.
+    // Without storage, a reload leads to the first position.
   }
 }
 
-export function bookmarked() {
+export function bookmarked(id) {
   try {
-    return sessionStorage.getItem(KEY);
+    return Number(sessionStorage.getItem(`${KEY}/${id}`)) || 0;
   } catch {
-    return null;
+    return 0;
   }
 }
 

@@ -5,15 +5,25 @@ import { drawBoard } from "./board.js";
 import { $, h } from "./dom.js";
 import { drawHand, heldTile } from "./hand.js";
 import { drawSeats } from "./seats.js";
-import { lastTurn, prompt } from "./words.js";
+import { CUT, lastTurn, prompt } from "./words.js";
 
 export function say(news, next) {
   $("status").replaceChildren(h("p", {}, news, " ", h("b", {}, next)));
 }
 
-function announce({ headline, reason, sum, match }) {
+export const sayTurn = (frame) => say(lastTurn(frame), prompt(frame));
+
+function announce({ result: { headline, reason, sum, match }, cut }) {
   const parts = [h("h2", {}, headline), h("p", {}, reason), h("p", { class: "sum" }, sum)];
-  $("status").replaceChildren(h("div", { id: "result", class: match && "final" }, parts));
+  if (cut) parts.push(h("p", {}, h("b", {}, CUT)));
+  $("status").replaceChildren(h("div", { id: "result", class: match && "final", tabindex: -1 }, parts));
+}
+
+/** Empty the table, which still shows the last match, until a frame arrives. */
+export function clearScene() {
+  delete $("table").dataset.state;
+  delete $("table").dataset.position;
+  for (const id of ["facts", "others", "status", "advice", "near", "hand"]) $(id).replaceChildren();
 }
 
 /** Where the tile just played was, before the page is redrawn. */
@@ -24,7 +34,7 @@ function origin({ moves }) {
 }
 
 /** `extras` may add to the page before the line is fitted into the room that is left. */
-export function drawScene(frame, extras) {
+export function drawScene(frame, extras = () => {}) {
   const from = origin(frame);
   const fact = (name, value) => h("span", {}, h("small", {}, name), " ", h("b", {}, value), " ");
   $("facts").replaceChildren(
@@ -37,8 +47,8 @@ export function drawScene(frame, extras) {
   drawSeats(frame);
   drawHand(frame);
   clearAdvice();
-  if (frame.result) announce(frame.result);
-  else say(lastTurn(frame), prompt(frame));
+  if (frame.result) announce(frame);
+  else sayTurn(frame);
   extras();
   drawBoard(frame, from);
   $("table").dataset.position = frame.position;

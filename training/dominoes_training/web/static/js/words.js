@@ -21,8 +21,14 @@ export function lastTurn({ moves, seats }) {
   return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;
 }
 
+export const CUT = "The record stops here, before anyone has won the match.";
+
+/** What a slow step from this frame is waiting for. */
+export const thinking = ({ seats, turn }) => (turn === null ? "Dealing…" : `${seats[turn].label} is thinking…`);
+
 /** What happens next. */
-export function prompt({ legal, line, seats, turn }) {
+export function prompt({ cut, legal, line, seats, turn }) {
+  if (cut) return CUT;
   if (!legal.length) return `${seats[turn].label} to play.`;
   if (legal[0].kind === "draw") return "Nothing fits: draw a tile.";
   if (legal[0].kind === "pass") return "Nothing fits: pass.";

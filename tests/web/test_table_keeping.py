@@ -1,0 +1,152 @@
+"""No slip of the hand, reload, other tab or restart loses a match or its result."""
+
+import json
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from dominoes_training.web.lobby import Lobby
+from tests.web.arranged import dealt
+from tests.web.conftest import serving
+
+
+def press_twice(person, way, target, between):
+    """Two presses that are stamped 100 ms apart, however long `between` takes."""
+    box, start = target.bounding_box(), time.time()
+    spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
+    send = person.page.context.new_cdp_session(person.page).send
+    if way != "click":
+        target.focus()
+    for number in (1, 2):
+        stamp = {"timestamp": start + number / 10}
+        if way == "click":
+            for kind in ("mousePressed", "mouseReleased"):
+                send("Input.dispatchMouseEvent", {"type": kind, "clickCount": 1, **spot, **stamp})
+        else:
+            key = {"key": way, "text": "\r" if way == "Enter" else way, **stamp}
+            for kind in ("keyDown", "keyUp"):
+                send("Input.dispatchKeyEvent", {"type": kind, **key})
+        if number == 1:
+            between()
+
+
+def posts_of(page):
+    """A function that lists what the page has posted since this call."""
+    page.evaluate("""() => {
+      const plain = fetch;
+      window.posted = [];
+      window.fetch = (path, options) => {
+        if (options.method === "POST") posted.push(path.split("/").at(-1));
+        return plain(path, options);
+      };
+    }""")
+    return lambda: page.evaluate("posted")
+
+
+@pytest.mark.parametrize("way", ["click", "Enter", "l"])
+def test_a_doubled_press_plays_one_tile(visit, way):
+    person = visit()
+    person.by_mouse(person.sit_at(dealt("66 15 12 00", "56 11 33 34")))
+    person.settle(0)
+    posts = posts_of(person.page)
+
+    def slide_another_under_the_pointer():
+        person.settle(2)
+        person.tile("1-2").evaluate(
+            "(tile, at) => Object.assign(tile.style, at)",
+            {"position": "fixed", "left": f"{box['x']}px", "top": f"{box['y']}px", "zIndex": "9"},
+        )
+
+    box = person.tile("1-5").bounding_box()
+    press_twice(person, way, person.tile("1-5"), slide_another_under_the_pointer)
+    assert posts() == ["play", "advance"]
+
+
+@pytest.mark.parametrize("target", [10, 100], ids=["match", "round"])
+def test_a_second_enter_leaves_the_summary_on_show(visit, target):
+    person = visit()
+    person.sit_at(dealt("66", "56", target_score=target))
+    posts = posts_of(person.page)
+    press_twice(person, "Enter", person.tile("6-6"), lambda: person.settle(0))
+    if target == 10:  # however late it comes
+        person.page.keyboard.press("Shift")
+        person.page.keyboard.press("Enter")
+    assert posts() == ["play"]
+    expect(person.page.locator("#result")).to_be_visible()
+
+
+def test_a_double_click_on_the_last_pass_does_not_press_what_takes_its_place(visit):
+    person = visit()
+    match = dealt("66 00", "56 11", draw=False, target_score=1)
+    person.by_mouse(person.sit_at(match))
+    turn = person.settle(0)
+    posts = posts_of(person.page)
+    press_twice(person, "click", person.page.locator("#pass"), lambda: person.settle(2))
+    assert turn["forced"] == "pass"
+    assert "matches" not in posts()
+    assert person.page.evaluate("history.state.screen") == "play"
+    expect(person.page.locator("#result")).to_contain_text("the match")
+
+
+def test_the_summary_survives_a_reload_and_back_stays_on_the_site(visit):
+    person = visit()
+    page = person.page
+    person.by_mouse(person.sit_at(dealt("66", "56", target_score=10)))
+    person.settle(0)
+    page.reload()
+    expect(page.locator("#download")).to_be_visible()
+    page.click("#review")
+    person.expect_position(0)
+    page.go_back()
+    expect(page.locator("#result")).to_contain_text("You win the match")
+    page.go_back()
+    expect(page.locator("#matchesPlayed")).to_have_text("1")
+
+
+def test_a_new_match_keeps_the_unfinished_ones_until_they_are_discarded(visit):
+    person = visit()
+    page, rows = person.page, person.page.locator("#unfinished li")
+    person.start("Block")
+    first = person.match
+    page.click("#menu")
+    person.start(button="#daily")
+    page.click("#menu")
+    expect(rows).to_contain_text(["Daily Classic, round 1", "Block, round 1"])
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    rows.last.get_by_text("Discard").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    rows.first.get_by_text("Discard").click()
+    expect(rows).to_have_count(1)
+    page.mouse.move(0, 0)
+    rows.get_by_text("Resume").click()
+    person.settle()
+    assert person.match is first
+
+
+def test_a_match_saved_by_the_first_release_can_be_resumed(visit, lobby):
+    person, match = visit(), dealt("66", "56")
+    person.store(json.dumps({"version": 1, "match": lobby.add(match), "counted": []}))
+    person.page.get_by_role("button", name="Resume").click()
+    person.settle()
+    assert person.match is match
+
+
+def test_tabs_keep_their_own_matches_even_after_a_restart(visit, lobby):
+    with serving(lobby) as address:
+        old = visit(address)
+        turn = old.start()
+    with serving(restarted := Lobby(lobby.roster), int(address.rpartition(":")[2])):
+        old.lobby = restarted
+        tabs = [old.new_tab(), old.new_tab()]
+        for tab in tabs:
+            tab.start()
+        matches = [tab.match for tab in tabs]
+        old.by_mouse(turn)
+        expect(old.page.get_by_role("alert")).to_contain_text("restarted")
+        expect(old.page.locator("#unfinished li")).to_have_count(2)
+        for tab, match in zip(tabs, matches, strict=True):
+            tab.page.reload()
+            tab.settle()
+            assert tab.match is match
+        assert matches[0] is not matches[1]

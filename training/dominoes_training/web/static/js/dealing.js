@@ -1,0 +1,25 @@
+// Starting a match.
+
+import { post } from "./api.js";
+import { complain } from "./notice.js";
+import { keepMatch } from "./saved.js";
+import { go, screenSignal } from "./screens.js";
+
+let pending = null; // the latest deal that was asked for, until it is answered
+
+/** Deal a match and go to it. Asking twice for the same deals it once. */
+export async function deal(setup) {
+  const asked = JSON.stringify(setup);
+  if (pending === asked) return;
+  pending = asked;
+  try {
+    const frame = await post("matches", setup, { signal: screenSignal(), doing: "Dealing…" });
+    if (setup.watch) return go({ screen: "replay", id: frame.id }, { position: 0, running: true });
+    keepMatch(frame.id);
+    go({ screen: "play", id: frame.id }, { frame });
+  } catch (error) {
+    complain(error);
+  } finally {
+    if (pending === asked) pending = null;
+  }
+}
