@@ -5,6 +5,7 @@ import pytest
 
 from dominoes_agents.bots.checkpoint import BEST, Checkpoint, periodic_path
 from dominoes_agents.bots.features import feature_count
+from dominoes_agents.bots.weights import Weights
 from dominoes_env import Rules
 
 
@@ -19,6 +20,6 @@ def run(tmp_path):
         )
         path = periodic_path(folder, steps)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(Checkpoint(rules, layers, steps).to_bytes())
+        path.write_bytes(Checkpoint(rules, Weights(layers), steps).to_bytes())
     (folder / BEST).write_bytes(path.read_bytes())
     return folder

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from dominoes_agents import load
 from dominoes_agents.bots.checkpoint import FORMAT, Checkpoint
 from dominoes_agents.bots.features import feature_count
+from dominoes_agents.bots.weights import Weights
 from dominoes_agents.compiled.network.features import (
     MAX_PLAYS,
     describe_observations,
@@ -27,7 +28,7 @@ def random_checkpoint(rules, hidden=(8,)):
         (rng.normal(0, n**-0.5, (m, n)).astype("f4"), rng.normal(0, 0.3, m).astype("f4"))
         for n, m in pairwise(widths)
     )
-    return Checkpoint(rules, layers, 5)
+    return Checkpoint(rules, Weights(layers), 5)
 
 
 GOOD = random_checkpoint(Rules()).to_bytes()
@@ -53,7 +54,7 @@ def test_compiled_play_equals_numpy_on_the_observation(tmp_path_factory, hidden,
         arrays = view.observation()[None], view.action_mask()[None] != 0
         plays = describe_observations(empty_table(rules).reshape(1), *arrays, actions, values)
         values = values[:plays]
-        for index, (weight, bias) in enumerate(checkpoint.layers):
+        for index, (weight, bias) in enumerate(checkpoint.weights.scorer):
             values = (np.maximum(values, 0) if index else values) @ weight.T + bias
         chances = bot.probabilities(view)
         expected = np.exp(values[:, 0]) / np.exp(values).sum()

@@ -24,7 +24,8 @@ RULES = Rules.preset("block-2p")
 
 def searched(view, key, budget):
     """The search's own record, which ends with the last deal that it kept."""
-    searches, styles = np.zeros(1, SEARCH), load("search", view.rules)._styles
+    searches, styles = np.zeros(1, SEARCH), load("search", view.rules)._bots
+    searches["surprise"] = 0.08
     arguments = searches, np.zeros(55, CLUE), *styles.arguments()
     while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
         pass
@@ -32,7 +33,7 @@ def searched(view, key, budget):
 
 
 def test_it_favours_deals_on_which_either_style_would_have_played_so():
-    bots = {name: load(name, RULES) for name in ("master", "learned")}
+    bots = {name: load(name, RULES) for name in ("master", "learned:1")}
     kept, fitting, rng = Counter(), Counter(), random.Random(0)
     for seed in range(12):
         game = Game(RULES, seed=seed)
@@ -57,7 +58,7 @@ def test_it_favours_deals_on_which_either_style_would_have_played_so():
             last = searched(view, key, 20)["state"]["hands"][rival]
             kept[styles_that_explain(tiles_in(int(last)))] += 1
             fitting[styles_that_explain(rng.sample(unseen, 6))] += 1
-    for styles in [("master",), ("learned",)]:
+    for styles in [("master",), ("learned:1",)]:
         assert kept[styles] / kept[()] > 3 * fitting[styles] / fitting[()]
 
 

@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dominoes_agents import load
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.checkpoint import read_checkpoint, run_checkpoints
+from dominoes_agents.bots.checkpoint import checksum, read_checkpoint, run_checkpoints
 from dominoes_env import InputError, Layout, Rules
 from dominoes_training import arena, exploit, train
 from dominoes_training.trainer import device, exploiter
@@ -24,7 +24,7 @@ from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.policy import MoveScoringPolicy
 from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.scorer import export_layers
+from dominoes_training.trainer.scorer import export_weights
 from tests.arena.bots import Batched
 from tests.playing import choices
 
@@ -203,8 +203,8 @@ def test_a_refused_run_leaves_no_folder(tmp_path, overrides, message):
 def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
     still = {"method": method, f"{method}.learning_rate": 0, "start_from": "learned"}
     train(out=tmp_path, overrides=SMALL | still)
-    for ours, theirs in zip(load(tmp_path).layers, load("learned").layers, strict=True):
-        assert all(map(np.array_equal, ours, theirs))
+    ours, theirs = load(tmp_path).weights, load("learned:1").weights
+    assert checksum(ours.tensors()) == checksum(theirs.tensors())
 
 
 def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
@@ -225,7 +225,7 @@ def test_the_torch_policy_equals_its_exported_bot():
     spaces = Layout(rules).space(), gymnasium.spaces.Discrete(58)
     policy = MoveScoringPolicy(*spaces, lambda _: 0.0, net_arch=[40, 9])
     policy.scorer[-1].weight.data *= 100
-    bot = NetworkBot("bot", rules, export_layers(policy.scorer))
+    bot = NetworkBot("bot", rules, export_weights({"scorer": policy.scorer}))
     vectors = np.array([view.observation() for view in views])
     masks = np.array([view.action_mask() for view in views])
     greedy, _ = policy.predict(vectors, action_masks=masks, deterministic=True)
