@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dominoes_agents import load
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.checkpoint import checksum, read_checkpoint, run_checkpoints
+from dominoes_agents.runners.rollouts import PairedRollouts
 from dominoes_env import InputError, Layout, Rules
 from dominoes_training import arena, exploit, train
 from dominoes_training.trainer import device, exploiter
@@ -259,3 +260,52 @@ def test_exploit_leads_with_its_strongest_attack(monkeypatch):
     assert (found.method, found.win_rate, trained.method) == ("search", search.win_rate, "rollouts")
     with pytest.raises(InputError, match="Did you mean 'search'"):
         exploit("learned", attacks=["serch"])
+
+
+SECOND = SMALL | {"method": "rollouts", "network": 2, "hidden": [16]}
+
+
+@pytest.mark.parametrize("rules", ["classic-duel", "fives-3p", Rules(max_pip=9, hand_size=20)])
+def test_the_second_network_is_the_same_on_any_threads_and_after_a_stop(tmp_path, rules):
+    overrides = SECOND | {"rules": rules, "steps": 1536, "selection.matches": 4}
+    train(out=tmp_path / "whole", overrides=overrides)
+    train(out=tmp_path / "parts", overrides=overrides, callback=lambda saved: False)
+    train(out=tmp_path / "parts", resume=True)
+    assert weights(tmp_path / "parts") == weights(tmp_path / "whole")
+    train(out=tmp_path / "two", overrides=overrides | {"threads": 2})
+    one, two = (read_checkpoint(run_checkpoints(tmp_path / n)[0][1]) for n in ("whole", "two"))
+    for ours, theirs in zip(one.weights.tensors(), two.weights.tensors(), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-3)  # torch's threads round differently
+
+
+def test_a_short_run_of_the_second_network_beats_master_and_learns_to_read(tmp_path):
+    overrides = {"steps": 1e5, "checkpoints": 1, "hidden": [32], "rollouts.batch_size": 256}
+    train("strong", out=tmp_path, overrides=overrides | {"selection.matches": 2})
+    assert arena.evaluate(tmp_path, matches=1000).results[0].ci95[0] > 0.55
+    trained = load(tmp_path)
+    blind = NetworkBot(
+        "blind",
+        Rules(),
+        trained.weights._replace(reader=((np.zeros((1, 39), "f4"), np.zeros(1, "f4")),)),
+    )
+    errors = [
+        np.square(
+            np.subtract(*PairedRollouts(bot, "master").explore(0, 4000, 4000).labels.T)
+        ).mean()
+        for bot in (trained, blind)
+    ]
+    assert errors[0] < 0.98 * errors[1]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"method": "ppo"}, 'network = 2 learns only with method = "rollouts"'),
+        ({"network": 3}, "network"),
+        ({"start_from": "learned:1"}, "needs network = 1"),
+        ({"start_from": "learned"}, r"needs hidden = \[128, 32\]"),
+    ],
+)
+def test_settings_that_do_not_suit_the_second_network_are_refused(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        train(out=tmp_path / "run", overrides=SECOND | changes)

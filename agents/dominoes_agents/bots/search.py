@@ -25,7 +25,7 @@ DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a rollout 
 MAX_BUDGET = 10**8
 _EXACT_STEPS = 40  # of exact search take about as long as one rollout
 _MOST_EXACT_STEPS = 2_000_000  # a fraction of a second
-_SURPRISE, _SURPRISE_IF_KNOWN = 0.08, 0.002
+_SURPRISE, _SURPRISE_IF_KNOWN = 0.04, 0.002
 
 
 class Weighing(NamedTuple):

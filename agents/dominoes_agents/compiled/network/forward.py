@@ -30,6 +30,7 @@ from dominoes_env.engine.tiles import MAX_NUMBERS
 SUIT_OUTPUTS = BLOCK
 POINTS_IN_A_UNIT = 8.0  # of the second network's outputs
 _MOST_INPUTS = MAX_FEATURES + outlook_inputs(MAX_SEATS) + SUIT_OUTPUTS
+_MOST_PER_SUIT = max(suit_inputs(2), suit_inputs(MAX_SEATS))
 
 
 class Network(Protocol):
@@ -44,7 +45,7 @@ class Scratch(Protocol):
     scores: Annotated[Array, "f8", MAX_PLAYS]
     values: Annotated[Array, "f8", MAX_PLAYS]  # of the second network: see `worth` in chances.py
     features: Annotated[Array, "f4", (MAX_PLAYS, _MOST_INPUTS)]
-    suits: Annotated[Array, "f4", (MAX_PLAYS, MAX_NUMBERS, suit_inputs(MAX_SEATS))]
+    suits: Annotated[Array, "f4", (MAX_PLAYS, MAX_NUMBERS, _MOST_PER_SUIT)]
     outputs: Annotated[Array, "f4", (MAX_HOLDINGS, BLOCK)]
     between: Between
     holders: Holders

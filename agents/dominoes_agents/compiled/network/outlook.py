@@ -1,5 +1,6 @@
 """Each play described by the second network: by the score, and by who probably holds what."""
 
+from dominoes_agents.compiled.network.exchanges import describe_exchanges
 from dominoes_agents.compiled.network.features import harmful_replies, put
 from dominoes_agents.compiled.network.forecast import TILE_WITH, Forecast, go_round
 from dominoes_agents.compiled.network.holders import Holders, chance_of_none
@@ -29,6 +30,8 @@ from dominoes_env.engine.tiles import (
     suit,
     tile_of,
 )
+
+_SUIT_BEFORE_EXCHANGES = len(OfSuit._fields) + len(OfReply._fields)
 
 
 @inline
@@ -173,3 +176,6 @@ def describe_outlook(
         )
         at = put(out, natural(at), reading)
     _put_suits(suits, table, seat, hand, action, holders, forecast)
+    if table.players == 2:
+        rest, further = without(hand, tile), suits[:, _SUIT_BEFORE_EXCHANGES:]
+        describe_exchanges(table, rest, hidden, (made, other), holders, out[at:], further)

@@ -114,12 +114,38 @@ class OfReply(NamedTuple):
     holds: float
 
 
+class OfDuel(NamedTuple):
+    """With two seats, the scorer has these too. Most are chances, over the rival's replies."""
+
+    rival_passes: float
+    shuts_out: float  # the mover's next play can leave ends that no out tile fits
+    nearly_shuts_out: float  # or at most one
+    best_block: float  # the rival's hand will have nothing for the ends of that play
+    own_stuck: float
+    own_shut_out: float
+    safe_entries: float  # the mover's tiles with a number that is nowhere out
+    pips_out_ahead: float
+    rival_goes_out: float
+
+
+class OfExchange(NamedTuple):
+    """And each number has this for the reply that makes it from the end made, then the other."""
+
+    chance: float
+    own_fitting: float
+    narrowest: float  # grows as the mover's next play can leave fewer out tiles that fit
+    shuts_out: float
+    best_block: float
+
+
 READER_INPUTS = len(OfHolding._fields) + 2 * len(OfHalf._fields) + 2 * len(OfOccasion._fields)
 
 
 def outlook_inputs(players: int) -> int:
-    return len(OfOutlook._fields) + (players - 1) * len(OfReading._fields)
+    duel = len(OfDuel._fields) if players == 2 else 0
+    return len(OfOutlook._fields) + (players - 1) * len(OfReading._fields) + duel
 
 
 def suit_inputs(players: int) -> int:
-    return len(OfSuit._fields) + (players - 1) * len(OfReply._fields)
+    duel = 2 * len(OfExchange._fields) if players == 2 else 0
+    return len(OfSuit._fields) + (players - 1) * len(OfReply._fields) + duel

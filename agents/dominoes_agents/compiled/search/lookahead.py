@@ -35,7 +35,7 @@ UNFINISHED, FINISHED, NO_DEAL = range(3)
 JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE = range(4)
 
 _DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
-_PRIOR_DEALS = (60.0, 130.0)  # the first and the second network's opinion weighs as much as these
+_PRIOR_DEALS = (40.0, 60.0)  # the first and the second network's opinion weighs as much as these
 _FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors

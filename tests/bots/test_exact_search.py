@@ -1,0 +1,48 @@
+"""Once a duel's boneyard is empty, search plays perfectly."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from dominoes_agents import load
+from dominoes_env import Game, Rules
+from dominoes_env.view import same_choice
+
+
+def minimax(game, action, seat):
+    """1 or 0 for the match, which any points win. A round without points leaves it even."""
+    game = game.copy()
+    if result := game.step(action):
+        assert game.winner is not None or not result.points
+        return 0.5 if game.winner is None else float(game.winner == seat)
+    pick = max if game.turn == seat else min
+    return pick(minimax(game, each, seat) for each in game.legal_actions)
+
+
+@pytest.mark.parametrize("changes", [{}, {"spinner": True}, {"draw": False, "hand_size": 5}])
+def test_its_values_are_those_of_minimax(changes):
+    rules = replace(Rules(max_pip=3, hand_size=4, target_score=1), **changes)
+    bot, rng, told_apart = load("search", rules), random.Random(0), 0
+    for seed in range(60):
+        game = Game(rules, seed=seed)
+        while game.winner is None and not game.round:
+            view = game.view(game.turn)
+            if (
+                not view.boneyard_size
+                and len({same_choice(view, a) for a in view.legal_actions}) > 1
+            ):
+                expected = {a: minimax(game, a, view.seat) for a in view.legal_actions}
+                assert bot.values(view) == pytest.approx(expected)
+                assert bot.weigh(view).solved
+                told_apart += len(set(expected.values())) > 1
+            game.step(rng.choice(view.legal_actions))
+    assert told_apart >= 5
+
+
+def test_a_round_too_long_to_solve_is_played_out_instead():
+    game = Game(Rules(max_pip=7, hand_size=18), seed=0)
+    game.step(game.legal_actions[0])
+    found = load("search:50", game.rules).weigh(game.view(game.turn))
+    assert not found.solved
+    assert len(found.actions) > 1
