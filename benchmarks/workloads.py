@@ -140,3 +140,39 @@ def aec_loops() -> tuple[Workload, Workload]:
 
 def evaluation(agent: Any, matches: int, workers: int = 1) -> Workload:
     return lambda: arena.evaluate(agent, matches=matches, workers=workers).results[0].matches
+
+
+def one_game(*, viewing: bool = False) -> Workload:
+    """Whole matches, each dealt anew. With `viewing`, the seat also reads what a bot would."""
+
+    def work() -> int:
+        steps = 0
+        while steps < 20_000:
+            game = dominoes_env.Game("classic-duel", seed=random.getrandbits(32))
+            while game.winner is None:
+                if viewing:
+                    view = game.view(game.turn)
+                    _ = view.hand, view.ends, view.history
+                    game.step(random.choice(view.legal_actions))
+                else:
+                    game.step(random.choice(game.legal_actions()))
+                steps += 1
+        return steps
+
+    return work
+
+
+def crazy_eights() -> Workload:
+    """Its deals and draws go through the same two calls as its moves, so they count as steps."""
+    game = pyspiel.load_game("crazy_eights")
+
+    def work() -> int:
+        steps = 0
+        while steps < 20_000:
+            state = game.new_initial_state()
+            while not state.is_terminal():
+                state.apply_action(random.choice(state.legal_actions()))
+                steps += 1
+        return steps
+
+    return work

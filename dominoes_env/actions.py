@@ -1,10 +1,13 @@
 """Tiles and action ids, and the conversions between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.single import ACTIONS_AT_ONCE
 from dominoes_env.engine.tiles import (
     DOWN,
     DRAW,
@@ -14,9 +17,7 @@ from dominoes_env.engine.tiles import (
     MAX_TILES,
     PASS,
     TILES,
-    end_of,
     play_id,
-    tile_of,
 )
 from dominoes_env.errors import InputError, MalformedAction, brief
 from dominoes_env.inputs import whole
@@ -24,6 +25,14 @@ from dominoes_env.inputs import whole
 Tile: TypeAlias = tuple[int, int]
 END_NAMES = ("left", "right", "up", "down")
 MAX_ACTIONS = FIRST_ARM_ACTION + 2 * MAX_TILES
+PLAYS = {play_id(i, end): (tile, end) for i, tile in enumerate(TILES) for end in range(DOWN + 1)}
+_TILES_BY_BYTE = [
+    [
+        tuple(tile for bit, tile in enumerate(TILES[at : at + 8]) if byte >> bit & 1)
+        for byte in range(256)
+    ]
+    for at in range(0, MAX_TILES, 8)
+]
 
 
 def as_tile(halves: Any) -> Tile:
@@ -47,11 +56,31 @@ def tile_index(tile: Tile) -> int:
 
 def tiles_in(members: int) -> tuple[Tile, ...]:
     """The tiles of one of the engine's bit sets, by index."""
-    return tuple(tile for index, tile in enumerate(TILES) if members >> index & 1)
+    tiles: tuple[Tile, ...] = ()
+    for in_byte in _TILES_BY_BYTE:
+        if not members:
+            break
+        tiles, members = tiles + in_byte[members & 0xFF], members >> 8
+    return tiles
+
+
+def listed_actions(lister: Callable[[Array, int], int], records: Array) -> list[int]:
+    """The legal actions, from `actions_in_state` or `actions_in_sight` of the engine."""
+    actions = [*_unpacked(lister(records, 0))]
+    while len(actions) >= ACTIONS_AT_ONCE and (more := lister(records, len(actions))):
+        actions += _unpacked(more)
+    return actions
+
+
+@lru_cache(4096)
+def _unpacked(packed: int) -> tuple[int, ...]:
+    return tuple(byte - 1 for byte in packed.to_bytes(ACTIONS_AT_ONCE, "little") if byte)
 
 
 def as_action(action: Any, num_actions: int) -> int:
     """`action` as a Python int, if it is an integer of any kind and in range."""
+    if type(action) is int and 0 <= action < num_actions:
+        return action
     if isinstance(action, np.ndarray) and action.ndim == 0:
         action = action[()]
     if isinstance(action, bool) or not isinstance(action, int | np.integer):
@@ -74,7 +103,7 @@ def decode_play(action: int) -> tuple[Tile, int]:
     """The tile that `action` plays, and the end."""
     if (action := as_action(action, MAX_ACTIONS)) <= DRAW:
         raise InputError(f"Action {action} is a {action_name(action)}, which plays no tile.")
-    return TILES[tile_of(action)], end_of(action)
+    return PLAYS[action]
 
 
 def action_name(action: int) -> str:

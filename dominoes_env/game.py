@@ -2,20 +2,30 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from dominoes_env.actions import Tile, as_action, tiles_in
+from dominoes_env.actions import Tile, as_action, listed_actions, tiles_in
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
 from dominoes_env.engine import single
-from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of
-from dominoes_env.engine.state import NOBODY, SIGHT, STATE
+from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of, reader
+from dominoes_env.engine.kernel import Direct
+from dominoes_env.engine.state import NOBODY, SIGHT, STATE, RoundEnd
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
 from dominoes_env.render.text import describe
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
 from dominoes_env.view import Arms, View, refusal
+
+_HANDS, _TURN, _ROUND, _SCORES, _WINNER = (
+    reader(STATE, path)
+    for path in ("hands", "table.turn", "table.round", "table.scores", "table.winner")
+)
+_STEP, _ACTIONS, _LOOK = map(Direct, (single.step, single.actions_in_state, single.take_sight))
+_ENDING = reader(STATE, "table.blocked", "table.opener", "table.round_winner", "table.points")
+_RECKONING = reader(STATE, *(f"reckoning.{name}" for name in RoundEnd.__annotations__))
 
 
 @dataclass(frozen=True)
@@ -64,14 +74,10 @@ class Game(OwnsArrays):
     ) -> None:
         self.rules = Rules.resolve(rules)
         seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
+        self._num_actions = self.rules.num_actions
         self._decks = as_decks(deals, self.rules)
-        self._states = np.zeros(1, STATE)
-        self._states["table"] = empty_table(self.rules)
+        self._states = copy_of(_undealt(self.rules))
         single.start(self._states, as_key(seed), self._decks)
-
-    @property
-    def _table(self) -> Any:
-        return self._states["table"][0]
 
     @property
     def seed(self) -> int:
@@ -80,26 +86,27 @@ class Game(OwnsArrays):
     @property
     def turn(self) -> int:
         """The seat to act. Once the match is over, the one that would have been next."""
-        return int(self._table["turn"])
+        return _TURN(self._states)[0]
 
     @property
     def round(self) -> int:
         """How many rounds came before this one."""
-        return int(self._table["round"])
+        return _ROUND(self._states)[0]
 
     @property
     def scores(self) -> tuple[int, ...]:
         """One for each seat. Partners have the same."""
-        return tuple(self._table["scores"][: self.rules.players].tolist())
+        return _SCORES(self._states)[: self.rules.players]
 
     @property
     def winner(self) -> int | None:
         """None until the match ends, then the seat that won its last round."""
-        return _seat_or_none(self._table["winner"])
+        (winner,) = _WINNER(self._states)
+        return None if winner == NOBODY else winner
 
     @property
     def hands(self) -> tuple[tuple[Tile, ...], ...]:
-        return tuple(map(tiles_in, self._states["hands"][0, : self.rules.players].tolist()))
+        return tuple(map(tiles_in, _HANDS(self._states)[: self.rules.players]))
 
     @property
     def deal(self) -> Deal:
@@ -108,21 +115,21 @@ class Game(OwnsArrays):
 
     def legal_actions(self) -> list[int]:
         """The ids open to the seat on turn, ascending. Empty once the match is over."""
-        return list(self.view(self.turn).legal_actions)
+        return listed_actions(_ACTIONS.call, self._states)
 
     def view(self, seat: int) -> View:
-        sights = np.zeros(1, SIGHT)
-        single.take_sight(self._states, whole("seat", seat, 0, self.rules.players - 1), sights)
+        sights = np.frombuffer(bytearray(SIGHT.itemsize), SIGHT)  # `np.zeros` is slow at records
+        _LOOK.call(self._states, whole("seat", seat, 0, self.rules.players - 1), sights)
         return View(self.rules, sights)
 
     def step(self, action: int) -> RoundResult | None:
         """Act for the seat on turn. At a round's end, return its result and deal the next."""
-        action = as_action(action, self.rules.num_actions)
-        outcome = single.step(self._states, action)
+        action = as_action(action, self._num_actions)
+        outcome = _STEP.call(self._states, action)
+        if outcome >= 0:
+            return None
         if outcome == single.REFUSED:
             raise refusal(self.view(self.turn), action)
-        if outcome != single.ROUND_OVER:
-            return None
         result = round_result(self)
         if self.winner is None:
             single.deal_on(self._states, self._decks)
@@ -149,25 +156,30 @@ class Game(OwnsArrays):
         return describe(self.view(self.turn), self.hands, self.winner, ending(self))
 
 
-def _seat_or_none(seat: int) -> int | None:
-    return None if seat == NOBODY else int(seat)
+@lru_cache(64)
+def _undealt(rules: Rules) -> Array:
+    states = np.zeros(1, STATE)
+    states["table"] = empty_table(rules)
+    return states
 
 
 def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
     """A `Game` over a copy of the engine's `states`, an array of one."""
     game = Game.__new__(Game)
     game.rules, game._states, game._decks = rules, copy_of(states), decks
+    game._num_actions = rules.num_actions
     return game
 
 
 def round_result(game: Game) -> RoundResult:
     """The result of a round that is over and not yet cleared away."""
-    table, view, hands = game._table, game.view(0), game.hands
+    blocked, opener, winner, points = _ENDING(game._states)
+    view, hands = game.view(0), game.hands
     return RoundResult(
-        winner=_seat_or_none(table["round_winner"]),
-        points=int(table["points"]),
-        blocked=bool(table["blocked"]),
-        opener=int(table["opener"]),
+        winner=None if winner == NOBODY else winner,
+        points=points,
+        blocked=bool(blocked),
+        opener=opener,
         hands=hands,
         line=view.line,
         history=view.history,
@@ -179,9 +191,9 @@ def round_result(game: Game) -> RoundResult:
 
 
 def _reckoning(game: Game, hands: Sequence[Sequence[Tile]]) -> Reckoning:
-    signs, level, in_play, fewest, subtotal, bonus = game._states["reckoning"][0].item()
-    blocked, won = bool(game._table["blocked"]), game._table["round_winner"] != NOBODY
-    won = bool(won and not in_play)
+    *signs, level, in_play, fewest, subtotal, bonus = _RECKONING(game._states)
+    blocked, _, winner, points = _ENDING(game._states)
+    won = winner != NOBODY and not in_play
     counted: dict[int, dict[int, int]] = {1: {}, 0: {}, -1: {}}
     for seat, hand in enumerate(hands if won else ()):
         counted[signs[seat]][seat] = sum(map(sum, hand))
@@ -189,9 +201,9 @@ def _reckoning(game: Game, hands: Sequence[Sequence[Tile]]) -> Reckoning:
         added=counted[1],
         taken_off=sum(counted[-1].values()) if counted[-1] else None,
         fewest=fewest if blocked else None,
-        level=blocked and level,
+        level=bool(blocked and level),
         subtotal=subtotal if won else 0,
-        rounded=int(game._table["points"]) - bonus if won else 0,
+        rounded=points - bonus if won else 0,
         bonus=bonus if won else 0,
-        in_play=in_play,
+        in_play=bool(in_play),
     )

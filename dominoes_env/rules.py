@@ -126,6 +126,8 @@ class Rules:
         """Rules from the name of a preset or a shipped file, a TOML file's path, or a `Rules`."""
         if isinstance(spec, Rules):
             return spec
+        if isinstance(spec, str) and spec in PRESETS:
+            return PRESETS[spec]
         if not isinstance(spec, str | PathLike):
             raise InputError(
                 f"rules must be a preset's name, a Rules or a file's path, not {brief(spec)}."

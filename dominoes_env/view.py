@@ -2,18 +2,27 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dominoes_env.actions import END_NAMES, Tile, action_name, decode_play, tile_name, tiles_in
+from dominoes_env.actions import (
+    END_NAMES,
+    PLAYS,
+    Tile,
+    action_name,
+    decode_play,
+    listed_actions,
+    tile_name,
+    tiles_in,
+)
 from dominoes_env.engine import single
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.state import NO_END
-from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, MAX_TILES, PASS, RIGHT, UP
+from dominoes_env.engine.dtypes import Array, reader
+from dominoes_env.engine.kernel import Direct
+from dominoes_env.engine.state import NO_END, SIGHT
+from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, PASS, RIGHT, UP
 from dominoes_env.errors import IllegalMove
 from dominoes_env.layout import Layout, observe
 from dominoes_env.rules import Rules, RulesSpec
@@ -22,6 +31,23 @@ if TYPE_CHECKING:
     from dominoes_env.game import Game
 
 Arms: TypeAlias = tuple[tuple[tuple[int, int], ...], tuple[tuple[int, int], ...]]
+
+_SEAT, _HAND, _TURN, _ENDS, _SIZES, _SCORES, _BONEYARD = (
+    reader(SIGHT, path)
+    for path in (
+        "seat",
+        "hand",
+        "table.turn",
+        "table.ends",
+        "table.sizes",
+        "table.scores",
+        "table.boneyard_size",
+    )
+)
+_ACTIONS = Direct(single.actions_in_sight)
+_HISTORY: Callable[[Array], tuple[Any, ...]] = reader(
+    SIGHT, "table.opener", "table.length", "table.history"
+)
 
 
 class View:
@@ -34,7 +60,10 @@ class View:
     def __init__(self, rules: Rules, sights: Array) -> None:
         self.rules = rules
         self._sights = sights  # the engine's record, in an array of one
-        self._table = sights["table"][0]
+
+    @property
+    def _table(self) -> Any:
+        return self._sights["table"][0]
 
     @staticmethod
     def from_moves(
@@ -71,11 +100,11 @@ class View:
 
     @property
     def seat(self) -> int:
-        return int(self._sights["seat"][0])
+        return _SEAT(self._sights)[0]
 
     @property
     def turn(self) -> int:
-        return int(self._table["turn"])
+        return _TURN(self._sights)[0]
 
     @property
     def round(self) -> int:
@@ -92,15 +121,15 @@ class View:
         """The seat that last won a round; seat 0 until one has."""
         return int(self._table["leader"])
 
-    @cached_property
+    @property
     def hand(self) -> tuple[Tile, ...]:
         """The seat's tiles, by tile index."""
-        return tiles_in(int(self._sights["hand"][0]))
+        return tiles_in(*_HAND(self._sights))
 
     @property
     def ends(self) -> tuple[int, ...] | None:
         """The numbers open left, right and, beside a spinner, up and down. None at first."""
-        left, right = self._table["ends"].tolist()
+        left, right = _ENDS(self._sights)
         if self.rules.spinner:
             up, down, _ = single.arms_and_count(self._sights)
             if up != NO_END:
@@ -112,46 +141,50 @@ class View:
         """What the ends add up to in Fives. None under other scoring."""
         return single.arms_and_count(self._sights)[2] if self.rules.scoring == "fives" else None
 
-    @cached_property
+    @property
     def play_points(self) -> tuple[int, ...]:
         """What each action of `history` scored as it was made."""
-        points = np.zeros(self._table["length"], np.int64)
-        if self.rules.scoring == "fives":
-            single.write_play_points(self._sights, points)
+        _, length, _ = _HISTORY(self._sights)
+        if self.rules.scoring != "fives":
+            return (0,) * length  # type: ignore[no-any-return]
+        points = np.zeros(length, np.int64)
+        single.write_play_points(self._sights, points)
         return tuple(points.tolist())
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
-        return tuple(self._table["sizes"][: self.rules.players].tolist())
+        return _SIZES(self._sights)[: self.rules.players]
 
     @property
     def boneyard_size(self) -> int:
-        return int(self._table["boneyard_size"])
+        return _BONEYARD(self._sights)[0]
 
     @property
     def scores(self) -> tuple[int, ...]:
-        return tuple(self._table["scores"][: self.rules.players].tolist())
+        return _SCORES(self._sights)[: self.rules.players]
 
-    @cached_property
+    @property
     def legal_actions(self) -> tuple[int, ...]:
         """Ascending ids; none unless the seat is on turn."""
-        actions = np.empty(MAX_TILES, np.int64)
-        return tuple(actions[: single.list_actions(self._sights, actions)].tolist())
+        return tuple(listed_actions(_ACTIONS.call, self._sights))
 
-    @cached_property
+    @property
     def history(self) -> tuple[tuple[int, int], ...]:
         """This round's `(seat, action)` pairs."""
-        seat, pairs = int(self._table["opener"]), []
-        for action in self._table["history"][: self._table["length"]].tolist():
+        seat, length, actions = _HISTORY(self._sights)
+        pairs, players = [], self.rules.players
+        for action in actions[:length]:
             pairs.append((seat, action))
-            seat = (seat + (action != DRAW)) % self.rules.players
+            if action != DRAW:
+                seat = (seat + 1) % players
         return tuple(pairs)
 
     @property
     def _plays(self) -> list[tuple[Tile, int]]:
-        return [decode_play(action) for _, action in self.history if action > DRAW]
+        _, length, actions = _HISTORY(self._sights)
+        return [PLAYS[action] for action in actions[:length] if action > DRAW]
 
-    @cached_property
+    @property
     def line(self) -> tuple[tuple[int, int], ...]:
         """The played tiles from left to right, each as it lies: `(left half, right half)`."""
         line: deque[tuple[int, int]] = deque()
@@ -159,26 +192,28 @@ class View:
             if not line:
                 line.append(tile)
             elif end == LEFT:
-                line.appendleft((sum(tile) - line[0][0], line[0][0]))
+                line.appendleft(tile if tile[1] == line[0][0] else tile[::-1])
             elif end == RIGHT:
-                line.append((line[-1][1], sum(tile) - line[-1][1]))
+                line.append(tile if tile[0] == line[-1][1] else tile[::-1])
         return tuple(line)
 
-    @cached_property
+    @property
     def spinner(self) -> Tile | None:
         """The round's first double, under rules with a spinner."""
-        plays = self._plays if self.rules.spinner else []
-        return next((tile for tile, _ in plays if tile[0] == tile[1]), None)
+        if not self.rules.spinner:
+            return None
+        return next((tile for tile, _ in self._plays if tile[0] == tile[1]), None)
 
-    @cached_property
+    @property
     def arms(self) -> Arms:
         """The tiles played up and down, from the spinner outwards: `(inner half, outer half)`."""
+        if (spinner := self.spinner) is None:
+            return (), ()
         arms: dict[int, list[tuple[int, int]]] = {UP: [], DOWN: []}
-        if self.spinner is not None:
-            for tile, end in self._plays:
-                if end in arms:
-                    inner = (arms[end] or [self.spinner])[-1][1]
-                    arms[end].append((inner, sum(tile) - inner))
+        for tile, end in self._plays:
+            if end in arms:
+                inner = (arms[end] or [spinner])[-1][1]
+                arms[end].append((inner, sum(tile) - inner))
         return tuple(arms[UP]), tuple(arms[DOWN])
 
     def observation(self) -> NDArray[np.float32]:

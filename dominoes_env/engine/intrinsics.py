@@ -172,3 +172,22 @@ def _keep_out_of_line(context: Any) -> Any:
 
 keep_out_of_line: Callable[[], None] = intrinsic(_keep_out_of_line)
 """Keeps the function that calls it from being copied into its callers' loops."""
+
+
+def _call_at(context: Any, address: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        calls, kinds = context.call_conv, tuple(arguments)
+        function = builder.inttoptr(
+            args[0], calls.get_function_type(types.int64, kinds).as_pointer()
+        )
+        values = cgutils.unpack_tuple(builder, args[1])
+        return calls.call_function(builder, function, types.int64, kinds, values)[1]
+
+    return types.int64(types.int64, arguments), emit
+
+
+call_at: Callable[[int, tuple[Any, ...]], int] = intrinsic(_call_at)
+"""Call the kernel at an `address_of`. It must not raise, and the arguments' types must be its own.
+
+Its code is then compiled only if it is used, and once, where Numba would copy it into every caller.
+"""

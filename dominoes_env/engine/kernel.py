@@ -62,6 +62,35 @@ def _compiled(function: F, options: dict[str, Any]) -> F:
     return cast(F, compiled)
 
 
+class Direct:
+    """`call` is a kernel without Numba's look at the arguments' types, which takes a quarter of a microsecond.
+
+    So they must always be those of the first call.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self.call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = _compiled_for(self._function, arguments).entry_point
+        return self.call(*arguments)
+
+
+def address_of(function: Any, *examples: Any) -> int:
+    """Where the code of a kernel lies, for arguments like `examples`. It holds in this process."""
+    compiled = _compiled_for(function, examples)
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _compiled_for(function: Any, arguments: tuple[Any, ...]) -> Any:
+    if function is _refuse:
+        _refuse()
+    signature = tuple(map(numba.typeof, arguments))
+    function.compile(signature)
+    return function.overloads[signature]
+
+
 def _refuse(*arguments: object) -> None:
     raise InputError("The dominoes engine runs only when compiled. Unset NUMBA_DISABLE_JIT.")
 

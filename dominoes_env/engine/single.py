@@ -1,11 +1,11 @@
 """One game, for Python: each call takes an array of one state and does a whole job."""
 
-from dominoes_env.engine.dtypes import Action, Array, Key, Number, Seat
-from dominoes_env.engine.kernel import atomic_kernel
+from dominoes_env.engine.dtypes import Action, Array, Key, Number, Seat, TileSet
+from dominoes_env.engine.kernel import atomic_kernel, inline
 from dominoes_env.engine.play import look, new_match, next_round, play
 from dominoes_env.engine.plays import any_play, take_play
 from dominoes_env.engine.shape import ARMS_OPEN, count_of, fives_points, number_at, shape_after
-from dominoes_env.engine.state import NO_END
+from dominoes_env.engine.state import NO_END, Table
 from dominoes_env.engine.table import (
     action_at,
     announce,
@@ -21,6 +21,7 @@ from dominoes_env.engine.tiles import DOWN, DRAW, UP
 
 REFUSED = -1
 ROUND_OVER = -2
+ACTIONS_AT_ONCE = 7
 
 
 @atomic_kernel
@@ -50,19 +51,33 @@ def take_sight(states: Array, seat: Seat, sights: Array) -> None:
     look(states[0], seat, sights[0])
 
 
-@atomic_kernel
-def list_actions(sights: Array, out: Array) -> int:
-    """Write the seat's legal actions in ascending order, and return how many."""
-    sight = sights[0]
-    if sight.table.over or sight.seat != sight.table.turn:
-        return 0
-    plays = playable(sight.table, sight.hand)
-    out[0] = stuck_action(sight.table)
-    count = 0
-    while any_play(plays):
-        out[count], plays = take_play(plays)
+@inline
+def _list_actions(table: Table, hand: TileSet, skipped: int) -> int:
+    plays = playable(table, hand)
+    if not any_play(plays):
+        return stuck_action(table) + 1
+    packed = count = 0
+    while any_play(plays) and count < skipped + ACTIONS_AT_ONCE:
+        action, plays = take_play(plays)
+        if count >= skipped:
+            packed |= (action + 1) << 8 * (count - skipped)
         count += 1
-    return max(count, 1)
+    return packed
+
+
+@atomic_kernel
+def actions_in_state(states: Array, skipped: int) -> int:
+    """The legal actions after the first `skipped`, each plus one, in the bytes of an integer."""
+    table = states[0].table
+    return 0 if table.over else _list_actions(table, states[0].hands[table.turn], skipped)
+
+
+@atomic_kernel
+def actions_in_sight(sights: Array, skipped: int) -> int:
+    """The same, or none if the seat is not on turn."""
+    sight = sights[0]
+    waiting = sight.table.over or sight.seat != sight.table.turn
+    return 0 if waiting else _list_actions(sight.table, sight.hand, skipped)
 
 
 @atomic_kernel

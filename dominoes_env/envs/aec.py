@@ -1,17 +1,19 @@
 """Dominoes as a PettingZoo AEC environment."""
 
 import copy
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
-from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECEnv, AECIterable
 
 from dominoes_env.actions import as_action
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.dtypes import Array, OwnsArrays
 from dominoes_env.engine.episode import observe_one, reset_one, step_one
+from dominoes_env.engine.kernel import Direct
 from dominoes_env.engine.state import NOBODY
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.envs.options import given_decks, new_episodes
@@ -22,6 +24,9 @@ from dominoes_env.layout import Layout
 from dominoes_env.render.modes import RENDER_FPS, RENDER_MODES, as_render_mode, render
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 from dominoes_env.view import View, refusal
+
+_STEP, _OBSERVE = Direct(step_one), Direct(observe_one)
+_FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
@@ -50,7 +55,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self.render_mode = as_render_mode(render_mode)
         self._episodes = new_episodes(self.rules, episode, reward, skip_forced)
         self._episodes["seed"] = as_key(fresh_seed())
-        self._decks = NO_DECKS
+        self._decks, self._size = NO_DECKS, self.layout.size
         self._num_actions = actions = self.rules.num_actions
         self._started = self._paid = False
 
@@ -92,7 +97,8 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: int | None) -> None:
-        self._require_agents()
+        if not self.agents:
+            self._refuse()
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
@@ -102,7 +108,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self._was_dead_step(None)
             return
         action = as_action(action, self._num_actions)
-        turn, rewards_due = step_one(self._episodes, action, self._decks)
+        turn, rewards_due = _STEP.call(self._episodes, action, self._decks)
         if turn == NOBODY:
             raise refusal(self.view(agent), action)
         self.agent_selection = self.possible_agents[turn]
@@ -124,19 +130,28 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self.terminations = dict.fromkeys(self.agents, True)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        self._require_reset()
-        vector = np.empty(self.layout.size, np.float32)
-        mask = np.zeros(self._num_actions, np.int8)
-        observe_one(self._episodes, self._seat(agent), vector, mask)
+        if not self._started or agent not in self._seats:
+            self._require_reset()
+            self._seat(agent)
+        vector, mask = np.empty(self._size, _FLOAT32), np.zeros(self._num_actions, _INT8)
+        _OBSERVE.call(self._episodes, self._seats[agent], vector, mask)
         return {"observation": vector, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._require_agents()
-        return super().last(observe)  # type: ignore[no-any-return]
+        if not self.agents:
+            self._refuse()
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         self._require_reset()
-        return super().agent_iter(max_iter)
+        return _Turns(self, max_iter)
 
     def view(self, agent: str) -> View:
         """All that `agent` may know, as bots take it."""
@@ -174,10 +189,19 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         if not self._started:
             raise ResetNeeded("Call reset() before using the environment.")
 
-    def _require_agents(self) -> None:
-        if not self.agents:
-            self._require_reset()
-            raise ResetNeeded("The episode is over. Call reset() to begin another.")
+    def _refuse(self) -> NoReturn:
+        self._require_reset()
+        raise ResetNeeded("The episode is over. Call reset() to begin another.")
+
+
+class _Turns(AECIterable):  # type: ignore[misc]
+    """PettingZoo's own, with a generator in place of its slower iterator."""
+
+    def __iter__(self) -> Iterator[str]:
+        env, left = self.env, self.max_iter
+        while env.agents and left > 0:
+            left -= 1
+            yield env.agent_selection
 
 
 env = DominoesEnv

@@ -1,7 +1,6 @@
 """The agents that the compiled loops play without Python: scripts and move-scoring networks."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class CompiledBot(Agent):
     thread_safe = True
     _packed: PackedBots | None = None
 
-    def arguments(self) -> tuple[Array, Any, Array]:
+    def arguments(self) -> tuple[Array, Array, Array]:
         self._packed = self._packed or PackedBots([self])
         return self._packed.arguments()
 

@@ -9,7 +9,7 @@ import numpy as np
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.features import feature_count
 from dominoes_agents.compiled.bots import BOT, turn_number
-from dominoes_agents.compiled.network.forward import SCRATCH
+from dominoes_agents.compiled.network.forward import SCRATCH, network_code
 from dominoes_agents.compiled.network.perceptron import pack
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.intrinsics import CACHE_LINE
@@ -36,8 +36,11 @@ class PackedBots:
         parts, start = [np.empty(0, np.float32)], 0
         starts: dict[int, int] = {}  # layers that several bots share are packed once
         for network, agent in zip(self.bots["network"], agents, strict=False):
-            network["first_inputs"] = feature_count(agent.rules) if agent.weights else 0
-            for name, layers in agent.weights._asdict().items() if agent.weights else ():
+            if not agent.weights:
+                continue
+            network["code"] = network_code(agent.weights.network)
+            network["first_inputs"] = feature_count(agent.rules)
+            for name, layers in agent.weights._asdict().items():
                 if layers:
                     if id(layers) not in starts:
                         parts.append(pack(layers))
@@ -52,9 +55,9 @@ class PackedBots:
         aligned = spare[-spare.ctypes.data % CACHE_LINE // 4 :][:start]
         self.weights: Array = np.concatenate(parts, out=aligned)
 
-    def arguments(self) -> tuple[Array, Any, Array]:
+    def arguments(self) -> tuple[Array, Array, Array]:
         """`bots, weights, scratches` for a kernel. Each thread has its own scratch."""
-        return self.bots, self.weights if len(self.weights) else None, _scratches()
+        return self.bots, self.weights, _scratches()
 
     def ask(self, rows: Array, states: Array, waiting: Array) -> None:
         """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""

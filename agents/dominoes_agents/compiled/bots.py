@@ -30,7 +30,7 @@ class Bot(Protocol):
 
 BOT = dtype_of(Bot)
 Bots: TypeAlias = tuple[Array, Array, Scratch]
-"""The `BOT` records, their networks' packed weights if there are any, and room to run those."""
+"""The `BOT` records, their networks' packed weights, and room to run those."""
 
 # Casual's random numbers follow from this, so it stays the same however long a round may get.
 _TURNS_PER_ROUND = 276
@@ -61,10 +61,8 @@ def turn_key(table: Table, key: Key) -> Key:
 
 @inline
 def _network_action(
-    bot: Bot, weights: Array | None, table: Table, hand: TileSet, key: Key, scratch: Scratch
+    bot: Bot, weights: Array, table: Table, hand: TileSet, key: Key, scratch: Scratch
 ) -> Action:
-    if weights is None:  # known when compiling, which then leaves the networks' code out
-        return NO_ACTION
     plays = score_plays(bot.network, weights, table, table.turn, hand, scratch)
     if bot.kind == GREEDY:
         return scratch.actions[best_of(scratch.scores[:], plays)]  # type: ignore[no-any-return]

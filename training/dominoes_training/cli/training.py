@@ -96,7 +96,12 @@ def sweep(
 def exploit(
     agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
     rules: RulesOption = None,
-    steps: Annotated[str, Option(metavar="N", help="The training budget.")] = "3000000",
+    steps: Annotated[
+        str | None,
+        Option(
+            metavar="N", help="The training budget.  [default: 3000000; 1000000 against learned]"
+        ),
+    ] = None,
     matches: Annotated[
         str | None,
         Option(metavar="N", help="To measure by.  [default: 20000; 2000 for search alone]"),
@@ -120,7 +125,7 @@ def exploit(
         found = run_exploit(
             agent,
             rules=rules,
-            steps=count("--steps", steps, 1, MAX_STEPS),
+            steps=None if steps is None else count("--steps", steps, 1, MAX_STEPS),
             matches=None if matches is None else count("--matches", matches, 1, MAX_MATCHES),
             attacks=attack or ATTACKS,
             seed=count("--seed", seed, 0, MAX_TRAINING_SEED),

@@ -109,7 +109,7 @@ def list_options(
                     action, rest = take_play(rest)
                     ways = size(tiles_of(plays)) * size(ends_for(plays, tile_of(action)))
                     count = _offer(options, count, n, action, dealt, weight / ways)
-            elif weights is not None and bot.kind == SAMPLING and action == NO_ACTION:
+            elif bot.kind == SAMPLING and action == NO_ACTION:
                 scored = score_plays(bot.network, weights, table, table.turn, hand, scratch)
                 softmax(scratch.scores[:], scored)
                 for i in range(scored):
