@@ -10,6 +10,7 @@ from dominoes_env.actions import (
     END_NAMES,
     Tile,
     action_name,
+    decode_play,
     play_action,
     tile_index,
     tile_name,
@@ -24,7 +25,7 @@ from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import flag, whole
 from dominoes_env.notation import TypedMove, read_hand, read_moves
 from dominoes_env.rules import Rules, empty_table
-from dominoes_env.view import View, same_choice, why_no_draw
+from dominoes_env.view import View, same_choice, sights_of, why_no_draw
 
 MAX_ROUND = 10**6
 MAX_SCORE = 10**6
@@ -80,6 +81,26 @@ def typed_view(
     if crowded_tiles(view, len(typed)):
         raise _contradiction(view, typed, open_numbers)
     return view
+
+
+def round_is_over(view: View) -> bool:
+    return bool(sights_of(view)["table"]["over"][0])
+
+
+def unseen_tiles(view: View) -> list[Tile]:
+    """Those in the other hands and the boneyard."""
+    played = (decode_play(action)[0] for _, action in view.history if action > DRAW)
+    seen = {*view.hand, *played}
+    return [tile for tile in view.rules.tiles if tile not in seen]
+
+
+def conceivable_actions(view: View) -> list[int]:
+    """For another seat on turn: each play of an unseen tile that fits, and the draw or pass."""
+    if view.ends is None:
+        return [play_action(tile, LEFT) for tile in unseen_tiles(view)]
+    ends = list(enumerate(view.ends))
+    plays = [play_action(tile, end) for tile in unseen_tiles(view) for end, n in ends if n in tile]
+    return [single.action_when_stuck(sights_of(view)), *plays]
 
 
 def _names(tiles: Sequence[Tile]) -> str:

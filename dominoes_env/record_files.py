@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,14 @@ def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
     """The matches in a record file, read one at a time. A damaged one names its line."""
     for place, line in _file_lines(user_path(path)):
         yield _parse(line, place)
+
+
+def read_records_up_to(path: str | PathLike[str], limit: int, refusal: str) -> list[MatchRecord]:
+    """All the matches in a record file. With more than `limit`, none is checked or given."""
+    lines = list(islice(_file_lines(user_path(path)), limit + 1))
+    if len(lines) > limit:
+        raise InputError(f"{path}: too many matches. {refusal}")
+    return [_parse(line, place) for place, line in lines]
 
 
 def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:

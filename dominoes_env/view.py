@@ -278,6 +278,11 @@ def same_choice(view: View, action: int) -> int:
     return single.choice_for(view._sights, action)
 
 
+def real_choices(view: View) -> list[int]:
+    """The legal actions, less those that come to the same as an earlier one."""
+    return list(dict.fromkeys(same_choice(view, action) for action in view.legal_actions))
+
+
 def why_no_draw(view: View) -> str:
     rules = view.rules
     if not rules.draw:

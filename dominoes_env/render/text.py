@@ -13,16 +13,7 @@ def describe(
     view: View, hands: Sequence[Sequence[Tile]], winner: int | None, ending: str | None
 ) -> str:
     """The table and every hand, for an onlooker. `view` is that of the seat on turn."""
-    rules = view.rules
-    rows = [
-        f"{rules.name} to {rules.target_score}, round {view.round + 1}, "
-        f"boneyard {view.boneyard_size}",
-        _tiles("line", view.line),
-    ]
-    if view.spinner is not None and len(view.ends or ()) > 2:
-        rows += [
-            _tiles(f"{name:<4}", arm) for name, arm in zip(END_NAMES[2:], view.arms, strict=True)
-        ]
+    rules, rows = view.rules, _table(view)
     if view.ends and (rules.spinner or view.count is not None):
         rows.append(_ends(view, view.ends))
     for seat, hand in enumerate(hands):
@@ -37,6 +28,32 @@ def describe(
     if winner is not None:
         rows.append(f"seat {winner} wins the match")
     return "\n".join(rows)
+
+
+def describe_view(view: View) -> str:
+    """The table as one seat sees it."""
+    rows = _table(view)
+    if view.ends:
+        rows.append(_ends(view, view.ends))
+    for seat, size in enumerate(view.hand_sizes):
+        label = f"{'>' if seat == view.turn else ' '} seat {seat} {view.scores[seat]:>5} pts"
+        hidden = f"{label}  {size} tile{'s' * (size != 1)}"
+        rows.append(_tiles(label, view.hand) if seat == view.seat else hidden)
+    return "\n".join(rows)
+
+
+def _table(view: View) -> list[str]:
+    rules = view.rules
+    rows = [
+        f"{rules.name} to {rules.target_score}, round {view.round + 1}, "
+        f"boneyard {view.boneyard_size}",
+        _tiles("line", view.line),
+    ]
+    if view.spinner is not None and len(view.ends or ()) > 2:
+        rows += [
+            _tiles(f"{name:<4}", arm) for name, arm in zip(END_NAMES[2:], view.arms, strict=True)
+        ]
+    return rows
 
 
 def _ends(view: View, ends: Sequence[int]) -> str:

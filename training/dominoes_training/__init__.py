@@ -7,7 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dominoes_training.analysis.advice import advise
     from dominoes_training.analysis.best_responses import exploitability
+    from dominoes_training.analysis.reviews import review
     from dominoes_training.arena import compare, evaluate, tournament
     from dominoes_training.sweeps.sweep import sweep
     from dominoes_training.trainer.exploiter import exploit
@@ -18,11 +20,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MoveScoringPolicy",
+    "advise",
     "compare",
     "evaluate",
     "exploit",
     "exploitability",
     "make_vec_env",
+    "review",
     "save_checkpoint",
     "sweep",
     "tournament",
@@ -30,7 +34,11 @@ __all__ = [
 ]
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
-_ANALYSIS = {"exploitability": "analysis.best_responses"}
+_ANALYSIS = {
+    "advise": "analysis.advice",
+    "exploitability": "analysis.best_responses",
+    "review": "analysis.reviews",
+}
 _NEED_TORCH = {
     "MoveScoringPolicy": "trainer.policy",
     "exploit": "trainer.exploiter",

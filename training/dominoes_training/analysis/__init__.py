@@ -1,1 +1,1 @@
-"""Questions about one agent that playing matches does not answer."""
+"""Questions that playing matches does not answer: what to play, and how far from best that was."""

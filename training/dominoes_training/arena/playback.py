@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dominoes_agents import load
+from dominoes_agents.bots.search import SearchBot
 from dominoes_agents.bots.specs import AgentSpec
 from dominoes_env import RoundResult, View
 from dominoes_env.records import MatchRecord
@@ -19,6 +20,7 @@ class Move:
     result: RoundResult | None  # if the action ended a round
     scores: tuple[int, ...]  # after it
     winner: int | None  # if it ended the match
+    win_chances: dict[int, float] | None = None  # after each legal action, if that agent searches
 
 
 def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move]:
@@ -27,4 +29,6 @@ def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move
     for before, action, result, after in record.turns():
         view = before.view(before.turn)
         probabilities = None if judge is None else judge.probabilities(view)
-        yield Move(view, action, probabilities, result, after.scores, after.winner)
+        has_choice = len(view.legal_actions) > 1
+        chances = judge.values(view) if has_choice and isinstance(judge, SearchBot) else None
+        yield Move(view, action, probabilities, result, after.scores, after.winner, chances)

@@ -11,6 +11,7 @@ import warnings
 import typer
 
 from dominoes_training.cli.analysis import exploitability
+from dominoes_training.cli.coach import advise, review
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.replay import replay
@@ -32,6 +33,8 @@ app.command()(tournament)
 app.command()(compare)
 app.command()(exploit)
 app.command()(exploitability)
+app.command()(advise)
+app.command()(review)
 app.command()(replay)
 app.command()(play)
 

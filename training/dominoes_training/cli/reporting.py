@@ -14,6 +14,8 @@ import typer
 from dominoes_training.cli.signals import stopped_in_time
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from dominoes_training.arena import Report
 
 LOG_SECONDS = 10
@@ -23,22 +25,19 @@ _PASSED_ON = ("rules", "matches", "seed", "sample", "fresh_deals", "workers", "s
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
     """Call `contest` with the command's options and print what it returns."""
     from dominoes_env import InputError
-    from dominoes_env.inputs import pick, user_path
+    from dominoes_env.inputs import user_path
     from dominoes_training.arena import Interrupted, plot
-    from dominoes_training.arena.output.files import new_file
 
     if given["json"] and given["csv"]:
         raise InputError("Give --json or --csv, not both.")
     with ExitStack() as stack:
         if (picture := given.get("plot")) is not None:
-            kind = pick("plot format", PurePath(picture).suffix[1:], ("png", "svg", "pdf"))
-            write = stack.enter_context(new_file(picture))
+            save = stack.enter_context(new_picture(picture))
             if (
                 given["record"]
                 and user_path(given["record"]).resolve() == user_path(picture).resolve()
             ):
                 raise InputError("--plot and --record need a file each.")
-            import_module("matplotlib.figure")  # now, so that stopping does not wait for it
         try:
             # Whatever an agent prints must stay out of the JSON or CSV.
             with redirect_stdout(sys.stderr), progress_of("matches") as progress:
@@ -48,10 +47,26 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
         stopped_in_time()
         _print(found, given)
         if picture is not None and found.results:
-            plot(found).savefig(image := io.BytesIO(), format=kind)
-            write(image.getvalue())
+            save(plot(found))
     if found.interrupted:
         raise typer.Exit(130)
+
+
+@contextmanager
+def new_picture(path: str) -> Iterator[Callable[["Figure"], None]]:
+    """Give a function that saves a figure in a new file. A bad name is refused at once."""
+    from dominoes_env.inputs import pick
+    from dominoes_training.arena.output.files import new_file
+
+    kind = pick("plot format", PurePath(path).suffix[1:], ("png", "svg", "pdf"))
+    with new_file(path) as write:
+        import_module("matplotlib.figure")  # now, so that stopping does not wait for it
+
+        def save(figure: "Figure") -> None:
+            figure.savefig(image := io.BytesIO(), format=kind)
+            write(image.getvalue())
+
+        yield save
 
 
 def _print(found: "Report", given: Mapping[str, Any]) -> None:

@@ -69,7 +69,7 @@ def _with_short_names(report: Report) -> list[Result]:
     ]
 
 
-def _table(title: str, names: Sequence[str], figures: Sequence[str]) -> Table:
+def new_table(title: str, names: Sequence[str], figures: Sequence[str]) -> Table:
     table = Table(
         title=f"\n{title}",
         title_justify="left",
@@ -91,13 +91,13 @@ def _table(title: str, names: Sequence[str], figures: Sequence[str]) -> Table:
 def _pairings(
     title: str, figures: list[str], results: Sequence[Result], cells: Callable[[Result], list[str]]
 ) -> Table:
-    table = _table(title, ["agent", "against"], figures)
+    table = new_table(title, ["agent", "against"], figures)
     for result in results:
         table.add_row(Text(result.agent), Text(result.opponent), *cells(result))
     return table
 
 
-def _percent(rate: float) -> str:
+def percent(rate: float) -> str:
     return f"{100 * rate:.1f}"
 
 
@@ -114,11 +114,13 @@ def _win_rates(results: Sequence[Result]) -> Table:
 
 
 def across_runs(title: str, groups: Sequence[GroupResult]) -> Table:
-    table = _table(title, ["name", "against"], ["runs", "won %", "95% interval", "worst", "best"])
+    table = new_table(
+        title, ["name", "against"], ["runs", "won %", "95% interval", "worst", "best"]
+    )
     for group in groups:
-        limits = " to ".join(map(_percent, group.ci95)) if group.ci95 else "-"
-        extremes = map(_percent, (min(group.win_rates), max(group.win_rates)))
-        cells = (str(len(group.agents)), _percent(group.win_rate), limits, *extremes)
+        limits = " to ".join(map(percent, group.ci95)) if group.ci95 else "-"
+        extremes = map(percent, (min(group.win_rates), max(group.win_rates)))
+        cells = (str(len(group.agents)), percent(group.win_rate), limits, *extremes)
         table.add_row(Text(group.name), Text(group.opponent), *cells)
     return table
 
@@ -130,7 +132,7 @@ def _by_seat(results: Sequence[Result], rules: Rules) -> Table:
         [*(f"seat\n{seat}" for seat in seats), "agent\nopened", "rival\nopened"],
         results,
         lambda r: [
-            _percent(part.win_rate) if part.matches else "-"
+            percent(part.win_rate) if part.matches else "-"
             for part in (*r.by_seat, r.opening, r.not_opening)
         ],
     )
@@ -140,7 +142,7 @@ def _by_round(results: Sequence[Result]) -> Table:
     def cells(r: Result) -> list[str]:
         points = (r.points_per_round, r.opponent_points_per_round)
         shares = (r.round_win_rate_opening, r.round_win_rate_not_opening, r.blocked_share)
-        return [*(f"{each:.2f}" for each in points), *map(_percent, shares)]
+        return [*(f"{each:.2f}" for each in points), *map(percent, shares)]
 
     return _pairings(
         "Per round",
@@ -159,13 +161,13 @@ def _by_round(results: Sequence[Result]) -> Table:
 def _cross_tables(report: Tournament) -> Iterator[Table]:
     """The cross-table, in parts that fit a terminal."""
     names = dict(enumerate(report.standings(), 1))
-    rates = {(r.agent, r.opponent): _percent(r.win_rate) for r in report.results}
+    rates = {(r.agent, r.opponent): percent(r.win_rate) for r in report.results}
     sizes = sorted({r.matches for r in report.results} or {0})
     size = " to ".join(f"{each:,}" for each in dict.fromkeys((sizes[0], sizes[-1])))
     title = f"Won by the row against the column, % of {size}"
     for first in range(0, len(names), _CROSS_COLUMNS):
         columns = list(names)[first : first + _CROSS_COLUMNS]
-        table = _table(title, ["", "agent"], list(map(str, columns)))
+        table = new_table(title, ["", "agent"], list(map(str, columns)))
         for number, name in names.items():
             cells = (rates.get((name, names[column]), "-") for column in columns)
             table.add_row(str(number), Text(name), *cells)
@@ -181,7 +183,7 @@ def _ratings(report: Tournament) -> Table:
             return f"above {low:+.0f}"
         return "unbounded" if high is None else f"below {high:+.0f}"
 
-    table = _table("Ratings", ["agent"], ["Elo", "95% interval"])
+    table = new_table("Ratings", ["agent"], ["Elo", "95% interval"])
     for rating in report.ratings:
         table.add_row(Text(rating.agent), f"{rating.elo:+.0f}", limits(rating))
     return table

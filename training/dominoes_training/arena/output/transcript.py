@@ -32,8 +32,9 @@ def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
         if scored := _scored(move):
             yield f"{indent}scores {scored}"
         if move.probabilities and len(view.legal_actions) > 1:
-            ranked = sorted(move.probabilities.items(), key=lambda pair: -pair[1])
-            yield f"{indent}agent: " + ", ".join(f"{action_name(a)} {p:.0%}" for a, p in ranked)
+            yield f"{indent}agent: {_ranked(move.probabilities, '.0%')}"
+        if move.win_chances:
+            yield f"{indent}wins:  {_ranked(move.win_chances, '.1%')}"
         if move.result:
             yield f"  {_ending(move.result)} Scores: {', '.join(map(str, move.scores))}."
             yield from _working(move.result, record.rules)
@@ -42,6 +43,11 @@ def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
     else:
         side = names[winner % record.rules.sides :: record.rules.sides]
         yield f"\nThe match goes to {' and '.join(side)}."
+
+
+def _ranked(shares: dict[int, float], style: str) -> str:
+    order = sorted(shares, key=lambda action: -shares[action])
+    return ", ".join(f"{action_name(action)} {shares[action]:{style}}" for action in order)
 
 
 def _tiles(tiles: Iterable[Tile]) -> str:

@@ -1,0 +1,139 @@
+"""A review of recorded matches: every real choice, judged on what its seat could see."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import accumulate, islice
+from os import PathLike
+
+from dominoes_env import InputError, Rules
+from dominoes_env.errors import brief
+from dominoes_env.inputs import count
+from dominoes_env.record_files import read_record, read_records, read_records_up_to
+from dominoes_env.records import MatchRecord
+from dominoes_training.analysis.advice import checked_effort
+from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
+from dominoes_training.analysis.losses import AgentLoss, SeatLoss, agent_losses, seat_loss
+
+REVIEW_BUDGET = 8_000
+MAX_MATCHES = 1_000
+
+Records = str | PathLike[str] | MatchRecord | Iterable[MatchRecord]
+
+
+@dataclass(frozen=True)
+class ReviewedMatch:
+    match: int
+    rules: Rules
+    players: tuple[str, ...]
+    lengths: tuple[int, ...]  # how many actions each round has
+    scores: tuple[int, ...]  # where the record stops
+    winner: int | None  # a seat; None if the record stops before the end of the match
+
+    @classmethod
+    def of(cls, record: MatchRecord, number: int = 1) -> "ReviewedMatch":
+        game = record.start()
+        for turn in record.turns():
+            game = turn.after
+        lengths = tuple(len(each.actions) for each in record.rounds)
+        return cls(number, record.rules, record.players, lengths, game.scores, game.winner)
+
+    @property
+    def starts(self) -> list[int]:
+        """How many actions came before each round and, last, before the end."""
+        return [0, *accumulate(self.lengths)]
+
+
+@dataclass(frozen=True)
+class Review:
+    budget: int
+    seed: int
+    matches: tuple[ReviewedMatch, ...]
+    seats: tuple[SeatLoss, ...]
+    agents: tuple[AgentLoss, ...]
+    moves: tuple[JudgedMove, ...]  # in the order of play
+    interrupted: bool = False
+
+    def to_json(self) -> str:
+        fields = {"format": "dominoes-review", "version": 1} | asdict(self)
+        fields["matches"] = [
+            asdict(each) | {"preset": each.rules.name, "rules": each.rules.to_dict()}
+            for each in self.matches
+        ]
+        return json.dumps(fields, indent=2, allow_nan=False)
+
+
+class ReviewInterrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a review. `review` holds the matches that were finished."""
+
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self.review = review
+
+
+def review(
+    records: Records,
+    *,
+    match: int | None = None,
+    first: int | None = None,
+    seat: int | None = None,
+    budget: int = REVIEW_BUDGET,
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Review:
+    """Judge each real choice in a record file, or in match records, by `budget` rollouts.
+
+    `match` picks one of them, counting from 1, and `first` so many from the start. `seat` leaves
+    the other seats out. `progress` is told how many choices are done, and how many there are.
+    """
+    budget, seed = checked_effort(budget, seed)
+    chosen = _choose(records, match, first)
+    seats: Sequence[int] = range(max(record.rules.players for record in chosen.values()))
+    if seat is not None:
+        seats = [seat := count("seat", seat, 0, seats[-1])]
+    matches: list[ReviewedMatch] = []
+    moves: list[JudgedMove] = []
+
+    def summed_up(interrupted: bool) -> Review:
+        numbers = {each.match for each in matches}
+        kept = tuple(move for move in moves if move.match in numbers)
+        by_seat = tuple(seat_loss(each, kept) for each in seats)
+        return Review(budget, seed, tuple(matches), by_seat, agent_losses(kept), kept, interrupted)
+
+    total = sum(1 for each in chosen.values() for _ in dilemmas(each, seat=seat)) if progress else 0
+    try:
+        for number, record in chosen.items():
+            for dilemma in dilemmas(record, number, seat):
+                moves.append(judge(dilemma, budget, seed)[0])
+                if progress:
+                    progress(len(moves), total)
+            matches.append(ReviewedMatch.of(record, number))
+    except KeyboardInterrupt:
+        raise ReviewInterrupted(summed_up(True)) from None
+    return summed_up(False)
+
+
+def _choose(records: Records, match: int | None, first: int | None) -> dict[int, MatchRecord]:
+    """The matches by number. All are read now, so that a damaged one wastes no work."""
+    if match is not None and first is not None:
+        raise InputError("Give match or first, not both.")
+    match = None if match is None else count("match", match, 1, 10**12)
+    first = None if first is None else count("first", first, 1, MAX_MATCHES)
+    too_many = f"A review takes up to {MAX_MATCHES:,} matches. Choose with --match N or --first N."
+    if isinstance(records, str | PathLike):
+        if match:
+            return {match: read_record(records, match)}
+        records = (
+            read_records(records) if first else read_records_up_to(records, MAX_MATCHES, too_many)
+        )
+    given = records if isinstance(records, Iterable) else [records]
+    start, stop = (match - 1, match) if match else (0, first or MAX_MATCHES + 1)
+    chosen = dict(islice(enumerate(given, 1), start, stop))
+    if not chosen:
+        raise InputError(f"There is no match {start + 1:,} among these records.")
+    if len(chosen) > MAX_MATCHES:
+        raise InputError(too_many)
+    for each in chosen.values():
+        if not isinstance(each, MatchRecord):
+            raise InputError(f"review takes a file's path or match records, not {brief(each)}.")
+    return chosen
