@@ -107,7 +107,7 @@ def advise(
     found = _analyst(view.rules, budget, seed).weigh(view)
     order = sorted(range(len(found.actions)), key=lambda index: -found.chances[index])
     chances = [min(max(chance, 0.0), 1.0) for chance in found.chances]
-    candidates = []
+    candidates: list[Candidate] = []
     for index in order:
         action, loss = found.actions[index], chances[order[0]] - chances[index]
         error = found.gap_errors[index] if candidates else 0.0

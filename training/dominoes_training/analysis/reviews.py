@@ -15,7 +15,7 @@ from dominoes_training.analysis.advice import checked_effort
 from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
 from dominoes_training.analysis.losses import AgentLoss, SeatLoss, agent_losses, seat_loss
 
-REVIEW_BUDGET = 8_000
+REVIEW_BUDGET = 6_000
 MAX_MATCHES = 1_000
 
 Records = str | PathLike[str] | MatchRecord | Iterable[MatchRecord]

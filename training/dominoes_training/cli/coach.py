@@ -50,7 +50,7 @@ def review(
     ] = None,
     first: Annotated[str | None, Option(metavar="N", help="Only the first N matches.")] = None,
     seat: Annotated[str | None, Option(metavar="S", help="Only this seat's moves.")] = None,
-    budget: Annotated[str, Option(metavar="N", help="Rollouts for each choice.")] = "8000",
+    budget: Annotated[str, Option(metavar="N", help="Rollouts for each choice.")] = "6000",
     seed: Seed = "0",
     plot: Plot = None,
     json: Json = False,
