@@ -2,11 +2,12 @@
 // small for a finger.
 async () => {
   for (let frames = 0; frames < 2; frames++) await new Promise(requestAnimationFrame);
-  const parts = `.tile:not(#fan *), .backs i, button, select, .choices label, input[type=number],
+  const parts = `.tile:not(#fan *), .backs i, button, select, .choices label, input[type=number], #dealt input,
     .avatar, .name, .score, .detail > *, #facts span, #status p, #status h2, #advice h2`;
   const scrolledAway = (element) => {
-    const list = element.closest("#advice ol");
-    return list && list.scrollWidth > list.clientWidth && getComputedStyle(list).overflowX === "auto";
+    const list = element.closest("#advice ol, #picker");
+    const long = list && (list.scrollWidth > list.clientWidth || list.scrollHeight > list.clientHeight);
+    return long && getComputedStyle(list).overflowX === "auto";
   };
   const shown = [...document.querySelectorAll(parts)]
     .filter((element) => element.checkVisibility() && !scrolledAway(element))
@@ -30,7 +31,8 @@ async () => {
     for (const [other, b] of shown.slice(index + 1)) {
       const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
       const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
-      if (across > 1 && down > 1) faults.push(`${name(element)} overlaps ${name(other)}`);
+      const inside = element.contains(other) || element.matches("#dealt input");
+      if (across > 1 && down > 1 && !inside) faults.push(`${name(element)} overlaps ${name(other)}`);
     }
   });
   return faults;

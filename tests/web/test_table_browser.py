@@ -93,8 +93,8 @@ def test_a_whole_match_by_keyboard(visit):
     person.play_until("match-over", act)
     assert match.game.winner is not None
     assert pressed >= {"Enter", "d", "p"}
-    keyboard.press("Tab")  # from the result to "Play again"
-    keyboard.press("Tab")
+    for _ in ("Play again", "Review", "Replay"):  # from the result
+        keyboard.press("Tab")
     keyboard.press("Enter")
     person.expect_position(0)
 

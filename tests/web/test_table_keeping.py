@@ -96,7 +96,7 @@ def test_the_summary_survives_a_reload_and_back_stays_on_the_site(visit):
     person.settle(0)
     page.reload()
     expect(page.locator("#download")).to_be_visible()
-    page.click("#review")
+    page.click("#replay")
     person.expect_position(0)
     page.go_back()
     expect(page.locator("#result")).to_contain_text("You win the match")

@@ -139,6 +139,7 @@ def test_the_played_move_is_marked_while_watching(visit, lobby):
     for number in range(3):
         person.expect_position(number)
         marked = person.page.locator("#advice .marked")
+        expect(marked).to_be_visible()  # the first position shows before its move is made
         expect(marked).to_have_attribute("data-action", str(match.position(number).next_action))
         person.page.click("#forward")
 

@@ -16,6 +16,7 @@ from dominoes_agents import AgentError
 from dominoes_env import InputError
 from dominoes_env.errors import brief
 from dominoes_training.web.background import Background, Unavailable
+from dominoes_training.web.coach_routes import coach_routes
 from dominoes_training.web.frames import Json, frame, move, ranked
 from dominoes_training.web.guard import MAX_RECORD_BYTES, RECORDS_PATH, guard, refusal
 from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch
@@ -92,7 +93,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
         return {"options": ranked(await background.run(lambda: roster.values(view)))}
 
     @app.get("/api/matches/{match_id}/positions/{number}")
-    async def review(match_id: str, number: int, agent: str | None = None) -> Json:
+    async def earlier(match_id: str, number: int, agent: str | None = None) -> Json:
         match = lobby.find(match_id)
         if match.secret:
             raise Conflict("A match can be replayed when it is over.")
@@ -114,6 +115,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
         headers = {"Content-Disposition": 'attachment; filename="dominoes-match.jsonl"'}
         return Response(f"{line}\n", headers=headers, media_type="application/jsonl")
 
+    app.include_router(coach_routes(lobby, background))
     # Windows may have .js registered as text/plain, and browsers refuse to run that as a module.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=STATIC, html=True))

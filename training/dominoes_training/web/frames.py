@@ -1,11 +1,11 @@
-"""A position as the page draws it. This is the only place where tiles are put into a reply."""
+"""A position as the page draws it. This is the only place where hands are put into a reply."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dominoes_env import DRAW, PASS, Rules, decode_play
+from dominoes_env import DRAW, PASS, RoundResult, Rules, View, decode_play
 from dominoes_env.actions import END_NAMES
-from dominoes_training.web.match import HUMAN, LiveMatch, Position
+from dominoes_training.web.match import HUMAN, LiveMatch, Player, Position
 from dominoes_training.web.summary import summarise
 
 Json = dict[str, Any]
@@ -13,49 +13,71 @@ Json = dict[str, Any]
 
 def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
     """What the person's seat sees, with every hand if `open_hands` or the round has ended."""
-    game, result, rules = position.game, position.result, position.game.rules
-    view = game.view(HUMAN)
-    table = result or view  # the view is of the moment before a round's last move
-    shown = result.hands if result else game.hands if open_hands else None
-    hands = dict(enumerate(shown)) if shown else {HUMAN: view.hand}
-    moves = [
-        {"seat": seat, **move(action), "points": points}
-        for (seat, action), points in zip(table.history, table.play_points, strict=True)
-    ]
-    plays = [played for played in moves if played["kind"] == "play"]
+    game, result = position.game, position.result
+    view = game.view(HUMAN)  # at a round's end, of the moment before its last move
+    shown = seen_frame(view, match.players)
+    hands = result.hands if result else game.hands if open_hands else ()
+    for seat, hand, score in zip(shown["seats"], hands, position.scores, strict=False):
+        pips = sum(map(sum, hand)) if result else None
+        seat.update(score=score, size=len(hand), hand=hand, pips=pips)
     final = match.over and position.number == match.latest
-    return {
+    if result:
+        shown |= _laid(result, view) | {"turn": None, "ends": {}, "count": None}
+    return shown | {
         "position": position.number,
         "latest": match.latest,
         "over": match.over,
         "cut": final and match.game.winner is None,  # a record that stops here, with no winner
         "setup": match.setup,
+        "legal": [] if result or open_hands else shown["legal"],
+        "result": summarise(match, position, result, final=final) if result else None,
+    }
+
+
+def seen_frame(view: View, players: Sequence[Player]) -> Json:
+    """What one seat sees. Seats are counted from that one, which the page draws nearest."""
+    rules = view.rules
+    seats = [(view.seat + step) % rules.players for step in range(rules.players)]
+    return {
+        "position": len(view.history),
         "target": rules.target_score,
-        "round": game.round + 1,
-        "turn": None if result else view.turn,
+        "round": view.round + 1,
+        "turn": seats.index(view.turn),
         "boneyard": view.boneyard_size,
         "seats": [
             {
-                "label": player.label,
-                "detail": player.detail,
+                "label": players[seat].label,
+                "detail": players[seat].detail,
                 "side": seat % rules.sides,
-                "score": position.scores[seat],
-                "size": len(hands[seat]) if seat in hands else view.hand_sizes[seat],
-                "hand": hands.get(seat),
-                "pips": sum(map(sum, hands[seat])) if result else None,
+                "score": view.scores[seat],
+                "size": view.hand_sizes[seat],
+                "hand": view.hand if seat == view.seat else None,
+                "pips": None,
             }
-            for seat, player in enumerate(match.players)
+            for seat in seats
         ],
+        **_laid(view, view),
+        "ends": dict(zip(END_NAMES, view.ends or (), strict=False)),
+        "count": view.count,
+        "crosswise": _crosswise(rules),
+        "legal": [move(action) for action in view.legal_actions],
+        "result": None,
+    }
+
+
+def _laid(table: View | RoundResult, view: View) -> Json:
+    """The round's moves and the tiles that they laid, with seats counted from that of `view`."""
+    moves = [
+        {"seat": (seat - view.seat) % view.rules.players, **move(action), "points": points}
+        for (seat, action), points in zip(table.history, table.play_points, strict=True)
+    ]
+    plays = [played for played in moves if played["kind"] == "play"]
+    return {
         "line": table.line,
         "arms": dict(zip(END_NAMES[2:], table.arms, strict=True)),
         "spinner": table.spinner,
-        "ends": {} if result else dict(zip(END_NAMES, view.ends or (), strict=False)),
-        "count": None if result else view.count,
         "first": sum(played["end"] == "left" for played in plays[1:]),  # the opening tile's index
-        "crosswise": _crosswise(rules),
         "moves": moves,
-        "legal": [] if result or open_hands else [move(action) for action in view.legal_actions],
-        "result": summarise(match, position, result, final=final) if result else None,
     }
 
 

@@ -19,7 +19,10 @@ def opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str 
 
     def answer(chances: dict[int, float], verb: str) -> Json:
         title = f"How {entry.label} {verb}"
-        return {"label": entry.label, "title": title, "options": ranked(chances)}
+        shown = {"label": entry.label, "title": title, "options": ranked(chances)}
+        if agent_id == "search" and view.legal_actions:
+            shown["win_chances"] = ranked(roster.values(view))
+        return shown
 
     if entry is mover and (kept := match.chances.get(position.number)):
         return answer(kept, "chose")

@@ -1,7 +1,8 @@
-// Moves with a percentage each: the hint, and an agent's probabilities in a replay.
+// Moves with a percentage each: the hint, the analyst's advice, and an agent's probabilities.
 
 import { $, h } from "./dom.js";
 import { shownTile } from "./tile.js";
+import { points } from "./words.js";
 
 function chip(option, marked, mark) {
   const percent = 100 * option.value;
@@ -14,6 +15,7 @@ function chip(option, marked, mark) {
     { class: marked && "marked", "data-action": option.action },
     what,
     h("b", {}, `${percent.toFixed(percent > 0 && percent < 100 ? 1 : 0)}%`),
+    option.stderr > 0 && h("small", {}, `±${points(option.stderr)}`),
     marked && h("span", { class: "unseen" }, mark),
   );
   element.style.setProperty("--share", `${percent}%`);

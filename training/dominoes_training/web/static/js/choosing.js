@@ -16,7 +16,7 @@ export function bindChoosing(play, signal) {
   let frame = { legal: [], ends: {} };
   let chosen = null; // a tile's name
   let justDrew = false;
-  const playable = () => [...$("hand").querySelectorAll(".playable")];
+  const playable = () => [...$("rack").querySelectorAll(".playable")];
   const light = (name) => lightEnds(playsOf(frame, name).map((move) => move.end));
 
   function choose(name) {
@@ -62,7 +62,7 @@ export function bindChoosing(play, signal) {
 
   const onTile = (type, act) => {
     const listener = (event) => act(event.target.closest(".playable")?.dataset.tile ?? null);
-    $("hand").addEventListener(type, listener, { signal });
+    $("rack").addEventListener(type, listener, { signal });
   };
   onTile("click", (name) => {
     choose(name);

@@ -9,7 +9,7 @@ import { bindKeys, onButton, usingKeys } from "./keys.js";
 import { complain, dismiss } from "./notice.js";
 import { pause } from "./pace.js";
 import { countRound, forgetMatch } from "./saved.js";
-import { clearScene, drawScene } from "./scene.js";
+import { bindActions, clearScene, drawScene, showActions } from "./scene.js";
 import { giveUp, go } from "./screens.js";
 import { tileName } from "./tile.js";
 import { thinking } from "./words.js";
@@ -55,10 +55,8 @@ export function playMatch({ id }, signal, extras) {
       $(kind).classList.toggle("primary", Boolean(legal(kind)));
     }
     $("hint").disabled = state !== "your-turn";
-    const visible = { "round-over": ["next"], "match-over": ["again", "review", "download"] };
-    for (const button of $("actions").children) {
-      button.hidden = !(visible[state] ?? ["draw", "pass", "hint"]).includes(button.id);
-    }
+    const visible = { "round-over": ["next"], "match-over": ["again", "review", "replay", "download"] };
+    showActions(visible[state] ?? ["draw", "pass", "hint"]);
   }
 
   function recover(error) {
@@ -114,17 +112,15 @@ export function playMatch({ id }, signal, extras) {
     hint,
     next: advance,
     again: () => deal({ ...frame.setup, daily: null }),
-    review: () => go({ screen: "replay", id }, { position: 0 }),
+    review: () => go({ screen: "review", id }),
+    replay: () => go({ screen: "replay", id }, { position: 0 }),
     download: () => download(id).catch(complain),
   };
-  for (const [name, act] of Object.entries(clicks)) {
-    $(name).addEventListener("click", () => act(), { signal });
-  }
+  bindActions(clicks, signal);
   const enter = (event) => !onButton(event) && !$("next").hidden && advance();
   bindKeys({ d: clicks.draw, p: clicks.pass, h: hint, enter }, signal);
   signal.addEventListener("abort", () => clearTimeout(timer));
   clearScene();
-  for (const button of $("actions").children) button.hidden = true;
   if (extras.frame) show(extras.frame);
   else reload();
 }

@@ -10,13 +10,15 @@ import { pause } from "./pace.js";
 import { showNumbering } from "./records.js";
 import { bookmark, bookmarked } from "./saved.js";
 import { clearScene, drawScene } from "./scene.js";
-import { giveUp } from "./screens.js";
+import { giveUp, go } from "./screens.js";
 import { thinking } from "./words.js";
 
 const PATIENCE_MS = 500; // how long a request that is no longer wanted may hold up the next
 
 function showOpinion({ opinion, next }) {
-  if (opinion) showAdvice(opinion.error ?? opinion.title, opinion.options, next?.action, "played");
+  if (!opinion) return;
+  const title = opinion.win_chances ? "Chance of winning the match, by Search" : opinion.title;
+  showAdvice(opinion.error ?? title, opinion.win_chances ?? opinion.options, next?.action, "played");
 }
 
 /** Offer the `agents` in the Ask menu, and pick the one called `wanted` if it is among them. */
@@ -97,7 +99,7 @@ export function replayMatch({ agents }, place, signal, extras) {
     $("scrub").value = wanted;
     $("back").ariaDisabled = frame.position === 0;
     $("forward").ariaDisabled = frame.position === last();
-    $("download-replay").disabled = !frame.over;
+    $("download-replay").disabled = $("review-replay").disabled = !frame.over;
   }
 
   function run(on) {
@@ -128,7 +130,7 @@ export function replayMatch({ agents }, place, signal, extras) {
   offerAdvisers([]);
   showNumbering(place);
   $("download-replay").hidden = Boolean(place.matches);
-  $("download-replay").disabled = true;
+  $("download-replay").disabled = $("review-replay").disabled = true;
   const on = (name, type, act) => $(name).addEventListener(type, act, { signal });
   const step = (by) => () => seek(wanted + by);
   on("back", "click", step(-1));
@@ -136,6 +138,7 @@ export function replayMatch({ agents }, place, signal, extras) {
   on("run", "click", toggle);
   on("scrub", "input", () => seek($("scrub").valueAsNumber));
   on("adviser", "change", load);
+  on("review-replay", "click", () => go({ ...place, screen: "review" }));
   on("download-replay", "click", () => download(place.id).catch(complain));
   const space = (event) => (!onButton(event) || event.target.matches("#back, #forward")) && toggle();
   bindKeys({ arrowleft: step(-1), arrowright: step(1), " ": space }, signal);

@@ -19,11 +19,22 @@ function announce({ result: { headline, reason, sum, match }, cut }) {
   $("status").replaceChildren(h("div", { id: "result", class: match && "final", tabindex: -1 }, parts));
 }
 
+/** Show the buttons beside the hand that have these `ids`, and no others. */
+export function showActions(ids) {
+  for (const button of $("actions").children) button.hidden = !ids.includes(button.id);
+}
+
+/** Call `clicks[id]` when the button with that id is pressed, until `signal` aborts. */
+export function bindActions(clicks, signal) {
+  for (const [id, act] of Object.entries(clicks)) $(id).addEventListener("click", () => act(), { signal });
+}
+
 /** Empty the table, which still shows the last match, until a frame arrives. */
 export function clearScene() {
   delete $("table").dataset.state;
   delete $("table").dataset.position;
-  for (const id of ["facts", "others", "status", "advice", "near", "hand"]) $(id).replaceChildren();
+  for (const id of ["facts", "others", "status", "advice", "near", "hand", "picker"]) $(id).replaceChildren();
+  showActions([]);
 }
 
 /** Where the tile just played was, before the page is redrawn. */

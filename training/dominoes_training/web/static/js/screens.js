@@ -36,6 +36,9 @@ export function go(place, extras = {}) {
   show(place, extras);
 }
 
+/** Change the place of the screen on show, for a reload or Back to find. */
+export const stayAt = (place) => history.replaceState(place, "");
+
 /** Leave a screen that cannot go on, and say why. */
 export function giveUp(error) {
   go(START, { replace: true });

@@ -21,13 +21,20 @@ export function lastTurn({ moves, seats }) {
   return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;
 }
 
+/** Such as "3-5 left". */
+export const moveName = ({ kind, tile, end }) => (kind === "play" ? `${tileName(tile)} ${end}` : kind);
+
+/** A chance in hundredths, such as "2.4". */
+export const points = (chance, digits = 1) => (100 * chance).toFixed(digits);
+
 export const CUT = "The record stops here, before anyone has won the match.";
 
 /** What a slow step from this frame is waiting for. */
 export const thinking = ({ seats, turn }) => (turn === null ? "Dealing…" : `${seats[turn].label} is thinking…`);
 
-/** What happens next. */
-export function prompt({ cut, legal, line, seats, turn }) {
+/** What happens next. A screen may put its own words in the frame, as `asks`. */
+export function prompt({ asks, cut, legal, line, seats, turn }) {
+  if (asks) return asks;
   if (cut) return CUT;
   if (!legal.length) return `${seats[turn].label} to play.`;
   if (legal[0].kind === "draw") return "Nothing fits: draw a tile.";

@@ -1,0 +1,103 @@
+"""Advice and reviews as the page shows them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from dominoes_env import InputError
+from dominoes_training.analysis.advice import Advice
+from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
+from dominoes_training.analysis.losses import seat_loss
+from dominoes_training.analysis.reviews import REVIEW_BUDGET, ReviewedMatch
+from dominoes_training.web.frames import Json, move, seen_frame
+from dominoes_training.web.match import LiveMatch
+
+SLICE_SECONDS = 0.25
+
+
+def advice_reply(advice: Advice) -> Json:
+    """Seats are counted from the one that is advised, as in its frame."""
+    view = advice.view
+    options = [
+        move(each.action)
+        | {"value": each.win_chance, "stderr": each.stderr, "loss": each.loss, "label": each.label}
+        | {"same": [a for a in view.legal_actions if advice.candidate(a) is each]}
+        for each in advice.moves
+    ]
+    holders = [
+        {
+            "seat": (seat - view.seat) % view.rules.players,
+            "tiles": [{"tile": tile, "value": each} for tile, each in chances.items() if each],
+        }
+        for seat, chances in advice.holders.items()
+    ]
+    return {"options": options, "holders": holders, "budget": advice.budget}
+
+
+class ReviewInProgress:
+    """The review of a finished match. It goes on a slice at a time, for as long as a page asks."""
+
+    def __init__(self, match: LiveMatch) -> None:
+        record = match.record()
+        self._players, self._match = match.players, ReviewedMatch.of(record)
+        self._dilemmas = list(dilemmas(record))
+        self._judged: list[JudgedMove] = []
+
+    def next_slice(self) -> list[JudgedMove]:
+        """Judge some more choices, and keep none of them. It is slow."""
+        found, deadline = [], time.monotonic() + SLICE_SECONDS
+        for dilemma in self._dilemmas[len(self._judged) :]:
+            found.append(judge(dilemma, REVIEW_BUDGET)[0])
+            if time.monotonic() >= deadline:
+                break
+        return found
+
+    def keep(self, judged: Sequence[JudgedMove]) -> None:
+        self._judged += judged
+
+    def reply(self) -> Json:
+        done, total = len(self._judged), len(self._dilemmas)
+        review = self._review() if done == total else None
+        return {"done": done, "total": total, "budget": REVIEW_BUDGET, "review": review}
+
+    def choice(self, number: int) -> Json:
+        """One choice as its seat saw it, with the advice on it. It is slow."""
+        if not 0 <= number < len(self._dilemmas):
+            raise InputError(f"This match has {len(self._dilemmas)} choices, counted from 0.")
+        dilemma = self._dilemmas[number]
+        judged, advice = judge(dilemma, REVIEW_BUDGET)
+        return {
+            **seen_frame(dilemma.view, self._players),
+            "position": self._position(judged),
+            "next": move(dilemma.action),
+            "advice": advice_reply(advice),
+        }
+
+    def _position(self, judged: JudgedMove) -> int:
+        """Its number in a replay, where each round's end is a position too."""
+        return self._match.starts[judged.round] + judged.round + judged.move
+
+    def _review(self) -> Json:
+        match, judged = self._match, self._judged
+        losses = (seat_loss(seat, judged) for seat in range(match.rules.players))
+        sides = match.rules.sides
+        return {
+            "starts": [start + number for number, start in enumerate(match.starts)],
+            "seats": [
+                {
+                    "label": player.label,
+                    "detail": player.detail,
+                    "won": None
+                    if match.winner is None
+                    else (match.winner - loss.seat) % sides == 0,
+                    "choices": loss.choices,
+                    "mean_loss": loss.mean_loss,
+                    "worst": [judged.index(each) for each in loss.worst],
+                }
+                for player, loss in zip(self._players, losses, strict=True)
+            ],
+            "moves": [
+                asdict(each) | {"position": self._position(each), "played": move(each.action)}
+                for each in judged
+            ],
+        }

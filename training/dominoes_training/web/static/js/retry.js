@@ -1,0 +1,66 @@
+// One choice of a reviewed match, as its seat saw it: to look at with the answer, or to try again.
+
+import { showAdvice } from "./advice.js";
+import { get, matchPath } from "./api.js";
+import { bindChoosing } from "./choosing.js";
+import { $ } from "./dom.js";
+import { bindKeys } from "./keys.js";
+import { complain } from "./notice.js";
+import { bindActions, clearScene, drawScene, say, showActions } from "./scene.js";
+import { giveUp, stayAt } from "./screens.js";
+import { moveName, points } from "./words.js";
+
+function verdict(option, best) {
+  if (!option.loss) return "the best move";
+  const cost = `${points(option.loss)} points behind ${moveName(best)}`;
+  return option.label ? `${option.label === "inaccuracy" ? "an" : "a"} ${option.label}, ${cost}` : `${cost}, too close to call`;
+}
+
+/** The screen of choice number `place.choice` in the match `place.id`. */
+export function retryChoice(place, signal) {
+  const chooser = bindChoosing((move) => answer(move), signal);
+  let frame;
+
+  function draw(shown, extras) {
+    const answered = !shown.legal.length;
+    stayAt({ ...place, answered });
+    drawScene(shown, () => {
+      $("table").dataset.state = answered ? "answered" : "trying";
+      showActions([answered ? "retry" : "answer", "leave"]);
+      extras?.();
+    });
+    chooser.offer(shown);
+  }
+
+  const ask = () => frame && draw({ ...frame, asks: "Find the best move." });
+
+  /** Show the advice, with the verdict on `tried` or else on the move that was made in the match. */
+  function answer(tried) {
+    if (!frame) return;
+    const { options } = frame.advice;
+    const move = tried ?? frame.next;
+    const option = options.find(({ same }) => same.includes(move.action));
+    const past = `${frame.seats[0].label} played ${moveName(frame.next)} in the match`;
+    draw({ ...frame, legal: [] }, () => {
+      const words = verdict(option, options[0]);
+      if (tried) say(`${past}.`, `Your ${moveName(tried)} is ${words}.`);
+      else say(`${past}:`, `${words}.`);
+      showAdvice("Chance of winning the match", options, option.action, tried ? "tried" : "played");
+    });
+  }
+
+  async function load() {
+    try {
+      frame = await get(`${matchPath(place.id)}/choices/${place.choice}`, { signal });
+    } catch (error) {
+      return error.status >= 400 && error.status < 500 ? giveUp(error) : complain(error, load);
+    }
+    return place.answered ? answer() : ask();
+  }
+
+  clearScene();
+  // Only a review leads here, so it is the place before this one.
+  bindActions({ answer, retry: ask, leave: () => history.back() }, signal);
+  bindKeys({ a: () => answer(), t: () => void ask() }, signal);
+  load();
+}
