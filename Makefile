@@ -8,7 +8,7 @@ RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners \
            fives-2p fives-3p fives-4p cuban
 
-.PHONY: train play test test-slow lint bench bench-training weights test-installs
+.PHONY: train play test test-slow lint bench bench-training bench-analyst weights test-installs
 
 train: .venv/.train
 	$(BIN)/dominoes-rl train
@@ -29,11 +29,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-bench: .venv/.dev
+bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed
 
 bench-training: .venv/.dev
 	$(BIN)/python -m benchmarks.learning
+
+bench-analyst: .venv/.dev
+	$(BIN)/python -m benchmarks.analyst
 
 weights: $(PRESETS:%=weights-%)
 
@@ -57,7 +60,7 @@ test-installs: .venv/.dev
 	fi
 	@touch $@
 
-.venv/.train .venv/.table .venv/.dev: .venv/.%: pyproject.toml constraints.txt | .venv/.made
+.venv/.train .venv/.table .venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | .venv/.made
 	@echo "Installing into .venv. With torch this can be gigabytes; the README has a smaller way."
 	$(if $(and $(TORCH_INDEX),$(filter-out table,$*)),$(PIP) --index-url '$(TORCH_INDEX)' torch)
 	$(PIP) --editable '.[$*]'

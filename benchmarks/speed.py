@@ -6,7 +6,7 @@ import tempfile
 import torch
 
 from benchmarks import processes, workloads
-from benchmarks.timing import hardware, rates
+from benchmarks.timing import hardware, in_two_processes, one_core, rates
 from dominoes_agents.compiled.loops.learner import SLOT
 from dominoes_training import train
 
@@ -23,8 +23,9 @@ def header(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
+@one_core()
 def against_peers() -> None:
-    ours, theirs = workloads.aec_loops()
+    (ours, theirs), crazy_eights = workloads.aec_loops(), workloads.crazy_eights()
     pairs = {
         "random `classic-4p` matches, steps": (
             workloads.random_matches(),
@@ -37,11 +38,22 @@ def against_peers() -> None:
             workloads.open_spiel_rounds(),
         ),
         "AEC loop, steps": (ours, "PettingZoo tic-tac-toe, unwrapped", theirs),
+        "`Game`, steps": (workloads.one_game(), "OpenSpiel `crazy_eights`", crazy_eights),
+        "`Game` through a view, steps": (
+            workloads.one_game(viewing=True),
+            "OpenSpiel `crazy_eights`",
+            crazy_eights,
+        ),
+        "every seat, 1,024 games, steps": (
+            workloads.every_seat(1024, 500_000),
+            "Pgx `connect_four`",
+            workloads.connect_four(1024, 300_000),
+        ),
     }
     header("work", "per second", "peer", "per second", "ratio")
     for name, (work, peer, peer_work) in pairs.items():
         us, them = rates({name: work, peer: peer_work}, REPEATS).values()
-        row(name, f"{us:,.0f}", peer, f"{them:,.0f}", f"{us / them:,.1f}x")
+        row(name, f"{us:,.0f}", peer, f"{them:,.0f}", f"{us / them:,.2f}x")
     [limit] = rates({"arrays": workloads.arrays_only(1024)}, REPEATS).values()
     print(f"\nOnly writing the observations and masks: {limit:,.0f} decisions per second.")
 
@@ -57,6 +69,16 @@ def batches() -> None:
     header("1,024 games of `classic-duel`", "per second")
     for name, rate in rates(jobs, REPEATS).items():
         row(name, f"{rate:,.0f}")
+
+
+def threads() -> None:
+    header("8,192 games", "one thread", "two threads", "two processes", "threads against processes")
+    for name, make in [("one learner", workloads.batched), ("every seat", workloads.every_seat)]:
+        one, two = (make(8192, 1_000_000, threads=count) for count in (1, 2))
+        with in_two_processes(one) as both:
+            found = rates({"one": one, "two": two, "both": both}, REPEATS)
+        share = f"{found['two'] / found['both']:.0%}"
+        row(name, *(f"{rate:,.0f}" for rate in found.values()), share)
 
 
 def rule_sets() -> None:
@@ -113,6 +135,7 @@ def growth() -> None:
 
 
 PARTS = {
+    "threads": threads,  # it forks, so it comes before JAX starts its threads
     "peers": against_peers,
     "batches": batches,
     "rules": rule_sets,

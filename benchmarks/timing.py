@@ -1,11 +1,12 @@
 """Timing several workloads side by side, and naming the machine."""
 
 import contextlib
+import multiprocessing
 import os
 import platform
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,40 @@ def rates(workloads: Mapping[str, Workload], repeats: int) -> dict[str, float]:
             done = work()
             samples[name].append(done / (time.perf_counter() - start))
     return {name: median(each[1:]) for name, each in samples.items()}  # the first is the warm-up
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """On Linux. Threads that start meanwhile, such as JAX's, stay on that core too."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@contextlib.contextmanager
+def in_two_processes(work: Workload) -> Iterator[Workload]:
+    """`work` here and in a forked copy at once: the most that a second core can give."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+
+    def serve() -> None:
+        while theirs.recv():
+            theirs.send(work())
+
+    def both() -> int:
+        ours.send(True)
+        return work() + ours.recv()
+
+    child = context.Process(target=serve)
+    child.start()
+    try:
+        yield both
+    finally:
+        ours.send(False)
+        child.join()
 
 
 def hardware() -> str:

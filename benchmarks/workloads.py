@@ -38,9 +38,9 @@ def dominoes_rounds() -> int:
     return steps
 
 
-def batched(size: int, decisions: int) -> Workload:
+def batched(size: int, decisions: int, threads: int = 1) -> Workload:
     """Replays random actions recorded beforehand, so that choosing them is not timed."""
-    envs = gymnasium.make_vec(ENV_ID, size, opponents="master", skip_forced=True)
+    envs = gymnasium.make_vec(ENV_ID, size, opponents="master", skip_forced=True, threads=threads)
     rng, actions, real = np.random.default_rng(0), [], 0
     info = envs.reset(seed=0)[1]
     for _ in range(decisions // size):
@@ -59,10 +59,14 @@ def batched(size: int, decisions: int) -> Workload:
 
 
 def every_seat(
-    size: int, steps: int, *, looking: bool = False, rules: str = "classic-duel"
+    size: int, steps: int, *, looking: bool = False, rules: str = "classic-duel", threads: int = 1
 ) -> Workload:
     """Like `batched`. With `looking`, it asks for `history()` and `hidden()` at every step."""
-    games, rng, actions = dominoes_env.batch(size, rules), np.random.default_rng(0), []
+    games, rng, actions = (
+        dominoes_env.batch(size, rules, threads=threads),
+        np.random.default_rng(0),
+        [],
+    )
     masks = games.reset(seed=0).action_mask
     for _ in range(steps // size):
         actions.append((masks * (1 + rng.random(masks.shape, np.float32))).argmax(1))
@@ -174,5 +178,30 @@ def crazy_eights() -> Workload:
                 state.apply_action(random.choice(state.legal_actions()))
                 steps += 1
         return steps
+
+    return work
+
+
+def connect_four(size: int, steps: int) -> Workload:
+    """Like `every_seat`: recorded actions, and a finished game starts anew in the same step."""
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env, rng, actions = pgx.make("connect_four"), np.random.default_rng(0), []
+    begin, step = jax.jit(jax.vmap(env.init)), jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    keys = jax.random.split(jax.random.PRNGKey(0), size)
+    state = begin(keys)
+    for _ in range(steps // size):
+        masks = np.asarray(state.legal_action_mask)
+        actions.append(jax.numpy.asarray((masks * (1 + rng.random(masks.shape))).argmax(1)))
+        state = step(state, actions[-1], keys)
+
+    def work() -> int:
+        state = begin(keys)
+        for each in actions:
+            state = step(state, each, keys)
+            state.observation.block_until_ready()
+        return size * len(actions)
 
     return work

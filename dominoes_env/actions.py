@@ -1,7 +1,6 @@
 """Tiles and action ids, and the conversions between them."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,17 +63,12 @@ def tiles_in(members: int) -> tuple[Tile, ...]:
     return tiles
 
 
-def listed_actions(lister: Callable[[Array, int], int], records: Array) -> list[int]:
+def listed_actions(lister: Callable[[Array, int], int], records: Array, skipped: int = 0) -> bytes:
     """The legal actions, from `actions_in_state` or `actions_in_sight` of the engine."""
-    actions = [*_unpacked(lister(records, 0))]
-    while len(actions) >= ACTIONS_AT_ONCE and (more := lister(records, len(actions))):
-        actions += _unpacked(more)
+    actions = lister(records, skipped).to_bytes(ACTIONS_AT_ONCE, "little").rstrip(b"\xff")
+    if len(actions) == ACTIONS_AT_ONCE:
+        actions += listed_actions(lister, records, skipped + ACTIONS_AT_ONCE)
     return actions
-
-
-@lru_cache(4096)
-def _unpacked(packed: int) -> tuple[int, ...]:
-    return tuple(byte - 1 for byte in packed.to_bytes(ACTIONS_AT_ONCE, "little") if byte)
 
 
 def as_action(action: Any, num_actions: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,7 +23,8 @@ _HANDS, _TURN, _ROUND, _SCORES, _WINNER = (
     reader(STATE, path)
     for path in ("hands", "table.turn", "table.round", "table.scores", "table.winner")
 )
-_STEP, _ACTIONS, _LOOK = map(Direct, (single.step, single.actions_in_state, single.take_sight))
+_STEP, _DEAL_ON = Direct(single.step), Direct(single.deal_on)
+_ACTIONS, _LOOK = Direct(single.actions_in_state), Direct(single.take_sight)
 _ENDING = reader(STATE, "table.blocked", "table.opener", "table.round_winner", "table.points")
 _RECKONING = reader(STATE, *(f"reckoning.{name}" for name in RoundEnd.__annotations__))
 
@@ -58,6 +59,20 @@ class RoundResult:
     spinner: Tile | None = field(default=None, repr=False)
     play_points: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """`Game.step` leaves the fields until one is read, as they cost ten steps' time."""
+            if name in self.__dataclass_fields__ and (ended := self.__dict__.get("_ended")):
+                rules, record = ended
+                game = snapshot(rules, np.frombuffer(record, STATE))
+                object.__setattr__(self, "__dict__", vars(round_result(game)))
+            return object.__getattribute__(self, name)
+
+
+for _optional in ("reckoning", "arms", "spinner", "play_points"):
+    delattr(RoundResult, _optional)  # a default on the class would be found before `__getattr__`
+
 
 class Game(OwnsArrays):
     """A whole match. `deals` are played first, then shuffles that depend on `seed` alone.
@@ -77,6 +92,7 @@ class Game(OwnsArrays):
         self._num_actions = self.rules.num_actions
         self._decks = as_decks(deals, self.rules)
         self._states = copy_of(_undealt(self.rules))
+        self._winner: int | None = None
         single.start(self._states, as_key(seed), self._decks)
 
     @property
@@ -101,8 +117,7 @@ class Game(OwnsArrays):
     @property
     def winner(self) -> int | None:
         """None until the match ends, then the seat that won its last round."""
-        (winner,) = _WINNER(self._states)
-        return None if winner == NOBODY else winner
+        return self._winner
 
     @property
     def hands(self) -> tuple[tuple[Tile, ...], ...]:
@@ -115,7 +130,7 @@ class Game(OwnsArrays):
 
     def legal_actions(self) -> list[int]:
         """The ids open to the seat on turn, ascending. Empty once the match is over."""
-        return listed_actions(_ACTIONS.call, self._states)
+        return [*listed_actions(_ACTIONS.call, self._states)]
 
     def view(self, seat: int) -> View:
         sights = np.frombuffer(bytearray(SIGHT.itemsize), SIGHT)  # `np.zeros` is slow at records
@@ -124,15 +139,18 @@ class Game(OwnsArrays):
 
     def step(self, action: int) -> RoundResult | None:
         """Act for the seat on turn. At a round's end, return its result and deal the next."""
-        action = as_action(action, self._num_actions)
+        if type(action) is not int or not 0 <= action < self._num_actions:
+            action = as_action(action, self._num_actions)
         outcome = _STEP.call(self._states, action)
         if outcome >= 0:
             return None
         if outcome == single.REFUSED:
             raise refusal(self.view(self.turn), action)
-        result = round_result(self)
-        if self.winner is None:
-            single.deal_on(self._states, self._decks)
+        result = object.__new__(RoundResult)
+        result.__dict__["_ended"] = self.rules, self._states.tobytes()
+        self._winner = _winner_in(self._states)
+        if self._winner is None:
+            _DEAL_ON.call(self._states, self._decks)
         return result
 
     def copy(self) -> "Game":
@@ -156,6 +174,11 @@ class Game(OwnsArrays):
         return describe(self.view(self.turn), self.hands, self.winner, ending(self))
 
 
+def _winner_in(states: Array) -> int | None:
+    (winner,) = _WINNER(states)
+    return None if winner == NOBODY else winner
+
+
 @lru_cache(64)
 def _undealt(rules: Rules) -> Array:
     states = np.zeros(1, STATE)
@@ -167,7 +190,7 @@ def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
     """A `Game` over a copy of the engine's `states`, an array of one."""
     game = Game.__new__(Game)
     game.rules, game._states, game._decks = rules, copy_of(states), decks
-    game._num_actions = rules.num_actions
+    game._num_actions, game._winner = rules.num_actions, _winner_in(game._states)
     return game
 
 

@@ -3,6 +3,8 @@
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -48,6 +50,13 @@ _ACTIONS = Direct(single.actions_in_sight)
 _HISTORY: Callable[[Array], tuple[Any, ...]] = reader(
     SIGHT, "table.opener", "table.length", "table.history"
 )
+_ENDS_TURN = bytes(action != DRAW for action in range(256))
+
+
+@lru_cache(4096)
+def _seats(opener: int, players: int, ends_turn: bytes) -> bytes:
+    """The seat of each action, given which of them ended a turn."""
+    return bytes(turns % players for turns in accumulate(ends_turn, initial=opener))
 
 
 class View:
@@ -171,13 +180,11 @@ class View:
     @property
     def history(self) -> tuple[tuple[int, int], ...]:
         """This round's `(seat, action)` pairs."""
-        seat, length, actions = _HISTORY(self._sights)
-        pairs, players = [], self.rules.players
-        for action in actions[:length]:
-            pairs.append((seat, action))
-            if action != DRAW:
-                seat = (seat + 1) % players
-        return tuple(pairs)
+        opener, length, actions = _HISTORY(self._sights)
+        actions = actions[:length]
+        return tuple(
+            zip(_seats(opener, self.rules.players, actions.translate(_ENDS_TURN)), actions)
+        )
 
     @property
     def _plays(self) -> list[tuple[Tile, int]]:

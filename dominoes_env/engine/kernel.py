@@ -63,7 +63,7 @@ def _compiled(function: F, options: dict[str, Any]) -> F:
 
 
 class Direct:
-    """`call` is a kernel without Numba's look at the arguments' types, which takes a quarter of a microsecond.
+    """`call` is a kernel without Numba's look at the arguments' types, which triples a brief call.
 
     So they must always be those of the first call.
     """

@@ -22,6 +22,7 @@ from dominoes_env.engine.tiles import DOWN, DRAW, UP
 REFUSED = -1
 ROUND_OVER = -2
 ACTIONS_AT_ONCE = 7
+_PADDING, _NO_ACTIONS = 0xFF, 2 ** (8 * ACTIONS_AT_ONCE) - 1
 
 
 @atomic_kernel
@@ -55,21 +56,21 @@ def take_sight(states: Array, seat: Seat, sights: Array) -> None:
 def _list_actions(table: Table, hand: TileSet, skipped: int) -> int:
     plays = playable(table, hand)
     if not any_play(plays):
-        return stuck_action(table) + 1
-    packed = count = 0
+        return _NO_ACTIONS ^ _PADDING ^ stuck_action(table)
+    packed, count = _NO_ACTIONS, 0
     while any_play(plays) and count < skipped + ACTIONS_AT_ONCE:
         action, plays = take_play(plays)
         if count >= skipped:
-            packed |= (action + 1) << 8 * (count - skipped)
+            packed ^= (_PADDING ^ action) << 8 * (count - skipped)
         count += 1
     return packed
 
 
 @atomic_kernel
 def actions_in_state(states: Array, skipped: int) -> int:
-    """The legal actions after the first `skipped`, each plus one, in the bytes of an integer."""
+    """The legal actions after the first `skipped`, as the bytes of an integer, padded with 255."""
     table = states[0].table
-    return 0 if table.over else _list_actions(table, states[0].hands[table.turn], skipped)
+    return _NO_ACTIONS if table.over else _list_actions(table, states[0].hands[table.turn], skipped)
 
 
 @atomic_kernel
@@ -77,7 +78,7 @@ def actions_in_sight(sights: Array, skipped: int) -> int:
     """The same, or none if the seat is not on turn."""
     sight = sights[0]
     waiting = sight.table.over or sight.seat != sight.table.turn
-    return 0 if waiting else _list_actions(sight.table, sight.hand, skipped)
+    return _NO_ACTIONS if waiting else _list_actions(sight.table, sight.hand, skipped)
 
 
 @atomic_kernel

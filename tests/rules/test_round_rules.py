@@ -1,6 +1,8 @@
 """Presets, openings and play: each rule on an explicit deal."""
 
-from dataclasses import asdict
+import copy
+import pickle
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -277,3 +279,21 @@ def test_a_closed_line_has_the_boneyard_drawn_before_the_round_is_blocked():
     assert twin.play("44L 04L 01L 14L 24L 23L 34L") is None  # both ends show 4, and none is left
     result = twin.play("draw draw draw draw draw pass pass")
     assert (result.winner, result.points, result.blocked) == (0, 24, True)
+
+
+def test_a_rounds_result_is_the_same_whenever_and_however_it_is_first_read():
+    def first_result():
+        game = Game("fives-2p", seed=2)
+        while not (result := game.step(game.legal_actions()[-1])):
+            pass
+        return game, result
+
+    expected = asdict(first_result()[1])
+    assert expected["history"]
+    game, late = first_result()
+    while game.winner is None:
+        game.step(game.legal_actions()[0])
+    assert late.play_points == expected["play_points"]
+    for read in (copy.copy, copy.deepcopy, replace, lambda r: pickle.loads(pickle.dumps(r))):
+        assert asdict(read(first_result()[1])) == expected
+    assert not hasattr(first_result()[1], "loser")

@@ -18,13 +18,14 @@ from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.checkpoint import checksum, read_checkpoint, run_checkpoints
 from dominoes_agents.runners.rollouts import PairedRollouts
 from dominoes_env import InputError, Layout, Rules
-from dominoes_training import arena, exploit, train
+from dominoes_training import arena, exploit, make_vec_env, train
 from dominoes_training.trainer import device, exploiter
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.policy import MoveScoringPolicy
 from dominoes_training.trainer.pool import OpponentPool
+from dominoes_training.trainer.quick_ppo import QuickPPO
 from dominoes_training.trainer.scorer import export_weights
 from tests.arena.bots import Batched
 from tests.playing import choices
@@ -309,3 +310,32 @@ def test_a_short_run_of_the_second_network_beats_master_and_learns_to_read(tmp_p
 def test_settings_that_do_not_suit_the_second_network_are_refused(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         train(out=tmp_path / "run", overrides=SECOND | changes)
+
+
+def test_quick_ppo_gathers_what_the_stock_buffer_would_hold(monkeypatch):
+    env = make_vec_env(8, episode="round", reward="points", skip_forced=True, seed=0)
+    model = QuickPPO(MoveScoringPolicy, env, n_steps=16, batch_size=32, gamma=0.9, gae_lambda=0.7)
+    stock, step, policy = model.rollout_buffer, env.step, model.policy
+    starts = [np.ones(8)]
+
+    def noting(actions):
+        seen, masks = torch.as_tensor(model._last_obs), env.action_masks()
+        values, log_chances, _ = policy.evaluate_actions(seen, torch.as_tensor(actions), masks)
+        result = step(actions)
+        stock.add(seen, actions, result[1], starts[-1], values, log_chances, action_masks=masks)
+        starts.append(result[2])
+        return result
+
+    monkeypatch.setattr(env, "step", noting)
+    monkeypatch.setattr(model, "train", lambda: None)
+    model.learn(1)
+    with torch.no_grad():
+        last = policy.predict_values(torch.as_tensor(model._last_obs))
+    stock.compute_returns_and_advantage(last, starts[-1])
+    assert model.rollout_buffer.returns == pytest.approx(stock.returns.ravel(), abs=1e-5)
+    batches = list(model.rollout_buffer.get(48))
+    assert [len(batch.actions) for batch in batches] == [48, 48, 32]
+    for batch in batches:
+        values, log_chances, _ = policy.evaluate_actions(batch.observations, batch.actions)
+        assert torch.allclose(values[:, 0], batch.old_values, atol=1e-5)
+        assert torch.allclose(log_chances, batch.old_log_prob, atol=1e-5)

@@ -20,13 +20,14 @@ _WIDTHS = (64, 32)
 _NEVER = -1e8
 
 
-class _Plays(NamedTuple):
+class Choices(NamedTuple):
     """The choices of a batch of turns, one after another. A turn has about three."""
 
     count: int  # type: ignore[assignment]
     turns: torch.Tensor
     actions: torch.Tensor
     features: torch.Tensor
+    means: torch.Tensor  # of each turn's features, which the critic reads
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
@@ -73,50 +74,54 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def forward(
-        self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
+        self, obs: torch.Tensor | Choices, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        plays = self._describe(obs, action_masks)
+        plays = self.describe(obs, action_masks)
         log_chances = self._log_chances(plays)
         noise = 0 if deterministic else torch.empty_like(log_chances).exponential_().log()
         actions = self._by_action(plays, log_chances - noise).argmax(1)  # the Gumbel-max trick
         return actions, self._values(plays), self._taken(plays, log_chances, actions)
 
     def evaluate_actions(
-        self, obs: torch.Tensor, actions: torch.Tensor, action_masks: Any = None
+        self, obs: torch.Tensor | Choices, actions: torch.Tensor, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        plays = self._describe(obs, action_masks)
+        plays = self.describe(obs, action_masks)
         log_chances = self._log_chances(plays)
         entropy = -sum_by_turn(log_chances.exp() * log_chances, plays.turns, plays.count)
         return self._values(plays), self._taken(plays, log_chances, actions), entropy
 
     def predict_values(self, obs: Any) -> torch.Tensor:
-        return self._values(self._describe(obs, None))
+        return self._values(self.describe(obs, None))
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        plays = self._describe(obs, action_masks)
+        plays = self.describe(obs, action_masks)
         return self.action_dist.proba_distribution(self._by_action(plays, self._log_chances(plays)))
 
-    def _describe(self, obs: torch.Tensor, masks: Any) -> _Plays:
+    def describe(self, obs: torch.Tensor | Choices, masks: Any) -> Choices:
+        """The other methods take the result in place of observations, to save doing it twice."""
+        if isinstance(obs, Choices):
+            return obs
         vectors, shape = obs.numpy(force=True), (len(obs), self.rules.num_actions)
         if isinstance(masks, torch.Tensor):
             masks = masks.numpy(force=True)
         masks = np.ones(shape, bool) if masks is None else np.reshape(masks, shape)
         arrays = move_features(vectors, masks, self.rules)
-        return _Plays(len(obs), *(torch.from_numpy(array).to(obs.device) for array in arrays))
+        turns, actions, features = (torch.from_numpy(array).to(obs.device) for array in arrays)
+        means = sum_by_turn(features, turns, len(obs)) / turns.bincount()[:, None]
+        return Choices(len(obs), turns, actions, features, means)
 
-    def _log_chances(self, plays: _Plays) -> torch.Tensor:
+    def _log_chances(self, plays: Choices) -> torch.Tensor:
         return log_softmax_by_turn(self.scorer(plays.features)[:, 0], plays.turns, plays.count)
 
-    def _values(self, plays: _Plays) -> torch.Tensor:
-        totals = sum_by_turn(plays.features, plays.turns, plays.count)
-        values: torch.Tensor = self.critic(totals / plays.turns.bincount()[:, None])
+    def _values(self, plays: Choices) -> torch.Tensor:
+        values: torch.Tensor = self.critic(plays.means)
         return values
 
-    def _by_action(self, plays: _Plays, values: torch.Tensor) -> torch.Tensor:
+    def _by_action(self, plays: Choices, values: torch.Tensor) -> torch.Tensor:
         table = values.new_full((plays.count, self.rules.num_actions), _NEVER)
         return table.index_put_((plays.turns, plays.actions), values)
 
     @staticmethod
-    def _taken(plays: _Plays, log_chances: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+    def _taken(plays: Choices, log_chances: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         taken = plays.actions == actions[plays.turns]
         return sum_by_turn(log_chances * taken, plays.turns, plays.count)

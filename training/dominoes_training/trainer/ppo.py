@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import DominoesVectorEnv
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_env import Layout
+from dominoes_agents.bots.features import feature_count
+from dominoes_agents.runners.rollouts import PLAYS_PER_TURN
 from dominoes_env.memory import require_memory
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import OnProgress
 from dominoes_training.trainer.policy import MoveScoringPolicy
 from dominoes_training.trainer.pool import OpponentPool
+from dominoes_training.trainer.quick_ppo import QuickPPO
 from dominoes_training.trainer.scorer import export_weights
 from dominoes_training.vec_env import DominoesVecEnv
 
@@ -52,9 +53,9 @@ class _EachRollout(BaseCallback):
 class PPOLearner:
     def __init__(self, config: Config, pool: OpponentPool, device: str, logger: Logger) -> None:
         self._config, self._pool, ppo, rules = config, pool, config.ppo, config.rules
-        stored = 2 * 4 * (Layout(rules).size + rules.num_actions)  # SB3 copies its buffer once
+        stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(rules)  # they are copied once
         require_memory(ppo.n_envs * ppo.n_steps, stored, "steps of a rollout (n_envs x n_steps)")
-        self._model = MaskablePPO(
+        self._model = QuickPPO(
             MoveScoringPolicy,
             self._environment("casual"),
             n_steps=ppo.n_steps,
@@ -67,7 +68,6 @@ class PPOLearner:
             device=device,
         )
         self._model.set_logger(logger)
-        assert isinstance(self._model.policy, MoveScoringPolicy)
         self.module: torch.nn.Module = self._model.policy
         self.parts: dict[str, torch.nn.Module] = {"scorer": self._model.policy.scorer}
         self.optimizer = self._model.policy.optimizer
