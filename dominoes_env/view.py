@@ -182,9 +182,8 @@ class View:
         """This round's `(seat, action)` pairs."""
         opener, length, actions = _HISTORY(self._sights)
         actions = actions[:length]
-        return tuple(
-            zip(_seats(opener, self.rules.players, actions.translate(_ENDS_TURN)), actions)
-        )
+        seats = _seats(opener, self.rules.players, actions.translate(_ENDS_TURN))
+        return tuple(zip(seats, actions))  # noqa: B905  (that argument costs as much as the rest)
 
     @property
     def _plays(self) -> list[tuple[Tile, int]]:

@@ -22,7 +22,7 @@ from dominoes_env.engine.tiles import DOWN, DRAW, UP
 REFUSED = -1
 ROUND_OVER = -2
 ACTIONS_AT_ONCE = 7
-_PADDING, _NO_ACTIONS = 0xFF, 2 ** (8 * ACTIONS_AT_ONCE) - 1
+_PADDING, _NO_ACTIONS = 0xFF, (1 << 8 * ACTIONS_AT_ONCE) - 1
 
 
 @atomic_kernel

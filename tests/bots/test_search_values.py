@@ -25,7 +25,7 @@ RULES = Rules.preset("block-2p")
 def searched(view, key, budget):
     """The search's own record, which ends with the last deal that it kept."""
     searches, styles = np.zeros(1, SEARCH), load("search", view.rules)._bots
-    searches["surprise"] = 0.08
+    searches["surprise"], searches["steepness"] = 0.04, 2.0
     arguments = searches, np.zeros(55, CLUE), *styles.arguments()
     while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
         pass
@@ -70,7 +70,7 @@ def test_close_choices_get_the_whole_budget_and_clear_ones_do_not():
 
 @kernel
 def chance_of(tables, seat):
-    return match_chance(tables[0], seat)
+    return match_chance(tables[0], seat, 2.0)
 
 
 def after_a_round(rules, winner, won_match=False):

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from dominoes_env import DRAW, PASS, PRESETS, Rules
+from dominoes_env import DRAW, PASS, PRESETS, Game, Rules
 from tests.rules.twin import Twin, deal, moves, tiles
 
 OPENINGS = ["highest-double", "winner", "rotate"]

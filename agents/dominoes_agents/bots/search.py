@@ -9,7 +9,7 @@ from dominoes_agents import stopping
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot, ScriptedBot
 from dominoes_agents.bots.packed import PackedBots
-from dominoes_agents.bots.shipped import nearest_checkpoint
+from dominoes_agents.bots.shipped import STEEPNESS, nearest_checkpoint, nearest_preset
 from dominoes_agents.compiled.bots import ASK_CHOICES
 from dominoes_agents.compiled.network.features import MAX_PLAYS
 from dominoes_agents.compiled.search.exact import FORK, MAX_DEPTH, solve
@@ -75,6 +75,7 @@ class SearchBot(Agent):
             )
         super().__init__(name, rules, seed=seed, digest=network.digest)
         self._knows_rivals, self._between_equals = rival is not None, between_equals
+        self._steepness = STEEPNESS[nearest_preset(rules)]
         quick = (
             network.weights
             if network.weights.network == 1
@@ -118,7 +119,7 @@ class SearchBot(Agent):
     def _solve(self, sights: Array) -> Weighing | None:
         forks, steps = np.zeros(MAX_DEPTH, FORK), min(_EXACT_STEPS * self.budget, _MOST_EXACT_STEPS)
         actions, chances = np.empty(MAX_PLAYS, np.int64), np.empty(MAX_PLAYS)
-        if not (plays := solve(sights, steps, forks, actions, chances)):
+        if not (plays := solve(sights, self._steepness, steps, forks, actions, chances)):
             return None
         holders = forks["state"]["hands"][0, :2, None] >> np.arange(len(self.rules.tiles)) & 1
         exact = [0.0] * plays
@@ -129,7 +130,7 @@ class SearchBot(Agent):
     def _search(self, sights: Array, key: int) -> Weighing:
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
         searches["surprise"] = _SURPRISE_IF_KNOWN if self._knows_rivals else _SURPRISE
-        searches["between_equals"] = self._between_equals
+        searches["between_equals"], searches["steepness"] = self._between_equals, self._steepness
         bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()

@@ -8,18 +8,27 @@ from dominoes_env import PRESETS, Rules
 from dominoes_env.rules import has_shape
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
+# How much a lead is worth, as fitted by `python -m benchmarks.steepness`. See `chance_if`.
+STEEPNESS = {
+    "classic-duel": 1.76, "classic-4p": 2.54, "draw-2p": 1.28, "draw-3p": 1.45, "draw-4p": 1.64,
+    "block-2p": 1.52, "block-3p": 1.91, "block-4p": 2.2, "partners": 2.06, "fives-2p": 4.08,
+    "fives-3p": 4.4, "fives-4p": 4.7, "cuban": 1.47,
+}  # fmt: skip
 
 
 def nearest_checkpoint(rules: Rules, network: int = 2) -> Checkpoint:
-    """That of the preset most like `rules`. Tiles share their weights, so any set will do."""
+    """Tiles share their weights, so the preset's set need not be that of `rules`."""
+    return _read(nearest_preset(rules), network)
 
+
+def nearest_preset(rules: Rules) -> str:
     def differences(name: str) -> list[bool]:
         preset = PRESETS[name]
         fields = ("players", "teams", "blocked_by", "draw", "hand_size", "opening", "blocked_score")
         inputs_differ = has_shape(preset) != has_shape(rules)
         return [inputs_differ, *(getattr(preset, each) != getattr(rules, each) for each in fields)]
 
-    return _read(min(PRESETS, key=differences), network)
+    return min(PRESETS, key=differences)
 
 
 @cache

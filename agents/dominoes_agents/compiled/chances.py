@@ -8,7 +8,7 @@ from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.state import NOBODY, WINNER_OPENS, Table
 from dominoes_env.engine.table import same_side, side_of
 
-_STEEPNESS = 2.0
+STEEPNESS = 2.0  # as the second network has it, so its checkpoints depend on this
 _FREE_LEAD = 0.25  # in rounds won
 _LEAST_SWING = 1e-3  # so that a match all but decided does not magnify its last doubts
 
@@ -21,29 +21,30 @@ def _typical_points(table: Table) -> float:
 
 
 @inline
-def chance_if(table: Table, seat: Seat, gainer: Seat, gain: float) -> float:
+def chance_if(table: Table, seat: Seat, gainer: Seat, gain: float, steepness: float) -> float:
     """The chance of `seat` between equal players, were `gainer` nearer by `gain` rounds won.
 
     A side that needs d points needs about 1 + d / `_typical_points` more rounds, give or take the
     square root of that. On the scale of square roots the luck is therefore the same at any score,
-    and a softmax turns it into chances.
+    and a softmax turns it into chances. The less that a round's points vary, the steeper that is.
     """
     own = total = 0.0
     for side in range(table.sides):
         rounds = 1 + (table.target_score - table.scores[side]) / _typical_points(table)
         rounds -= gain * (side == side_of(table, gainer))
-        weight = np.exp(-_STEEPNESS * np.sqrt(rounds))
+        weight = np.exp(-steepness * np.sqrt(rounds))
         total += weight
         own += weight * (side == side_of(table, seat))
     return own / total
 
 
 @inline
-def match_chance(table: Table, seat: Seat) -> float:
+def match_chance(table: Table, seat: Seat, steepness: float) -> float:
     """The chance that the side of `seat` wins the match, once a round is over."""
     if table.winner != NOBODY:
         return 1.0 * same_side(table, table.winner, seat)
-    return chance_if(table, seat, table.round_winner, _FREE_LEAD * (table.opening == WINNER_OPENS))
+    lead = _FREE_LEAD * (table.opening == WINNER_OPENS)
+    return chance_if(table, seat, table.round_winner, lead, steepness)
 
 
 @inline
@@ -51,15 +52,15 @@ def chance_per_point(table: Table, seat: Seat) -> float:
     """What one point of the present round's `points` reward adds to `match_chance`, on average."""
     lost = 0.0
     for side in range(table.sides):
-        lost += chance_if(table, seat, side, 1.0) * (side != side_of(table, seat))
-    swing = chance_if(table, seat, seat, 1.0) - lost / (table.sides - 1)
+        lost += chance_if(table, seat, side, 1.0, STEEPNESS) * (side != side_of(table, seat))
+    swing = chance_if(table, seat, seat, 1.0, STEEPNESS) - lost / (table.sides - 1)
     return swing / (_typical_points(table) * (1 + loser_share(table)))
 
 
 @inline
 def chance_now(table: Table, seat: Seat) -> float:
     """The chance of `seat` by the scores alone."""
-    return chance_if(table, seat, seat, 0.0)
+    return chance_if(table, seat, seat, 0.0, STEEPNESS)
 
 
 @inline

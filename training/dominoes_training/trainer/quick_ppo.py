@@ -28,7 +28,7 @@ class _Gathered:
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         actions, features, means = self._choices
         shuffled = torch.randperm(len(means)).to(means.device)
-        for chosen in shuffled.split(batch_size):
+        for chosen in torch.split(shuffled, batch_size):
             counts = self._counts[chosen]
             turns = torch.repeat_interleave(counts)
             shifts = self._firsts[chosen] - (counts.cumsum(0) - counts)

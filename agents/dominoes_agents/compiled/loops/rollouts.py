@@ -3,7 +3,7 @@
 from typing import Annotated, Protocol, TypeAlias
 
 from dominoes_agents.compiled.bots import Bots, draw_index, play_on
-from dominoes_agents.compiled.chances import chance_at, match_chance, worth
+from dominoes_agents.compiled.chances import STEEPNESS, chance_at, match_chance, worth
 from dominoes_agents.compiled.loops.learner import seat_lineup
 from dominoes_agents.compiled.network.features import MAX_PLAYS
 from dominoes_agents.compiled.network.forward import (
@@ -103,7 +103,7 @@ def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
             return worth(start, seat, chance_at(table, seat, value)) if table.fives else value
         play(branch, scratch.actions[best])
     if is_second(network):
-        return worth(start, seat, match_chance(table, seat))
+        return worth(start, seat, match_chance(table, seat, STEEPNESS))
     return net_points(table, start.scores, seat, 1)
 
 

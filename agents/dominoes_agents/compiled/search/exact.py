@@ -47,7 +47,9 @@ def _follow(fork: Fork, action: Action, child: Fork) -> None:
 
 
 @inline
-def _value_of(forks: Array, action: Action, seat: Seat, steps: int) -> tuple[float, int]:
+def _value_of(
+    forks: Array, action: Action, seat: Seat, steepness: float, steps: int
+) -> tuple[float, int]:
     """Alpha-beta search below one action of `forks[0]`. Also returns the `steps` that are left."""
     depth = 0
     while steps > 0:
@@ -60,7 +62,7 @@ def _value_of(forks: Array, action: Action, seat: Seat, steps: int) -> tuple[flo
         fork.tried += 1
         if action == NO_ACTION:
             value = fork.least if table.turn == seat else fork.most
-            value, depth = match_chance(table, seat) if table.over else value, depth - 1
+            value, depth = match_chance(table, seat, steepness) if table.over else value, depth - 1
             if not depth:
                 return value, steps
             if forks[depth].state.table.turn == seat:
@@ -71,7 +73,9 @@ def _value_of(forks: Array, action: Action, seat: Seat, steps: int) -> tuple[flo
 
 
 @kernel
-def solve(sights: Array, steps: int, forks: Array, actions: Array, values: Array) -> int:
+def solve(
+    sights: Array, steepness: float, steps: int, forks: Array, actions: Array, values: Array
+) -> int:
     """Each choice, and its chance of the match. Returns how many, or 0 if `steps` are too few."""
     sight: Sight = sights[0]
     root, count = forks[0], 0
@@ -80,7 +84,7 @@ def solve(sights: Array, steps: int, forks: Array, actions: Array, values: Array
     root.state.hands[1 - sight.seat] = unseen(sight.table, sight.hand)
     action = _untried(root) if _untried(root) != NO_ACTION else stuck_action(sight.table)
     while action != NO_ACTION:
-        values[count], steps = _value_of(forks, action, sight.seat, steps)
+        values[count], steps = _value_of(forks, action, sight.seat, steepness, steps)
         if steps < 0:
             return 0
         actions[count], count, root.tried = action, count + 1, count + 1

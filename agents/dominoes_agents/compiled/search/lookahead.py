@@ -10,7 +10,7 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from dominoes_agents.compiled.bots import SAMPLING, Bots, bot_action, play_on
-from dominoes_agents.compiled.chances import chance_now, chance_per_point, match_chance
+from dominoes_agents.compiled.chances import STEEPNESS, chance_if, chance_per_point, match_chance
 from dominoes_agents.compiled.network.features import MAX_PLAYS
 from dominoes_agents.compiled.network.forward import best_of, is_second, score_plays, softmax
 from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
@@ -48,6 +48,7 @@ PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 class Search(Protocol):
     surprise: float  # how often a seat plays at random, and not in its style
     between_equals: bool  # every seat plays rollouts alike, whichever style explained the deal
+    steepness: float  # for `match_chance`
     prior_deals: float
     draws: int  # of deals so far
     rollouts: int
@@ -133,7 +134,7 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
             search.branch = search.state
             play(search.branch, search.actions[i])
             play_on(search.branch, search.seating, key, bots)
-            result = match_chance(search.branch.table, search.state.table.turn)
+            result = match_chance(search.branch.table, search.state.table.turn, search.steepness)
             search.totals[i] += result
             search.squares[i] += result * result
             count, total, squares = count + 1, total + result, squares + result * result
@@ -152,7 +153,7 @@ def _rank(search: Search) -> None:
     best = best_of(search.values, search.plays)
     table = search.state.table
     missing = max(_FEW_DEALS - search.deals, 0.0)
-    by_scores = missing * chance_now(table, table.turn)
+    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0, search.steepness)
     top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
     error = np.sqrt(2 * search.noise / search.deals / evidence)
     for i in range(search.plays):
@@ -173,7 +174,8 @@ def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     judge = kinds[JUDGE].network
     plays = score_plays(judge, weights, sight.table, sight.seat, sight.hand, scratch)
     search.prior_deals = _PRIOR_DEALS[1] if is_second(judge) else _PRIOR_DEALS[0]
-    scale = chance_per_point(sight.table, sight.seat)  # the network scores plays in points
+    # The network scores plays in points.
+    scale = chance_per_point(sight.table, sight.seat) * search.steepness / STEEPNESS
     for i in range(plays):
         search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
     if not plays:
