@@ -40,12 +40,17 @@ bench-analyst: .venv/.dev
 
 weights: $(PRESETS:%=weights-%)
 
-weights-classic-duel: STEPS := --steps 16e6
-weights-classic-4p: STEPS := --steps 24e6
-weights-fives-2p weights-fives-3p weights-fives-4p weights-cuban: STEPS := --steps 4e6
+weights-classic-duel: MORE := --steps 18e6 --set 'opponents={master=2,self=1,past=1}'
+weights-classic-4p: MORE := --steps 14e6
+weights-block-2p: MORE := --steps 8e6 --set 'opponents={master=1,self=2,past=2}'
+weights-partners: MORE := --steps 3e6
+# These start from a preset that comes earlier in the list.
+weights-draw-2p: MORE := --set start_from=runs/strong/classic-duel
+weights-draw-4p weights-block-4p: MORE := --set start_from=runs/strong/classic-4p
+weights-cuban: MORE := --steps 4e6 --set start_from=runs/strong/partners
 weights-%: .venv/.train
-	$(BIN)/dominoes-rl train learned --rules $* $(STEPS) --out runs/learned/$*
-	cp runs/learned/$*/best.safetensors agents/dominoes_agents/weights/$*.safetensors
+	$(BIN)/dominoes-rl train strong --rules $* $(MORE) --out runs/strong/$*
+	cp "$$(ls runs/strong/$*/checkpoints/* | tail -n 1)" agents/dominoes_agents/weights/2/$*.safetensors
 
 test-installs: .venv/.dev
 	$(BIN)/python -m tests.installs.matrix

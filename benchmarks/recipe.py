@@ -1,35 +1,51 @@
-"""What each ingredient of the training recipe is worth, at an equal number of steps."""
+"""What each ingredient of the `strong` recipe is worth, at an equal number of steps."""
 
 import tempfile
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+from unittest import mock
+
+import torch
 
 from dominoes_training import evaluate, train
+from dominoes_training.trainer import reading
 
-STEPS = 1_000_000
-SEEDS = (1, 2)
-VARIANTS: dict[str, dict[str, Any]] = {
-    "the recipe": {},
-    "PPO in place of rollouts": {"method": "ppo"},
-    "against Master alone": {"opponents": "master"},
-    "against itself and its past alone": {"opponents": {"self": 1, "past": 1}},
-    "no hidden layers": {"hidden": []},
-    "a constant learning rate": {"rollouts.learning_rate": 1e-2},
+STEPS = 500_000
+SEED = 1
+
+
+def without_the_reader() -> AbstractContextManager[Any]:
+    """It stays as it began, near zero, so the chances are those that the rules alone give."""
+    return mock.patch.object(
+        torch.nn.functional, "binary_cross_entropy_with_logits", lambda *_: torch.zeros(())
+    )
+
+
+def with_adam() -> AbstractContextManager[Any]:
+    return mock.patch.object(reading, "Soap", torch.optim.Adam)
+
+
+VARIANTS: dict[str, tuple[dict[str, Any], Callable[[], AbstractContextManager[Any]]]] = {
+    "the recipe": ({}, nullcontext),
+    "the reader left untrained": ({}, without_the_reader),
+    "Adam in place of SOAP": ({}, with_adam),
+    "against Master alone": ({"opponents": "master"}, nullcontext),
+    "the first network": ({"network": 1}, nullcontext),
+    "the first network, by PPO": ({"network": 1, "method": "ppo"}, nullcontext),
 }
 
 if __name__ == "__main__":
-    for method in ("rollouts", "ppo"):  # so that no row's seconds include compiling
-        with tempfile.TemporaryDirectory() as folder:
-            train("learned", out=folder, overrides={"steps": 1, "method": method})
-    print("| variant | against Master | against `learned` | seconds |\n|---|---|---|---|")
-    for name, changes in VARIANTS.items():
-        rows = []
-        for seed in SEEDS:
-            settings = {"steps": STEPS, "seed": seed, "selection.matches": 2} | changes
-            with tempfile.TemporaryDirectory() as folder:
-                run = train("learned", out=folder, overrides=settings)
-                last = max((run.path / "checkpoints").iterdir())
-                report = evaluate(last, ["master", "learned"], matches=20_000, seed=seed)
-            rows.append([100 * each.win_rate for each in report.results])
-            rows[-1].append(run.history[-1].seconds)
-        means = (f"{sum(column) / len(SEEDS):.1f}" for column in zip(*rows, strict=True))
-        print("|", " | ".join([name, *means]), "|", flush=True)
+    print("| variant | against Master | against `learned:1` | seconds |\n|---|---|---|---|")
+    for name, (changes, patch) in VARIANTS.items():
+        settings = {"steps": STEPS, "seed": SEED, "selection.matches": 2} | changes
+        with tempfile.TemporaryDirectory() as folder, patch():
+            train("strong", out=f"{folder}/compiling", overrides=settings | {"steps": 1})
+            start = time.process_time()
+            run = train("strong", out=f"{folder}/run", overrides=settings)
+            seconds = time.process_time() - start
+            last = max((run.path / "checkpoints").iterdir())
+            report = evaluate(last, ["master", "learned:1"], matches=10_000, seed=SEED)
+        rates = " | ".join(f"{100 * each.win_rate:.1f}" for each in report.results)
+        print(f"| {name} | {rates} | {seconds:.0f} |", flush=True)

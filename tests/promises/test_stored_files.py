@@ -59,3 +59,19 @@ def test_a_damaged_run_is_explained_and_left_alone(tmp_path):
         with pytest.raises(InputError, match=r"resume\.safetensors: cannot be resumed"):
             train(out=run, resume=True)
         assert (run / "best.safetensors").read_bytes() == best
+
+
+@pytest.mark.parametrize("preset", ["classic-duel", "fives-3p"])
+def test_checkpoint_of_the_second_network(preset):
+    """Its weights are random, so these chances depend on every input."""
+    bot, game = load(DATA / f"second-network/{preset}.safetensors", preset), Game(preset, seed=1)
+    for expected in json.loads((DATA / f"second-network/{preset}.json").read_text()):
+        chances = bot.probabilities(game.view(game.turn))
+        assert list(chances.values()) == pytest.approx(expected, abs=1e-3)
+        game.step(game.legal_actions()[-1])
+
+
+def test_run_folder_of_the_second_network(tmp_path):
+    run = shutil.copytree(DATA / "second-network/run", tmp_path / "run")
+    first, last = train(out=run, resume=True, overrides={"steps": 128}).history
+    assert (first.steps, last.steps) == (64, 128)

@@ -10,6 +10,7 @@ from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot, ScriptedBot
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.bots.shipped import STEEPNESS, nearest_checkpoint, nearest_preset
+from dominoes_agents.bots.weights import Weights
 from dominoes_agents.compiled.bots import ASK_CHOICES
 from dominoes_agents.compiled.network.features import MAX_PLAYS
 from dominoes_agents.compiled.search.exact import FORK, MAX_DEPTH, solve
@@ -25,7 +26,14 @@ DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a rollout 
 MAX_BUDGET = 10**8
 _EXACT_STEPS = 40  # of exact search take about as long as one rollout
 _MOST_EXACT_STEPS = 2_000_000  # a fraction of a second
+_SHARPNESS = 1.7
 _SURPRISE, _SURPRISE_IF_KNOWN = 0.04, 0.002
+
+
+def _sharpened(weights: Weights) -> Weights:
+    """The same best moves, and less chance of the others."""
+    *hidden, (weight, bias) = weights.scorer
+    return Weights((*hidden, (weight * _SHARPNESS, bias)))
 
 
 class Weighing(NamedTuple):
@@ -76,11 +84,8 @@ class SearchBot(Agent):
         super().__init__(name, rules, seed=seed, digest=network.digest)
         self._knows_rivals, self._between_equals = rival is not None, between_equals
         self._steepness = STEEPNESS[nearest_preset(rules)]
-        quick = (
-            network.weights
-            if network.weights.network == 1
-            else nearest_checkpoint(rules, 1).weights
-        )
+        first = network.weights.network == 1
+        quick = _sharpened(network.weights if first else nearest_checkpoint(rules, 1).weights)
         styles = NetworkBot("style", rules, quick, sample=True), ScriptedBot("master", rules)
         self._bots = PackedBots(
             [network, NetworkBot("ours", rules, quick), *((rival, rival) if rival else styles)]

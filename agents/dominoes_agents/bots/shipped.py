@@ -10,8 +10,8 @@ from dominoes_env.rules import has_shape
 WEIGHTS = Path(__file__).parents[1] / "weights"
 # How much a lead is worth, as fitted by `python -m benchmarks.steepness`. See `chance_if`.
 STEEPNESS = {
-    "classic-duel": 1.76, "classic-4p": 2.54, "draw-2p": 1.28, "draw-3p": 1.45, "draw-4p": 1.64,
-    "block-2p": 1.52, "block-3p": 1.91, "block-4p": 2.2, "partners": 2.06, "fives-2p": 4.08,
+    "classic-duel": 1.6, "classic-4p": 2.54, "draw-2p": 1.28, "draw-3p": 1.45, "draw-4p": 1.64,
+    "block-2p": 1.52, "block-3p": 1.91, "block-4p": 1.45, "partners": 2.06, "fives-2p": 4.08,
     "fives-3p": 4.4, "fives-4p": 4.7, "cuban": 1.47,
 }  # fmt: skip
 
