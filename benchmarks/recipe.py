@@ -19,7 +19,7 @@ SEED = 1
 def without_the_reader() -> AbstractContextManager[Any]:
     """It stays as it began, near zero, so the chances are those that the rules alone give."""
     return mock.patch.object(
-        torch.nn.functional, "binary_cross_entropy_with_logits", lambda *_: torch.zeros(())
+        torch.nn.functional, "binary_cross_entropy_with_logits", return_value=torch.zeros(())
     )
 
 

@@ -17,14 +17,14 @@ def minimax(game, action, seat):
         assert game.winner is not None or not result.points
         return 0.5 if game.winner is None else float(game.winner == seat)
     pick = max if game.turn == seat else min
-    return pick(minimax(game, each, seat) for each in game.legal_actions)
+    return pick(minimax(game, each, seat) for each in game.legal_actions())
 
 
 @pytest.mark.parametrize("changes", [{}, {"spinner": True}, {"draw": False, "hand_size": 5}])
 def test_its_values_are_those_of_minimax(changes):
     rules = replace(Rules(max_pip=3, hand_size=4, target_score=1), **changes)
     bot, rng, told_apart = load("search", rules), random.Random(0), 0
-    for seed in range(60):
+    for seed in range(200):
         game = Game(rules, seed=seed)
         while game.winner is None and not game.round:
             view = game.view(game.turn)
@@ -42,7 +42,7 @@ def test_its_values_are_those_of_minimax(changes):
 
 def test_a_round_too_long_to_solve_is_played_out_instead():
     game = Game(Rules(max_pip=7, hand_size=18), seed=0)
-    game.step(game.legal_actions[0])
+    game.step(game.legal_actions()[0])
     found = load("search:50", game.rules).weigh(game.view(game.turn))
     assert not found.solved
     assert len(found.actions) > 1

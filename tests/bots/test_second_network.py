@@ -14,6 +14,7 @@ from dominoes_agents.bots.weights import POINTS_IN_A_UNIT, Weights, layer_widths
 from dominoes_agents.runners.rollouts import PairedRollouts
 from dominoes_env import DRAW, PRESETS, Game, Rules, View
 from dominoes_env.actions import tile_index
+from dominoes_env.view import real_choices
 from tests.playing import choices
 from tests.strategies import any_rules, seeds
 
@@ -57,7 +58,7 @@ def test_compiled_scores_equal_numpy_on_the_inputs_that_training_gets(rules, see
     noted = (
         PairedRollouts(bot, "master").explore(seed % 1000, 1, 1) if choices(rules, seed) else None
     )
-    for view in choices(rules, seed):
+    for view in (view for view in choices(rules, seed) if len(real_choices(view)) > 1):
         scratch = scratch_after(bot, view)
         width = bot.weights.scorer[0][0].shape[1] - len(bot.weights.suits[0][1])
         suits = scratch["suits"][:2, : rules.max_pip + 1, : bot.weights.suits[0][0].shape[1]]

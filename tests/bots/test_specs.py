@@ -141,5 +141,6 @@ def test_a_loaded_agent_follows_the_rules_and_sampling_asked_for():
 
 
 def test_the_shipped_weights_are_small():
-    assert {path.stem for path in WEIGHTS.iterdir()} == set(PRESETS)
-    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 10**7
+    for folder in (WEIGHTS, WEIGHTS / "second"):
+        assert {path.stem for path in folder.glob("*.safetensors")} == set(PRESETS)
+    assert sum(path.stat().st_size for path in WEIGHTS.rglob("*")) < 10**7

@@ -12,7 +12,7 @@ import pytest
 from dominoes_agents.bots.shipped import WEIGHTS
 
 ROOT = Path(__file__).parents[2]
-CHECKPOINT = WEIGHTS / "1/classic-duel.safetensors"
+CHECKPOINT = WEIGHTS / "classic-duel.safetensors"
 RUNS = [
     ("aec_loop.py", [], "player_0 ends with reward 1.0"),
     ("own_bot.py", [], r"against casual: [567]\d\.\d%"),

@@ -33,4 +33,5 @@ def nearest_preset(rules: Rules) -> str:
 
 @cache
 def _read(preset: str, network: int) -> Checkpoint:
-    return read_checkpoint(WEIGHTS / str(network) / f"{preset}.safetensors")
+    folder = WEIGHTS if network == 1 else WEIGHTS / "second"
+    return read_checkpoint(folder / f"{preset}.safetensors")

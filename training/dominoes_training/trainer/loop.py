@@ -14,7 +14,7 @@ import filelock
 import torch
 from stable_baselines3.common.logger import Logger
 
-from dominoes_agents import Agent, load
+from dominoes_agents import Agent, feature_names, load, trained_rules
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound, periodic_path
 from dominoes_agents.bots.weights import Weights
@@ -169,7 +169,10 @@ def _starting_weights(config: Config) -> Weights:
     """`learned` stands for the shipped weights of the network that is being trained."""
     spec = str(config.start_from)
     first = config.network == 1 and fold(spec) == "learned"
-    weights = load("learned:1" if first else spec, config.rules).weights
+    rules, own = config.rules, trained_rules(spec)
+    if own and own.max_pip != rules.max_pip and feature_names(own) == feature_names(rules):
+        rules = own  # tiles share their weights, so one set can learn from another
+    weights = load("learned:1" if first else spec, rules).weights
     if not weights:
         raise InputError(f"start_from: {spec} is not a checkpoint, run or 'learned'.")
     if weights.network != config.network:
