@@ -21,7 +21,6 @@ from dominoes_env.view import real_choices
 from dominoes_training import advise, review
 from dominoes_training.analysis.judging import dilemmas, judge
 from dominoes_training.analysis.losses import agent_losses
-from dominoes_training.analysis.reviews import REVIEW_BUDGET
 from dominoes_training.arena.statistics.intervals import Z95
 
 RULES = "classic-duel"
@@ -110,15 +109,16 @@ def duel(names: tuple[str, str], seed: int) -> MatchRecord:
 
 
 def ranking(options: argparse.Namespace) -> None:
-    """Each bot meets Master on the same deals, in either seat by turns."""
-    print(f"\n{options.duels:,} duels each against Master, {options.budget:,} rollouts a choice\n")
+    """Each bot plays itself on the same deals. In a lopsided match, mistakes would cost little."""
+    print(
+        f"\n{options.duels:,} duels of each bot with itself, {options.budget:,} rollouts a choice\n"
+    )
     print("| bot | choices | mean loss, in points | 95% interval |\n|---|---|---|---|")
     for name in BOTS:
         moves = []
         for number in range(options.duels):
-            seat = number % 2
-            record = duel(("master", name) if seat else (name, "master"), number)
-            moves += [judge(each, options.budget)[0] for each in dilemmas(record, number, seat)]
+            record = duel((name, name), number)
+            moves += [judge(each, options.budget)[0] for each in dilemmas(record, number)]
         [loss] = agent_losses(moves)
         limits = " to ".join(f"{100 * limit:.2f}" for limit in loss.ci95 or ()) or "-"
         print(f"| {name} | {loss.choices:,} | {100 * loss.mean_loss:.2f} | {limits} |", flush=True)
@@ -145,12 +145,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all")
-    add("--matches", type=int, default=20_000, help="for the calibration")
+    add("--matches", type=int, default=10_000, help="for the calibration")
     add("--positions", type=float, default=4, help="sampled from each of those, roughly")
-    add("--calibration-budget", type=int, default=300, help="rollouts for each of those")
+    add("--calibration-budget", type=int, default=200, help="rollouts for each of those")
     add("--plot", type=Path, default=Path("docs/images/calibration.png"))
     add("--duels", type=int, default=200, help="of each bot, for the ranking")
-    add("--budget", type=int, default=REVIEW_BUDGET, help="rollouts for each choice of those")
+    add("--budget", type=int, default=300, help="rollouts for each choice of those")
     add("--timings", type=int, default=5, help="duels to time")
     given = parser.parse_args()
     if set(given.parts) - set(PARTS):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 
+import dominoes_agents
 from dominoes_agents import AgentError, load
 from dominoes_agents.bots.shipped import WEIGHTS
 from dominoes_env import PASS, PRESETS, Game, InputError, Rules, RulesWarning
@@ -144,3 +145,9 @@ def test_the_shipped_weights_are_small():
     for folder in (WEIGHTS, WEIGHTS / "second"):
         assert {path.stem for path in folder.glob("*.safetensors")} == set(PRESETS)
     assert sum(path.stat().st_size for path in WEIGHTS.rglob("*")) < 10**7
+
+
+@pytest.mark.parametrize("spec", ["learned:1", "search:20", "search:20@learned:1"])
+def test_a_built_in_name_with_a_colon_is_not_taken_for_a_module(spec):
+    assert dominoes_agents.trained_rules(spec) is None
+    assert dominoes_agents.load(spec).name == spec

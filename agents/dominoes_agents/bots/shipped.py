@@ -10,9 +10,9 @@ from dominoes_env.rules import has_shape
 WEIGHTS = Path(__file__).parents[1] / "weights"
 # How much a lead is worth, as fitted by `python -m benchmarks.steepness`. See `chance_if`.
 STEEPNESS = {
-    "classic-duel": 1.6, "classic-4p": 2.54, "draw-2p": 1.28, "draw-3p": 1.45, "draw-4p": 1.64,
-    "block-2p": 1.52, "block-3p": 1.91, "block-4p": 1.45, "partners": 2.06, "fives-2p": 4.08,
-    "fives-3p": 4.4, "fives-4p": 4.7, "cuban": 1.47,
+    "classic-duel": 1.6, "classic-4p": 1.95, "draw-2p": 1.55, "draw-3p": 1.1, "draw-4p": 1.25,
+    "block-2p": 1.55, "block-3p": 1.6, "block-4p": 1.45, "partners": 2.15, "fives-2p": 4.05,
+    "fives-3p": 3.75, "fives-4p": 4.3, "cuban": 1.6,
 }  # fmt: skip
 
 

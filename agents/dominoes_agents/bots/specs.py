@@ -87,7 +87,7 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
         return zip_rules(path) if is_zip(path) else read_checkpoint(path).rules
     if own := _SEARCH_WITH.fullmatch(str(spec)):
         return trained_rules(own[2].strip())
-    if not _IMPORT.fullmatch(str(spec)) or fold(str(spec)).startswith("search:"):
+    if not _IMPORT.fullmatch(str(spec)) or fold(str(spec)).partition(":")[0] in NAMES:
         return None
     return None if isinstance(player := imported(str(spec)), Agent) else declared_rules(player)
 
