@@ -18,9 +18,11 @@ SEED = 1
 
 def without_the_reader() -> AbstractContextManager[Any]:
     """It stays as it began, near zero, so the chances are those that the rules alone give."""
-    return mock.patch.object(
-        torch.nn.functional, "binary_cross_entropy_with_logits", return_value=torch.zeros(())
-    )
+
+    def no_loss(logits: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+        return 0 * logits.sum()
+
+    return mock.patch.object(torch.nn.functional, "binary_cross_entropy_with_logits", no_loss)
 
 
 def with_adam() -> AbstractContextManager[Any]:
