@@ -99,7 +99,8 @@ def evaluation() -> None:
             "Smart, one worker": workloads.evaluation("smart", 300_000),
             "Smart, two workers": workloads.evaluation("smart", 300_000, workers=2),
             "a bot from the default config": workloads.evaluation(run, 10_000),
-            "`learned`": workloads.evaluation("learned", 10_000),
+            "`learned:1`": workloads.evaluation("learned:1", 10_000),
+            "`learned`": workloads.evaluation("learned", 2000),
             "an `act_batch` that takes the first legal move": workloads.evaluation(
                 workloads.FirstLegal(), 10_000
             ),
