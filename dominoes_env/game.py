@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -59,19 +59,17 @@ class RoundResult:
     spinner: Tile | None = field(default=None, repr=False)
     play_points: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
-    if not TYPE_CHECKING:
 
-        def __getattr__(self, name: str) -> Any:
-            """`Game.step` leaves the fields until one is read, as they cost ten steps' time."""
-            if name in self.__dataclass_fields__ and (ended := self.__dict__.get("_ended")):
-                rules, record = ended
-                game = snapshot(rules, np.frombuffer(record, STATE))
-                object.__setattr__(self, "__dict__", vars(round_result(game)))
-            return object.__getattribute__(self, name)
+class _UnreadResult(RoundResult):
+    """Becomes a `RoundResult` at the first look, since working one out costs ten steps' time."""
 
-
-for _optional in ("reckoning", "arms", "spinner", "play_points"):
-    delattr(RoundResult, _optional)  # a default on the class would be found before `__getattr__`
+    def __getattribute__(self, name: str) -> Any:
+        if ended := object.__getattribute__(self, "__dict__").get("_ended"):
+            rules, record = ended
+            game = snapshot(rules, np.frombuffer(record, STATE))
+            object.__setattr__(self, "__dict__", vars(round_result(game)))
+            object.__setattr__(self, "__class__", RoundResult)
+        return object.__getattribute__(self, name)
 
 
 class Game(OwnsArrays):
@@ -146,8 +144,8 @@ class Game(OwnsArrays):
             return None
         if outcome == single.REFUSED:
             raise refusal(self.view(self.turn), action)
-        result = object.__new__(RoundResult)
-        result.__dict__["_ended"] = self.rules, self._states.tobytes()
+        result = object.__new__(_UnreadResult)
+        object.__setattr__(result, "_ended", (self.rules, self._states.tobytes()))
         self._winner = _winner_in(self._states)
         if self._winner is None:
             _DEAL_ON.call(self._states, self._decks)

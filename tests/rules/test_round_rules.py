@@ -296,4 +296,8 @@ def test_a_rounds_result_is_the_same_whenever_and_however_it_is_first_read():
     assert late.play_points == expected["play_points"]
     for read in (copy.copy, copy.deepcopy, replace, lambda r: pickle.loads(pickle.dumps(r))):
         assert asdict(read(first_result()[1])) == expected
-    assert not hasattr(first_result()[1], "loser")
+    assert vars(first_result()[1]).keys() == expected.keys()
+    assert late == first_result()[1] == late
+    assert first_result()[1] == first_result()[1]
+    assert hash(first_result()[1]) == hash(late)
+    assert repr(first_result()[1]) == repr(late)
