@@ -7,7 +7,7 @@ import pytest
 
 from dominoes_agents import load
 from dominoes_env import Game, Rules
-from dominoes_env.view import same_choice
+from dominoes_env.view import real_choices
 
 
 def minimax(game, action, seat):
@@ -28,10 +28,7 @@ def test_its_values_are_those_of_minimax(changes):
         game = Game(rules, seed=seed)
         while game.winner is None and not game.round:
             view = game.view(game.turn)
-            if (
-                not view.boneyard_size
-                and len({same_choice(view, a) for a in view.legal_actions}) > 1
-            ):
+            if not view.boneyard_size and len(real_choices(view)) > 1:
                 expected = {a: minimax(game, a, view.seat) for a in view.legal_actions}
                 assert bot.values(view) == pytest.approx(expected)
                 assert bot.weigh(view).solved
