@@ -43,3 +43,26 @@ def test_a_round_too_long_to_solve_is_played_out_instead():
     found = load("search:50", game.rules).weigh(game.view(game.turn))
     assert not found.solved
     assert len(found.actions) > 1
+
+
+def test_of_equal_moves_it_takes_the_one_that_a_fallible_rival_makes_most_of():
+    rules = Rules(max_pip=4, hand_size=7, target_score=1)
+    bot, master, gained = load("search", rules), load("master", rules), 0
+
+    def won_against_master(game, action):
+        game, seat = game.copy(), game.turn
+        while not game.step(action):
+            action = (bot if game.turn == seat else master).act(game.view(game.turn))
+        return game.winner == seat
+
+    for seed in range(300):
+        game = Game(rules, seed=seed)
+        while game.winner is None and not game.round:
+            view = game.view(game.turn)
+            if not view.boneyard_size and len(real_choices(view)) > 1:
+                values, chosen = bot.values(view), bot.act(view)
+                first = max(values, key=values.get)
+                assert values[chosen] == values[first]
+                gained += won_against_master(game, chosen) - won_against_master(game, first)
+            game.step(master.act(view))
+    assert gained >= 5

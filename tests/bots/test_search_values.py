@@ -22,9 +22,9 @@ from tests.playing import choices, replayed
 RULES = Rules.preset("block-2p")
 
 
-def searched(view, key, budget):
+def searched(view, key, budget, bots=None):
     """The search's own record, which ends with the last deal that it kept."""
-    searches, styles = np.zeros(1, SEARCH), load("search", view.rules)._bots
+    searches, styles = np.zeros(1, SEARCH), bots or load("search", view.rules)._bots
     searches["surprise"], searches["steepness"] = 0.04, 2.0
     arguments = searches, np.zeros(55, CLUE), *styles.arguments()
     while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
@@ -94,3 +94,26 @@ def test_search_that_knows_its_rival_plays_it_out_by_that_policy():
         bot = SearchBot(RULES, budget=300, rival=load(name, RULES))
         values[name] = np.mean([max(bot.values(view).values()) for view in views])
     assert values["casual"] > values["learned"] + 0.01
+
+
+@pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
+def test_in_views_that_rollouts_often_meet_it_plays_as_the_judge_would():
+    rules, rng = Rules(hand_size=14), random.Random(0)
+    judge, quick = load("learned", rules), load("learned:1", rules)
+    bots = SearchBot(rules, rival=load("master", rules))._bots
+    differing = 0
+    for seed in range(10):
+        game = Game(rules, seed=seed)
+        for _ in range(6):
+            game.step(rng.choice(game.legal_actions()))
+        seat = game.turn
+        # Nothing is hidden and the rival is known, so a choice's rollouts all meet the same views.
+        table = searched(game.view(seat), 0, 3000, bots)["branch"]["table"]
+        first, *later = table["history"][6 : table["length"]].tolist()
+        game.step(first)
+        for action in later:
+            if game.turn == seat:
+                assert action == judge.act(game.view(seat))
+                differing += action != quick.act(game.view(seat))
+            game.step(action)
+    assert differing >= 3

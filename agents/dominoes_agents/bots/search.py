@@ -26,8 +26,18 @@ DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a rollout 
 MAX_BUDGET = 10**8
 _EXACT_STEPS = 40  # of exact search take about as long as one rollout
 _MOST_EXACT_STEPS = 2_000_000  # a fraction of a second
+_TIE_SHARE = 10  # a tenth of the budget decides between moves that exact search finds equal
 _SHARPNESS = 1.7
 _SURPRISE, _SURPRISE_IF_KNOWN = 0.04, 0.002
+_DUEL_TILES = 7
+
+
+def _surprise(rules: Rules) -> float:
+    """The more plays a deal must explain, the more readily each is put down to chance.
+
+    Otherwise hardly any deal would be kept in a game as large as `cuban`.
+    """
+    return _SURPRISE * max((rules.players - 1) * rules.hand_size / _DUEL_TILES, 1)
 
 
 def _sharpened(weights: Weights) -> Weights:
@@ -88,7 +98,8 @@ class SearchBot(Agent):
         quick = _sharpened(network.weights if first else nearest_checkpoint(rules, 1).weights)
         styles = NetworkBot("style", rules, quick, sample=True), ScriptedBot("master", rules)
         self._bots = PackedBots(
-            [network, NetworkBot("ours", rules, quick), *((rival, rival) if rival else styles)]
+            [network, NetworkBot("ours", rules, quick), *((rival, rival) if rival else styles)],
+            ASK_CHOICES,
         )
 
     def weigh(self, view: View) -> Weighing:
@@ -113,13 +124,22 @@ class SearchBot(Agent):
         return np.array([self.act(view) for view in Views.of(views)], np.int64)
 
     def choose(self, sights: Array, keys: Array) -> Array:
-        found = (self._weigh(sights[i : i + 1], key) for i, key in enumerate(keys.tolist()))
-        return np.array([each.actions[np.argmax(each.chances)] for each in found], np.int64)
+        found = [self._best(sights[i : i + 1], key) for i, key in enumerate(keys.tolist())]
+        return np.array(found, np.int64)
+
+    def _best(self, sights: Array, key: int) -> int:
+        """Of moves that are equal against perfect play, the one that does best in rollouts."""
+        found = self._weigh(sights, key)
+        best = np.equal(found.chances, max(found.chances))
+        if found.solved and best.sum() > 1:
+            played_out = self._search(sights, key, max(self.budget // _TIE_SHARE, 1))
+            best = np.where(best, played_out.chances, -np.inf)
+        return found.actions[np.argmax(best)]
 
     def _weigh(self, sights: Array, key: int) -> Weighing:
         nothing_hidden = self.rules.players == 2 and not sights["table"]["boneyard_size"][0]
         solved = self._solve(sights) if nothing_hidden and not self._knows_rivals else None
-        return solved or self._search(sights, key)
+        return solved or self._search(sights, key, self.budget)
 
     def _solve(self, sights: Array) -> Weighing | None:
         forks, steps = np.zeros(MAX_DEPTH, FORK), min(_EXACT_STEPS * self.budget, _MOST_EXACT_STEPS)
@@ -132,14 +152,14 @@ class SearchBot(Agent):
             actions[:plays].tolist(), chances[:plays].tolist(), exact, exact, holders * 1.0, True
         )
 
-    def _search(self, sights: Array, key: int) -> Weighing:
+    def _search(self, sights: Array, key: int, budget: int) -> Weighing:
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
-        searches["surprise"] = _SURPRISE_IF_KNOWN if self._knows_rivals else _SURPRISE
+        searches["surprise"] = _SURPRISE_IF_KNOWN if self._knows_rivals else _surprise(self.rules)
         searches["between_equals"], searches["steepness"] = self._between_equals, self._steepness
         bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()
-            outcome = search_one(sights, key, self.budget, searches, clues, *bots)
+            outcome = search_one(sights, key, budget, searches, clues, *bots)
         if outcome == NO_DEAL:
             raise InputError(f"No deal of the tiles leads to {View(self.rules, sights)}.")
         [found] = searches

@@ -16,6 +16,7 @@ from dominoes_agents.compiled.network.forward import best_of, is_second, score_p
 from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
 from dominoes_env.engine.bits import has, has_several, lowest, span, without, without_lowest
 from dominoes_env.engine.dtypes import (
+    Action,
     Array,
     Key,
     TileSet,
@@ -26,13 +27,13 @@ from dominoes_env.engine.play import play
 from dominoes_env.engine.plays import count_plays
 from dominoes_env.engine.state import MAX_SEATS, PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
-from dominoes_env.engine.table import choices, same_side, stuck_action
+from dominoes_env.engine.table import action_at, choices, same_side, stuck_action
 from dominoes_env.engine.tiles import MAX_TILES
 
 UNFINISHED, FINISHED, NO_DEAL = range(3)
 # The bots, in order: the network whose opinion is the starting point, the quick one that plays the
-# searcher's side in rollouts, and the rivals' two styles.
-JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE = range(4)
+# searcher's side in rollouts, the rivals' two styles, and a seat that waits for `_own_choice`.
+JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE, SEARCHER = range(5)
 
 _DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
 _PRIOR_DEALS = (40.0, 60.0)  # the first and the second network's opinion weighs as much as these
@@ -41,6 +42,9 @@ _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
 _MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
 _DRAWS_PER_CALL = 2000  # a few hundredths of a second, after which Python can hear Ctrl-C
+
+_REMEMBERED = 1 << 14  # views that the searcher comes to in rollouts
+_OFTEN = 3  # a view met this often is worth the judge's time
 
 PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
@@ -70,6 +74,9 @@ class Search(Protocol):
     belief: Belief
     state: State
     branch: State
+    views: Annotated[Array, "i8", _REMEMBERED]  # a table of their hashes
+    visits: Annotated[Array, "i4", _REMEMBERED]
+    answers: Annotated[Array, "i2", _REMEMBERED]
 
 
 SEARCH = dtype_of(Search)
@@ -120,6 +127,27 @@ def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
 
 
 @splice
+def _own_choice(search: Search, key: Key, bots: Bots) -> Action:
+    """The searcher's move in a rollout: the quick network's, or in a common view the judge's.
+
+    Its next few views come up again and again. Remembering their answers pays for the judge.
+    """
+    table = search.branch.table
+    view = hand = search.branch.hands[table.turn]
+    for turn in range(search.state.table.length, table.length):
+        view = derive(view, action_at(table, turn))
+    at = view & (_REMEMBERED - 1)
+    known = search.views[at] == view
+    visits = search.visits[at] + 1 if known else 1
+    action: Action = search.answers[at]
+    if visits == 1 or visits == _OFTEN:
+        action = bot_action(bots, OURS if visits == 1 else JUDGE, table, hand, key)
+    if known or search.visits[at] < _OFTEN:  # the judge's answers keep their places
+        search.views[at], search.visits[at], search.answers[at] = view, visits, action
+    return action
+
+
+@splice
 def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
     """Roll out each live choice on the present deal. Returns how many those are."""
     count, total, squares = 0, 0.0, 0.0
@@ -129,11 +157,18 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
             search.held[seat, lowest(hand)] += 1
             hand = without_lowest(hand)
         search.seating[seat] = OURS if search.between_equals else search.seating[seat]
+    if not search.between_equals:
+        search.seating[search.state.table.turn] = SEARCHER
     for i in range(search.plays):
         if has(search.alive, i):
             search.branch = search.state
-            play(search.branch, search.actions[i])
-            play_on(search.branch, search.seating, key, bots)
+            action = search.actions[i]
+            while True:
+                play(search.branch, action)
+                play_on(search.branch, search.seating, key, bots)
+                if search.branch.table.over:
+                    break
+                action = _own_choice(search, key, bots)
             result = match_chance(search.branch.table, search.state.table.turn, search.steepness)
             search.totals[i] += result
             search.squares[i] += result * result
