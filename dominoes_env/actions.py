@@ -1,12 +1,10 @@
 """Tiles and action ids, and the conversions between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.single import ACTIONS_AT_ONCE
 from dominoes_env.engine.tiles import (
     DOWN,
     DRAW,
@@ -25,13 +23,6 @@ Tile: TypeAlias = tuple[int, int]
 END_NAMES = ("left", "right", "up", "down")
 MAX_ACTIONS = FIRST_ARM_ACTION + 2 * MAX_TILES
 PLAYS = {play_id(i, end): (tile, end) for i, tile in enumerate(TILES) for end in range(DOWN + 1)}
-_TILES_BY_BYTE = [
-    [
-        tuple(tile for bit, tile in enumerate(TILES[at : at + 8]) if byte >> bit & 1)
-        for byte in range(256)
-    ]
-    for at in range(0, MAX_TILES, 8)
-]
 
 
 def as_tile(halves: Any) -> Tile:
@@ -55,20 +46,7 @@ def tile_index(tile: Tile) -> int:
 
 def tiles_in(members: int) -> tuple[Tile, ...]:
     """The tiles of one of the engine's bit sets, by index."""
-    tiles: tuple[Tile, ...] = ()
-    for in_byte in _TILES_BY_BYTE:
-        if not members:
-            break
-        tiles, members = tiles + in_byte[members & 0xFF], members >> 8
-    return tiles
-
-
-def listed_actions(lister: Callable[[Array, int], int], records: Array, skipped: int = 0) -> bytes:
-    """The legal actions, from `actions_in_state` or `actions_in_sight` of the engine."""
-    actions = lister(records, skipped).to_bytes(ACTIONS_AT_ONCE, "little").rstrip(b"\xff")
-    if len(actions) == ACTIONS_AT_ONCE:
-        actions += listed_actions(lister, records, skipped + ACTIONS_AT_ONCE)
-    return actions
+    return tuple(TILES[index] for index in range(members.bit_length()) if members >> index & 1)
 
 
 def as_action(action: Any, num_actions: int) -> int:

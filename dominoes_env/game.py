@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_env.actions import Tile, as_action, listed_actions, tiles_in
+from dominoes_env.actions import Tile, as_action, tiles_in
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
-from dominoes_env.engine import single
+from dominoes_env.engine import readout, single
 from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of, reader
 from dominoes_env.engine.kernel import Direct
-from dominoes_env.engine.state import NOBODY, SIGHT, STATE, RoundEnd
+from dominoes_env.engine.state import NOBODY, STATE, RoundEnd
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
 from dominoes_env.render.text import describe
@@ -24,7 +24,7 @@ _HANDS, _TURN, _ROUND, _SCORES, _WINNER = (
     for path in ("hands", "table.turn", "table.round", "table.scores", "table.winner")
 )
 _STEP, _DEAL_ON = Direct(single.step), Direct(single.deal_on)
-_ACTIONS, _LOOK = Direct(single.actions_in_state), Direct(single.take_sight)
+_ACTIONS, _LOOK = Direct(readout.actions_in_state), Direct(readout.record_of)
 _ENDING = reader(STATE, "table.blocked", "table.opener", "table.round_winner", "table.points")
 _RECKONING = reader(STATE, *(f"reckoning.{name}" for name in RoundEnd.__annotations__))
 
@@ -128,12 +128,11 @@ class Game(OwnsArrays):
 
     def legal_actions(self) -> list[int]:
         """The ids open to the seat on turn, ascending. Empty once the match is over."""
-        return [*listed_actions(_ACTIONS.call, self._states)]
+        return [*_ACTIONS.call(self._states)]
 
     def view(self, seat: int) -> View:
-        sights = np.frombuffer(bytearray(SIGHT.itemsize), SIGHT)  # `np.zeros` is slow at records
-        _LOOK.call(self._states, whole("seat", seat, 0, self.rules.players - 1), sights)
-        return View(self.rules, sights)
+        seat = whole("seat", seat, 0, self.rules.players - 1)
+        return View(self.rules, _LOOK.call(self._states, seat))
 
     def step(self, action: int) -> RoundResult | None:
         """Act for the seat on turn. At a round's end, return its result and deal the next."""

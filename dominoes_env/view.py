@@ -2,9 +2,8 @@
 
 import hashlib
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from itertools import accumulate
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,19 +11,18 @@ from numpy.typing import NDArray
 
 from dominoes_env.actions import (
     END_NAMES,
+    MAX_ACTIONS,
     PLAYS,
     Tile,
     action_name,
     decode_play,
-    listed_actions,
     tile_name,
-    tiles_in,
 )
-from dominoes_env.engine import single
+from dominoes_env.engine import readout, single
 from dominoes_env.engine.dtypes import Array, reader
 from dominoes_env.engine.kernel import Direct
-from dominoes_env.engine.state import NO_END, SIGHT
-from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, PASS, RIGHT, UP
+from dominoes_env.engine.state import MAX_SEATS, NO_END, SIGHT
+from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, PASS, RIGHT, TILES, UP
 from dominoes_env.errors import IllegalMove
 from dominoes_env.layout import Layout, observe
 from dominoes_env.rules import Rules, RulesSpec
@@ -34,29 +32,22 @@ if TYPE_CHECKING:
 
 Arms: TypeAlias = tuple[tuple[tuple[int, int], ...], tuple[tuple[int, int], ...]]
 
-_SEAT, _HAND, _TURN, _ENDS, _SIZES, _SCORES, _BONEYARD = (
+_SEAT, _TURN, _ENDS, _SIZES, _SCORES, _BONEYARD, _LENGTH = (
     reader(SIGHT, path)
     for path in (
         "seat",
-        "hand",
         "table.turn",
         "table.ends",
         "table.sizes",
         "table.scores",
         "table.boneyard_size",
+        "table.length",
     )
 )
-_ACTIONS = Direct(single.actions_in_sight)
-_HISTORY: Callable[[Array], tuple[Any, ...]] = reader(
-    SIGHT, "table.opener", "table.length", "table.history"
-)
-_ENDS_TURN = bytes(action != DRAW for action in range(256))
-
-
-@lru_cache(4096)
-def _seats(opener: int, players: int, ends_turn: bytes) -> bytes:
-    """The seat of each action, given which of them ended a turn."""
-    return bytes(turns % players for turns in accumulate(ends_turn, initial=opener))
+_ACTIONS: Direct[tuple[int, ...]] = Direct(readout.actions_in_record)
+_HAND: Direct[tuple[Tile, ...]] = Direct(readout.hand_in_record)
+_HISTORY: Direct[tuple[tuple[int, int], ...]] = Direct(readout.history_in_record)
+_MOVES = tuple((seat, action) for action in range(MAX_ACTIONS) for seat in range(MAX_SEATS))
 
 
 class View:
@@ -66,9 +57,14 @@ class View:
     absolute seat.
     """
 
-    def __init__(self, rules: Rules, sights: Array) -> None:
+    def __init__(self, rules: Rules, sights: Array | bytes) -> None:
+        """`sights` is the engine's record, in an array of one or as bytes."""
         self.rules = rules
-        self._sights = sights  # the engine's record, in an array of one
+        self._record = sights if type(sights) is bytes else bytes(sights)
+
+    @cached_property
+    def _sights(self) -> Array:
+        return np.frombuffer(bytearray(self._record), SIGHT)
 
     @property
     def _table(self) -> Any:
@@ -109,11 +105,11 @@ class View:
 
     @property
     def seat(self) -> int:
-        return _SEAT(self._sights)[0]
+        return _SEAT(self._record)[0]
 
     @property
     def turn(self) -> int:
-        return _TURN(self._sights)[0]
+        return _TURN(self._record)[0]
 
     @property
     def round(self) -> int:
@@ -133,12 +129,12 @@ class View:
     @property
     def hand(self) -> tuple[Tile, ...]:
         """The seat's tiles, by tile index."""
-        return tiles_in(*_HAND(self._sights))
+        return _HAND.call(self._record, TILES)
 
     @property
     def ends(self) -> tuple[int, ...] | None:
         """The numbers open left, right and, beside a spinner, up and down. None at first."""
-        left, right = _ENDS(self._sights)
+        left, right = _ENDS(self._record)
         if self.rules.spinner:
             up, down, _ = single.arms_and_count(self._sights)
             if up != NO_END:
@@ -153,42 +149,38 @@ class View:
     @property
     def play_points(self) -> tuple[int, ...]:
         """What each action of `history` scored as it was made."""
-        _, length, _ = _HISTORY(self._sights)
+        (length,) = _LENGTH(self._record)
         if self.rules.scoring != "fives":
-            return (0,) * length  # type: ignore[no-any-return]
+            return (0,) * length
         points = np.zeros(length, np.int64)
         single.write_play_points(self._sights, points)
         return tuple(points.tolist())
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
-        return _SIZES(self._sights)[: self.rules.players]
+        return _SIZES(self._record)[: self.rules.players]
 
     @property
     def boneyard_size(self) -> int:
-        return _BONEYARD(self._sights)[0]
+        return _BONEYARD(self._record)[0]
 
     @property
     def scores(self) -> tuple[int, ...]:
-        return _SCORES(self._sights)[: self.rules.players]
+        return _SCORES(self._record)[: self.rules.players]
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
         """Ascending ids; none unless the seat is on turn."""
-        return tuple(listed_actions(_ACTIONS.call, self._sights))
+        return _ACTIONS.call(self._record)
 
     @property
     def history(self) -> tuple[tuple[int, int], ...]:
         """This round's `(seat, action)` pairs."""
-        opener, length, actions = _HISTORY(self._sights)
-        actions = actions[:length]
-        seats = _seats(opener, self.rules.players, actions.translate(_ENDS_TURN))
-        return tuple(zip(seats, actions))  # noqa: B905  (that argument costs as much as the rest)
+        return _HISTORY.call(self._record, _MOVES)
 
     @property
     def _plays(self) -> list[tuple[Tile, int]]:
-        _, length, actions = _HISTORY(self._sights)
-        return [PLAYS[action] for action in actions[:length] if action > DRAW]
+        return [PLAYS[action] for _, action in self.history if action > DRAW]
 
     @property
     def line(self) -> tuple[tuple[int, int], ...]:
@@ -265,7 +257,7 @@ class View:
         return hash((self.hand, self.history, self.scores))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return View, (self.rules, self._sights)
+        return View, (self.rules, self._record)
 
     def __repr__(self) -> str:
         return (

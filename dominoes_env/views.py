@@ -6,7 +6,7 @@ from typing import overload
 
 import numpy as np
 
-from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of
+from dominoes_env.engine.dtypes import Array, OwnsArrays
 from dominoes_env.engine.many import PADDING, take_sights, write_history
 from dominoes_env.engine.state import SIGHT
 from dominoes_env.errors import InputError, brief
@@ -48,7 +48,7 @@ class Views(OwnsArrays, Sequence[View]):
     def __getitem__(self, index: "int | slice | Array") -> "View | Views":
         rows = range(len(self))
         if isinstance(index, int | np.integer):
-            return View(self.rules, copy_of(self._sights[rows[index] :][:1]))
+            return View(self.rules, self._sights[rows[index] :][:1])
         return Views(self.rules, np.ascontiguousarray(self._sights[index]).reshape(-1))
 
     @cached_property

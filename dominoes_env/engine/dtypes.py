@@ -22,6 +22,7 @@ Shape: TypeAlias = int  # the open ends in full; see shape.py
 Seat: TypeAlias = int
 Action: TypeAlias = int
 Key: TypeAlias = int  # of a stream of random numbers
+Reader: TypeAlias = Callable[[Array | bytes], tuple[int, ...]]
 
 
 def dtype_of(fields: type) -> np.dtype[np.void]:
@@ -36,10 +37,10 @@ def dtype_of(fields: type) -> np.dtype[np.void]:
     return np.dtype(layout, align=True)
 
 
-def reader(record: np.dtype[np.void], *paths: str) -> Callable[[Array], tuple[int, ...]]:
-    """A function that reads fields from an array of one record, ten times as fast as NumPy does.
+def reader(record: np.dtype[np.void], *paths: str) -> Reader:
+    """A function that reads fields from one record or its bytes, ten times as fast as NumPy does.
 
-    Paths are such as `table.turn`, in the record's order. An array of bytes comes as `bytes`.
+    Paths are such as `table.turn`, in the record's order.
     """
     layout, at = "=", 0
     for path in paths:
@@ -47,10 +48,10 @@ def reader(record: np.dtype[np.void], *paths: str) -> Callable[[Array], tuple[in
         offset = 0
         for name in path.split("."):
             field, offset = field[name], offset + field.fields[name][1]
-        code = {"i8": "q", "i1": "b", "u1": "s", "b1": "?"}[field.base.str[1:]]
+        code = {"i8": "q", "i1": "b", "b1": "?"}[field.base.str[1:]]
         layout += f"{offset - at}x{math.prod(field.shape)}{code}"
         at = offset + field.itemsize
-    return cast(Callable[[Array], tuple[int, ...]], struct.Struct(layout).unpack_from)
+    return cast(Reader, struct.Struct(layout).unpack_from)
 
 
 def repeat(record: Array, times: int) -> Array:

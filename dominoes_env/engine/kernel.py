@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -10,9 +10,11 @@ from numba.extending import register_jitable
 
 from dominoes_env.engine.cache import KernelCache
 from dominoes_env.engine.linking import HelperCompiler
+from dominoes_env.engine.objects import OBJECT
 from dominoes_env.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
@@ -62,18 +64,18 @@ def _compiled(function: F, options: dict[str, Any]) -> F:
     return cast(F, compiled)
 
 
-class Direct:
+class Direct(Generic[T]):
     """`call` is a kernel without Numba's look at the arguments' types, which triples a brief call.
 
-    So they must always be those of the first call.
+    So they must always be those of the first call. Bytes and tuples arrive as an `Object`.
     """
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Callable[..., T]) -> None:
         self._function = function
-        self.call: Callable[..., Any] = self._first_call
+        self.call: Callable[..., T] = self._first_call
 
-    def _first_call(self, *arguments: Any) -> Any:
-        self.call = _compiled_for(self._function, arguments).entry_point
+    def _first_call(self, *arguments: Any) -> T:
+        self.call = cast(Callable[..., T], _compiled_for(self._function, arguments).entry_point)
         return self.call(*arguments)
 
 
@@ -86,7 +88,9 @@ def address_of(function: Any, *examples: Any) -> int:
 def _compiled_for(function: Any, arguments: tuple[Any, ...]) -> Any:
     if function is _refuse:
         _refuse()
-    signature = tuple(map(numba.typeof, arguments))
+    signature = tuple(
+        OBJECT if type(each) in (bytes, tuple) else numba.typeof(each) for each in arguments
+    )
     function.compile(signature)
     return function.overloads[signature]
 

@@ -7,8 +7,7 @@ from dominoes_env.engine.intrinsics import natural, prefetch
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import look
-from dominoes_env.engine.table import action_at, is_legal, seat_after, unseen
-from dominoes_env.engine.tiles import DRAW
+from dominoes_env.engine.table import action_at, is_legal, next_to_act, seat_after, unseen
 
 ALL_LEGAL = -1
 PADDING = -1
@@ -71,8 +70,7 @@ def write_history(tables: Array, of_seats: bool, out: Array) -> None:
         for turn in range(table.length):
             action = action_at(table, turn)
             row[turn] = seat if of_seats else action
-            if of_seats and action != DRAW:
-                seat = seat_after(table, seat, 1)
+            seat = next_to_act(table, seat, action)
 
 
 @inline

@@ -1,11 +1,10 @@
 """One game, for Python: each call takes an array of one state and does a whole job."""
 
-from dominoes_env.engine.dtypes import Action, Array, Key, Number, Seat, TileSet
-from dominoes_env.engine.kernel import atomic_kernel, inline
-from dominoes_env.engine.play import look, new_match, next_round, play
-from dominoes_env.engine.plays import any_play, take_play
+from dominoes_env.engine.dtypes import Action, Array, Key, Number, Seat
+from dominoes_env.engine.kernel import atomic_kernel
+from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.shape import ARMS_OPEN, count_of, fives_points, number_at, shape_after
-from dominoes_env.engine.state import NO_END, Table
+from dominoes_env.engine.state import NO_END
 from dominoes_env.engine.table import (
     action_at,
     announce,
@@ -14,15 +13,12 @@ from dominoes_env.engine.table import (
     first_shape,
     is_blocked,
     is_legal,
-    playable,
     stuck_action,
 )
 from dominoes_env.engine.tiles import DOWN, DRAW, UP
 
 REFUSED = -1
 ROUND_OVER = -2
-ACTIONS_AT_ONCE = 7
-_PADDING, _NO_ACTIONS = 0xFF, (1 << 8 * ACTIONS_AT_ONCE) - 1
 
 
 @atomic_kernel
@@ -45,40 +41,6 @@ def step(states: Array, action: Action) -> int:
         return REFUSED
     play(state, action)
     return ROUND_OVER if table.over else table.turn
-
-
-@atomic_kernel
-def take_sight(states: Array, seat: Seat, sights: Array) -> None:
-    look(states[0], seat, sights[0])
-
-
-@inline
-def _list_actions(table: Table, hand: TileSet, skipped: int) -> int:
-    plays = playable(table, hand)
-    if not any_play(plays):
-        return _NO_ACTIONS ^ _PADDING ^ stuck_action(table)
-    packed, count = _NO_ACTIONS, 0
-    while any_play(plays) and count < skipped + ACTIONS_AT_ONCE:
-        action, plays = take_play(plays)
-        if count >= skipped:
-            packed ^= (_PADDING ^ action) << 8 * (count - skipped)
-        count += 1
-    return packed
-
-
-@atomic_kernel
-def actions_in_state(states: Array, skipped: int) -> int:
-    """The legal actions after the first `skipped`, as the bytes of an integer, padded with 255."""
-    table = states[0].table
-    return _NO_ACTIONS if table.over else _list_actions(table, states[0].hands[table.turn], skipped)
-
-
-@atomic_kernel
-def actions_in_sight(sights: Array, skipped: int) -> int:
-    """The same, or none if the seat is not on turn."""
-    sight = sights[0]
-    waiting = sight.table.over or sight.seat != sight.table.turn
-    return _NO_ACTIONS if waiting else _list_actions(sight.table, sight.hand, skipped)
 
 
 @atomic_kernel

@@ -54,6 +54,12 @@ def seat_after(table: Table, seat: Seat, steps: int) -> Seat:
 
 
 @inline
+def next_to_act(table: Table, seat: Seat, action: Action) -> Seat:
+    """A draw keeps the turn, and any other action ends it."""
+    return seat_after(table, seat, action != DRAW)
+
+
+@inline
 def side_of(table: Table, seat: Seat) -> int:
     return seat - table.sides if seat >= table.sides else seat
 
