@@ -325,7 +325,8 @@ def test_quick_ppo_gathers_what_the_stock_buffer_would_hold(monkeypatch):
         seen, masks = torch.as_tensor(model._last_obs), env.action_masks()
         values, log_chances, _ = policy.evaluate_actions(seen, torch.as_tensor(actions), masks)
         result = step(actions)
-        stock.add(seen, actions, result[1], starts[-1], values, log_chances, action_masks=masks)
+        noted = seen.numpy(), actions, result[1], starts[-1], values, log_chances
+        stock.add(*noted, action_masks=masks)
         starts.append(result[2])
         return result
 

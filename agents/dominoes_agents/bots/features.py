@@ -10,7 +10,7 @@ from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table, has_shape
 
-_USUAL_PLAYS = 6  # room for this many a turn is nearly always enough
+USUAL_PLAYS = 6  # room for this many a turn is nearly always enough
 
 
 class MoveFeatures(NamedTuple):
@@ -51,7 +51,7 @@ def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULE
 def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
     """A turn with one legal action gets just that, with features of zero."""
     tables, width = empty_table(rules).reshape(1), feature_count(rules)
-    for room in (_USUAL_PLAYS, MAX_PLAYS):
+    for room in (USUAL_PLAYS, MAX_PLAYS):
         actions = np.full((len(observations), MAX_PLAYS), -1, np.int16)
         features = np.empty((room * len(observations) + MAX_PLAYS, width), np.float32)
         rows = describe_observations(tables, observations, masks, actions, features)

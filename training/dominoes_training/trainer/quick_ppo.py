@@ -1,10 +1,10 @@
 """MaskablePPO with its own way to gather a rollout. The update is Stable-Baselines3's.
 
 The stock way goes over each environment's mask and info in Python, and stores observations, whose
-features the update would have to work out again.
+features the update would have to work out again. Here the compiled network makes the moves.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,34 +12,42 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.runners.drawing import Drawn, draw_moves
+from dominoes_env.engine.dtypes import Array
 from dominoes_training.trainer.policy import Choices, MoveScoringPolicy
+from dominoes_training.trainer.scorer import export_weights
 
 
 class _Gathered:
-    """What `MaskablePPO.train` needs of a rollout buffer. Tensors have a row for each turn."""
+    """What `MaskablePPO.train` needs of a rollout buffer. Arrays have a row for each turn."""
 
-    def __init__(self, steps: Sequence[Choices], columns: Sequence[torch.Tensor]) -> None:
-        self._choices = [torch.cat(parts) for parts in list(zip(*steps, strict=True))[2:]]
-        self._counts = torch.cat([step.turns.bincount() for step in steps])
-        self._firsts = self._counts.cumsum(0) - self._counts
-        self._columns = columns  # actions, values, log-probabilities, advantages and returns
-        self.values, self.returns = columns[1].numpy(force=True), columns[4].numpy(force=True)
+    def __init__(self, drawn: Drawn, values: Array, advantages: Array, device: Any) -> None:
+        self._drawn, self._advantages, self._device = drawn, advantages, device
+        self._firsts = drawn.counts.cumsum() - drawn.counts
+        self.values, self.returns = values, advantages + values
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
-        actions, features, means = self._choices
-        shuffled = torch.randperm(len(means)).to(means.device)
-        for chosen in torch.split(shuffled, batch_size):
-            counts = self._counts[chosen]
-            turns = torch.repeat_interleave(counts)
-            shifts = self._firsts[chosen] - (counts.cumsum(0) - counts)
-            rows = shifts[turns] + torch.arange(len(turns), device=turns.device)
-            picked = actions[rows], features.index_select(0, rows), means.index_select(0, chosen)
-            sample = Choices(len(chosen), turns, *picked), *(c[chosen] for c in self._columns), None
-            yield MaskableRolloutBufferSamples._make(sample)
+        drawn = self._drawn
+        columns = drawn.taken, self.values, drawn.log_chances, self._advantages, self.returns
+        for shuffled in torch.split(torch.randperm(len(self.values)), batch_size):
+            chosen = shuffled.numpy()
+            counts = drawn.counts[chosen]
+            turns = np.repeat(np.arange(len(chosen)), counts)
+            shifts = self._firsts[chosen] - (counts.cumsum() - counts)
+            rows = shifts[turns] + np.arange(len(turns))
+            actions, features = self._rows(rows, drawn.actions, drawn.features)
+            means, *rest = self._rows(chosen, drawn.means, *columns)
+            their_turns = torch.from_numpy(turns).to(self._device)
+            choices = Choices(len(chosen), their_turns, actions, features, means)
+            yield MaskableRolloutBufferSamples._make([choices, *rest, None])
+
+    def _rows(self, rows: Array, *arrays: Array) -> list[Any]:
+        return [torch.from_numpy(array.take(rows, axis=0)).to(self._device) for array in arrays]
 
 
 class QuickPPO(MaskablePPO):
-    """For a `MoveScoringPolicy` in a `DominoesVecEnv` whose episodes are never truncated."""
+    """For `MoveScoringPolicy` in a `DominoesVecEnv` that skips forced moves and never truncates."""
 
     policy: MoveScoringPolicy
 
@@ -52,24 +60,21 @@ class QuickPPO(MaskablePPO):
         n_rollout_steps: int,
         use_masking: bool = True,
     ) -> bool:
-        def choices_now() -> Choices:
-            observations = torch.as_tensor(self._last_obs, device=self.device)
-            return self.policy.describe(observations, env.action_masks())
-
-        steps, rows = [], []
-        for _ in range(n_rollout_steps):
-            steps.append(choices_now())
-            actions, values, log_chances = self.policy(steps[-1])
-            self._last_obs, rewards, dones, _ = env.step(actions.numpy(force=True))
-            paid = torch.as_tensor(np.array([rewards, ~dones], np.float32), device=self.device)
-            rows.append((actions, values[:, 0], log_chances, *paid))
-        actions, values, log_chances, rewards, going_on = map(torch.stack, zip(*rows, strict=True))
-        later_values = torch.cat([values[1:], self.policy.predict_values(choices_now()).T])
-        advantages = rewards + self.gamma * going_on * later_values - values
+        bot = NetworkBot("self", self.policy.rules, export_weights({"scorer": self.policy.scorer}))
+        first, *keys = torch.randint(2**62, (n_rollout_steps + 1,)).tolist()
+        steps = [draw_moves(bot, env.envs.views(), first)]
+        rewards, going_on = np.empty((2, n_rollout_steps, env.num_envs), np.float32)
+        for step, key in enumerate(keys):
+            self._last_obs, rewards[step], dones, _ = env.step(steps[-1].taken)
+            going_on[step] = ~dones
+            steps.append(draw_moves(bot, env.envs.views(), key))
+        means = torch.from_numpy(np.stack([each.means for each in steps])).to(self.device)
+        values = self.policy.critic(means)[..., 0].numpy(force=True)
+        advantages = rewards + self.gamma * going_on * values[1:] - values[:-1]
         for step in reversed(range(n_rollout_steps - 1)):
             advantages[step] += self.gamma * self.gae_lambda * going_on[step] * advantages[step + 1]
-        columns = actions, values, log_chances, advantages, advantages + values
-        self.rollout_buffer = _Gathered(steps, [column.flatten() for column in columns])  # type: ignore[assignment]
+        drawn = Drawn._make(map(np.concatenate, zip(*steps[:-1], strict=True)))
+        self.rollout_buffer = _Gathered(drawn, values[:-1].ravel(), advantages.ravel(), self.device)  # type: ignore[assignment]
         self.num_timesteps += n_rollout_steps * env.num_envs
         callback.on_rollout_end()
         return True
