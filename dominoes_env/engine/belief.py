@@ -16,6 +16,7 @@ from dominoes_env.engine.dtypes import (
     TileSet,
     dtype_of,
 )
+from dominoes_env.engine.intrinsics import copy_record
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.state import PerSeat, Sight, State, Table
 from dominoes_env.engine.streams import below, derive
@@ -86,7 +87,7 @@ def form_belief(sight: Sight, belief: Belief, clues: Array, trusted: int) -> Non
 
     Only the first `trusted` actions rule tiles out, which lets a caller find the one to blame.
     """
-    belief.table = sight.table
+    copy_record(belief.table, sight.table)
     table = belief.table
     clear(table, table.opener, table.best_opens)
     belief.clues = belief.tiles = 0
@@ -110,7 +111,8 @@ def form_belief(sight: Sight, belief: Belief, clues: Array, trusted: int) -> Non
             if seat != sight.seat:
                 clue = clues[belief.clues]
                 clue.action = as_choice(table, action)
-                clue.places, clue.table = belief.given[seat], table
+                clue.places = belief.given[seat]
+                copy_record(clue.table, table)
                 belief.clues += 1
                 belief.order[belief.tiles] = tile
                 belief.tiles += 1
@@ -151,7 +153,7 @@ def hand_from(deck: Array, places: Places, table: Table, seat: Seat) -> TileSet:
 @inline
 def imagine(sight: Sight, belief: Belief, state: State) -> None:
     """Make `state`, whose deck is drawn, the present position under that deal."""
-    state.table = sight.table
+    copy_record(state.table, sight.table)
     for seat in range(sight.table.players):
         state.hands[seat] = hand_from(state.deck, belief.given[seat], sight.table, seat)
     state.hands[sight.seat] = sight.hand

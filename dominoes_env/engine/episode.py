@@ -95,9 +95,10 @@ def _book_points(episode: Episode) -> None:
         episode.booked[side] = table.scores[side]
 
 
-@kernel
+@outline
 def close_round(episode: Episode, decks: Array) -> None:
     """Book the rewards of the round just over, and deal on if the episode continues."""
+    keep_out_of_line()
     table = episode.state.table
     episode.round_ended = True
     episode.done = table.winner != NOBODY or not episode.whole_match

@@ -82,6 +82,16 @@ def _prefetch(context: Any, rows: Any, index: Any) -> Any:
     return types.void(rows, types.int64), emit
 
 
+def _copy_record(context: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.raw_memmove(builder, *args, ir.IntType(64)(source.size), 1)
+
+    return types.void(source, source), emit
+
+
+copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
+"""`target = source` for two records of one kind, which Numba would copy byte by byte."""
+
 store_bits: Callable[[Array, int, int], None] = intrinsic(_store_bits)
 """`out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`."""
 

@@ -6,10 +6,9 @@ from typing import Any, Generic, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
 from dominoes_env.engine.cache import KernelCache
-from dominoes_env.engine.linking import HelperCompiler
+from dominoes_env.engine.linking import LeanCompiler, register_helper
 from dominoes_env.engine.objects import OBJECT
 from dominoes_env.errors import InputError
 
@@ -20,9 +19,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 def inline(function: F) -> F:
     """Let kernels call `function`, which is compiled into each of them."""
-    return cast(
-        F, register_jitable(forceinline=True, pipeline_class=HelperCompiler, **_OPTIONS)(function)
-    )
+    register_helper(function, forceinline=True)
+    return function
 
 
 def splice(function: F) -> F:
@@ -36,8 +34,8 @@ def splice(function: F) -> F:
 
 def outline(function: F) -> F:
     """Like `inline`, for code that is seldom run. It must call `keep_out_of_line`."""
-    options = _OPTIONS | {"forceinline": False, "pipeline_class": HelperCompiler}
-    return cast(F, register_jitable(**options)(function))
+    register_helper(function, forceinline=False)
+    return function
 
 
 def kernel(function: F) -> F:
@@ -58,7 +56,8 @@ def atomic_kernel(function: F) -> F:
 def _compiled(function: F, options: dict[str, Any]) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse)
-    compiled = numba.njit(forceinline=False, **options)(function)  # or its caller's is inherited
+    # Unless it is given, `forceinline` is inherited from a caller.
+    compiled = numba.njit(forceinline=False, pipeline_class=LeanCompiler, **options)(function)
     compiled._cache = KernelCache(function)
     function.is_kernel = True  # type: ignore[attr-defined]
     return cast(F, compiled)

@@ -2,7 +2,7 @@
 
 from dominoes_env.engine.bits import has, only, size, without
 from dominoes_env.engine.dtypes import Action, Array, Key, Seat
-from dominoes_env.engine.intrinsics import natural, rarely
+from dominoes_env.engine.intrinsics import copy_record, natural, rarely
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.scoring import end_round, score_play
 from dominoes_env.engine.state import (
@@ -101,4 +101,5 @@ def play(state: State, action: Action) -> None:
 
 @inline
 def look(state: State, seat: Seat, sight: Sight) -> None:
-    sight.seat, sight.hand, sight.table = seat, state.hands[seat], state.table
+    sight.seat, sight.hand = seat, state.hands[seat]
+    copy_record(sight.table, state.table)

@@ -20,6 +20,7 @@ from dominoes_agents.compiled.bots import (
 from dominoes_agents.compiled.network.forward import score_plays, softmax
 from dominoes_env.engine.bits import size
 from dominoes_env.engine.dtypes import Action, Array, Seat, TileSet, dtype_of
+from dominoes_env.engine.intrinsics import copy_record
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
 from dominoes_env.engine.plays import (
@@ -193,7 +194,8 @@ def _follow(nodes: Array, n: int, action: Action, cases: Array, child: Node, kin
     Returns whether the round goes on. If not, its points are credited to node `n`.
     """
     node = nodes[n]
-    child.parent, child.responder, child.state = n, node.responder, node.state
+    child.parent, child.responder = n, node.responder
+    copy_record(child.state, node.state)
     table, agent = child.state.table, 1 - node.responder
     child.state.hands[agent] = cases[child.start].hand & ~table.played[agent]
     while action != NO_ACTION:

@@ -20,6 +20,7 @@ from dominoes_env.engine.dtypes import (
     dtype_of,
 )
 from dominoes_env.engine.episode import Episode, begin, net_points, run
+from dominoes_env.engine.intrinsics import copy_record
 from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
@@ -123,7 +124,7 @@ def _try_choices(explorer: Explorer, bots: Bots, notes: Notes) -> None:
     taken = draw_index(scratch.scores[:], plays, key)
     for later in range(plays):
         i = (taken + 1 + later) % plays  # the one taken comes last
-        explorer.branch = state
+        copy_record(explorer.branch, state)
         play(explorer.branch, explorer.actions[i])
         notes[3][explorer.rows + i] = _play_out(explorer, bots, key)
     if is_second(network):  # its rollout has already gone just as far as the match would

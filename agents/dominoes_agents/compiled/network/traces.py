@@ -4,7 +4,7 @@ from typing import Annotated, Protocol
 
 from dominoes_env.engine.bits import has, only, only_if
 from dominoes_env.engine.dtypes import Action, Array
-from dominoes_env.engine.intrinsics import natural, rarely
+from dominoes_env.engine.intrinsics import copy_record, natural, rarely
 from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.shape import open_numbers
 from dominoes_env.engine.state import MAX_SEATS, NO_END, PerSeat, PerSeatAndNumber, Table
@@ -105,7 +105,7 @@ def _note_occasion(traces: Traces, action: Action) -> None:
 
 @inline
 def gather_traces(now: Table, traces: Traces) -> None:
-    traces.table = now
+    copy_record(traces.table, now)
     table = traces.table
     clear(table, now.opener, now.best_opens)
     traces.occasions = 0

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from dominoes_agents.compiled.chances import match_chance
 from dominoes_env.engine.dtypes import Action, Array, Seat, dtype_of
+from dominoes_env.engine.intrinsics import copy_record
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import play
 from dominoes_env.engine.plays import any_play, take_play
@@ -39,7 +40,8 @@ def _untried(fork: Fork) -> Action:
 
 @inline
 def _follow(fork: Fork, action: Action, child: Fork) -> None:
-    child.state, child.tried, child.least, child.most = fork.state, 0, fork.least, fork.most
+    copy_record(child.state, fork.state)
+    child.tried, child.least, child.most = 0, fork.least, fork.most
     table = child.state.table
     while action != NO_ACTION:
         play(child.state, action)
@@ -79,7 +81,8 @@ def solve(
     """Each choice, and its chance of the match. Returns how many, or 0 if `steps` are too few."""
     sight: Sight = sights[0]
     root, count = forks[0], 0
-    root.state.table, root.tried, root.least, root.most = sight.table, 0, 0.0, 1.0
+    copy_record(root.state.table, sight.table)
+    root.tried, root.least, root.most = 0, 0.0, 1.0
     root.state.hands[sight.seat] = sight.hand
     root.state.hands[1 - sight.seat] = unseen(sight.table, sight.hand)
     action = _untried(root) if _untried(root) != NO_ACTION else stuck_action(sight.table)

@@ -22,6 +22,7 @@ from dominoes_env.engine.dtypes import (
     TileSet,
     dtype_of,
 )
+from dominoes_env.engine.intrinsics import copy_record
 from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.play import play
 from dominoes_env.engine.plays import count_plays
@@ -161,7 +162,7 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
         search.seating[search.state.table.turn] = SEARCHER
     for i in range(search.plays):
         if has(search.alive, i):
-            search.branch = search.state
+            copy_record(search.branch, search.state)
             action = search.actions[i]
             while True:
                 play(search.branch, action)
