@@ -14,8 +14,9 @@ from dominoes_env.errors import (
     MalformedAction,
     RulesWarning,
 )
-from dominoes_env.game import Game, RoundResult
+from dominoes_env.game import Game
 from dominoes_env.layout import Layout
+from dominoes_env.results import RoundResult
 from dominoes_env.rules import PRESETS, Rules
 from dominoes_env.view import View
 from dominoes_env.views import Views

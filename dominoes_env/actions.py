@@ -1,6 +1,6 @@
 """Tiles and action ids, and the conversions between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from dominoes_env.engine.tiles import (
     LEFT,
     MAX_NUMBERS,
     MAX_TILES,
+    OUTRANKING,
     PASS,
     TILES,
     play_id,
@@ -47,6 +48,11 @@ def tile_index(tile: Tile) -> int:
 def tiles_in(members: int) -> tuple[Tile, ...]:
     """The tiles of one of the engine's bit sets, by index."""
     return tuple(TILES[index] for index in range(members.bit_length()) if members >> index & 1)
+
+
+def outranking(tiles: Iterable[Tile]) -> int:
+    """The engine's set of the tiles that would open a round before any of these."""
+    return int(np.bitwise_and.reduce(OUTRANKING[[tile_index(tile) for tile in tiles]]))
 
 
 def as_action(action: Any, num_actions: int) -> int:

@@ -1,7 +1,6 @@
 """One match, behind checks."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -15,9 +14,11 @@ from dominoes_env.engine.kernel import Direct
 from dominoes_env.engine.state import NOBODY, STATE, RoundEnd
 from dominoes_env.engine.streams import as_key, fresh_seed
 from dominoes_env.inputs import MAX_SEED, whole
+from dominoes_env.refusals import refusal
 from dominoes_env.render.text import describe
+from dominoes_env.results import Reckoning, RoundResult
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
-from dominoes_env.view import Arms, View, refusal
+from dominoes_env.view import View
 
 _HANDS, _TURN, _ROUND, _SCORES, _WINNER = (
     reader(STATE, path)
@@ -27,37 +28,6 @@ _STEP, _DEAL_ON = Direct(single.step), Direct(single.deal_on)
 _ACTIONS, _LOOK = Direct(readout.actions_in_state), Direct(readout.record_of)
 _ENDING = reader(STATE, "table.blocked", "table.opener", "table.round_winner", "table.points")
 _RECKONING = reader(STATE, *(f"reckoning.{name}" for name in RoundEnd.__annotations__))
-
-
-@dataclass(frozen=True)
-class Reckoning:
-    """How the engine arrived at a round's points, for whoever explains them."""
-
-    added: dict[int, int]  # the pips of each seat whose hand counts for the winner
-    taken_off: int | None  # the winning side's own pips, if they count against it
-    fewest: int | None  # the pips that decided a blocked round
-    level: bool  # whether rivals held that few too
-    subtotal: int  # what the pips come to, and at least 0
-    rounded: int  # the same, after the rounding of Fives
-    bonus: int  # for a capicua
-    in_play: bool  # a play's score won the match, so nothing was added up
-
-
-@dataclass(frozen=True)
-class RoundResult:
-    """How a round ended. `winner` is a seat, or None after a tie that scores nothing."""
-
-    winner: int | None
-    points: int
-    blocked: bool
-    opener: int
-    hands: tuple[tuple[Tile, ...], ...]
-    line: tuple[tuple[int, int], ...]
-    history: tuple[tuple[int, int], ...]
-    reckoning: Reckoning | None = field(default=None, compare=False, repr=False)
-    arms: Arms = field(default=((), ()), repr=False)
-    spinner: Tile | None = field(default=None, repr=False)
-    play_points: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
 
 class _UnreadResult(RoundResult):

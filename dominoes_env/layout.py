@@ -12,6 +12,15 @@ from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, has_shape
 RULES_ON_SPACE = "dominoes_rules"
 
 
+def _version(rules: Rules) -> int:
+    return observation.WITH_SHAPE if has_shape(rules) else observation.VERSION
+
+
+def layout_id(rules: Rules) -> str:
+    """Equal for rules whose observations mean the same."""
+    return f"v{_version(rules)}-{rules.players}p-double{rules.max_pip}{'-spinner' * rules.spinner}"
+
+
 class Layout:
     """The observation vector under some rules.
 
@@ -26,16 +35,13 @@ class Layout:
         widths = observation.sections(
             rules.players, rules.max_pip + 1, len(rules.tiles), has_shape(rules)
         )
-        if has_shape(rules):
-            self.version = observation.WITH_SHAPE
+        self.version = _version(rules)
         self.slices = {
             name: slice(stop - width, stop)
             for (name, width), stop in zip(widths.items(), accumulate(widths.values()), strict=True)
         }
         self.size = sum(widths.values())
-        self.id = (
-            f"v{self.version}-{rules.players}p-double{rules.max_pip}{'-spinner' * rules.spinner}"
-        )
+        self.id = layout_id(rules)
         self._rules = rules
 
     def space(self) -> spaces.Box:

@@ -16,8 +16,9 @@ from dominoes_env.engine.tiles import DRAW, TILES
 from dominoes_env.errors import InputError, require_extra
 from dominoes_env.game import Game
 from dominoes_env.layout import Layout
+from dominoes_env.refusals import refusal
 from dominoes_env.rules import DEFAULT_RULES, Rules
-from dominoes_env.view import View, refusal
+from dominoes_env.view import View
 
 require_extra("openspiel", "The OpenSpiel game", "pyspiel")
 import pyspiel  # noqa: E402

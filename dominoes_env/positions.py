@@ -10,7 +10,7 @@ from dominoes_env.actions import (
     END_NAMES,
     Tile,
     action_name,
-    decode_play,
+    outranking,
     play_action,
     tile_index,
     tile_name,
@@ -20,12 +20,13 @@ from dominoes_env.deals_that_fit import crowded_tiles
 from dominoes_env.engine import single
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.state import NOBODY, SIGHT
-from dominoes_env.engine.tiles import DRAW, LEFT, OUTRANKING, PASS
+from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.errors import InputError, brief, naming
 from dominoes_env.inputs import flag, whole
 from dominoes_env.notation import TypedMove, read_hand, read_moves
+from dominoes_env.refusals import why_no_draw
 from dominoes_env.rules import Rules, empty_table
-from dominoes_env.view import View, same_choice, sights_of, why_no_draw
+from dominoes_env.view import View, same_choice
 
 MAX_ROUND = 10**6
 MAX_SCORE = 10**6
@@ -81,26 +82,6 @@ def typed_view(
     if crowded_tiles(view, len(typed)):
         raise _contradiction(view, typed, open_numbers)
     return view
-
-
-def round_is_over(view: View) -> bool:
-    return bool(sights_of(view)["table"]["over"][0])
-
-
-def unseen_tiles(view: View) -> list[Tile]:
-    """Those in the other hands and the boneyard."""
-    played = (decode_play(action)[0] for _, action in view.history if action > DRAW)
-    seen = {*view.hand, *played}
-    return [tile for tile in view.rules.tiles if tile not in seen]
-
-
-def conceivable_actions(view: View) -> list[int]:
-    """For another seat on turn: each play of an unseen tile that fits, and the draw or pass."""
-    if view.ends is None:
-        return [play_action(tile, LEFT) for tile in unseen_tiles(view)]
-    ends = list(enumerate(view.ends))
-    plays = [play_action(tile, end) for tile in unseen_tiles(view) for end, n in ends if n in tile]
-    return [single.action_when_stuck(sights_of(view)), *plays]
 
 
 def _names(tiles: Sequence[Tile]) -> str:
@@ -213,9 +194,7 @@ def _require_hand_size(view: View) -> None:
 
 def _require_opener(view: View) -> None:
     """Before a required opening, the opener must be able to hold the best tile dealt."""
-    better = set(view.rules.tiles)
-    for tile in view.hand:
-        better &= set(tiles_in(int(OUTRANKING[tile_index(tile)])))
+    better = set(view.rules.tiles) & set(tiles_in(outranking(view.hand)))
     if view.seat != view.opener and not better:
         raise InputError(
             f"Seat {view.opener} cannot open: seat {view.seat} holds the best tile of the set."
@@ -233,8 +212,7 @@ def _contradiction(view: View, moves: list[TypedMove], open_numbers: list[Any]) 
     crowded = tiles_in(crowded_tiles(view, number))
     (seat, _), move = view.history[number - 1], moves[number - 1]
     if move.tile is not None:
-        outranking = tiles_in(int(OUTRANKING[tile_index(move.tile)]))
-        suspects = [tile for tile in crowded if tile in outranking]
+        suspects = [tile for tile in crowded if tile in tiles_in(outranking([move.tile]))]
         cause = "the best tile dealt must open, and it is outranked by {}, which was dealt"
     else:
         earlier = [each.tile for each in moves[:number]]

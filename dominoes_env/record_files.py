@@ -11,19 +11,14 @@ from typing import Any
 
 from dominoes_env.deal import Deal, as_decks
 from dominoes_env.errors import InputError, brief, naming
-from dominoes_env.inputs import count, pick_keys, require_version, user_path
+from dominoes_env.files import user_path
+from dominoes_env.inputs import count, pick_keys, require_version
 from dominoes_env.records import FORMAT, VERSION, MatchRecord, RoundRecord
 from dominoes_env.rules import Rules, stored_rules
 
 MAX_LINE_CHARACTERS = 1 << 22
 MAX_NAME_CHARACTERS = 4096
 _BINARY = re.compile("[\x00-\x08\ufffd]")
-
-
-def parse_records(data: bytes, source: str) -> Iterator[MatchRecord]:
-    """The matches in the contents of a record file. Errors call it `source`."""
-    for place, line in _data_lines(data, source):
-        yield _parse(line, place)
 
 
 def parse_record(data: bytes, source: str, number: int) -> MatchRecord:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from dominoes_env.deal import Deal
 from dominoes_env.errors import InputError
-from dominoes_env.game import Game, RoundResult
+from dominoes_env.game import Game
+from dominoes_env.results import RoundResult
 from dominoes_env.rules import Rules
 
 FORMAT = "dominoes-match"

@@ -20,18 +20,8 @@ from dominoes_env.engine.state import (
 )
 from dominoes_env.engine.tiles import FIRST_ARM_ACTION, MAX_NUMBERS, MAX_TILES, TILES
 from dominoes_env.errors import InputError, brief, naming
-from dominoes_env.inputs import (
-    count,
-    flag,
-    fold,
-    named_file,
-    pick,
-    pick_keys,
-    read_toml,
-    require_version,
-    shipped_files,
-    whole,
-)
+from dominoes_env.files import named_file, read_toml, shipped_files
+from dominoes_env.inputs import count, flag, fold, pick, pick_keys, require_version, whole
 
 DEFAULT_RULES = "classic-duel"
 
@@ -189,11 +179,6 @@ def stored_rules(entries: Any) -> Rules:
     if missing := [name for name in _FIRST_FIELDS if fold(name) not in map(fold, entries)]:
         raise InputError(f"its rules lack {', '.join(missing)}.")
     return rules
-
-
-def uses_later_rules(rules: Rules) -> bool:
-    """Whether any field beyond the first nine is set."""
-    return len(rules.to_dict()) > len(_FIRST_FIELDS)
 
 
 def has_shape(rules: Rules) -> bool:

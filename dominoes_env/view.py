@@ -10,20 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominoes_env.actions import (
-    END_NAMES,
     MAX_ACTIONS,
     PLAYS,
     Tile,
-    action_name,
     decode_play,
+    play_action,
     tile_name,
 )
 from dominoes_env.engine import readout, single
 from dominoes_env.engine.dtypes import Array, reader
 from dominoes_env.engine.kernel import Direct
 from dominoes_env.engine.state import MAX_SEATS, NO_END, SIGHT
-from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, PASS, RIGHT, TILES, UP
-from dominoes_env.errors import IllegalMove
+from dominoes_env.engine.tiles import DOWN, DRAW, LEFT, RIGHT, TILES, UP
 from dominoes_env.layout import Layout, observe
 from dominoes_env.rules import Rules, RulesSpec
 
@@ -281,42 +279,21 @@ def real_choices(view: View) -> list[int]:
     return list(dict.fromkeys(same_choice(view, action) for action in view.legal_actions))
 
 
-def why_no_draw(view: View) -> str:
-    rules = view.rules
-    if not rules.draw:
-        return "these rules have no drawing"
-    if not view.boneyard_size:
-        return "the boneyard is empty"
-    if view.boneyard_size <= rules.reserve:
-        return f"the boneyard is down to its reserve of {rules.reserve}"
-    return f"the draw_limit is {rules.draw_limit} in a turn"
+def round_is_over(view: View) -> bool:
+    return bool(sights_of(view)["table"]["over"][0])
 
 
-def refusal(view: View, action: int) -> IllegalMove:
-    """The error that says why the seat on turn cannot take `action`."""
-    legal = view.legal_actions
-    if not legal:
-        return IllegalMove("The match is over, so no action is legal.")
-    if action in (PASS, DRAW):
-        if legal[0] > DRAW:
-            reason = "a tile can be played, so one must be"
-        elif action == PASS:
-            reason = "it must draw while the boneyard has tiles"
-        else:
-            reason = why_no_draw(view)
-    else:
-        tile, end = decode_play(action)
-        if tile not in view.hand:
-            reason = f"{tile_name(tile)} is not in its hand"
-        elif end >= len(view.ends or (LEFT, RIGHT)):
-            reason = f"the {END_NAMES[end]} end opens only when both sides of a spinner are covered"
-        elif view.ends is not None:
-            reason = f"{tile_name(tile)} does not match the {END_NAMES[end]} end, {view.ends[end]}"
-        elif end == LEFT or action - 1 not in legal:
-            reason = f"the round must open with {tile_name(decode_play(legal[0])[0])}"
-        else:
-            reason = "a round's first tile is played on the left"
-    return IllegalMove(
-        f"Seat {view.seat} cannot take action {action} ({action_name(action)}): {reason}. "
-        f"Legal: {', '.join(f'{other} ({action_name(other)})' for other in legal)}."
-    )
+def unseen_tiles(view: View) -> list[Tile]:
+    """Those in the other hands and the boneyard."""
+    played = (decode_play(action)[0] for _, action in view.history if action > DRAW)
+    seen = {*view.hand, *played}
+    return [tile for tile in view.rules.tiles if tile not in seen]
+
+
+def conceivable_actions(view: View) -> list[int]:
+    """For another seat on turn: each play of an unseen tile that fits, and the draw or pass."""
+    if view.ends is None:
+        return [play_action(tile, LEFT) for tile in unseen_tiles(view)]
+    ends = list(enumerate(view.ends))
+    plays = [play_action(tile, end) for tile in unseen_tiles(view) for end, n in ends if n in tile]
+    return [single.action_when_stuck(sights_of(view)), *plays]

@@ -5,7 +5,7 @@ Up and down are empty until a spinner opens them.
 
 from typing import TypeAlias
 
-from dominoes_env.engine.bits import has, has_several, lowest, nth, only_if, only_lowest, size
+from dominoes_env.engine.bits import has, has_several, lowest, only_if, only_lowest, size
 from dominoes_env.engine.dtypes import Action, TileId, TileSet
 from dominoes_env.engine.intrinsics import rarely
 from dominoes_env.engine.kernel import inline
@@ -16,7 +16,6 @@ from dominoes_env.engine.tiles import (
     RIGHT,
     UP,
     end_of,
-    play_id,
     tile_of,
 )
 
@@ -84,13 +83,3 @@ def take_play(plays: Plays) -> tuple[Action, Plays]:
 @inline
 def first_play(plays: Plays) -> Action:
     return take_play(plays)[0]
-
-
-@inline
-def nth_play(plays: Plays, n: int) -> Action:
-    """Play number `n`, counting end by end."""
-    first, second, end = plays[LEFT], plays[RIGHT], LEFT
-    if rarely(n >= size(first) + size(second)):
-        first, second, end, n = plays[UP], plays[DOWN], UP, n - size(first) - size(second)
-    later = n >= size(first)
-    return play_id(nth(second if later else first, n - later * size(first)), end + later)

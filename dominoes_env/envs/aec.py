@@ -21,9 +21,10 @@ from dominoes_env.errors import IllegalMove, brief, unknown
 from dominoes_env.game import Game, snapshot
 from dominoes_env.inputs import MAX_SEED, whole
 from dominoes_env.layout import Layout
+from dominoes_env.refusals import refusal
 from dominoes_env.render.modes import RENDER_FPS, RENDER_MODES, as_render_mode, render
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
-from dominoes_env.view import View, refusal
+from dominoes_env.view import View
 
 _STEP, _OBSERVE = Direct(step_one), Direct(observe_one)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)

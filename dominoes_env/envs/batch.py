@@ -14,8 +14,8 @@ from dominoes_env.engine.streams import fresh_seed
 from dominoes_env.envs.episode_batch import NO_ACTIONS, EpisodeBatch
 from dominoes_env.envs.options import new_episodes
 from dominoes_env.envs.threads import share_out
+from dominoes_env.refusals import refusal
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
-from dominoes_env.view import refusal
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
-from dominoes_env.game import Game, RoundResult, round_result
-from dominoes_env.rules import uses_later_rules
+from dominoes_env.game import Game, round_result
+from dominoes_env.results import RoundResult
+from dominoes_env.rules import Rules
 
 
 def points(number: int) -> str:
     return f"{number} point{'' if number == 1 else 's'}"
 
 
+def needs_explaining(rules: Rules) -> bool:
+    """Whether a round's points may be more than a plain sum of the losers' pips."""
+    return bool(
+        rules.scoring == "fives" or rules.blocked_by == "hand" or rules.all_pips or rules.capicua
+    )
+
+
 def ending(game: Game) -> str | None:
-    """The sum of a round that lies finished on the table, under rules beyond the first nine."""
-    if not uses_later_rules(game.rules) or game.legal_actions():
+    """The sum of a round that lies finished on the table, if it `needs_explaining`."""
+    if not needs_explaining(game.rules) or game.legal_actions():
         return None
     result = round_result(game)
     if result.winner is None or result.reckoning is None or result.reckoning.in_play:

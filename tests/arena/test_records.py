@@ -6,7 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dominoes_env import InputError
-from dominoes_env.record_files import MAX_LINE_CHARACTERS, parse_records, read_record, read_records
+from dominoes_env.record_files import (
+    MAX_LINE_CHARACTERS,
+    count_records,
+    parse_record,
+    read_record,
+    read_records,
+)
 
 SAMPLE = Path(__file__).parents[1] / "data" / "match-v1.jsonl"
 LINES = SAMPLE.read_text().splitlines()
@@ -34,6 +40,10 @@ def test_records_read_as_people_save_them(tmp_path, monkeypatch, encoding, newli
     (tmp_path / "mes matchs é.jsonl").write_bytes(text.encode(encoding))
     monkeypatch.setenv("HOME", str(tmp_path))
     assert list(read_records("~/mes matchs é.jsonl")) == list(read_records(SAMPLE))
+
+
+def parse_records(data, source):
+    return [parse_record(data, source, n + 1) for n in range(count_records(data, source))]
 
 
 def edited(change):
@@ -70,7 +80,7 @@ def edited(change):
 def test_a_damaged_record_names_its_line_and_the_cause(line, cause):
     data = f"{LINES[1]}\n\n{line}\n".encode(errors="surrogateescape")
     with pytest.raises(InputError, match=f"^games: line 3: .*{cause}"):
-        list(parse_records(data, "games"))
+        parse_records(data, "games")
 
 
 def test_an_unfinished_match_is_a_record():
@@ -80,7 +90,7 @@ def test_an_unfinished_match_is_a_record():
 
 def test_missing_things_are_named(tmp_path):
     with pytest.raises(InputError, match="empty"):
-        list(parse_records(b"\n", "games"))
+        parse_records(b"\n", "games")
     with pytest.raises(InputError, match="cannot be read"):
         list(read_records(tmp_path))
     with pytest.raises(InputError, match="no match 3; the last is match 2"):
@@ -89,7 +99,7 @@ def test_missing_things_are_named(tmp_path):
 
 def reads_or_refuses(data):
     try:
-        records = list(parse_records(data, "games"))
+        records = parse_records(data, "games")
     except InputError as error:
         return str(error).startswith("games: ") and len(str(error)) < 500
     return all([*parse_records(each.to_line().encode(), "")] == [each] for each in records)

@@ -146,7 +146,7 @@ def test_rating_intervals_cover_95_percent(elos, sides, groups, most):
     rng, held = np.random.default_rng(3), []
     names = [str(number) for number in range(len(elos))]
     for _ in range(400):
-        for rating in fit_ratings(names, 0, sides, simulated_scores(rng, elos, sides, groups)):
+        for rating in fit_ratings(names, sides, simulated_scores(rng, elos, sides, groups)):
             if rating.agent != "0":
                 (low, high), truth = rating.ci95, elos[int(rating.agent)]
                 held.append((low is None or low <= truth) and (high is None or truth <= high))
@@ -154,14 +154,14 @@ def test_rating_intervals_cover_95_percent(elos, sides, groups, most):
 
 
 def test_three_wins_to_one_is_191_elo():
-    best, anchor = fit_ratings(["anchor", "best"], 0, 2, {(0, 1): [50_000, 50_000, 0]})
+    best, anchor = fit_ratings(["anchor", "best"], 2, {(0, 1): [50_000, 50_000, 0]})
     assert (anchor.elo, anchor.ci95) == (0, (0, 0))
     assert best.elo == pytest.approx(400 * math.log10(3), abs=0.01)
 
 
 def test_a_perfect_score_has_a_finite_rating_and_an_open_interval():
     scores = {(0, 1): [50, 0, 0], (0, 2): [0, 0, 50], (1, 2): [0, 0, 50]}
-    best, _, worst = fit_ratings(["anchor", "best", "worst", "absent"], 0, 2, scores)
+    best, _, worst = fit_ratings(["anchor", "best", "worst", "absent"], 2, scores)
     assert 0 < best.ci95[0] < best.elo < 2000
     assert best.ci95[1] is None
     assert worst.ci95 == (None, pytest.approx(-best.ci95[0]))

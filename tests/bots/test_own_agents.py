@@ -148,3 +148,22 @@ def test_a_live_model_plays_through_its_vecnormalize():
 def test_a_model_without_masks_keeps_to_legal_moves(algorithm):
     report = json.loads(arena.evaluate(algorithm("MlpPolicy", make_vec_env()), matches=4).to_json())
     assert (report["results"][0]["matches"], report["caution"]) == (4, None)
+
+
+class Nosy:
+    """Notes the rules and the longest history that it is shown."""
+
+    seen = None
+
+    def act_batch(self, views):
+        Nosy.seen = views.rules, views[0].rules, views.history.shape[1]
+        return views.masks.argmax(1)
+
+
+@pytest.mark.parametrize("spec", [Nosy, f"{__name__}:Nosy"])
+def test_views_keep_their_own_rules_when_the_agent_was_loaded_for_others(spec):
+    agent, views, duel = load(spec, "block-2p"), choices("classic-duel", 0), PRESETS["classic-duel"]
+    for ask in (lambda: agent.act_batch(views), lambda: agent.act(views[-1])):
+        Nosy.seen = None
+        ask()
+        assert Nosy.seen == (duel, duel, duel.longest_round)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from dominoes_env import InputError, Rules
-from dominoes_env.inputs import shipped_files
+from dominoes_env.files import shipped_files
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import (
     override,

@@ -110,3 +110,24 @@ def test_evaluate_takes_as_many_checkpoints_as_a_run_may_have(tmp_path):
     against = ["casual", "smart", "master", "learned", "search"]
     with pytest.raises(arena.Interrupted):
         arena.evaluate(tmp_path, against, matches=2, checkpoints=True, progress=enough)
+
+
+def test_an_error_in_the_callback_is_not_blamed_on_the_folder(tmp_path):
+    def offline(saved):
+        raise ConnectionError("the tracker is down")
+
+    with pytest.raises(ConnectionError, match="tracker"):
+        train(out=tmp_path, overrides=QUICK, callback=offline)
+    assert train(out=tmp_path, resume=True).history[-1].steps >= QUICK["steps"]
+
+
+def test_the_checkpoint_of_a_search_lies_beside_the_config_and_may_not_change(tmp_path):
+    bot, config = tmp_path / "bot.safetensors", tmp_path / "config.toml"
+    shutil.copy(WEIGHTS / "classic-duel.safetensors", bot)
+    config.write_text('[selection]\nagainst = "search:1@bot.safetensors"')
+    quick = QUICK | {"selection.matches": 2}
+    run = train(config, out=tmp_path / "run", overrides=quick, callback=lambda saved: False)
+    assert f"search:1@{bot}" in (run.path / "config.toml").read_text()
+    shutil.copy(run.checkpoint, bot)
+    with pytest.raises(InputError, match="has changed since"):
+        train(out=run.path, resume=True)

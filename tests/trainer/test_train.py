@@ -353,3 +353,8 @@ def test_a_run_may_start_from_a_checkpoint_of_another_set_but_not_of_other_seats
     assert checksum(ours.tensors()) == checksum(theirs.tensors())
     with pytest.raises(InputError, match="trained on partners rules"):
         train("strong", out=tmp_path / "b", overrides=still | {"rules": "draw-3p"})
+
+
+def test_exploit_takes_the_rules_that_an_agent_was_loaded_for():
+    found = exploit(load("smart", "block-2p"), matches=2, attacks="search")
+    assert found.rules.name == "block-2p"

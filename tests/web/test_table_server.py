@@ -12,7 +12,7 @@ from dominoes_agents.bots.checkpoint import BEST, Checkpoint
 from dominoes_agents.bots.features import feature_count
 from dominoes_agents.bots.weights import Weights
 from dominoes_env import DRAW, PASS, PRESETS, Game, InputError, Rules, play_action
-from dominoes_env.record_files import parse_records
+from dominoes_env.record_files import count_records, parse_record
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training.web.frames import frame as draw_frame
 from dominoes_training.web.guard import MAX_BODY_BYTES, MAX_RECORD_BYTES
@@ -234,7 +234,9 @@ def test_a_record_opens_at_any_of_its_matches_and_comes_back_unchanged(client):
     data = "\r\n".join(record.to_line() for record in records).encode("utf-16")
     opened = client.post("/api/records?number=2", content=data).json()
     path = f"/api/matches/{opened['id']}"
-    assert list(parse_records(client.get(f"{path}/record").content, "reply")) == records[1:]
+    reply = client.get(f"{path}/record").content
+    assert count_records(reply, "reply") == 1
+    assert [parse_record(reply, "reply", 1)] == records[1:]
     refused(client.post("/api/records?number=3", content=data), 400, "holds 2")
     refused(client.post("/api/records", content=b"\n{"), 400, "line 2")
     refused(client.get(f"{path}/positions/9999"), 400, "has positions 0 to")

@@ -8,17 +8,22 @@ import numpy as np
 
 from dominoes_agents.bots.weights import Weights
 from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
-from dominoes_env import InputError, Layout, Rules, View, Views
+from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.engine.streams import Stream, derive_key, derive_keys
 from dominoes_env.errors import brief
-from dominoes_env.rules import has_shape
+from dominoes_env.layout import layout_id
 from dominoes_env.view import sights_of
 from dominoes_env.views import all_sights, on_turn
 
 
 class AgentError(InputError):
     """An outside agent raised, or chose a move that is not legal."""
+
+
+def certain(view: View, action: int) -> dict[int, float]:
+    """All weight on one of the legal actions."""
+    return {legal: float(legal == action) for legal in view.legal_actions}
 
 
 class Agent(ABC):
@@ -64,12 +69,15 @@ class Agent(ABC):
             self._checked(views[index])
         turns = self._turns + 1 + np.arange(len(sights))
         self._turns += len(sights)
-        return self.choose(sights, derive_keys(self._key, turns)) if len(sights) else turns
+        return self._choose_in(views, derive_keys(self._key, turns)) if len(sights) else turns
+
+    def _choose_in(self, views: Views, keys: Array) -> Array:
+        """`choose`, for views whose rules may differ from those that it was loaded for."""
+        return self.choose(all_sights(views), keys)
 
     def probabilities(self, view: View) -> dict[int, float]:
         """The policy over the legal actions. Without one, all weight is on the action taken."""
-        chosen = self.act(view)
-        return {action: float(action == chosen) for action in view.legal_actions}
+        return certain(view, self.act(view))
 
     def chances(self, views: Views) -> Array:
         """(views, actions): the chance that it takes each action, if it is not compiled."""
@@ -85,10 +93,10 @@ class Agent(ABC):
                 f"Agent {self.name!r} was loaded for {ours.players} players and max_pip "
                 f"{ours.max_pip}, not {rules.players} and {rules.max_pip}. Pass rules= to load()."
             )
-        if (has_shape(rules), rules.spinner) != (has_shape(ours), ours.spinner):
+        if layout_id(rules) != layout_id(ours):
             raise InputError(
-                f"Agent {self.name!r} was loaded for the observation layout {Layout(ours).id}, "
-                f"not {Layout(rules).id}. Pass rules= to load()."
+                f"Agent {self.name!r} was loaded for the observation layout {layout_id(ours)}, "
+                f"not {layout_id(rules)}. Pass rules= to load()."
             )
 
     def _checked(self, view: View) -> Array:

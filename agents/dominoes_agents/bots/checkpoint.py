@@ -18,7 +18,8 @@ from dominoes_agents.compiled.network import inputs
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief, naming
-from dominoes_env.inputs import read_bytes, require_version, whole
+from dominoes_env.files import read_bytes
+from dominoes_env.inputs import require_version, whole
 from dominoes_env.rules import has_shape, stored_rules
 
 FORMAT = "dominoes-checkpoint"

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.compiled.network.features import MAX_PLAYS, describe_observations
+from dominoes_agents.compiled.network.features import MAX_PLAYS, NO_ROOM, describe_observations
 from dominoes_agents.compiled.network.inputs import input_names
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table, has_shape
 
-USUAL_PLAYS = 6  # room for this many a turn is nearly always enough
+_USUAL_PLAYS = 6
 
 
 class MoveFeatures(NamedTuple):
@@ -29,6 +29,11 @@ def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
 
 def feature_count(rules: Rules) -> int:
     return len(feature_names(rules))
+
+
+def room_for(turns: int) -> tuple[int, int]:
+    """Rows for these turns' choices: enough nearly always and, after `NO_ROOM`, enough always."""
+    return _USUAL_PLAYS * turns + MAX_PLAYS, MAX_PLAYS * (turns + 1)
 
 
 def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
@@ -51,11 +56,11 @@ def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULE
 def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
     """A turn with one legal action gets just that, with features of zero."""
     tables, width = empty_table(rules).reshape(1), feature_count(rules)
-    for room in (USUAL_PLAYS, MAX_PLAYS):
+    for room in room_for(len(observations)):
         actions = np.full((len(observations), MAX_PLAYS), -1, np.int16)
-        features = np.empty((room * len(observations) + MAX_PLAYS, width), np.float32)
+        features = np.empty((room, width), np.float32)
         rows = describe_observations(tables, observations, masks, actions, features)
-        if rows >= 0:
+        if rows != NO_ROOM:
             break
     where = np.flatnonzero(actions >= 0)
     return MoveFeatures(

@@ -20,7 +20,8 @@ from dominoes_env.actions import as_action
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief
 from dominoes_env.layout import legal_masks
-from dominoes_env.view import refusal
+from dominoes_env.refusals import refusal
+from dominoes_env.views import all_sights
 
 
 def _accepted(name: str, view: View, action: Any) -> int:
@@ -67,20 +68,23 @@ class ObjectAgent(Agent):
 
     in_python = True
 
-    def __init__(self, player: Any, rules: Rules, *, name: str | None = None) -> None:
-        super().__init__(name or name_of(player), rules)
+    def __init__(self, player: Any, rules: Rules, *, name: str) -> None:
+        super().__init__(name, rules)
         self._player = player
         self._has_act = _method(player, "act") is not None
         self.batched = _method(player, "act_batch") is not None or not self._has_act
 
     def act(self, view: View) -> int:
-        sights = self._checked(view)
-        return self._ask(view) if self._has_act else int(self._ask_all(sights)[0])
+        self._checked(view)
+        return self._ask(view) if self._has_act else int(self._ask_all(Views.of([view]))[0])
 
     def choose(self, sights: Array, keys: Array) -> Array:
+        return self._choose_in(Views(self.rules, sights), keys)
+
+    def _choose_in(self, views: Views, keys: Array) -> Array:
         if self.batched:
-            return self._ask_all(sights)
-        return np.array([self._ask(view) for view in Views(self.rules, sights)], np.int64)
+            return self._ask_all(views)
+        return np.array([self._ask(view) for view in views], np.int64)
 
     def probabilities(self, view: View) -> dict[int, float]:
         if (own := _method(self._player, "probabilities")) is None:
@@ -117,8 +121,8 @@ class ObjectAgent(Agent):
             raise _failure(self.name, repr(view), error) from error
         return _accepted(self.name, view, action)
 
-    def _ask_all(self, sights: Array) -> Array:
-        views, act_batch = Views(self.rules, sights), _method(self._player, "act_batch")
+    def _ask_all(self, views: Views) -> Array:
+        act_batch = _method(self._player, "act_batch")
         try:
             given = act_batch(views) if act_batch else self._player(views.observations, views.masks)
             actions = np.asarray(given)
@@ -130,7 +134,7 @@ class ObjectAgent(Agent):
                 f"Agent {self.name!r} must return one action for each of {len(views)} "
                 f"positions, not an array of shape {actions.shape}."
             )
-        suspects, masks = np.arange(len(views)), legal_masks(sights, self.rules)
+        suspects, masks = np.arange(len(views)), legal_masks(all_sights(views), views.rules)
         if actions.dtype.kind in "iu" and 0 <= actions.min() <= actions.max() < masks.shape[1]:
             suspects = suspects[masks[suspects, actions] == 0]
         for i in suspects.tolist():
@@ -187,6 +191,9 @@ class ImportedAgent(Agent):
 
     def choose(self, sights: Array, keys: Array) -> Array:
         return self._agent.choose(sights, keys)
+
+    def _choose_in(self, views: Views, keys: Array) -> Array:
+        return self._agent._choose_in(views, keys)
 
     def probabilities(self, view: View) -> dict[int, float]:
         return self._agent.probabilities(view)

@@ -24,7 +24,7 @@ from dominoes_agents.bots.logits import MlpAgent
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import brief, naming, require_extra
-from dominoes_env.inputs import read_bytes
+from dominoes_env.files import read_bytes
 from dominoes_env.layout import RULES_ON_SPACE
 from dominoes_env.rules import stored_rules
 

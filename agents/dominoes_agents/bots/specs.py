@@ -16,7 +16,8 @@ from dominoes_agents.bots.sb3_zip import is_zip, load_zip, zip_rules
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.errors import unknown
-from dominoes_env.inputs import MAX_SEED, flag, fold, named_file, user_path, whole
+from dominoes_env.files import named_file, user_path
+from dominoes_env.inputs import MAX_SEED, flag, fold, whole
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
 
@@ -90,6 +91,25 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
     if not _IMPORT.fullmatch(str(spec)) or fold(str(spec)).partition(":")[0] in NAMES:
         return None
     return None if isinstance(player := imported(str(spec)), Agent) else declared_rules(player)
+
+
+def own_rules(spec: AgentSpec) -> Rules | None:
+    """The rules to play by when none are given: also those that an agent was loaded for."""
+    return spec.rules if isinstance(spec, Agent) else trained_rules(spec)
+
+
+def absolute_spec(spec: str, base: Path) -> str:
+    """`spec` with any path in it taken from `base`, so that it means the same anywhere."""
+    if own := _SEARCH_WITH.fullmatch(spec):
+        return spec[: own.start(2)] + absolute_spec(own[2].strip(), base)
+    path = spec_path(spec, base)
+    return spec if path is None else str(path.resolve())
+
+
+def holds_path(spec: str) -> bool:
+    """Whether an `absolute_spec` names a file or folder."""
+    own = _SEARCH_WITH.fullmatch(spec)
+    return Path(own[2] if own else spec).is_absolute()
 
 
 def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | None:

@@ -19,8 +19,8 @@ from dominoes_env.envs.episode_batch import NO_ACTIONS, EpisodeBatch
 from dominoes_env.envs.options import given_decks, new_episodes
 from dominoes_env.envs.threads import share_out
 from dominoes_env.inputs import pick, whole
+from dominoes_env.refusals import refusal
 from dominoes_env.rules import RulesSpec
-from dominoes_env.view import refusal
 
 _NO_LIMIT = 2**62
 

@@ -12,11 +12,10 @@ from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.packed import PackedBots
 from dominoes_agents.compiled.loops import best_response as tree
 from dominoes_env import Views
-from dominoes_env.actions import tile_index, tiles_in
+from dominoes_env.actions import outranking, tiles_in
 from dominoes_env.engine.dtypes import Array, Seat, TileSet
 from dominoes_env.engine.single import begin_state
 from dominoes_env.engine.table import NO_ACTION
-from dominoes_env.engine.tiles import OUTRANKING
 from dominoes_env.rules import empty_table
 from dominoes_env.views import sights_in
 
@@ -36,8 +35,7 @@ def best_response_points(agent: Agent, hands: Sequence[tuple[Seat, TileSet]]) ->
     for row, (seat, hand) in zip(points, hands, strict=True):
         others = np.array([1 << i for i in range(len(rules.tiles)) if not hand >> i & 1])
         rivals = others[subsets(len(others), rules.hand_size)].sum(1)
-        outranking = np.bitwise_and.reduce([OUTRANKING[tile_index(t)] for t in tiles_in(hand)])
-        rival_opens = rivals & outranking != 0
+        rival_opens = rivals & outranking(tiles_in(hand)) != 0
         for opener, dealt in [(seat, rivals[~rival_opens]), (1 - seat, rivals[rival_opens])]:
             if len(dealt):
                 root, cases = np.zeros(1, tree.NODE), np.empty(len(dealt), tree.CASE)

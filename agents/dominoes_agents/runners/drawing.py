@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.features import USUAL_PLAYS, feature_count
-from dominoes_agents.compiled.loops.drawing import NO_ROOM, draw_each
-from dominoes_agents.compiled.network.features import MAX_PLAYS
+from dominoes_agents.bots.features import feature_count, room_for
+from dominoes_agents.compiled.loops.drawing import draw_each
+from dominoes_agents.compiled.network.features import NO_ROOM
 from dominoes_env import Views
 from dominoes_env.engine.dtypes import Array
 from dominoes_env.views import all_sights
@@ -25,10 +25,10 @@ class Drawn(NamedTuple):
 def draw_moves(bot: NetworkBot, views: Views, key: int) -> Drawn:
     """`views` are those of an environment that skips forced moves."""
     turns, width = len(views), feature_count(bot.rules)
-    for room in (USUAL_PLAYS, MAX_PLAYS):
+    for room in room_for(turns):
         notes = (
-            np.empty(room * turns + MAX_PLAYS, np.int64),
-            np.empty((room * turns + MAX_PLAYS, width), np.float32),
+            np.empty(room, np.int64),
+            np.empty((room, width), np.float32),
             np.empty(turns, np.int64),
             np.zeros((turns, width), np.float32),
             np.empty(turns, np.int64),

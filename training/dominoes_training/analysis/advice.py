@@ -11,9 +11,9 @@ from dominoes_env import InputError, Rules, View, action_name
 from dominoes_env.actions import Tile, tile_index, tile_name
 from dominoes_env.errors import brief
 from dominoes_env.inputs import MAX_SEED, count
-from dominoes_env.positions import MAX_ROUND, MAX_SCORE, round_is_over, unseen_tiles
+from dominoes_env.positions import MAX_ROUND, MAX_SCORE
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
-from dominoes_env.view import same_choice
+from dominoes_env.view import round_is_over, same_choice, unseen_tiles
 
 ADVICE_BUDGET = 30_000
 MIN_BUDGET, MAX_BUDGET = 100, 10_000_000

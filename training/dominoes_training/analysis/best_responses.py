@@ -4,14 +4,14 @@ import json
 import math
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import asdict, dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 
 import numpy as np
 
-from dominoes_agents import Agent, load, trained_rules
-from dominoes_agents.bots.specs import AgentSpec
+from dominoes_agents import Agent, load
+from dominoes_agents.bots.specs import AgentSpec, own_rules
 from dominoes_agents.runners.best_response import best_response_points, subsets
 from dominoes_env import InputError, Rules
 from dominoes_env.engine.dtypes import Array
@@ -19,9 +19,9 @@ from dominoes_env.engine.streams import Stream, derive_key, derive_keys
 from dominoes_env.inputs import MAX_SEED, count
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import printable
-from dominoes_training.arena.running.dispatch import one_at_a_time, pack, unpack
+from dominoes_training.arena.running.dispatch import pack, received
 from dominoes_training.arena.running.executors import open_workers, worker_count
-from dominoes_training.arena.statistics.across_runs import critical_t
+from dominoes_training.arena.statistics.across_runs import half_width
 
 DEFAULT_HANDS = 20
 MAX_HANDS = 10**6
@@ -67,8 +67,7 @@ def exploitability(
     It is exact for each of `hands` hands of the responder, against all that the agent may hold.
     By default those are all hands on a small set, and 20 drawn by `seed` on a large one.
     """
-    own = agent.rules if isinstance(agent, Agent) else trained_rules(agent)
-    rules = Rules.resolve(rules or own or "block-2p")
+    rules = Rules.resolve(rules or own_rules(agent) or "block-2p")
     rivals, total = _require_solvable(rules), math.comb(len(rules.tiles), rules.hand_size)
     seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
     if hands is None:
@@ -88,7 +87,7 @@ def exploitability(
     # An agent wins nothing from itself on average, and taking that off removes most of the luck.
     gains = (best - itself).tolist()
     mean = fmean(gains)
-    reach = 0.0 if exact else critical_t(hands - 1) * stdev(gains) / math.sqrt(hands)
+    reach = 0.0 if exact else half_width(gains)
     ci95 = (mean if exact else max(mean - reach, 0.0)), mean + reach
     name = printable(frozen.name)
     return Exploitability(
@@ -146,6 +145,5 @@ def _solve(
 
 
 def _solve_job(sent: Agent | bytes, hands: Array) -> Array:
-    agent = unpack(sent) if isinstance(sent, bytes) else sent
-    with nullcontext() if agent.thread_safe else one_at_a_time:
+    with received(sent) as [agent]:
         return best_response_points(agent, hands.tolist())

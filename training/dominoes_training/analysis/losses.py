@@ -1,12 +1,11 @@
 """Judged moves, summed up by seat, by agent and by kind of position."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 
 from dominoes_training.analysis.judging import JudgedMove
-from dominoes_training.arena.statistics.across_runs import critical_t
+from dominoes_training.arena.statistics.across_runs import half_width
 
 WORST = 5
 
@@ -76,6 +75,5 @@ def _interval(moves: Sequence[JudgedMove]) -> tuple[float, float] | None:
         excess[move.match] += move.loss - mean
     if len(excess) < 2:
         return None
-    error = stdev(excess.values()) * math.sqrt(len(excess)) / len(moves)
-    reach = critical_t(len(excess) - 1) * error
+    reach = half_width(list(excess.values())) * len(excess) / len(moves)
     return max(mean - reach, 0.0), min(mean + reach, 1.0)

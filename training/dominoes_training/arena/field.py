@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, cast
 
-from dominoes_agents import Agent, load, trained_rules
-from dominoes_agents.bots.specs import AgentSpec
+from dominoes_agents import Agent, load
+from dominoes_agents.bots.specs import AgentSpec, own_rules
 from dominoes_env import InputError, Rules
 from dominoes_env.inputs import flag
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+from dominoes_training.names import numbered
 
 MAX_AGENTS = 50_000  # a run may have 10,000 checkpoints
 MAX_NAME = 200
@@ -36,11 +37,7 @@ class Field:
             agent = load(spec, self.rules, self._seed, sample=self._sample)
             if agent.samples and not self._sample:
                 raise InputError(f"{agent.name} was loaded to sample its moves. Pass sample=True.")
-            name = plain = printable(agent.name)
-            copies = 1
-            while name in self.agents:
-                copies += 1
-                name = f"{plain} ({copies})"
+            name = next(n for n in numbered(printable(agent.name)) if n not in self.agents)
             self._names[key], self.agents[name] = name, agent
         return self._names[key]
 
@@ -61,7 +58,7 @@ def printable(name: str) -> str:
 
 
 def _common_rules(specs: Sequence[AgentSpec]) -> Rules:
-    known = {spec.rules if isinstance(spec, Agent) else trained_rules(spec) for spec in specs}
+    known = set(map(own_rules, specs))
     found = [rules for rules in known if rules is not None]
     if len(found) > 1:
         names = ", ".join(sorted(rules.name for rules in found))

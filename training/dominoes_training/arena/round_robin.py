@@ -66,5 +66,5 @@ def tournament(
     return contest.report(
         Tournament,
         results=tuple(result for standing in standings for result in standing.results()),
-        ratings=fit_ratings(names, 0, contest.field.rules.sides, scores),
+        ratings=fit_ratings(names, contest.field.rules.sides, scores),
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from dominoes_training.cli.contests import Json, Plot
+from dominoes_training.cli.options import Json, Plot
 from dominoes_training.cli.reporting import new_picture, progress_of, show
 from dominoes_training.cli.signals import stopped_in_time
 
@@ -21,7 +21,10 @@ def advise(
         str, Option(metavar="SEAT", help="Who made the first move. You are 0, and 1 plays next.")
     ] = "0",
     scores: Annotated[
-        str | None, Option(metavar="A,B", help="As they stand now, yours first.  [default: 0,0]")
+        str | None,
+        Option(
+            metavar="A,B", help="As they stand now, yours first.  [default: what the moves scored]"
+        ),
     ] = None,
     round: Annotated[str, Option(metavar="K", help="How many rounds came before this one.")] = "0",
     rules: Annotated[

@@ -8,39 +8,22 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from dominoes_training.cli.reporting import report
-
-AGENT_HELP = (
-    "casual, smart, master, learned, search, a checkpoint, a run folder, "
-    "a MaskablePPO .zip or module:attribute."
+from dominoes_training.cli.options import (
+    AGENT_HELP,
+    Agents,
+    Csv,
+    FreshDeals,
+    Json,
+    Matches,
+    Plot,
+    Record,
+    RulesOption,
+    Sample,
+    Scheduler,
+    Seed,
+    WorkersOption,
 )
-
-# Counts are taken as text, so that 1e6 and 1_000_000 will do.
-Agents = Annotated[list[str], Argument(metavar="AGENT", help=AGENT_HELP)]
-RulesOption = Annotated[
-    str | None,
-    Option(
-        "--rules",
-        metavar="RULES",
-        help="A preset or a TOML file.  [default: a checkpoint's own, else classic-duel]",
-    ),
-]
-Matches = Annotated[
-    str, Option(metavar="N", help="For each pairing; rounded up to whole deal groups.")
-]
-Seed = Annotated[str, Option(metavar="N", help="Picks the deals.")]
-Sample = Annotated[
-    bool, Option("--sample/--greedy", help="Networks sample their moves, or play the likeliest.")
-]
-FreshDeals = Annotated[
-    bool, Option("--fresh-deals", help="Play no deal twice, so that no agent can remember one.")
-]
-WorkersOption = Annotated[str, Option(metavar="N", help="Cores to use; the results are the same.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
-Record = Annotated[str | None, Option(metavar="FILE", help="Write every match as JSON Lines.")]
-Plot = Annotated[str | None, Option(metavar="FILE", help="Draw the results: .png, .svg or .pdf.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
-Csv = Annotated[bool, Option("--csv", help="Print CSV instead of tables.")]
+from dominoes_training.cli.reporting import report
 
 
 def evaluate(

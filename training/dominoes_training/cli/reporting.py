@@ -25,7 +25,7 @@ _PASSED_ON = ("rules", "matches", "seed", "sample", "fresh_deals", "workers", "s
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
     """Call `contest` with the command's options and print what it returns."""
     from dominoes_env import InputError
-    from dominoes_env.inputs import user_path
+    from dominoes_env.files import user_path
     from dominoes_training.arena import Interrupted, plot
 
     if given["json"] and given["csv"]:

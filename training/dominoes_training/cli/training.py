@@ -10,12 +10,14 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from dominoes_training.cli.contests import AGENT_HELP, RulesOption
+from dominoes_training.cli.options import AGENT_HELP, RulesOption
 from dominoes_training.cli.reporting import progress_of, show
 
 ConfigName = Annotated[
     str | None,
-    Argument(metavar="[CONFIG]", help="A TOML file, or one of: default, self-play, learned."),
+    Argument(
+        metavar="[CONFIG]", help="A TOML file, or one of: default, self-play, learned, strong."
+    ),
 ]
 Assignments = Annotated[
     list[str] | None,
@@ -119,7 +121,6 @@ def exploit(
     run_exploit = dominoes_training.exploit  # says what to install, if need be
     from dominoes_env.inputs import count
     from dominoes_training.trainer.config import MAX_MATCHES, MAX_STEPS, MAX_TRAINING_SEED
-    from dominoes_training.trainer.exploiter import ATTACKS
 
     with _stoppable():
         found = run_exploit(
@@ -127,7 +128,7 @@ def exploit(
             rules=rules,
             steps=None if steps is None else count("--steps", steps, 1, MAX_STEPS),
             matches=None if matches is None else count("--matches", matches, 1, MAX_MATCHES),
-            attacks=attack or ATTACKS,
+            attacks=attack or None,
             seed=count("--seed", seed, 0, MAX_TRAINING_SEED),
             out=out,
             progress=True,

@@ -9,12 +9,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from dominoes_agents import load
-from dominoes_env import InputError
 from dominoes_env.errors import naming
-from dominoes_env.inputs import count, user_path
+from dominoes_env.files import user_path
+from dominoes_env.inputs import count
 from dominoes_training import arena
 from dominoes_training.arena.contest import MAX_MATCHES
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
@@ -24,10 +22,10 @@ from dominoes_training.sweeps.plan import MAX_RUNS, Setting, grid, short_hash
 from dominoes_training.sweeps.results import RunResult, SettingResult, Sweep
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import override, read_config
-from dominoes_training.trainer.folder import write_atomically
 from dominoes_training.trainer.guests import Guests
 from dominoes_training.trainer.loop import RUNS
 from dominoes_training.trainer.pool import OpponentPool
+from dominoes_training.trainer.writing import holding, write_atomically
 
 
 def sweep(
@@ -123,12 +121,7 @@ def _result(
 @contextmanager
 def _holding(root: Path) -> Iterator[None]:
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(root / ".lock", timeout=0):
+        with holding(root, "swept"):
             yield
-    except filelock.Timeout:
-        raise InputError(f"{root} is being swept by another process.") from None
-    except OSError as error:
-        raise InputError(f"{root}: cannot be written: {error.strerror}.") from None
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Stopped. The same command goes on in {root}.") from None

@@ -8,18 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dominoes_agents.bots.specs import spec_path
+from dominoes_agents.bots.specs import absolute_spec, holds_path
 from dominoes_env import InputError, Rules
 from dominoes_env.errors import brief
-from dominoes_env.inputs import (
-    fold,
-    named_file,
-    parse_toml,
-    pick,
-    read_toml,
-    require_version,
-    shipped_files,
-)
+from dominoes_env.files import named_file, parse_toml, read_toml, shipped_files
+from dominoes_env.inputs import fold, pick, require_version
 from dominoes_env.rules import PRESETS
 from dominoes_training.trainer.config import PAST, SELF, VERSION, Config
 from dominoes_training.trainer.guests import is_guest
@@ -100,13 +93,11 @@ def _anchored(config: Config, base: Path) -> Config:
     def anchor(spec: str) -> str:
         if fold(spec) in (SELF, PAST):
             return fold(spec)
-        path = None if is_guest(spec) else spec_path(spec, base)
-        return spec if path is None else str(path.resolve())
+        return spec if is_guest(spec) else absolute_spec(spec, base)
 
     opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}
-    if len({name if Path(name).is_absolute() else fold(name) for name in opponents}) < len(
-        config.opponents
-    ):
+    distinct = {name if holds_path(name) else fold(name) for name in opponents}
+    if len(distinct) < len(config.opponents):
         raise InputError("opponents: one of them is given twice, in different spellings.")
     selection = config.selection.model_copy(update={"against": anchor(config.selection.against)})
     start_from = config.start_from and anchor(config.start_from)

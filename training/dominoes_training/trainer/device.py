@@ -5,7 +5,7 @@ import warnings
 
 import torch
 
-from dominoes_agents.bots.features import feature_count
+from dominoes_agents.bots.weights import layer_widths
 from dominoes_agents.runners.rollouts import PLAYS_PER_TURN
 from dominoes_env import InputError
 from dominoes_env.memory import require_memory
@@ -14,9 +14,13 @@ from dominoes_training.trainer.rollouts import BATCHES
 from dominoes_training.trainer.scorer import perceptron
 
 
+def _inputs(config: Config) -> int:
+    return layer_widths(config.network, config.rules, config.hidden)["scorer"][0]
+
+
 def require_room_for_updates(config: Config) -> None:
     """For activations and their gradients, and the batches of inputs that rollouts keep."""
-    floats = 2 * sum(config.hidden) + BATCHES * feature_count(config.rules)
+    floats = 2 * sum(config.hidden) + BATCHES * _inputs(config)
     require_memory(config.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
 
 
@@ -45,7 +49,7 @@ def choose_device(config: Config, recorded: str | None = None) -> str:
 
 
 def update_seconds(config: Config, device: str) -> float:
-    inputs = feature_count(config.rules)
+    inputs = _inputs(config)
     scorer = perceptron(inputs, config.hidden).to(device)
     features = torch.rand(PLAYS_PER_TURN * config.batch_size, inputs)
     times = []

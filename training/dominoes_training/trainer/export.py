@@ -7,10 +7,10 @@ from typing import Any
 from dominoes_agents.bots.checkpoint import Checkpoint, is_sound
 from dominoes_env import InputError
 from dominoes_env.errors import brief
-from dominoes_env.inputs import user_path
-from dominoes_training.trainer.folder import write_atomically
+from dominoes_env.files import user_path
 from dominoes_training.trainer.policy import MoveScoringPolicy
 from dominoes_training.trainer.scorer import export_weights
+from dominoes_training.trainer.writing import write_atomically
 
 
 def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:

@@ -15,21 +15,21 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import tomli_w
 
 from dominoes_agents.bots.checkpoint import (
     BEST,
     PERIODIC,
     Checkpoint,
-    checksum,
     periodic_path,
     read_checkpoint,
 )
 from dominoes_env import InputError
-from dominoes_env.inputs import read_bytes, require_version
+from dominoes_env.files import read_bytes
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner import Learner
+from dominoes_training.trainer.resume_file import learner_bytes, restore_learner
+from dominoes_training.trainer.writing import write_atomically
 
 VERSION = 2
 CONFIG = "config.toml"
@@ -55,18 +55,6 @@ def best_of(history: list[Milestone]) -> Milestone:
     return max(history, key=lambda milestone: (milestone.win_rate, milestone.steps))
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def config_bytes(config: Config) -> bytes:
     return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
 
@@ -79,10 +67,6 @@ def recorded_device(path: Path) -> str | None:
 
 def _lines(history: Iterable[Milestone]) -> bytes:
     return "".join(f"{json.dumps(asdict(milestone))}\n" for milestone in history).encode()
-
-
-def _checksum(tensors: dict[str, Any]) -> str:
-    return checksum(tensors[name].numpy(force=True) for name in sorted(tensors))
 
 
 class RunFolder:
@@ -121,17 +105,8 @@ class RunFolder:
             file.write(_lines([milestone]))
             file.flush()
             os.fsync(file.fileno())
-        tensors = {f"module.{name}": value for name, value in learner.module.state_dict().items()}
-        for index, state in learner.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
-        about = {
-            "version": VERSION,
-            "checkpoints": len(self.history) + 1,
-            "files": self._files,
-            "sha256": _checksum(tensors),
-        }
-        state_bytes = safetensors.torch.save(tensors, {"run": json.dumps(about)})
-        write_atomically(self.path / RESUME, state_bytes)
+        about = {"version": VERSION, "checkpoints": len(self.history) + 1, "files": self._files}
+        write_atomically(self.path / RESUME, learner_bytes(learner, about))
         self.history.append(milestone)
         self.best = best_of([self.best or milestone, milestone])
         if self.best is milestone:
@@ -177,18 +152,12 @@ class RunFolder:
             return
         data = read_bytes(path, _MAX_RESUME_BYTES)
         try:
-            tensors = safetensors.torch.load(data)
-            with safetensors.safe_open(path, "numpy") as file:
-                about = json.loads(file.metadata()["run"])
-            require_version(about, VERSION)
-            if about["version"] > 1 and about["sha256"] != _checksum(tensors):
-                raise ValueError("it is damaged: its tensors do not match their checksum")
+            about = restore_learner(learner, path, data, VERSION)
             entries = (
                 about["history"] if about["version"] == 1 else self._logged(about["checkpoints"])
             )
             self.history = [Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in entries]
             self.best, begun_with = best_of(self.history), dict(about.get("files", {}))
-            _load_tensors(tensors, learner)
         except Exception as error:  # safetensors and torch each have their own
             raise InputError(
                 f"{path}: cannot be resumed ({error}). A new run can take up its weights with "
@@ -207,19 +176,3 @@ class RunFolder:
         if len(lines) < count:
             raise ValueError(f"{HISTORY} has {len(lines)} of its {count} lines")
         return [json.loads(line) for line in lines]
-
-
-def _load_tensors(tensors: dict[str, Any], learner: Learner) -> None:
-    weights: dict[str, Any] = {}
-    moments: dict[int, dict[str, Any]] = {}
-    for key, value in tensors.items():
-        if not value.isfinite().all():
-            raise ValueError(f"{key} is not finite")
-        owner, name = key.split(".", 1)
-        if owner == "module":
-            weights[name] = value
-        else:
-            index, name = name.split(".")
-            moments.setdefault(int(index), {})[name] = value.clone()
-    learner.module.load_state_dict(weights)
-    learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})

@@ -8,6 +8,7 @@ from dominoes_agents import Agent, load
 from dominoes_agents.bots.outside import name_of
 from dominoes_env import InputError, Rules
 from dominoes_env.inputs import fold
+from dominoes_training.names import numbered
 
 
 def is_guest(spec: str) -> bool:
@@ -37,8 +38,5 @@ class Guests:
     def _named(self, agent: Any) -> Any:
         if isinstance(agent, str | PathLike | list | int | float | None):
             return agent  # for the config to take or refuse
-        name, copies = f"<{name_of(agent)}>", 1
-        while self._objects.setdefault(name, agent) is not agent:
-            copies += 1
-            name = f"<{name_of(agent)} ({copies})>"
-        return name
+        specs = (f"<{name}>" for name in numbered(name_of(agent)))
+        return next(spec for spec in specs if self._objects.setdefault(spec, agent) is agent)

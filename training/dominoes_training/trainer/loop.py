@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -10,18 +10,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import filelock
 import torch
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, feature_names, load, trained_rules
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound, periodic_path
+from dominoes_agents.bots.specs import holds_path
 from dominoes_agents.bots.weights import Weights
 from dominoes_env import InputError
 from dominoes_env.engine.streams import Stream, derive_key
 from dominoes_env.errors import brief
-from dominoes_env.inputs import flag, fold, user_path
+from dominoes_env.files import user_path
+from dominoes_env.inputs import flag, fold
 from dominoes_training import arena
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.config_files import override, read_config
@@ -35,9 +36,9 @@ from dominoes_training.trainer.ppo import PPOLearner
 from dominoes_training.trainer.reading import ReadingLearner
 from dominoes_training.trainer.rollouts import RolloutLearner
 from dominoes_training.trainer.scorer import export_weights, import_weights
+from dominoes_training.trainer.writing import LOCK, holding
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
-_LOCK = ".lock"
 RUNS = Path("runs")
 
 
@@ -120,36 +121,43 @@ def _run(
     if not folder.steps and config.start_from:
         import_weights(learner.parts, _starting_weights(config))
 
-    with _writing(path, resume), closing(folder):
-        folder.open()
-        began = time.perf_counter() - (folder.history[-1].seconds if folder.history else 0)
-        saved_steps = [m.steps for m in folder.history if periodic_path(path, m.steps).exists()]
-        with Monitor(path, config, folder.steps, logger, progress) as monitor:
-            while (steps := folder.steps) < config.steps:
-                pool.recall(path, saved_steps)
-                until = config.next_checkpoint(steps)
-                steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
-                checkpoint = Checkpoint(config.rules, export_weights(learner.parts), steps)
-                result = _held_out_result(checkpoint, yardstick, config)
-                seconds = time.perf_counter() - began
-                milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
-                folder.save(checkpoint, milestone, learner)
-                is_best = milestone is folder.best
-                saved_steps.append(steps)
-                monitor.reached(milestone, is_best)
-                saved = SavedCheckpoint(
-                    **vars(milestone), path=periodic_path(path, steps), is_best=is_best
-                )
+    def checkpoints() -> Generator[SavedCheckpoint, None, None]:
+        with _writing(path, resume), closing(folder):
+            folder.open()
+            began = time.perf_counter() - (folder.history[-1].seconds if folder.history else 0)
+            saved_steps = [m.steps for m in folder.history if periodic_path(path, m.steps).exists()]
+            with Monitor(path, config, folder.steps, logger, progress) as monitor:
+                while (steps := folder.steps) < config.steps:
+                    pool.recall(path, saved_steps)
+                    until = config.next_checkpoint(steps)
+                    steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
+                    checkpoint = Checkpoint(config.rules, export_weights(learner.parts), steps)
+                    result = _held_out_result(checkpoint, yardstick, config)
+                    seconds = time.perf_counter() - began
+                    milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
+                    folder.save(checkpoint, milestone, learner)
+                    is_best = milestone is folder.best
+                    saved_steps.append(steps)
+                    monitor.reached(milestone, is_best)
+                    yield SavedCheckpoint(
+                        **vars(milestone), path=periodic_path(path, steps), is_best=is_best
+                    )
+
+    try:  # the callback runs outside `_writing`, which would blame its errors on the folder
+        with closing(checkpoints()) as run:
+            for saved in run:
                 if callback and (answer := callback(saved)) is not None and not answer:
                     break
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(
+            f"Stopped. To go on: train --resume --out {shlex.quote(str(path))}"
+        ) from None
     return Run(path, tuple(folder.history), best_of(folder.history))
 
 
 def _file_digests(agents: Mapping[str, Agent]) -> dict[str, str]:
     """Of those named by a path. The shipped bots may change with the release."""
-    return {
-        s: agent.digest for s, agent in agents.items() if agent.digest and Path(s).is_absolute()
-    }
+    return {s: agent.digest for s, agent in agents.items() if agent.digest and holds_path(s)}
 
 
 def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -> arena.Result:
@@ -193,7 +201,7 @@ def _latest_folder() -> Path:
 
 
 def _require_empty(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(each.name != _LOCK for each in path.iterdir())):
+    if path.exists() and (not path.is_dir() or any(each.name != LOCK for each in path.iterdir())):
         raise InputError(
             f"{path} already exists, and is never overwritten. Choose another --out, or add "
             "--resume to go on with a run."
@@ -215,22 +223,13 @@ def _resumed(path: Path, given: str | PathLike[str] | None, overrides: Mapping[s
 
 @contextmanager
 def _writing(path: Path, resume: bool) -> Iterator[None]:
-    """Hold the folder against other runs, and explain what stops the writing."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(path / _LOCK, timeout=0):
-            if not resume:
-                _require_empty(path)
-            yield
-    except filelock.Timeout:
-        raise InputError(f"{path} is being trained by another process.") from None
-    except OSError as error:
-        intact = " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
-        raise InputError(f"{path}: cannot be written: {error.strerror}.{intact}") from None
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(
-            f"Stopped. To go on: train --resume --out {shlex.quote(str(path))}"
-        ) from None
+    def advice() -> str:
+        return " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
+
+    with holding(path, "trained", advice):
+        if not resume:
+            _require_empty(path)
+        yield
 
 
 @contextmanager

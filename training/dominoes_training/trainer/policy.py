@@ -74,7 +74,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def forward(
-        self, obs: torch.Tensor | Choices, deterministic: bool = False, action_masks: Any = None
+        self, obs: torch.Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         plays = self.describe(obs, action_masks)
         log_chances = self._log_chances(plays)
@@ -98,7 +98,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(self._by_action(plays, self._log_chances(plays)))
 
     def describe(self, obs: torch.Tensor | Choices, masks: Any) -> Choices:
-        """The other methods take the result in place of observations, to save doing it twice."""
+        """`evaluate_actions` takes the result in place of observations, to save doing it twice."""
         if isinstance(obs, Choices):
             return obs
         vectors, shape = obs.numpy(force=True), (len(obs), self.rules.num_actions)

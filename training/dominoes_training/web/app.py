@@ -111,7 +111,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches/{match_id}/record")
     async def record(match_id: str) -> Response:
-        line = lobby.find(match_id).record().to_line().rstrip("\n")
+        line = lobby.find(match_id).record().to_line()
         headers = {"Content-Disposition": 'attachment; filename="dominoes-match.jsonl"'}
         return Response(f"{line}\n", headers=headers, media_type="application/jsonl")
 

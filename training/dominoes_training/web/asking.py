@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 from dominoes_agents import Agent, AgentError
+from dominoes_agents.bots.agent import certain
 from dominoes_agents.bots.outside import ImportedAgent, imported
 from dominoes_agents.bots.sb3_model import is_sb3_model
 from dominoes_agents.bots.search import SearchBot
@@ -62,8 +63,3 @@ def has_policy(agent: Agent) -> bool:
             return has_policy(player)
         return hasattr(player, "probabilities") or is_sb3_model(player)
     return not isinstance(agent, SearchBot) and agent.name not in ("smart", "master")
-
-
-def certain(view: View, action: int) -> dict[int, float]:
-    """All weight on one of the legal actions."""
-    return {legal: float(legal == action) for legal in view.legal_actions}

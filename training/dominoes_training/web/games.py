@@ -5,18 +5,13 @@ The page names one by its id. Files are read here, before the server starts, and
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from dominoes_env import PRESETS, Rules
+from dominoes_training.names import numbered
 from dominoes_training.web.labels import shorten
-
-_OPENINGS = {
-    "highest-double": "The highest double opens every round.",
-    "winner": "A round's winner opens the next.",
-    "rotate": "The seats take turns to open.",
-}
 
 
 @dataclass
@@ -43,11 +38,6 @@ def offers(specs: Sequence[str] = ()) -> dict[str, Offer]:
     return games
 
 
-def about(rules: Rules) -> str:
-    """The rules in a few sentences."""
-    return " ".join(_sentences(rules))
-
-
 def _custom_id(rules: Rules) -> str:
     """The same wherever the file lies, since saved settings and the Daily Match go by it."""
     fields = json.dumps(rules.to_dict(), sort_keys=True)
@@ -58,38 +48,4 @@ def _title(spec: str, games: dict[str, Offer]) -> str:
     """The file's name, numbered if another game has it."""
     name = shorten(Path(spec).name.removesuffix(".toml")).strip() or "Custom"
     taken = {game.title.casefold() for game in games.values()}
-    title, number = name, 1
-    while title.casefold() in taken:
-        number += 1
-        title = f"{name} ({number})"
-    return title
-
-
-def _tiles(number: int) -> str:
-    return f"{number} tile{'' if number == 1 else 's'}"
-
-
-def _sentences(rules: Rules) -> Iterator[str]:
-    source = "" if rules.max_pip == 6 else f", from the double-{rules.max_pip} set"
-    yield f"{_tiles(rules.hand_size)} each{source}."
-    if rules.teams:
-        yield "Two against two, and partners share one score."
-    if rules.scoring == "fives":
-        yield "A play scores when the ends add up to a multiple of five."
-    if rules.spinner:
-        yield "The first double opens four ways."
-    if not rules.draw:
-        yield "No drawing: when nothing fits, pass."
-    elif rules.draw_limit:
-        yield f"When nothing fits, draw at most {_tiles(rules.draw_limit)}."
-    else:
-        yield "When nothing fits, draw until something does."
-    if rules.draw and rules.reserve:
-        yield f"The boneyard keeps its last {_tiles(rules.reserve)}."
-    yield _OPENINGS[rules.opening]
-    if rules.teams and rules.blocked_by == "hand":
-        yield "The lightest single hand wins a blocked round."
-    if rules.all_pips:
-        yield "The winners score their own pips too."
-    if rules.capicua:
-        yield f"Going out with a tile that shows both open numbers earns {rules.capicua} more."
+    return next(title for title in numbered(name) if title.casefold() not in taken)

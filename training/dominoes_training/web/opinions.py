@@ -1,7 +1,8 @@
 """The move probabilities that a replay shows."""
 
+from dominoes_agents.bots.agent import certain
 from dominoes_env import InputError
-from dominoes_training.web.asking import certain, has_policy
+from dominoes_training.web.asking import has_policy
 from dominoes_training.web.frames import Json, ranked
 from dominoes_training.web.match import LiveMatch, Position
 from dominoes_training.web.roster import Roster

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from dominoes_agents.compiled.bots import draw_index
-from dominoes_agents.compiled.network.features import MAX_PLAYS
+from dominoes_agents.compiled.network.features import MAX_PLAYS, NO_ROOM
 from dominoes_agents.compiled.network.forward import score_plays, softmax
 from dominoes_env.engine.dtypes import Array, Key
 from dominoes_env.engine.intrinsics import natural
@@ -13,7 +13,6 @@ from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.streams import derive
 from dominoes_env.engine.tiles import PASS
 
-NO_ROOM = -1
 Notes: TypeAlias = tuple[Array, ...]
 """The fields of `Drawn`, in runners/drawing.py."""
 

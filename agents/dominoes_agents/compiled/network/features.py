@@ -62,6 +62,7 @@ from dominoes_env.engine.tiles import (
 )
 
 MAX_PLAYS = 56  # any of 54 tiles may open; the network reads rows in pairs
+NO_ROOM = -1
 
 
 MAX_FEATURES = len(input_names(MAX_SEATS, with_shape=True))
@@ -344,12 +345,12 @@ def describe_observations(
 
     `actions` (batch, `MAX_PLAYS`) comes filled with -1 and gets each row's ids. A row whose mask
     allows one action, or no play, gets just that action, with features of zero. Returns the
-    number of feature rows, or -1 if `features` is too short.
+    number of feature rows, or `NO_ROOM` if `features` is too short.
     """
     table, total = tables[0], 0
     for i in range(len(vectors)):
         if total + MAX_PLAYS > len(features):
-            return -1
+            return NO_ROOM
         allowed, last = 0, PASS
         for action in range(masks.shape[1]):
             allowed += masks[i, action]

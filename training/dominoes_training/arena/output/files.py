@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from dominoes_env import InputError
-from dominoes_env.inputs import user_path
+from dominoes_env.files import user_path
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dominoes_env import RoundResult, Rules, action_name
 from dominoes_env.actions import Tile, tile_name
 from dominoes_env.records import MatchRecord
-from dominoes_env.render.points import arithmetic
+from dominoes_env.render.points import arithmetic, needs_explaining
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.playback import Move
 
@@ -62,11 +62,8 @@ def _scored(move: Move) -> int:
 
 
 def _working(result: RoundResult, rules: Rules) -> Iterator[str]:
-    """The sum behind a round's points, under rules that make it more than the losers' pips."""
-    involved = (
-        rules.scoring == "fives" or rules.blocked_by == "hand" or rules.all_pips or rules.capicua
-    )
-    if involved and result.reckoning and result.reckoning.added:
+    """The sum behind a round's points."""
+    if needs_explaining(rules) and result.reckoning and result.reckoning.added:
         seats = [f"seat {seat}" for seat in range(rules.players)]
         yield f"  Pips: {arithmetic(result, seats, 'own', minus='-')}."
 

@@ -2,9 +2,9 @@
 
 import pickle
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache, partial
 
 from dominoes_agents import Agent
@@ -12,7 +12,7 @@ from dominoes_env import InputError
 from dominoes_training.arena.running.executors import Workers
 from dominoes_training.arena.running.series import Job, JobResult, Series, play
 
-one_at_a_time = threading.Lock()
+_one_at_a_time = threading.Lock()
 
 
 class Dispatcher:
@@ -56,12 +56,19 @@ def pack(agents: Mapping[str, Agent]) -> dict[str, bytes]:
 
 
 @lru_cache(maxsize=64)
-def unpack(parcel: bytes) -> Agent:
+def _unpack(parcel: bytes) -> Agent:
     agent: Agent = pickle.loads(parcel)
     return agent
 
 
+@contextmanager
+def received(*sent: Agent | bytes) -> Iterator[list[Agent]]:
+    """On a worker: the agents, unpacked, and to itself if they cannot share threads."""
+    agents = [_unpack(each) if isinstance(each, bytes) else each for each in sent]
+    with nullcontext() if all(agent.thread_safe for agent in agents) else _one_at_a_time:
+        yield agents
+
+
 def _play_sent(job: Job, *parcels: bytes) -> JobResult:
-    agent, opponent = map(unpack, parcels)
-    with nullcontext() if agent.thread_safe and opponent.thread_safe else one_at_a_time:
+    with received(*parcels) as (agent, opponent):
         return play(job, agent, opponent)

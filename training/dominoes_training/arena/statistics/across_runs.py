@@ -12,8 +12,13 @@ def mean_and_interval(rates: Sequence[float]) -> tuple[float, tuple[float, float
     mean = fmean(rates)
     if len(rates) < 2:
         return mean, None
-    reach = critical_t(len(rates) - 1) * stdev(rates) / math.sqrt(len(rates))
+    reach = half_width(rates)
     return mean, (max(mean - reach, 0.0), min(mean + reach, 1.0))
+
+
+def half_width(values: Sequence[float]) -> float:
+    """Of the 95% interval for their mean."""
+    return critical_t(len(values) - 1) * stdev(values) / math.sqrt(len(values))
 
 
 def critical_t(freedom: int) -> float:

@@ -28,14 +28,14 @@ class Rating:
 
 
 def fit_ratings(
-    names: Sequence[str], anchor: int, sides: int, scores: Mapping[tuple[int, int], Sequence[int]]
+    names: Sequence[str], sides: int, scores: Mapping[tuple[int, int], Sequence[int]]
 ) -> tuple[Rating, ...]:
     """Ratings, best first, from each pair's histogram of the first agent's group scores.
 
-    Pairs must have played independent deals. Agents with no chain of pairs to the anchor are left
-    out.
+    Pairs must have played independent deals. The first name is the anchor, and agents with no chain
+    of pairs to it are left out.
     """
-    pairs = np.array(list(scores), np.int64).reshape(-1, 2)
+    anchor, pairs = 0, np.array(list(scores), np.int64).reshape(-1, 2)
     rated = _reachable(anchor, np.concatenate([pairs, pairs[:, ::-1]]), len(names))
     free = np.flatnonzero(rated & (np.arange(len(names)) != anchor))
     ratings = [Rating(names[anchor], 0.0, (0.0, 0.0))]

@@ -8,8 +8,8 @@ function chip(option, marked, mark) {
   const percent = 100 * option.value;
   const what =
     option.kind === "play"
-      ? [shownTile(option.tile, false), h("span", { class: "where" }, option.end)]
-      : h("span", { class: "where" }, option.kind);
+      ? [shownTile(option.tile, false), h("span", {}, option.end)]
+      : h("span", {}, option.kind);
   const element = h(
     "li",
     { class: marked && "marked", "data-action": option.action },

@@ -7,7 +7,7 @@ const LOST =
   "The table's server does not answer. Check that “dominoes-rl play” is still running in its terminal.";
 
 /** A request that failed. `status` is 0 if the server could not be reached. */
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, message, details = {}) {
     super(message);
     this.status = status;

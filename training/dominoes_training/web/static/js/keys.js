@@ -12,7 +12,7 @@ addEventListener("click", ({ target, detail }) => detail && target.closest("butt
 
 /** A box keeps the keys while it holds something new. `defaultValue` is what it was last given. */
 const typing = (field) =>
-  field.matches("textarea, input[type=text]") ||
+  field.matches("input[type=text]") ||
   (field.matches("input[type=number]") && field.value !== field.defaultValue);
 
 /** Call `keys[name]` for plain key presses until `signal` aborts. It returns false to pass one on. */
