@@ -2,7 +2,6 @@
 
 from dominoes_env.engine.bits import nth, size
 from dominoes_env.engine.dtypes import Action, Array, Key, TileSet
-from dominoes_env.engine.intrinsics import rarely
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.play import new_match, next_round, play
 from dominoes_env.engine.plays import Plays, any_play, count_plays
@@ -18,7 +17,7 @@ _BOTS = int(Stream.BOTS)
 def nth_play(plays: Plays, n: int) -> Action:
     """Play number `n`, counting end by end."""
     first, second, end = plays[LEFT], plays[RIGHT], LEFT
-    if rarely(n >= size(first) + size(second)):
+    if n >= size(first) + size(second):
         first, second, end, n = plays[UP], plays[DOWN], UP, n - size(first) - size(second)
     later = n >= size(first)
     return play_id(nth(second if later else first, n - later * size(first)), end + later)

@@ -1,9 +1,28 @@
 """Sets of small numbers, held as the bits of an int64. Every bit trick has its name here."""
 
-from dominoes_env.engine.intrinsics import highest as highest
-from dominoes_env.engine.intrinsics import lowest as lowest
-from dominoes_env.engine.intrinsics import size as size
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
 from dominoes_env.engine.kernel import inline
+
+
+@inline
+def size(members: int) -> int:
+    """The compiler knows this loop, and makes one instruction of it."""
+    count = 0
+    while members:
+        members &= members - 1
+        count += 1
+    return count
+
+
+@inline
+def lowest(members: int) -> int:
+    return trailing_zeros(members)  # type: ignore[no-any-return]
+
+
+@inline
+def highest(members: int) -> int:
+    return 63 - leading_zeros(members)  # type: ignore[no-any-return]
 
 
 @inline

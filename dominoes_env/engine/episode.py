@@ -10,7 +10,6 @@ from dominoes_env.engine.dtypes import (
     Seat,
     dtype_of,
 )
-from dominoes_env.engine.intrinsics import keep_out_of_line, rarely
 from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, outline, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import new_match, next_round, play
@@ -86,7 +85,6 @@ def net_points(table: Table, before: Array, seat: Seat, unit: int) -> float:
 
 @outline
 def _book_points(episode: Episode) -> None:
-    keep_out_of_line()
     table = episode.state.table
     for seat in range(table.players):
         episode.rewards[seat] += net_points(table, episode.booked, seat, table.target_score)
@@ -98,7 +96,6 @@ def _book_points(episode: Episode) -> None:
 @outline
 def close_round(episode: Episode, decks: Array) -> None:
     """Book the rewards of the round just over, and deal on if the episode continues."""
-    keep_out_of_line()
     table = episode.state.table
     episode.round_ended = True
     episode.done = table.winner != NOBODY or not episode.whole_match
@@ -138,7 +135,7 @@ def run(
     """
     while not episode.done and take_turns(episode, players):
         close_round(episode, decks)
-    if rarely(episode.pay_points and episode.state.table.fives):
+    if episode.pay_points and episode.state.table.fives:
         _book_points(episode)
 
 

@@ -1,4 +1,7 @@
-"""All hand-written LLVM IR: instructions that Numba does not find by itself, for any CPU."""
+"""All hand-written LLVM IR: instructions that Numba does not find by itself, for any CPU.
+
+Each gain is against a copy of the project with plain Python in that one's place, timed in turns.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,25 +15,7 @@ from dominoes_env.engine.dtypes import Array
 
 BITS_AT_ONCE = 32
 COUNTS_AT_ONCE = 8
-CACHE_LINE = 64
-_SELDOM_READ = 5 * CACHE_LINE  # a game's record ends with its history
 BLOCK = 32  # a layer's outputs computed together: for two plays, that is eight AVX2 registers
-
-
-def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    def typed(context: Any, members: Any) -> Any:
-        return types.int64(types.int64), lambda _, builder, __, args: emit(builder, args[0])
-
-    compiled: Callable[[int], int] = intrinsic(typed)
-    return compiled
-
-
-_FALSE = ir.IntType(1)(0)
-size = _instruction(lambda builder, members: builder.ctpop(members))
-lowest = _instruction(lambda builder, members: builder.cttz(members, _FALSE))
-highest = _instruction(
-    lambda builder, members: builder.sub(members.type(63), builder.ctlz(members, _FALSE))
-)
 
 
 def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
@@ -70,18 +55,6 @@ def _store_counts(
     return types.void(out, types.int64, counts, types.int64, types.int8, types.float32), emit
 
 
-def _prefetch(context: Any, rows: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        row = _address(context, builder, rows, args[0], args[1], ir.IntType(8))
-        for offset in range(0, rows.dtype.size - _SELDOM_READ, CACHE_LINE):
-            builder.call(fetch, [builder.gep(row, [word(offset)]), word(0), word(3), word(1)])
-
-    return types.void(rows, types.int64), emit
-
-
 def _copy_record(context: Any, target: Any, source: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         cgutils.raw_memmove(builder, *args, ir.IntType(64)(source.size), 1)
@@ -90,16 +63,22 @@ def _copy_record(context: Any, target: Any, source: Any) -> Any:
 
 
 copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
-"""`target = source` for two records of one kind, which Numba would copy byte by byte."""
+"""`target = source` for two records of one kind, which Numba would copy byte by byte.
+
+Gain: `take_sights` compiles in a fifth of the time.
+"""
 
 store_bits: Callable[[Array, int, int], None] = intrinsic(_store_bits)
-"""`out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`."""
+"""`out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`.
+
+Gain: the every-seat batch is 1.5 times as quick.
+"""
 
 store_counts: Callable[[Array, int, Array, int, int, float], None] = intrinsic(_store_counts)
-"""`out[at + i] = min(counts[start + i], most) * scale` for each `i` below `COUNTS_AT_ONCE`."""
+"""`out[at + i] = min(counts[start + i], most) * scale` for each `i` below `COUNTS_AT_ONCE`.
 
-prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
-"""Start loading the record `rows[index]` into the cache. An index past the end is harmless."""
+Gain: the every-seat batch is 1.2 times as quick.
+"""
 
 
 def _dense_pair(
@@ -137,51 +116,30 @@ def _dense_pair(
 
 
 dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense_pair)
-"""`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block."""
+"""`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block.
 
-
-def rarely(value: int) -> bool:
-    """`bool(value)`, with its branch moved out of the way, so that two ends do not pay for four."""
-    return bool(value)
-
-
-def _emit_rarely(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    kind = ir.FunctionType(_FALSE.type, [_FALSE.type] * 2)
-    expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
-    truth = context.cast(builder, args[0], signature.args[0], types.boolean)
-    return builder.call(expect, [truth, _FALSE])
+Gain: `learned:1` plays seven times as many matches a second.
+"""
 
 
 def natural(value: int) -> int:
-    """A value that is never negative. As an index, it spares the code for counting from the end."""
+    """A value that is never negative. As an index, it spares the code for counting from the end.
+
+    Gain: a tenth more steps a second in the engine and the arena. It also works in Python.
+    """
     return value
 
 
+@type_callable(natural)  # type: ignore[untyped-decorator]
+def _type_natural(context: Any) -> Any:
+    return lambda value: types.int64
+
+
+@lower_builtin(natural, types.Any)  # type: ignore[untyped-decorator]
 def _emit_natural(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     value = context.cast(builder, args[0], signature.args[0], types.int64)
     builder.assume(builder.icmp_signed(">=", value, value.type(0)))
     return value
-
-
-def _compile_as(function: Callable[[int], Any], kind: Any, emit: Callable[..., Any]) -> None:
-    """Unlike an intrinsic, the function still works in Python."""
-    type_callable(function)(lambda context: lambda value: kind)
-    lower_builtin(function, types.Any)(emit)
-
-
-_compile_as(rarely, types.boolean, _emit_rarely)
-_compile_as(natural, types.int64, _emit_natural)
-
-
-def _keep_out_of_line(context: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.function.attributes.add("noinline")
-
-    return types.void(), emit
-
-
-keep_out_of_line: Callable[[], None] = intrinsic(_keep_out_of_line)
-"""Keeps the function that calls it from being copied into its callers' loops."""
 
 
 def _call_at(context: Any, address: Any, arguments: Any) -> Any:
@@ -200,4 +158,5 @@ call_at: Callable[[int, tuple[Any, ...]], int] = intrinsic(_call_at)
 """Call the kernel at an `address_of`. It must not raise, and the arguments' types must be its own.
 
 Its code is then compiled only if it is used, and once, where Numba would copy it into every caller.
+Gain: a first `evaluate` of scripted bots compiles no network, which would take half as long again.
 """

@@ -33,7 +33,7 @@ def splice(function: F) -> F:
 
 
 def outline(function: F) -> F:
-    """Like `inline`, for code that is seldom run. It must call `keep_out_of_line`."""
+    """Like `inline`, for code that is large or seldom run: the compiler may leave it a call."""
     register_helper(function, forceinline=False)
     return function
 

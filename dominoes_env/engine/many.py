@@ -3,7 +3,7 @@
 from dominoes_env.engine.bits import has
 from dominoes_env.engine.dtypes import Array, TileSet
 from dominoes_env.engine.episode import begin_turns, take_turn
-from dominoes_env.engine.intrinsics import natural, prefetch
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import look
@@ -38,7 +38,6 @@ def step_episodes(
 ) -> None:
     """Take a legal action in each episode or, given no actions, begin each anew."""
     for i in range(natural(start), stop):
-        prefetch(episodes, i + 2)
         episode = episodes[i]
         table = episode.state.table
         due = False

@@ -9,9 +9,7 @@ from dominoes_env.engine.dtypes import Array, Seat, TileSet
 from dominoes_env.engine.intrinsics import (
     BITS_AT_ONCE,
     COUNTS_AT_ONCE,
-    keep_out_of_line,
     natural,
-    rarely,
     store_bits,
     store_counts,
 )
@@ -97,7 +95,6 @@ def _seat_bit(table: Table, seat: Seat, other: Seat) -> int:
 
 @outline
 def _put_shape(table: Table, out: Array) -> None:
-    keep_out_of_line()
     shape, numbers, count = table.shape, table.numbers, count_of(table.shape)
     out[: 2 * numbers] = 0.0
     if shape & ARMS_OPEN:
@@ -141,7 +138,7 @@ def encode(table: Table, seat: Seat, hand: TileSet, out: Array) -> None:
         out[natural(at + k)] = table.sizes[other] / tiles
         out[natural(at + players + k)] = min(table.scores[other] / table.target_score, 1.0)
     out[at + 2 * players] = table.boneyard_size / tiles
-    if rarely(table.shape):
+    if table.shape:
         _put_shape(table, out[at + 2 * players + 1 :])
 
 

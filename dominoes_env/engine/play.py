@@ -2,7 +2,7 @@
 
 from dominoes_env.engine.bits import has, only, size, without
 from dominoes_env.engine.dtypes import Action, Array, Key, Seat
-from dominoes_env.engine.intrinsics import copy_record, natural, rarely
+from dominoes_env.engine.intrinsics import copy_record, natural
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.scoring import end_round, score_play
 from dominoes_env.engine.state import (
@@ -94,7 +94,7 @@ def play(state: State, action: Action) -> None:
     elif action != PASS:
         state.hands[seat] = without(state.hands[seat], tile_of(action))
     announce(table, action)
-    won = rarely(table.fives) and action > DRAW and score_play(table, seat)
+    won = table.fives and action > DRAW and score_play(table, seat)
     if won or not state.hands[seat] or is_blocked(table):
         end_round(state, seat)
 

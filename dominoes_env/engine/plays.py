@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 from dominoes_env.engine.bits import has, has_several, lowest, only_if, only_lowest, size
 from dominoes_env.engine.dtypes import Action, TileId, TileSet
-from dominoes_env.engine.intrinsics import rarely
 from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.tiles import (
     DOWN,
@@ -41,7 +40,7 @@ def count_plays(plays: Plays) -> int:
 @inline
 def several_plays(plays: Plays) -> bool:
     left, right, up, down = plays
-    if rarely(up | down):
+    if up | down:
         return count_plays(plays) > 1
     return has_several(left | right) | (left & right != 0)
 
@@ -56,7 +55,7 @@ def ends_for(plays: Plays, tile: TileId) -> int:
 
 @inline
 def has_play(plays: Plays, action: Action) -> bool:
-    if rarely(action >= FIRST_ARM_ACTION):
+    if action >= FIRST_ARM_ACTION:
         return has(ends_for(plays, tile_of(action)), end_of(action))
     return has(plays[RIGHT] if end_of(action) else plays[LEFT], tile_of(action))
 
@@ -73,7 +72,7 @@ def _take_of_pair(one: TileSet, other: TileSet) -> tuple[int, TileSet, TileSet]:
 def take_play(plays: Plays) -> tuple[Action, Plays]:
     """The lowest action id among these plays, and the plays that remain."""
     left, right, up, down = plays
-    if rarely(not left | right):
+    if not left | right:
         offset, up, down = _take_of_pair(up, down)
         return FIRST_ARM_ACTION + offset, (left, right, up, down)
     offset, left, right = _take_of_pair(left, right)

@@ -1,7 +1,6 @@
 """Who wins a round, and how points add up. Nothing else works a score out."""
 
 from dominoes_env.engine.dtypes import Seat, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line
 from dominoes_env.engine.kernel import inline, kernel, outline
 from dominoes_env.engine.shape import fives_points
 from dominoes_env.engine.state import (
@@ -111,7 +110,6 @@ def _add_up(state: State, winner: Seat) -> int:
 @kernel
 def end_round(state: State, last: Seat) -> None:
     """Score a round that `last` has ended: by going out, by blocking it, or by winning in play."""
-    keep_out_of_line()
     table = state.table
     state.reckoning.in_play = table.winner != NOBODY
     table.over, table.blocked = True, state.hands[last] != 0 and not state.reckoning.in_play
@@ -127,6 +125,5 @@ def end_round(state: State, last: Seat) -> None:
 @outline
 def score_play(table: Table, seat: Seat) -> bool:
     """In Fives, score the tile just played. Returns whether that wins the match."""
-    keep_out_of_line()
     _award(table, seat, fives_points(table.shape))
     return table.winner != NOBODY

@@ -7,7 +7,6 @@ Under other rules the shape stays 0.
 
 from dominoes_env.engine.bits import lowest, only_if
 from dominoes_env.engine.dtypes import Action, End, Number, Shape, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line
 from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.tiles import DOWN, HIGH, LEFT, LOW, PIPS, RIGHT, UP, end_of, suit, tile_of
 
@@ -61,7 +60,6 @@ def fitting_at(shape: Shape, end: End) -> TileSet:
 
 @outline
 def fitting_any(shape: Shape) -> TileSet:
-    keep_out_of_line()
     tiles = 0
     for end in range(ENDS):
         tiles |= fitting_at(shape, end)
@@ -87,7 +85,6 @@ def first_alike(shape: Shape, end: End, fives: bool) -> End:
 
 @outline
 def shape_after(shape: Shape, action: Action) -> Shape:
-    keep_out_of_line()
     tile, end = tile_of(action), end_of(action)
     double = LOW[tile] == HIGH[tile]
     halves, spins = 1 + double, double and shape & SPINNER_TO_COME != 0

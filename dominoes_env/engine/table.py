@@ -4,7 +4,7 @@ import numpy as np
 
 from dominoes_env.engine.bits import has, only, only_if, span, without
 from dominoes_env.engine.dtypes import Action, End, Number, Seat, Shape, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.plays import Plays, any_play, first_play, has_play, several_plays
 from dominoes_env.engine.shape import (
@@ -98,7 +98,7 @@ def is_empty(table: Table) -> bool:
 @inline
 def fitting(table: Table) -> TileSet:
     """All tiles that match an open end."""
-    if rarely(table.shape & ARMS_OPEN):
+    if table.shape & ARMS_OPEN:
         return fitting_any(table.shape)
     return suit(table.ends[LEFT]) | suit(table.ends[RIGHT])
 
@@ -109,7 +109,7 @@ def playable(table: Table, hand: TileSet) -> Plays:
     if is_empty(table):
         return (only(best_opener(hand)) if table.best_opens else hand), 0, 0, 0
     left, right = hand & suit(table.ends[LEFT]), hand & suit(table.ends[RIGHT])
-    if rarely(table.shape & ARMS_OPEN):
+    if table.shape & ARMS_OPEN:
         return (
             left,
             right,
@@ -123,7 +123,7 @@ def playable(table: Table, hand: TileSet) -> Plays:
 def choices(table: Table, hand: TileSet) -> Plays:
     """`playable` without mirror images: of ends that are alike, only the first is played on."""
     left, right, up, down = playable(table, hand)
-    if rarely(table.shape):
+    if table.shape:
         return (
             left,
             0 if has(table.mirrors, RIGHT) else right,
@@ -136,7 +136,7 @@ def choices(table: Table, hand: TileSet) -> Plays:
 @inline
 def as_choice(table: Table, action: Action) -> Action:
     """The one of `choices` that a legal play is, or mirrors."""
-    if rarely(table.shape):
+    if table.shape:
         return play_id(tile_of(action), first_alike(table.shape, end_of(action), table.fives))
     return play_id(tile_of(action), LEFT) if table.ends[LEFT] == table.ends[RIGHT] else action
 
@@ -178,7 +178,7 @@ def is_legal(table: Table, hand: TileSet, action: Action) -> bool:
 @inline
 def facing(table: Table, end: End) -> tuple[Number, Number]:
     """The number at `end`, and at the end opposite."""
-    if rarely(end >= UP):
+    if end >= UP:
         return number_at(table.shape, end), number_at(table.shape, UP + DOWN - end)
     left, right = table.ends[LEFT], table.ends[RIGHT]
     return (right, left) if end else (left, right)
@@ -197,7 +197,7 @@ def ends_after(table: Table, action: Action) -> tuple[Number, Number]:
 @inline
 def fitting_after(table: Table, action: Action) -> TileSet:
     """All tiles that match an open end after a play."""
-    if rarely(table.shape):
+    if table.shape:
         return fitting_any(shape_after(table.shape, action))
     made, other = ends_after(table, action)
     return suit(made) | suit(other)
@@ -231,7 +231,6 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
 @outline
 def _change_shape(table: Table, action: Action) -> Number:
     """`_change_ends` for a table with a shape."""
-    keep_out_of_line()
     covered = NO_END if is_empty(table) else number_at(table.shape, end_of(action))
     if not table.drawn:
         passed_over = without(open_numbers(table.shape), max(covered, 0))
@@ -270,7 +269,7 @@ def take_shape(table: Table, shape: Shape) -> None:
 @inline
 def _lay_tile(table: Table, action: Action) -> None:
     seat, tile = on_turn(table), tile_of(action)
-    covered = _change_shape(table, action) if rarely(table.shape) else _change_ends(table, action)
+    covered = _change_shape(table, action) if table.shape else _change_ends(table, action)
     table.played[seat] |= only(tile)
     table.sizes[seat] -= 1
     if table.drawn:  # the tile came from the boneyard and says nothing of the hand
@@ -295,7 +294,7 @@ def _note_stuck(table: Table) -> None:
     table.lacks[seat] |= fitting(table) & whole_set(table)
     left, right = natural(table.ends[LEFT]), natural(table.ends[RIGHT])
     table.may_hold[seat, left] = table.may_hold[seat, right] = 0
-    if rarely(table.shape & ARMS_OPEN):
+    if table.shape & ARMS_OPEN:
         up, down = facing(table, UP)
         table.may_hold[seat, up] = table.may_hold[seat, down] = 0
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dominoes_env.engine.bits import has, highest, lowest, size
 from dominoes_env.engine.dtypes import Action, End, Number, TileId, TileSet
-from dominoes_env.engine.intrinsics import natural, rarely
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline
 
 MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
@@ -50,21 +50,21 @@ _PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
 
 @inline
 def play_id(tile: TileId, end: End) -> Action:
-    if rarely(end >= UP):
+    if end >= UP:
         return FIRST_ARM_ACTION + 2 * tile + end - UP
     return 2 + 2 * tile + end
 
 
 @inline
 def tile_of(action: Action) -> TileId:
-    if rarely(action >= FIRST_ARM_ACTION):
+    if action >= FIRST_ARM_ACTION:
         return natural(action - FIRST_ARM_ACTION) >> 1
     return natural(action - 2) >> 1
 
 
 @inline
 def end_of(action: Action) -> End:
-    return UP + (action & 1) if rarely(action >= FIRST_ARM_ACTION) else action & 1
+    return UP + (action & 1) if action >= FIRST_ARM_ACTION else action & 1
 
 
 @inline

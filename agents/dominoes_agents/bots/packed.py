@@ -12,10 +12,10 @@ from dominoes_agents.compiled.bots import BOT, turn_number
 from dominoes_agents.compiled.network.forward import SCRATCH, network_code
 from dominoes_agents.compiled.network.perceptron import pack
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.intrinsics import CACHE_LINE
 from dominoes_env.engine.streams import derive_keys
 from dominoes_env.views import sights_in
 
+CACHE_LINE = 64
 _this_thread = threading.local()
 
 

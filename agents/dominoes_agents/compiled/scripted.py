@@ -18,7 +18,7 @@ from dominoes_env.engine.bits import (
     without_lowest,
 )
 from dominoes_env.engine.dtypes import Action, Key, Seat, Shape, TileId, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.plays import any_play, ends_for, take_play, tiles_of
 from dominoes_env.engine.shape import ENDS, fitting_any, fitting_at, fives_points, shape_after
@@ -46,7 +46,6 @@ def casual(table: Table, hand: TileSet, key: Key) -> Action:
 @outline
 def most_points(shape: Shape, tile: TileId) -> int:
     """The most that `tile` could score in Fives if it were played next."""
-    keep_out_of_line()
     most = 0
     for end in range(ENDS):
         if has(fitting_at(shape, end), tile):
@@ -56,7 +55,6 @@ def most_points(shape: Shape, tile: TileId) -> int:
 
 @outline
 def _reply_points(shape: Shape, tiles: TileSet) -> int:
-    keep_out_of_line()
     tiles, total = tiles & fitting_any(shape), 0
     while tiles:
         total += most_points(shape, lowest(tiles))
@@ -72,7 +70,7 @@ def smart(table: Table, hand: TileSet) -> Action:
         action, plays = take_play(plays)
         tile = tile_of(action)
         value = 10 * PIPS[tile] + size(without(hand, tile) & fitting_after(table, action))
-        if rarely(table.fives):
+        if table.fives:
             value += 30 * fives_points(shape_after(table.shape, action))
         if value > best_value:
             best, best_value = action, value
@@ -105,7 +103,7 @@ def master(table: Table, seat: Seat, hand: TileSet) -> Action:
             - 3 * size(hidden & matching)
         )
         value = tenths * all_hands + 80 * CHOOSE[held, size(candidates & ~matching)]
-        if rarely(table.fives):
+        if table.fives:
             shape = shape_after(table.shape, action)
             hands_with_a_tile = CHOOSE[held - 1, size(candidates) - 1]  # `all_hands` * h / N
             value += 10 * fives_points(shape) * all_hands

@@ -11,7 +11,7 @@ from dominoes_env.engine.dtypes import (
     dtype_of,
 )
 from dominoes_env.engine.episode import Episode, begin, forfeit, run
-from dominoes_env.engine.intrinsics import natural, prefetch
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, kernel, splice
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import play
@@ -148,7 +148,6 @@ def advance_slots(
     """
     waiting = 0
     for i in range(natural(start), stop):
-        prefetch(slots, i + 2)
         slot = slots[i]
         state = slot.episode.state
         if len(actions):

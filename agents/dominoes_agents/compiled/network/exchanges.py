@@ -9,7 +9,7 @@ from dominoes_agents.compiled.network.holders import Holders, chance_of_none
 from dominoes_agents.compiled.network.second_inputs import OfDuel, OfExchange
 from dominoes_env.engine.bits import has, lowest, size, without, without_lowest
 from dominoes_env.engine.dtypes import Array, Number, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line, natural
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.state import Table
 from dominoes_env.engine.table import drawable
@@ -53,7 +53,6 @@ def describe_exchanges(
     suits: Array,
 ) -> None:
     """Write `OfDuel` to `out`, and to each row of `suits` the replies that make its number."""
-    keep_out_of_line()
     chances, void, held = holders.chance[1], holders.void[1], size(hidden) - table.boneyard_size
     matching = hidden & (suit(ends[0]) | suit(ends[1]))
     stuck = chance_of_none(holders, 1, held, matching)

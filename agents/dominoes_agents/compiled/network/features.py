@@ -20,7 +20,6 @@ from dominoes_agents.compiled.network.inputs import (
 from dominoes_agents.compiled.scripted import CHOOSE, most_points
 from dominoes_env.engine.bits import highest, lowest, only_if, size, without, without_lowest
 from dominoes_env.engine.dtypes import Array, Number, Seat, Shape, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line, rarely
 from dominoes_env.engine.kernel import inline, kernel, outline
 from dominoes_env.engine.observation import decode
 from dominoes_env.engine.plays import any_play, take_play
@@ -243,7 +242,6 @@ def _threat(
 def _put_shape(
     out: Array, table: Table, seat: Seat, shape: Shape, rest: TileSet, hidden: TileSet
 ) -> None:
-    keep_out_of_line()
     points = fives_points(shape) if table.fives else 0
     own, own_most, _ = _scoring(table, shape, rest)
     scoring, most, total = _scoring(table, shape, hidden)
@@ -332,7 +330,7 @@ def describe_plays(table: Table, seat: Seat, hand: TileSet, actions: Array, out:
                 points_needed=0.0 if same_side(table, them, seat) else _needs(table, them),
             )
             at = put(row, at, about_seat)
-        if rarely(table.shape):
+        if table.shape:
             _put_shape(row[at:], table, seat, shape_after(table.shape, action), rest, hidden)
     return count
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dominoes_agents.compiled.network.holders import Holders
 from dominoes_env.engine.dtypes import Array, Number
-from dominoes_env.engine.intrinsics import keep_out_of_line, natural
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import outline
 from dominoes_env.engine.state import MAX_SEATS, Table
 from dominoes_env.engine.tiles import MAX_NUMBERS, TILES
@@ -36,7 +36,6 @@ class Forecast(Protocol):
 
 @outline
 def prepare_forecast(table: Table, holders: Holders, forecast: Forecast) -> None:
-    keep_out_of_line()
     totals = holders.total
     for steps in range(1, table.players):
         rate, void = forecast.rate[steps], holders.void[steps]
@@ -57,7 +56,6 @@ def prepare_forecast(table: Table, holders: Holders, forecast: Forecast) -> None
 @outline
 def go_round(table: Table, made: Number, other: Number, forecast: Forecast) -> None:
     """Fill `ends` and `stuck_in_turn`, for a play that leaves `made` and `other`."""
-    keep_out_of_line()
     ends, moved = forecast.ends, forecast.moved
     ends.fill(0.0)
     ends[natural(made), natural(other)] += 0.5

@@ -15,7 +15,7 @@ from dominoes_agents.compiled.network.traces import Traces, gather_traces
 from dominoes_agents.compiled.scripted import most_points
 from dominoes_env.engine.bits import has, highest, lowest, size, without, without_lowest
 from dominoes_env.engine.dtypes import Array, Number, Seat, TileId, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.state import MAX_SEATS, Table
 from dominoes_env.engine.table import same_side, seat_after, unseen
@@ -73,7 +73,7 @@ def _occasion(table: Table, traces: Traces, them: Seat, tile: TileId, at: int) -
     left_open = without(traces.numbers[at], on) or traces.numbers[at]
     other = on if traces.covered[at] < 0 else lowest(left_open)
     answers, extra_points = without(without(traces.answers[at], tile), played), 0
-    if rarely(table.fives) and traces.covered[at] >= 0:
+    if table.fives and traces.covered[at] >= 0:
         extra_points = most_points(traces.shape[at], tile) - most_points(traces.shape[at], played)
     return OfOccasion(
         happened=1.0,
@@ -107,7 +107,6 @@ def _share_out(holders: Holders, them: Seat, held: int, hidden: TileSet) -> Tile
 @outline
 def describe_holdings(table: Table, seat: Seat, hand: TileSet, holders: Holders) -> None:
     """Write the reader's rows, each with the `weight` that the rules alone give it."""
-    keep_out_of_line()
     traces, hidden, rows = holders.traces, unseen(table, hand), 0
     gather_traces(table, traces)
     for steps in range(1, table.players):
@@ -186,7 +185,6 @@ def weigh_holdings(
     table: Table, seat: Seat, hand: TileSet, evidence: Array, holders: Holders
 ) -> None:
     """Turn the reader's outputs, a logarithm of odds for each row, into chances."""
-    keep_out_of_line()
     hidden = unseen(table, hand)
     for row in range(holders.rows):
         holders.weight[row] *= np.exp(min(max(evidence[row, 0], -_MOST_EVIDENCE), _MOST_EVIDENCE))

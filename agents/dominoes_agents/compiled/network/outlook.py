@@ -8,7 +8,7 @@ from dominoes_agents.compiled.network.second_inputs import OfOutlook, OfReading,
 from dominoes_agents.compiled.scripted import most_points
 from dominoes_env.engine.bits import has, has_several, lowest, size, without, without_lowest
 from dominoes_env.engine.dtypes import Action, Array, Seat, TileSet
-from dominoes_env.engine.intrinsics import keep_out_of_line, natural, rarely
+from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, outline
 from dominoes_env.engine.shape import shape_after
 from dominoes_env.engine.state import Table
@@ -128,7 +128,6 @@ def describe_outlook(
     suits: Array,
 ) -> None:
     """Write the play's further inputs to `out`, and a row for each number to `suits`."""
-    keep_out_of_line()
     seat, tile, traces = natural(seat), tile_of(action), holders.traces
     made, other = ends_after(table, action)
     made, other = natural(made), natural(other)
@@ -153,7 +152,7 @@ def describe_outlook(
     at = put(out, 0, outlook)
     for steps in range(1, table.players):
         them, chances, points = seat_after(table, seat, steps), holders.chance[steps], 0.0
-        if rarely(table.fives):
+        if table.fives:
             points = _points_in_reply(table, action, matching, chances)
         reading = OfReading(
             chance_of_stuck=chance_of_none(holders, steps, table.sizes[them], matching) * 3,

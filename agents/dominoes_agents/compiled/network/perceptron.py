@@ -6,7 +6,7 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.intrinsics import BLOCK, dense_pair, keep_out_of_line
+from dominoes_env.engine.intrinsics import BLOCK, dense_pair
 from dominoes_env.engine.kernel import outline
 
 MAX_WIDTH = 1024
@@ -34,7 +34,6 @@ def run(
     perceptron: Perceptron, weights: Array, inputs: Array, rows: int, between: Array, out: Array
 ) -> None:
     """The last layer has no ReLU. Rows go in pairs, so both arrays need an even number of them."""
-    keep_out_of_line()
     for pair in range(0, rows, 2):
         source, at = inputs[pair:], perceptron.start
         for layer in range(perceptron.layers):

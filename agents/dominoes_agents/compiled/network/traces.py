@@ -4,7 +4,7 @@ from typing import Annotated, Protocol
 
 from dominoes_env.engine.bits import has, only, only_if
 from dominoes_env.engine.dtypes import Action, Array
-from dominoes_env.engine.intrinsics import copy_record, natural, rarely
+from dominoes_env.engine.intrinsics import copy_record, natural
 from dominoes_env.engine.kernel import inline
 from dominoes_env.engine.shape import open_numbers
 from dominoes_env.engine.state import MAX_SEATS, NO_END, PerSeat, PerSeatAndNumber, Table
@@ -88,7 +88,7 @@ def _note_occasion(traces: Traces, action: Action) -> None:
     seat = on_turn(table)
     if is_empty(table):
         numbers = only(MAX_NUMBERS) - 1
-    elif rarely(table.shape):
+    elif table.shape:
         numbers = open_numbers(table.shape)
     else:
         numbers = only(table.ends[LEFT]) | only(table.ends[RIGHT])
