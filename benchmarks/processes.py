@@ -10,6 +10,7 @@ from statistics import median
 
 COMMAND = str(Path(sys.executable).with_name("dominoes-rl"))
 SMALL_EVALUATION = ("evaluate", "smart", "--against", "master", "--matches", "1000")
+SMALL_TRAINING = ("train", "--steps", "50000", "--set", "checkpoints=1")
 
 _STEPPING = """
 import gymnasium
@@ -23,15 +24,16 @@ for _ in range({steps} // {size}):
 def seconds(*arguments: str, repeats: int, **variables: str) -> float:
     times = []
     for _ in range(repeats):
-        start, env = time.perf_counter(), os.environ | variables
-        subprocess.run([COMMAND, *arguments], check=True, capture_output=True, env=env)
-        times.append(time.perf_counter() - start)
+        with tempfile.TemporaryDirectory() as cwd:
+            start, env = time.perf_counter(), os.environ | variables
+            subprocess.run([COMMAND, *arguments], check=True, capture_output=True, env=env, cwd=cwd)
+            times.append(time.perf_counter() - start)
     return median(times)
 
 
-def first_run_seconds() -> float:
+def first_run_seconds(*arguments: str) -> float:
     with tempfile.TemporaryDirectory() as empty:
-        return seconds(*SMALL_EVALUATION, repeats=1, NUMBA_CACHE_DIR=empty)
+        return seconds(*arguments, repeats=1, NUMBA_CACHE_DIR=empty)
 
 
 def peak_megabytes(code: str) -> float:

@@ -114,11 +114,15 @@ def evaluation() -> None:
 
 
 def start_up() -> None:
-    header("start-up", "seconds")
-    row("`dominoes-rl --help`", f"{processes.seconds('--help', repeats=9):.2f}")
-    warm = processes.seconds(*processes.SMALL_EVALUATION, repeats=5)
-    row("`evaluate`, 1,000 matches", f"{warm:.2f}")
-    row("the same with an empty cache", f"{processes.first_run_seconds():.1f}")
+    commands = {
+        "`--help`": ("--help",),
+        "`evaluate` of 1,000 matches": processes.SMALL_EVALUATION,
+        "`train` of 50,000 steps": processes.SMALL_TRAINING,
+    }
+    header("seconds of the whole process", "first run", "later runs")
+    for name, arguments in commands.items():
+        first = processes.first_run_seconds(*arguments)
+        row(name, f"{first:.2f}", f"{processes.seconds(*arguments, repeats=5):.2f}")
 
 
 def growth() -> None:

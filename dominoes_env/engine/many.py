@@ -7,19 +7,9 @@ from dominoes_env.engine.intrinsics import natural
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import look
-from dominoes_env.engine.table import action_at, is_legal, next_to_act, seat_after, unseen
+from dominoes_env.engine.table import action_at, next_to_act, seat_after, unseen
 
-ALL_LEGAL = -1
 PADDING = -1
-
-
-@kernel
-def first_illegal(episodes: Array, actions: Array) -> int:
-    for i in range(len(episodes)):
-        state = episodes[i].state
-        if not is_legal(state.table, state.hands[state.table.turn], actions[i]):
-            return i
-    return ALL_LEGAL
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.dtypes import Array, repeat
 from dominoes_env.engine.episode import EPISODE
-from dominoes_env.engine.many import ALL_LEGAL, first_illegal, step_episodes
+from dominoes_env.engine.many import step_episodes
 from dominoes_env.engine.streams import fresh_seed
 from dominoes_env.envs.episode_batch import NO_ACTIONS, EpisodeBatch
 from dominoes_env.envs.options import new_episodes
@@ -68,7 +68,8 @@ class GameBatch(EpisodeBatch):
         with self._exclusive:
             self._require_reset()
             actions = self._checked(actions)
-            if (index := first_illegal(self._records, actions)) != ALL_LEGAL:
+            if np.count_nonzero(illegal := self._masked_out(actions)):
+                index = int(illegal.argmax())
                 raise self._naming(index, refusal(self.view(index), int(actions[index])))
             return self._advance(actions)
 
@@ -85,7 +86,7 @@ class GameBatch(EpisodeBatch):
         arrays = self._records, actions, NO_DECKS, *vars(step).values()
         self._ready = False
         share_out(lambda start, stop: step_episodes(start, stop, *arrays), size, self.threads)
-        self._ready = True
+        self._masks, self._ready = step.action_mask.copy(), True
         return step
 
 

@@ -36,9 +36,11 @@ class EpisodeBatch(OwnsArrays, ABC):
         self.size = whole("The number of games", size, 1, 2**40)
         self.threads = min(whole("threads", threads, 1, MAX_THREADS), self.size)
         # The state; and of observations, this step's, the last's, the final ones and two bounds.
-        each = record.itemsize + 5 * 4 * self.layout.size + 4 * self.rules.num_actions
+        each = record.itemsize + 5 * 4 * self.layout.size + 5 * self.rules.num_actions
         require_memory(self.size, each, "games")
         self._exclusive, self._ready = Exclusive(), False
+        self._masks = np.zeros((self.size, self.rules.num_actions), np.int8)  # as last handed out
+        self._row_starts = np.arange(self.size) * self.rules.num_actions
 
     @property
     @abstractmethod
@@ -111,6 +113,10 @@ class EpisodeBatch(OwnsArrays, ABC):
             except MalformedAction as error:
                 raise self._naming(index, error) from None
         return np.array(array, np.int64)
+
+    def _masked_out(self, actions: Array) -> Array:
+        """From the masks: a pass over the games' records would take a tenth of a step's time."""
+        return np.logical_not(self._masks.take(self._row_starts + actions))
 
     def _naming(self, index: int, error: InputError) -> InputError:
         return type(error)(f"{self._ROW} {index}: {error}" if self.size > 1 else error)

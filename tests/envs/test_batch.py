@@ -120,7 +120,9 @@ def test_a_bad_action_names_its_game_and_moves_none():
     games = dominoes_env.batch(3)
     with pytest.raises(ResetNeeded):
         games.history()
-    legal = games.reset(seed=0).action_mask.argmax(1)
+    masks = games.reset(seed=0).action_mask
+    legal = masks.argmax(1)
+    masks[:] = 1  # the caller's to write on
     before = pickle.dumps(games)
     for bad, kind, words in [
         ([*legal[:2], PASS], IllegalMove, "Game 2: .*a tile can be played"),

@@ -250,6 +250,18 @@ def test_history_and_hidden_are_the_learners(make):
             assert_rows(envs, i, inner._batch.game(i), view)
 
 
+def test_writing_on_a_mask_or_resetting_other_rows_changes_nothing_that_is_legal():
+    envs = gymnasium.make_vec(ID, 3, on_illegal="raise", skip_forced=True)
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    for given in (masks, envs.action_masks()):
+        given[:] = 1
+        with pytest.raises(IllegalMove, match="Environment 0"):
+            envs.step([PASS] * 3)
+    envs.reset(options={"reset_mask": np.array([False, True, False])})
+    assert np.array_equal(envs.action_masks(), envs.views().masks)
+    envs.step(envs.views().masks.argmax(1))
+
+
 def test_threads_change_no_result():
     options = {"opponents": {"casual": 1, "learned": 1, highest: 1}, "autoreset_mode": "SameStep"}
     one, many = (gymnasium.make_vec(ID, 50, threads=n, **options) for n in (1, 3))

@@ -282,6 +282,13 @@ def test_the_second_network_is_the_same_on_any_threads_and_after_a_stop(
     assert weights(tmp_path / "three") == weights(tmp_path / "whole")
 
 
+def test_torch_keeps_its_number_of_threads(tmp_path):
+    before = torch.get_num_threads()
+    gymnasium.make_vec("dominoes_agents:Dominoes-v0", 8, threads=before + 1).reset()
+    train(out=tmp_path, overrides=SMALL | {"threads": before + 1})
+    assert torch.get_num_threads() == before
+
+
 def test_a_short_run_of_the_second_network_beats_master_and_learns_to_read(tmp_path):
     overrides = {"steps": 1e5, "checkpoints": 1, "hidden": [32], "rollouts.batch_size": 256}
     train("strong", out=tmp_path, overrides=overrides | {"selection.matches": 2})

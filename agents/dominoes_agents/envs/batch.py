@@ -117,10 +117,9 @@ class LearnerBatch(EpisodeBatch):
             self._packed, self._lineups, self._chances = packed, lineups, chances
 
     def masks(self) -> Array:
-        masks = np.zeros((self.size, self.rules.num_actions), np.int8)
-        with self._looking():
-            learner.mark_slots(self._slots, masks)
-        return masks
+        with self._exclusive:
+            self._require_reset()
+            return self._masks.copy()
 
     def reset(
         self,
@@ -149,23 +148,31 @@ class LearnerBatch(EpisodeBatch):
             if not which.all():
                 others = self.views()[~which]
                 step.vectors[~which], step.masks[~which] = others.observations, others.masks
+                self._masks = step.masks.copy()
             return step
 
     def step(self, actions: Any) -> LearnerStep:
         with self._exclusive:
             self._require_reset()
             actions, flags = self._checked(actions), self._no_flags()
-            if learner.find_illegal(self._slots, actions, flags):
-                index = int(flags[learner.ILLEGAL].argmax())
-                if self._raises:
-                    raise self._naming(index, refusal(self.view(index), int(actions[index])))
-                warnings.warn(
-                    "A masked-out action forfeits the episode. Choose among env.action_masks() or "
-                    'info["action_mask"], as MaskablePPO does, or pass on_illegal="raise".',
-                    IllegalActionWarning,
-                    stacklevel=3,
-                )
+            if np.count_nonzero(illegal := self._masked_out(actions)):
+                # A finished episode ignores its action.
+                flags[learner.ILLEGAL] = illegal & ~self.ended & ~self._episodes["done"]
+                self._object_to(actions, flags[learner.ILLEGAL])
             return self._advance(actions, flags)
+
+    def _object_to(self, actions: Array, illegal: Array) -> None:
+        if not illegal.any():
+            return
+        if self._raises:
+            index = int(illegal.argmax())
+            raise self._naming(index, refusal(self.view(index), int(actions[index])))
+        warnings.warn(
+            "A masked-out action forfeits the episode. Choose among env.action_masks() or "
+            'info["action_mask"], as MaskablePPO does, or pass on_illegal="raise".',
+            IllegalActionWarning,
+            stacklevel=4,
+        )
 
     def _no_flags(self) -> Array:
         return np.zeros((len(learner.FLAGS), self.size), bool)
@@ -191,5 +198,5 @@ class LearnerBatch(EpisodeBatch):
             waiting = (slots["phase"] == learner.OPENING) | (slots["phase"] == learner.STEPPING)
             self._packed.ask(slots, slots["episode"]["state"], np.flatnonzero(waiting))
             actions = NO_ACTIONS
-        self._ready = True
+        self._masks, self._ready = step.masks.copy(), True
         return step

@@ -17,7 +17,7 @@ from dominoes_env.engine.observation import encode, mark_legal
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, Table
 from dominoes_env.engine.streams import Stream, below, derive
-from dominoes_env.engine.table import NO_ACTION, is_legal, same_side, seat_after
+from dominoes_env.engine.table import NO_ACTION, same_side, seat_after
 
 # A slot is dealt and played up to the learner's first turn (OPENING), waits for an action
 # (READY) and is played up to the next (STEPPING). ENDED waits for a reset.
@@ -83,20 +83,6 @@ def _reach_learner(slot: Slot, decks: Array, bots: Bots) -> bool:
         slot.answer = NO_ACTION
     run(episode, decks, _take_turns, (slot, bots))
     return episode.done or episode.state.table.turn == slot.learner
-
-
-@kernel
-def find_illegal(slots: Array, actions: Array, flags: Array) -> int:
-    """Flag the masked-out actions, and return how many. A finished episode ignores its action."""
-    found = 0
-    for i in range(len(slots)):
-        slot = slots[i]
-        state = slot.episode.state
-        playing = slot.phase != ENDED and not slot.episode.done
-        if playing and not is_legal(state.table, state.hands[natural(slot.learner)], actions[i]):
-            flags[ILLEGAL, i] = True
-            found += 1
-    return found
 
 
 @inline
@@ -168,11 +154,3 @@ def advance_slots(
             encode(state.table, slot.learner, hand, final_vectors[i] if restart else vectors[i])
             mark_legal(state.table, slot.learner, hand, final_masks[i] if restart else masks[i])
     return waiting
-
-
-@kernel
-def mark_slots(slots: Array, masks: Array) -> None:
-    for i in range(len(slots)):
-        slot = slots[i]
-        state = slot.episode.state
-        mark_legal(state.table, slot.learner, state.hands[natural(slot.learner)], masks[i])
