@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -15,6 +16,7 @@ from rich.console import Console
 from dominoes_agents.bots.outside import ObjectAgent
 from dominoes_env import Rules, RulesWarning
 from dominoes_training.arena import evaluate, plot, read_records, tabulate, tournament
+from dominoes_training.cli import reporting
 from tests.arena.bots import Heaviest
 
 SAMPLE = Path(__file__).parents[1] / "data" / "match-v1.jsonl"
@@ -164,3 +166,22 @@ def test_a_small_evaluate_imports_nothing_heavy():
         "assert not {'torch', 'matplotlib', 'scipy.stats', 'distributed'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_the_time_to_go_leaves_out_the_wait_for_the_first_result(capsys, monkeypatch):
+    clock = iter([0, 60, 65, 70])
+    monkeypatch.setattr(reporting, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with reporting.progress_of("matches") as progress:
+        for played in (2, 502, 1002):
+            progress(played, 3002)
+    assert capsys.readouterr().err.splitlines() == [
+        "2 of 3,002 matches",
+        "1,002 of 3,002 matches, about 20 s to go",
+    ]
+
+
+def test_help_cuts_no_summary_short(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    summaries = command("--help")[1].split("Commands:")[1]
+    assert "exploitability" in summaries
+    assert "..." not in summaries

@@ -30,7 +30,7 @@ def exploitability(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Work out what an exact best response wins from an agent in a round."""
+    """Work out what an exact best response wins in a round."""
     import dominoes_training
 
     counts: dict[str, Any] = {"hands": hands, "seed": seed, "workers": workers}

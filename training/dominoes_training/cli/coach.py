@@ -34,7 +34,7 @@ def advise(
     seed: Seed = "0",
     json: Json = False,
 ) -> None:
-    """Say what to play, with each move's chance of winning the match."""
+    """Say what to play, with each move's chance of winning."""
     import dominoes_training
     from dominoes_training.analysis.tables import tabulate_advice
 
@@ -58,7 +58,7 @@ def review(
     plot: Plot = None,
     json: Json = False,
 ) -> None:
-    """Say what each move of recorded matches gave up against the best."""
+    """Say what each move of recorded matches cost."""
     import dominoes_training
     from dominoes_training.analysis.graphs import plot_review
     from dominoes_training.analysis.reviews import ReviewInterrupted

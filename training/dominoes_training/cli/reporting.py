@@ -105,13 +105,18 @@ def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
             task = bar.add_task("", total=None)
             yield lambda played, planned: bar.update(task, completed=played, total=planned)
         return
-    began = logged = time.monotonic()
+    logged = time.monotonic()
+    first: tuple[float, int] | None = None  # the pace counts from here, after any compiling
 
     def log(played: int, planned: int) -> None:
-        nonlocal logged
-        if time.monotonic() - logged >= LOG_SECONDS:
-            logged = time.monotonic()
-            left = (logged - began) * (planned - played) / max(played, 1)
-            typer.echo(f"{played:,} of {planned:,} {unit}, about {left:,.0f} s to go", err=True)
+        nonlocal first, logged
+        now = time.monotonic()
+        began, before = first = first or (now, played)
+        if now - logged >= LOG_SECONDS:
+            logged, line = now, f"{played:,} of {planned:,} {unit}"
+            if played > before:
+                left = (now - began) * (planned - played) / (played - before)
+                line += f", about {left:,.0f} s to go"
+            typer.echo(line, err=True)
 
     yield log

@@ -115,7 +115,7 @@ def exploit(
     out: Out = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Attack an agent with training and with search, and report what they win."""
+    """Attack an agent with training and with search."""
     import dominoes_training
 
     run_exploit = dominoes_training.exploit  # says what to install, if need be
