@@ -54,9 +54,8 @@ def typed_view(
     table["round"] = whole("round", round, 0, MAX_ROUND)
     table["last_scoring_round"] = table["round"]
     table["winner"] = table["round_winner"] = NOBODY
-    winner_opens = not flag("after_tie", after_tie) and rules.opening == "winner" and round > 0
-    best_opens = not winner_opens and not (rules.opening == "rotate" and round > 0)
-    single.begin_sight(sights, opener, best_opens)
+    single.begin_sight(sights, opener, not flag("after_tie", after_tie) and bool(round > 0))
+    best_opens = table["best_opens"][0]
 
     open_numbers = []
     for number, move in enumerate(typed, 1):
@@ -69,6 +68,7 @@ def typed_view(
     if _won_in_play(View(rules, sights)):
         table["over"] = True
     if leader is None:
+        winner_opens = rules.opening == "winner" and not best_opens
         leader = opener if winner_opens else points.index(max(points))
     table["leader"] = whole("leader", leader, 0, last_seat)
     if max(points) >= rules.target_score and not table["over"][0]:

@@ -5,16 +5,16 @@ from dominoes_env.engine.dtypes import Action, Array, Key, Seat
 from dominoes_env.engine.intrinsics import copy_record, natural
 from dominoes_env.engine.kernel import inline, kernel
 from dominoes_env.engine.scoring import end_round, score_play
-from dominoes_env.engine.state import (
-    MAX_SEATS,
-    NOBODY,
-    OPENER_ROTATES,
-    WINNER_OPENS,
-    Sight,
-    State,
-)
+from dominoes_env.engine.state import MAX_SEATS, NOBODY, WINNER_OPENS, Sight, State
 from dominoes_env.engine.streams import below, derive
-from dominoes_env.engine.table import announce, clear, is_blocked, on_turn, seat_after
+from dominoes_env.engine.table import (
+    announce,
+    clear,
+    is_blocked,
+    on_turn,
+    opens_with_best,
+    seat_after,
+)
 from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
 from dominoes_env.errors import InputError
 
@@ -57,15 +57,15 @@ def _deal(state: State) -> None:
             place += 1
         state.hands[seat] = hand
         dealt |= hand
-    best_opens = False
-    if table.round > 0 and table.opening == OPENER_ROTATES:
-        opener = seat_after(table, table.opener, 1)
-    elif table.opening == WINNER_OPENS and table.round_winner != NOBODY:
-        opener = table.round_winner
-    else:
-        best_opens, opener, best = True, 0, best_opener(dealt)
+    best_opens = opens_with_best(table, table.round_winner != NOBODY)
+    if best_opens:
+        opener, best = 0, best_opener(dealt)
         for seat in range(MAX_SEATS):
             opener += seat * has(state.hands[seat], best)  # no branch, which would be mispredicted
+    elif table.opening == WINNER_OPENS:
+        opener = table.round_winner
+    else:
+        opener = seat_after(table, table.opener, 1)
     clear(table, opener, best_opens)
 
 

@@ -13,6 +13,7 @@ from dominoes_env.engine.table import (
     first_shape,
     is_blocked,
     is_legal,
+    opens_with_best,
     stuck_action,
 )
 from dominoes_env.engine.tiles import DOWN, DRAW, UP
@@ -44,8 +45,9 @@ def step(states: Array, action: Action) -> int:
 
 
 @atomic_kernel
-def begin_sight(sights: Array, opener: Seat, best_opens: bool) -> None:
-    clear(sights[0].table, opener, best_opens)
+def begin_sight(sights: Array, opener: Seat, after_win: bool) -> None:
+    table = sights[0].table
+    clear(table, opener, opens_with_best(table, after_win))
 
 
 @atomic_kernel

@@ -18,7 +18,7 @@ from dominoes_env.engine.shape import (
     open_numbers,
     shape_after,
 )
-from dominoes_env.engine.state import MAX_SEATS, NO_END, Table
+from dominoes_env.engine.state import MAX_SEATS, NO_END, OPENER_ROTATES, WINNER_OPENS, Table
 from dominoes_env.engine.tiles import (
     DOWN,
     DRAW,
@@ -208,6 +208,14 @@ def first_shape(table: Table) -> Shape:
     if table.spinner:
         return NOTHING_PLAYED | SPINNER_TO_COME
     return NOTHING_PLAYED if table.fives else 0
+
+
+@inline
+def opens_with_best(table: Table, after_win: bool) -> bool:
+    """Whether the best tile dealt opens the round. `after_win` if the last round had a winner."""
+    if table.opening == OPENER_ROTATES:
+        return table.round == 0
+    return not (table.opening == WINNER_OPENS and after_win)
 
 
 @inline

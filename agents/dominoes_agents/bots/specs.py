@@ -51,9 +51,9 @@ def load(
     A spec is `casual`, `smart`, `master`, `learned[:1]`, `search[:BUDGET][@AGENT]`; the path of a
     checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)` or
     `act_batch(views)`; a live SB3 model; or a function `(observations, masks) -> actions`. A
-    network plays its best move, unless
-    `sample` has it draw from its policy. An agent from an earlier call is returned as it is, or
-    loaded again if the rules or `sample` ask for something else.
+    network plays its best move, unless `sample` has it draw from its policy. An agent from an
+    earlier call is returned as it is, or loaded again if the rules or `sample` ask for something
+    else.
     """
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
     flag("sample", sample)
