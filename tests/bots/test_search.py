@@ -149,3 +149,15 @@ def test_a_position_that_no_deal_fits_is_refused():
     sights["table"]["hand_size"] = 14  # no boneyard, so the seat that passed holds the other sixes
     with pytest.raises(InputError, match="No deal of the tiles leads to"):
         dominoes_agents.load("search", "block-2p").values(View(game.rules, sights))
+
+
+def test_early_in_a_round_of_a_large_set_search_seldom_overrules_its_network():
+    search, learned = (dominoes_agents.load(name, rules="cuban") for name in ("search", "learned"))
+    overruled = 0
+    for seed in range(10):
+        game = Game("cuban", seed=seed)
+        for _ in range(6):
+            view = game.view(game.turn)
+            overruled += search.act(view) != (action := learned.act(view))
+            game.step(action)
+    assert overruled <= 3

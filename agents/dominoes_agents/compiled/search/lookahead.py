@@ -14,7 +14,7 @@ from dominoes_agents.compiled.chances import STEEPNESS, chance_if, chance_per_po
 from dominoes_agents.compiled.network.features import MAX_PLAYS
 from dominoes_agents.compiled.network.forward import best_of, is_second, score_plays, softmax
 from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
-from dominoes_env.engine.bits import has, has_several, lowest, span, without, without_lowest
+from dominoes_env.engine.bits import has, has_several, lowest, size, span, without, without_lowest
 from dominoes_env.engine.dtypes import (
     Action,
     Array,
@@ -28,7 +28,7 @@ from dominoes_env.engine.play import play
 from dominoes_env.engine.plays import count_plays
 from dominoes_env.engine.state import MAX_SEATS, PerSeat, Sight, State
 from dominoes_env.engine.streams import derive, fraction
-from dominoes_env.engine.table import action_at, choices, same_side, stuck_action
+from dominoes_env.engine.table import action_at, choices, same_side, stuck_action, unseen
 from dominoes_env.engine.tiles import MAX_TILES
 
 UNFINISHED, FINISHED, NO_DEAL = range(3)
@@ -38,6 +38,9 @@ JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE, SEARCHER = range(5)
 
 _DRAWS_PER_ROLLOUT = 5  # what drawing and checking a deal counts against the budget
 _PRIOR_DEALS = (40.0, 60.0)  # the first and the second network's opinion weighs as much as these
+# With more tiles unplayed than this, a rollout by the quick network says little that the judge does
+# not know better, however many there are. The power is fitted to `cuban`.
+_SHORT_ROUND, _LONG_ROUND_POWER = 28, 6
 _FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
@@ -210,6 +213,9 @@ def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     judge = kinds[JUDGE].network
     plays = score_plays(judge, weights, sight.table, sight.seat, sight.hand, scratch)
     search.prior_deals = _PRIOR_DEALS[1] if is_second(judge) else _PRIOR_DEALS[0]
+    if not search.between_equals:
+        unplayed = size(unseen(sight.table, 0))
+        search.prior_deals *= max(unplayed / _SHORT_ROUND, 1.0) ** _LONG_ROUND_POWER
     # The network scores plays in points.
     scale = chance_per_point(sight.table, sight.seat) * search.steepness / STEEPNESS
     for i in range(plays):
