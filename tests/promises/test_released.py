@@ -1,4 +1,4 @@
-"""Programs and files of the first release go on working as the project grows."""
+"""Programs and files of each release go on working as the project grows."""
 
 import ast
 import json
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,12 @@ from tests.promises import released_program
 DATA = Path(__file__).parents[1] / "data"
 FOLDERS = [
     Path(each.__file__).parent for each in (dominoes_env, dominoes_agents, dominoes_training)
+]
+LATER_PARTS = [
+    pytest.param(part, id=f"{path.stem}-{part.__name__}")
+    for path in sorted(Path(__file__).parent.glob("*_program.py"))
+    if path.stem != "released_program"
+    for part in import_module(f"tests.promises.{path.stem}").PARTS
 ]
 WITH_A_NEW_RULE = """
 import sys
@@ -35,6 +42,12 @@ print(arena.evaluate("smart", matches=2).to_json())
 
 @pytest.mark.parametrize("part", released_program.PARTS)
 def test_the_released_program_runs(part, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    part()
+
+
+@pytest.mark.parametrize("part", LATER_PARTS)
+def test_the_later_programs_run(part, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     part()
 
