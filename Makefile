@@ -5,6 +5,7 @@ TORCH_INDEX ?=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --constraint constraints.txt
 RECENT := import sys; sys.exit(sys.version_info < (3, 11))
+NOT_TOO_NEW := import sys; sys.exit(sys.version_info >= (3, 15))
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners \
            fives-2p fives-3p fives-4p cuban
 
@@ -57,9 +58,11 @@ test-installs: .venv/.dev
 
 # A failed attempt leaves a .venv that looks whole, so this stamp says when one really is.
 .venv/.made:
-	@if ! $(BIN)/python -c 'import pip; $(RECENT)' 2>/dev/null; then \
+	@if ! $(BIN)/python -c 'import pip; $(RECENT)' 2>/dev/null || ! $(BIN)/python -c '$(NOT_TOO_NEW)'; then \
 	  $(PYTHON) -c '$(RECENT)' || { \
 	    echo "This needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12" >&2; exit 1; }; \
+	  $(PYTHON) -c '$(NOT_TOO_NEW)' || { \
+	    echo "PettingZoo refuses Python 3.15 and later. Name an older one, as in: make PYTHON=python3.14" >&2; exit 1; }; \
 	  $(PYTHON) -m venv --clear .venv || { \
 	    echo "Making .venv failed. On Debian or Ubuntu, install python3-venv and try again." >&2; exit 1; }; \
 	fi

@@ -18,8 +18,9 @@ EXTRAS = ("train", "table", "cluster", "openspiel")
 
 
 def install(python, venv, *requirements):
+    """Without constraints.txt, whose pins would hide both ends of the declared ranges."""
     subprocess.run([python, "-m", "venv", venv], check=True)
-    pip = [venv / "bin/pip", "install", "-q", "--no-compile", "-c", ROOT / "constraints.txt"]
+    pip = [venv / "bin/pip", "install", "-q", "--no-compile"]
     subprocess.run([*pip, *requirements], check=True)
 
 
