@@ -51,7 +51,7 @@ weights-draw-4p weights-block-4p: MORE := --set start_from=runs/strong/classic-4
 weights-cuban: MORE := --steps 4e6 --set start_from=runs/strong/partners
 weights-%: .venv/.train
 	$(BIN)/dominoes-rl train strong --rules $* $(MORE) --out runs/strong/$*
-	cp "$$(ls runs/strong/$*/checkpoints/* | tail -n 1)" agents/dominoes_agents/weights/second/$*.safetensors
+	cp "$$(ls runs/strong/$*/checkpoints/* | tail -n 1)" agents/dominoes_agents/weights/learned-2/$*.safetensors
 
 test-installs: .venv/.dev
 	$(BIN)/python -m tests.installs.matrix

@@ -16,11 +16,11 @@ import dominoes_env
 from benchmarks.timing import hardware
 from dominoes_agents import load
 from dominoes_env import Game
+from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
-from dominoes_env.view import real_choices
 from dominoes_training import advise, review
 from dominoes_training.analysis.judging import dilemmas, judge
-from dominoes_training.analysis.losses import agent_losses
+from dominoes_training.analysis.reviews import agent_losses
 from dominoes_training.arena.statistics.intervals import Z95
 
 RULES = "classic-duel"
@@ -76,7 +76,7 @@ def tenths(found: Sequence[Prediction]) -> Iterator[Tenth]:
 def calibration(options: argparse.Namespace) -> None:
     budget = options.calibration_budget
     rows = list(tenths(list(predictions(options.matches, options.positions, budget))))
-    title = f"learned against itself: {options.matches:,} duels, {budget:,} rollouts a position"
+    title = f"learned against itself: {options.matches:,} duels, {budget:,} playouts a position"
     print(f"\n{title}\n\n| tenth | positions | said, % | won, % | gap, with its 95% interval |")
     print("|---|---|---|---|---|")
     for tenth, size, said, won, reach in rows:
@@ -111,7 +111,7 @@ def duel(names: tuple[str, str], seed: int) -> MatchRecord:
 def ranking(options: argparse.Namespace) -> None:
     """Each bot plays itself on the same deals. In a lopsided match, mistakes would cost little."""
     print(
-        f"\n{options.duels:,} duels of each bot with itself, {options.budget:,} rollouts a choice\n"
+        f"\n{options.duels:,} duels of each bot with itself, {options.budget:,} playouts a choice\n"
     )
     print("| bot | choices | mean loss, in points | 95% interval |\n|---|---|---|---|")
     for name in BOTS:
@@ -147,10 +147,10 @@ if __name__ == "__main__":
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all")
     add("--matches", type=int, default=10_000, help="for the calibration")
     add("--positions", type=float, default=4, help="sampled from each of those, roughly")
-    add("--calibration-budget", type=int, default=200, help="rollouts for each of those")
+    add("--calibration-budget", type=int, default=200, help="playouts for each of those")
     add("--plot", type=Path, default=Path("docs/images/calibration.png"))
     add("--duels", type=int, default=200, help="of each bot, for the ranking")
-    add("--budget", type=int, default=300, help="rollouts for each choice of those")
+    add("--budget", type=int, default=300, help="playouts for each choice of those")
     add("--timings", type=int, default=5, help="duels to time")
     given = parser.parse_args()
     if set(given.parts) - set(PARTS):

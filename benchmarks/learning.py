@@ -16,7 +16,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from benchmarks.timing import hardware
-from dominoes_agents.bots.checkpoint import periodic_path
+from dominoes_agents.networks.checkpoint import periodic_path
 from dominoes_training import evaluate, train
 
 SEEDS = (0, 1, 2)

@@ -1,14 +1,14 @@
 """Random play without observations: the engine at its barest."""
 
-from dominoes_env.engine.bits import nth, size
-from dominoes_env.engine.dtypes import Action, Array, Key, TileSet
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.engine import Action, TileSet
 from dominoes_env.engine.play import new_match, next_round, play
-from dominoes_env.engine.plays import Plays, any_play, count_plays
 from dominoes_env.engine.state import NOBODY, Table
-from dominoes_env.engine.streams import Stream, below, derive
 from dominoes_env.engine.table import on_turn, playable, stuck_action
-from dominoes_env.engine.tiles import DOWN, LEFT, RIGHT, UP, play_id
+from dominoes_env.engine.tiles import DOWN, LEFT, RIGHT, UP, Plays, any_play, count_plays, play_id
+from dominoes_env.jit.bits import nth, size
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.kernel import inline, kernel
+from dominoes_env.jit.streams import Key, Stream, below, derive
 
 _BOTS = int(Stream.BOTS)
 

@@ -9,8 +9,8 @@ from unittest import mock
 
 import torch
 
+from dominoes_agents.networks.hand_reader import student
 from dominoes_training import evaluate, train
-from dominoes_training.trainer import reading
 
 STEPS = 500_000
 SEED = 1
@@ -26,7 +26,7 @@ def without_the_reader() -> AbstractContextManager[Any]:
 
 
 def with_adam() -> AbstractContextManager[Any]:
-    return mock.patch.object(reading, "Soap", torch.optim.Adam)
+    return mock.patch.object(student, "Soap", torch.optim.Adam)
 
 
 VARIANTS: dict[str, tuple[dict[str, Any], Callable[[], AbstractContextManager[Any]]]] = {
@@ -34,8 +34,8 @@ VARIANTS: dict[str, tuple[dict[str, Any], Callable[[], AbstractContextManager[An
     "the reader left untrained": ({}, without_the_reader),
     "Adam in place of SOAP": ({}, with_adam),
     "against Master alone": ({"opponents": "master"}, nullcontext),
-    "the first network": ({"network": 1}, nullcontext),
-    "the first network, by PPO": ({"network": 1, "method": "ppo"}, nullcontext),
+    "the move scorer": ({"network": "move-scorer"}, nullcontext),
+    "the move scorer, by PPO": ({"network": "move-scorer", "method": "ppo"}, nullcontext),
 }
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import torch
 
 from benchmarks import processes, workloads
 from benchmarks.timing import hardware, in_two_processes, one_core, rates
-from dominoes_agents.compiled.loops.learner import SLOT
+from dominoes_agents.envs.batch_kernel import SLOT
 from dominoes_training import train
 
 REPEATS = 15

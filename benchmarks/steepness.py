@@ -6,8 +6,8 @@ import numpy as np
 
 import dominoes_env
 from dominoes_agents import load
-from dominoes_agents.compiled.chances import match_chance
-from dominoes_env.engine.kernel import kernel
+from dominoes_agents.chances import match_chance
+from dominoes_env.jit.kernel import kernel
 
 MATCHES = 2000
 

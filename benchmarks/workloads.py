@@ -147,7 +147,10 @@ def evaluation(agent: Any, matches: int, workers: int = 1) -> Workload:
 
 
 def one_game(*, viewing: bool = False) -> Workload:
-    """Whole matches, each dealt anew. With `viewing`, the seat also reads what a bot would."""
+    """Whole matches, each dealt anew, with each round's winner and points read.
+
+    With `viewing`, the seat also reads what a bot would.
+    """
 
     def work() -> int:
         steps = 0
@@ -157,9 +160,11 @@ def one_game(*, viewing: bool = False) -> Workload:
                 if viewing:
                     view = game.view(game.turn)
                     _ = view.hand, view.ends, view.history
-                    game.step(random.choice(view.legal_actions))
+                    result = game.step(random.choice(view.legal_actions))
                 else:
-                    game.step(random.choice(game.legal_actions()))
+                    result = game.step(random.choice(game.legal_actions()))
+                if result is not None:
+                    _ = result.winner, result.points
                 steps += 1
         return steps
 

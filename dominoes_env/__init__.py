@@ -3,22 +3,21 @@
 import pettingzoo
 
 from dominoes_env.actions import action_name, decode_play, play_action
-from dominoes_env.deal import Deal
-from dominoes_env.engine.tiles import DRAW, PASS
-from dominoes_env.envs.aec import DominoesEnv, env
-from dominoes_env.envs.batch import BatchStep, GameBatch, batch
-from dominoes_env.errors import (
+from dominoes_env.checks.errors import (
     IllegalActionWarning,
     IllegalMove,
     InputError,
     MalformedAction,
     RulesWarning,
 )
-from dominoes_env.game import Game
+from dominoes_env.deal import Deal
+from dominoes_env.engine.tiles import DRAW, PASS
+from dominoes_env.envs.aec import DominoesEnv, env
+from dominoes_env.envs.batch import BatchStep, GameBatch, batch
+from dominoes_env.game import Game, View
 from dominoes_env.layout import Layout
-from dominoes_env.results import RoundResult
+from dominoes_env.positions.results import RoundResult
 from dominoes_env.rules import PRESETS, Rules
-from dominoes_env.view import View
 from dominoes_env.views import Views
 
 __all__ = [

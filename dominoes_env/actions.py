@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from dominoes_env.checks.errors import InputError, MalformedAction, brief
+from dominoes_env.checks.values import whole
 from dominoes_env.engine.tiles import (
     DOWN,
     DRAW,
@@ -17,8 +19,6 @@ from dominoes_env.engine.tiles import (
     TILES,
     play_id,
 )
-from dominoes_env.errors import InputError, MalformedAction, brief
-from dominoes_env.inputs import whole
 
 Tile: TypeAlias = tuple[int, int]
 END_NAMES = ("left", "right", "up", "down")

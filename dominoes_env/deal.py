@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dominoes_env.actions import Tile, as_tile, tile_index, tile_name
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.checks.errors import InputError, brief
 from dominoes_env.engine.tiles import MAX_TILES, TILES
-from dominoes_env.errors import InputError, brief
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import Rules
 
 NO_DECKS = np.empty((0, MAX_TILES), np.int8)

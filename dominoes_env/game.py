@@ -1,4 +1,4 @@
-"""One match, behind checks."""
+"""One match, and one seat's view of it. Each can make the other, so they share a file."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -7,39 +7,68 @@ from typing import Any
 import numpy as np
 
 from dominoes_env.actions import Tile, as_action, tiles_in
+from dominoes_env.checks.values import MAX_SEED, whole
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
-from dominoes_env.engine import readout, single
-from dominoes_env.engine.dtypes import Array, OwnsArrays, copy_of, reader
-from dominoes_env.engine.kernel import Direct
-from dominoes_env.engine.state import NOBODY, STATE, RoundEnd
-from dominoes_env.engine.streams import as_key, fresh_seed
-from dominoes_env.inputs import MAX_SEED, whole
-from dominoes_env.refusals import refusal
-from dominoes_env.render.text import describe
-from dominoes_env.results import Reckoning, RoundResult
+from dominoes_env.engine import entry
+from dominoes_env.engine.state import NOBODY, STATE
+from dominoes_env.jit.dtypes import Array, OwnsArrays, copy_of, reader
+from dominoes_env.jit.kernel import Direct
+from dominoes_env.jit.streams import as_key, fresh_seed
+from dominoes_env.positions.deals import sample_deals
+from dominoes_env.positions.results import RoundResult, result_of
+from dominoes_env.positions.typed import typed_sights
+from dominoes_env.positions.view import BareView, refusal
+from dominoes_env.render.text import ending_text, table_text
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
-from dominoes_env.view import View
 
-_HANDS, _TURN, _ROUND, _SCORES, _WINNER = (
-    reader(STATE, path)
-    for path in ("hands", "table.turn", "table.round", "table.scores", "table.winner")
+_HANDS = reader(STATE, "hands")
+_TURN, _ROUND, _SCORES, _WINNER = (
+    reader(STATE, f"table.{name}") for name in ("turn", "round", "scores", "winner")
 )
-_STEP, _DEAL_ON = Direct(single.step), Direct(single.deal_on)
-_ACTIONS, _LOOK = Direct(readout.actions_in_state), Direct(readout.record_of)
-_ENDING = reader(STATE, "table.blocked", "table.opener", "table.round_winner", "table.points")
-_RECKONING = reader(STATE, *(f"reckoning.{name}" for name in RoundEnd.__annotations__))
+_START, _STEP, _DEAL_ON = Direct(entry.start), Direct(entry.step), Direct(entry.deal_on)
+_NO_DEALS = ()
+_ACTIONS, _LOOK = Direct(entry.actions_in_state), Direct(entry.record_of)
 
 
-class _UnreadResult(RoundResult):
-    """Becomes a `RoundResult` at the first look, since working one out costs ten steps' time."""
+class View(BareView):
+    """A snapshot of one seat's hand and of all that is public. It holds nothing else.
 
-    def __getattribute__(self, name: str) -> Any:
-        if ended := object.__getattribute__(self, "__dict__").get("_ended"):
-            rules, record = ended
-            game = snapshot(rules, np.frombuffer(record, STATE))
-            object.__setattr__(self, "__dict__", vars(round_result(game)))
-            object.__setattr__(self, "__class__", RoundResult)
-        return object.__getattribute__(self, name)
+    Get one from `Game.view`, an environment's `view` or `from_moves`. Per-seat sequences go by
+    absolute seat.
+    """
+
+    @staticmethod
+    def from_moves(
+        rules: RulesSpec,
+        hand: str | Iterable[str | Sequence[int]],
+        moves: str | Iterable[str | int] = (),
+        seat: int = 0,
+        opener: int = 0,
+        scores: Sequence[int] | None = None,
+        round: int = 0,
+        *,
+        leader: int | None = None,
+        after_tie: bool = False,
+    ) -> "View":
+        """The view of a seat that now holds `hand`, after this round's `moves`.
+
+        `leader` last won a round: by default the opener where winners open, else the first seat
+        with the most points. `after_tie` says that nobody won the round before. A position that
+        cannot be, or can be read in two ways, is an `InputError`. See docs/positions.md.
+        """
+        rules = Rules.resolve(rules)
+        sights = typed_sights(rules, hand, moves, seat, opener, scores, round, leader, after_tie)
+        return View(rules, sights)
+
+    def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
+        """Games in this position, drawn uniformly from the deals that fit all that it shows."""
+        states = sample_deals(self, count, seed)
+        return [snapshot(self.rules, states[i : i + 1]) for i in range(len(states))]
+
+    def _repr_png_(self) -> bytes:
+        from dominoes_env.render.picture import as_png, draw
+
+        return as_png(draw(self, {self.seat: self.hand}, None))
 
 
 class Game(OwnsArrays):
@@ -53,15 +82,15 @@ class Game(OwnsArrays):
         rules: RulesSpec = DEFAULT_RULES,
         *,
         seed: int | None = None,
-        deals: Iterable[Deal] = (),
+        deals: Iterable[Deal] = _NO_DEALS,
     ) -> None:
         self.rules = Rules.resolve(rules)
         seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
         self._num_actions = self.rules.num_actions
-        self._decks = as_decks(deals, self.rules)
+        self._decks = NO_DECKS if deals is _NO_DEALS else as_decks(deals, self.rules)
         self._states = copy_of(_undealt(self.rules))
         self._winner: int | None = None
-        single.start(self._states, as_key(seed), self._decks)
+        _START.call(self._states, as_key(seed), self._decks)
 
     @property
     def seed(self) -> int:
@@ -111,10 +140,9 @@ class Game(OwnsArrays):
         outcome = _STEP.call(self._states, action)
         if outcome >= 0:
             return None
-        if outcome == single.REFUSED:
+        if outcome == entry.REFUSED:
             raise refusal(self.view(self.turn), action)
-        result = object.__new__(_UnreadResult)
-        object.__setattr__(result, "_ended", (self.rules, self._states.tobytes()))
+        result = result_of(self._states)
         self._winner = _winner_in(self._states)
         if self._winner is None:
             _DEAL_ON.call(self._states, self._decks)
@@ -131,14 +159,12 @@ class Game(OwnsArrays):
         return self.copy()
 
     def _repr_png_(self) -> bytes:
-        from dominoes_env.render.picture import as_png, draw_game
+        from dominoes_env.render.picture import as_png
 
         return as_png(draw_game(self))
 
     def __str__(self) -> str:
-        from dominoes_env.render.points import ending
-
-        return describe(self.view(self.turn), self.hands, self.winner, ending(self))
+        return table_text(self.view(self.turn), self.hands, self.winner, _ending(self))
 
 
 def _winner_in(states: Array) -> int | None:
@@ -163,37 +189,15 @@ def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
 
 def round_result(game: Game) -> RoundResult:
     """The result of a round that is over and not yet cleared away."""
-    blocked, opener, winner, points = _ENDING(game._states)
-    view, hands = game.view(0), game.hands
-    return RoundResult(
-        winner=None if winner == NOBODY else winner,
-        points=points,
-        blocked=bool(blocked),
-        opener=opener,
-        hands=hands,
-        line=view.line,
-        history=view.history,
-        reckoning=_reckoning(game, hands),
-        arms=view.arms,
-        spinner=view.spinner,
-        play_points=view.play_points,
-    )
+    return result_of(game._states)
 
 
-def _reckoning(game: Game, hands: Sequence[Sequence[Tile]]) -> Reckoning:
-    *signs, level, in_play, fewest, subtotal, bonus = _RECKONING(game._states)
-    blocked, _, winner, points = _ENDING(game._states)
-    won = winner != NOBODY and not in_play
-    counted: dict[int, dict[int, int]] = {1: {}, 0: {}, -1: {}}
-    for seat, hand in enumerate(hands if won else ()):
-        counted[signs[seat]][seat] = sum(map(sum, hand))
-    return Reckoning(
-        added=counted[1],
-        taken_off=sum(counted[-1].values()) if counted[-1] else None,
-        fewest=fewest if blocked else None,
-        level=bool(blocked and level),
-        subtotal=subtotal if won else 0,
-        rounded=points - bonus if won else 0,
-        bonus=bonus if won else 0,
-        in_play=bool(in_play),
-    )
+def draw_game(game: Game) -> Array:
+    """The line, the scores and every hand, as an RGB array."""
+    from dominoes_env.render.picture import draw
+
+    return draw(game.view(0), dict(enumerate(game.hands)), game.winner, _ending(game))
+
+
+def _ending(game: Game) -> str | None:
+    return None if game.legal_actions() else ending_text(round_result(game), game.rules)

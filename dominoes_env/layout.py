@@ -6,7 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from dominoes_env.engine import observation
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.engine.entry import mark_sights, observe_sights
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, has_shape
 
 RULES_ON_SPACE = "dominoes_rules"
@@ -58,13 +59,13 @@ def observe(sights: Array, layout: Layout) -> tuple[Array, Array]:
     """Observations and action masks for a batch of the engine's sights."""
     vectors = np.empty((len(sights), layout.size), np.float32)
     masks = np.zeros((len(sights), layout._rules.num_actions), np.int8)
-    observation.observe_sights(sights, vectors, masks)
+    observe_sights(sights, vectors, masks)
     return vectors, masks
 
 
 def legal_masks(sights: Array, rules: Rules) -> Array:
     masks = np.zeros((len(sights), rules.num_actions), np.int8)
-    observation.mark_sights(sights, masks)
+    mark_sights(sights, masks)
     return masks
 
 

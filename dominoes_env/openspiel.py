@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from dominoes_env.actions import action_name, as_action, tile_name
+from dominoes_env.checks.errors import InputError, require_extra
 from dominoes_env.deal import from_deck
-from dominoes_env.engine import single
+from dominoes_env.engine import entry
 from dominoes_env.engine.tiles import DRAW, TILES
-from dominoes_env.errors import InputError, require_extra
-from dominoes_env.game import Game
+from dominoes_env.game import Game, View
 from dominoes_env.layout import Layout
-from dominoes_env.refusals import refusal
-from dominoes_env.rules import DEFAULT_RULES, Rules
-from dominoes_env.view import View
+from dominoes_env.positions.view import refusal
+from dominoes_env.rules import DEFAULT_RULES, Rules, empty_table
 
 require_extra("openspiel", "The OpenSpiel game", "pyspiel")
 import pyspiel  # noqa: E402
@@ -52,9 +51,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         given = {key: value for key, value in (params or {}).items() if value != _AS_IN_RULES}
         named = Rules.resolve(given.pop("rules", DEFAULT_RULES))
         self.rules = rules = Rules.from_dict(named.to_dict() | given)
-        most = sum(map(sum, rules.tiles)) + rules.capicua
-        if rules.scoring == "fives":  # after scores in play that stop just short, rounded up
-            most += rules.target_score + 2
+        most = entry.most_in_a_round(empty_table(rules).reshape(1))
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.num_actions,
             max_chance_outcomes=len(rules.tiles),
@@ -146,8 +143,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def _step(self, action: int) -> None:
         """Unlike `Game.step`, this leaves a finished round on the table."""
         assert self._game is not None
-        turn = single.step(self._game._states, action)
-        self._player = _TERMINAL if turn == single.ROUND_OVER else turn
+        turn = entry.step(self._game._states, action)
+        self._player = _TERMINAL if turn == entry.ROUND_OVER else turn
 
     def returns(self) -> list[float]:
         """Each seat gets its side's points, less the mean of the rival sides'."""

@@ -1,18 +1,28 @@
-"""Match records, and playing them back."""
+"""Match records: JSON Lines, one match a line, which are checked by playing them back."""
 
+import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from dominoes_env.deal import Deal
-from dominoes_env.errors import InputError
+from dominoes_env.checks.errors import InputError, brief, naming
+from dominoes_env.checks.files import user_path
+from dominoes_env.checks.values import count, pick_keys, require_version
+from dominoes_env.deal import Deal, as_decks
 from dominoes_env.game import Game
-from dominoes_env.results import RoundResult
-from dominoes_env.rules import Rules
+from dominoes_env.positions.results import RoundResult
+from dominoes_env.rules import Rules, stored_rules
 
 FORMAT = "dominoes-match"
 VERSION = 1
+MAX_LINE_CHARACTERS = 1 << 22
+MAX_NAME_CHARACTERS = 4096
+_BINARY = re.compile("[\x00-\x08\ufffd]")
 
 
 class Turn(NamedTuple):
@@ -82,3 +92,160 @@ def play_back(game: Game, rounds: Iterable[Sequence[int]]) -> Iterator[Turn]:
                 raise type(error)(f"round {number}, move {move}: {error}") from None
             ended = result is not None
             yield Turn(before, action, result, game)
+
+
+def parse_record(data: bytes, source: str, number: int) -> MatchRecord:
+    """One match in the contents of a record file, counting from 1. The others are not checked."""
+    return _pick(_data_lines(data, source), source, number)
+
+
+def count_records(data: bytes, source: str) -> int:
+    """How many matches the contents of a record file hold, damaged ones included."""
+    return sum(1 for _ in _data_lines(data, source))
+
+
+def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
+    """The matches in a record file, read one at a time. A damaged one names its line."""
+    for place, line in _file_lines(user_path(path)):
+        yield _parse(line, place)
+
+
+def read_records_up_to(path: str | PathLike[str], limit: int, refusal: str) -> list[MatchRecord]:
+    """All the matches in a record file. With more than `limit`, none is checked or given."""
+    lines = list(islice(_file_lines(user_path(path)), limit + 1))
+    if len(lines) > limit:
+        raise InputError(f"{path}: too many matches. {refusal}")
+    return [_parse(line, place) for place, line in lines]
+
+
+def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:
+    """One match of a record file, counting from 1. The others are not checked."""
+    number = count("match", number, 1, 10**12)
+    return _pick(_file_lines(user_path(path)), str(path), number)
+
+
+def _pick(lines: Iterator[tuple[str, str]], source: str, number: int) -> MatchRecord:
+    held = 0
+    for held, (place, line) in enumerate(lines, 1):
+        if held == number:
+            return _parse(line, place)
+    raise InputError(f"{source}: there is no match {number:,}; the last is match {held:,}.")
+
+
+def _data_lines(data: bytes, source: str) -> Iterator[tuple[str, str]]:
+    return _lines(io.BufferedReader(io.BytesIO(data)), source)
+
+
+def _file_lines(path: Path) -> Iterator[tuple[str, str]]:
+    try:
+        with path.open("rb") as file:
+            yield from _lines(file, str(path))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank, after its place as an error would name it.
+
+    One that is too long is cut off just past the limit, for `_json` to refuse.
+    """
+    number, empty = 0, True
+    with io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="replace") as text:
+        while line := text.readline(MAX_LINE_CHARACTERS + 1):
+            number += 1
+            place = f"{source}: line {number}"
+            if len(line) > MAX_LINE_CHARACTERS:
+                empty = False
+                yield place, line
+                while line and not line.endswith("\n"):
+                    line = text.readline(MAX_LINE_CHARACTERS)
+            # Files joined end to end keep their byte-order marks.
+            elif line := line.lstrip("\ufeff").strip():
+                empty = False
+                yield place, line
+    if empty:
+        raise InputError(f"{source}: empty; it holds no match record.")
+
+
+def _parse(line: str, place: str) -> MatchRecord:
+    with naming(place):
+        record = _record(_json(line))
+        for _ in record.turns():
+            pass
+    return record
+
+
+def _json(line: str) -> object:
+    if not line.startswith("{") and _BINARY.search(line):
+        raise InputError("not a match record: it is binary data, such as an image or an archive.")
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise InputError(f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
+    if "\ufffd" in line:
+        raise InputError("not UTF-8 or UTF-16 text. Save the file as UTF-8.")
+    try:
+        return json.loads(line, object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"not valid JSON ({error.msg}: column {error.colno}). "
+            "A record file holds one whole match on each line."
+        ) from None
+    except (ValueError, RecursionError):
+        raise InputError("not a match record: a number or the nesting is too large.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise InputError(f"The key {brief(key)} is given twice.")
+        entries[key] = value
+    return entries
+
+
+def _record(value: object) -> MatchRecord:
+    # Format and version come first: a later version may have other keys.
+    head = {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
+    if head.get("format") != FORMAT:
+        raise InputError(f'not a match record: it lacks "format": "{FORMAT}".')
+    require_version(head, VERSION)
+    fields = _fields("record", value, "format", "version", "rules", "players", "rounds")
+    rules = stored_rules(fields["rules"])
+    players = _list("players", fields["players"])
+    if len(players) != rules.players or not all(
+        isinstance(name, str) and len(name) <= MAX_NAME_CHARACTERS for name in players
+    ):
+        raise InputError(
+            f"players must be {rules.players} names of up to {MAX_NAME_CHARACTERS:,} characters, "
+            f"not {brief(players)}."
+        )
+    rounds = []
+    for number, each in enumerate(_list("rounds", fields["rounds"]), 1):
+        with naming(f"round {number}"):
+            rounds.append(_round(each, rules))
+    if not rounds:
+        raise InputError("The record has no rounds.")
+    return MatchRecord(rules, tuple(players), tuple(rounds))
+
+
+def _round(value: object, rules: Rules) -> RoundRecord:
+    fields = _fields("round", value, "hands", "boneyard", "actions")
+    deal = Deal(_list("hands", fields["hands"]), _list("boneyard", fields["boneyard"]))
+    as_decks([deal], rules)  # here a deal that does not fit the rules can name its round
+    return RoundRecord(deal, tuple(_list("actions", fields["actions"])))
+
+
+def _fields(kind: str, value: object, *keys: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"A {kind} must be an object, not {brief(value)}.")
+    fields = pick_keys(f"{kind} key", value, keys)
+    if missing := [key for key in keys if key not in fields]:
+        raise InputError(f"The {kind} lacks the key {missing[0]!r}.")
+    return fields
+
+
+def _list(name: str, value: object) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError(f"{name} must be a list, not {brief(value)}.")
+    return value

@@ -8,20 +8,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.checks.errors import InputError, brief, naming
+from dominoes_env.checks.files import named_file, read_toml, shipped_files
+from dominoes_env.checks.values import count, flag, fold, pick, pick_keys, require_version, whole
+from dominoes_env.engine.scoring import IN_PLAY, SCORINGS
 from dominoes_env.engine.state import (
     BLOCKED_BY,
     BLOCKED_SCORES,
     BLOCKED_TIES,
     MAX_SEATS,
     OPENINGS,
-    SCORINGS,
     TABLE,
 )
 from dominoes_env.engine.tiles import FIRST_ARM_ACTION, MAX_NUMBERS, MAX_TILES, TILES
-from dominoes_env.errors import InputError, brief, naming
-from dominoes_env.files import named_file, read_toml, shipped_files
-from dominoes_env.inputs import count, flag, fold, pick, pick_keys, require_version, whole
+from dominoes_env.jit.dtypes import Array
 
 DEFAULT_RULES = "classic-duel"
 
@@ -38,7 +38,7 @@ _OPTIONS = {
     "opening": OPENINGS,
     "blocked_score": BLOCKED_SCORES,
     "blocked_tie": BLOCKED_TIES,
-    "scoring": SCORINGS,
+    "scoring": tuple(SCORINGS),
     "blocked_by": BLOCKED_BY,
 }
 _FILE_VERSION = 1
@@ -181,9 +181,13 @@ def stored_rules(entries: Any) -> Rules:
     return rules
 
 
+def plays_score(rules: Rules) -> bool:
+    return rules.scoring in IN_PLAY
+
+
 def has_shape(rules: Rules) -> bool:
     """Whether there is more to know about the ends than two numbers."""
-    return rules.spinner or rules.scoring == "fives"
+    return rules.spinner or plays_score(rules)
 
 
 def empty_table(rules: Rules) -> Array:
@@ -191,9 +195,9 @@ def empty_table(rules: Rules) -> Array:
     table = np.zeros((), TABLE)
     for name in ("players", "sides", "hand_size", "target_score", "spinner", "all_pips", "capicua"):
         table[name] = getattr(rules, name)
-    for name in ("opening", "blocked_score", "blocked_tie"):
+    for name in ("opening", "blocked_score", "blocked_tie", "scoring"):
         table[name] = _OPTIONS[name].index(getattr(rules, name))
-    table["fives"], table["by_hand"] = rules.scoring == "fives", rules.blocked_by == "hand"
+    table["plays_score"], table["by_hand"] = plays_score(rules), rules.blocked_by == "hand"
     table["draw_limit"] = rules.draw_limit or MAX_TILES
     table["reserve"] = rules.reserve if rules.draw else MAX_TILES
     table["numbers"], table["tiles"] = rules.max_pip + 1, len(rules.tiles)

@@ -6,13 +6,14 @@ from typing import overload
 
 import numpy as np
 
-from dominoes_env.engine.dtypes import Array, OwnsArrays
-from dominoes_env.engine.many import PADDING, take_sights, write_history
+from dominoes_env.checks.errors import InputError, brief
+from dominoes_env.engine.entry import PADDING, take_sights, write_history
 from dominoes_env.engine.state import SIGHT
-from dominoes_env.errors import InputError, brief
+from dominoes_env.game import View
+from dominoes_env.jit.dtypes import Array, OwnsArrays
 from dominoes_env.layout import Layout, legal_masks, observe
+from dominoes_env.positions.view import sights_of
 from dominoes_env.rules import Rules
-from dominoes_env.view import View, sights_of
 
 
 class Views(OwnsArrays, Sequence[View]):

@@ -3,27 +3,14 @@
 from collections.abc import Callable
 from typing import Annotated, Protocol, TypeVar
 
-from dominoes_env.engine.dtypes import (
-    Action,
-    Array,
-    Key,
-    Seat,
-    dtype_of,
-)
-from dominoes_env.engine.kernel import atomic_kernel, inline, kernel, outline, splice
-from dominoes_env.engine.observation import encode, mark_legal
+from dominoes_env.engine import Action, Seat
 from dominoes_env.engine.play import new_match, next_round, play
+from dominoes_env.engine.scoring import most_for_round
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, PerSeat, State, Table
-from dominoes_env.engine.streams import Stream, derive
-from dominoes_env.engine.table import (
-    NO_ACTION,
-    forced_action,
-    is_legal,
-    same_side,
-    side_of,
-    whole_set,
-)
-from dominoes_env.engine.tiles import pips_in
+from dominoes_env.engine.table import NO_ACTION, forced_action, same_side, side_of
+from dominoes_env.jit.dtypes import Array, dtype_of
+from dominoes_env.jit.kernel import inline, kernel, outline, splice
+from dominoes_env.jit.streams import Key, Stream, derive
 
 T = TypeVar("T")
 _EPISODES = int(Stream.EPISODES)
@@ -115,9 +102,9 @@ def forfeit(episode: Episode, seat: Seat) -> None:
     amount = 1.0
     if episode.pay_points:
         # Every rival side stops one point short, then one takes the most that a round can give.
-        points = pips_in(whole_set(table)) + 2 * table.fives + table.capicua
+        points = most_for_round(table)
         for side in range(table.sides):
-            if (episode.whole_match or table.fives) and side != side_of(table, seat):
+            if (episode.whole_match or table.plays_score) and side != side_of(table, seat):
                 points += table.target_score - 1 - table.scores[side]
         amount = points / table.target_score
     episode.rewards[seat] -= amount * loser_share(table)
@@ -135,7 +122,7 @@ def run(
     """
     while not episode.done and take_turns(episode, players):
         close_round(episode, decks)
-    if episode.pay_points and episode.state.table.fives:
+    if episode.pay_points and episode.state.table.plays_score:
         _book_points(episode)
 
 
@@ -168,29 +155,3 @@ def take_turn(episode: Episode, action: Action, decks: Array) -> tuple[bool, boo
     round_ended, due = episode.round_ended, episode.round_ended or episode.scored
     episode.round_ended = episode.scored = False
     return round_ended, due
-
-
-@atomic_kernel
-def reset_one(episodes: Array, decks: Array) -> Seat:
-    """Begin an episode and return the seat on turn."""
-    begin_turns(episodes[0], decks)
-    turn: Seat = episodes[0].state.table.turn
-    return turn
-
-
-@atomic_kernel
-def step_one(episodes: Array, action: Action, decks: Array) -> tuple[Seat, bool]:
-    """The seat then on turn (`NOBODY` if `action` is illegal), and whether rewards are due."""
-    episode = episodes[0]
-    table = episode.state.table
-    if table.over or not is_legal(table, episode.state.hands[table.turn], action):
-        return NOBODY, False
-    _, due = take_turn(episode, action, decks)
-    return table.turn, due
-
-
-@atomic_kernel
-def observe_one(episodes: Array, seat: Seat, vector: Array, mask: Array) -> None:
-    state = episodes[0].state
-    encode(state.table, seat, state.hands[seat], vector)
-    mark_legal(state.table, seat, state.hands[seat], mask)

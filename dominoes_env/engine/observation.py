@@ -4,17 +4,7 @@
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
 """
 
-from dominoes_env.engine.bits import lowest, only, only_if, size
-from dominoes_env.engine.dtypes import Array, Seat, TileSet
-from dominoes_env.engine.intrinsics import (
-    BITS_AT_ONCE,
-    COUNTS_AT_ONCE,
-    natural,
-    store_bits,
-    store_counts,
-)
-from dominoes_env.engine.kernel import inline, kernel, outline
-from dominoes_env.engine.plays import any_play, take_play
+from dominoes_env.engine import Seat, TileSet
 from dominoes_env.engine.shape import (
     ARMS_OPEN,
     ENDS,
@@ -36,7 +26,17 @@ from dominoes_env.engine.table import (
     unseen,
     whole_set,
 )
-from dominoes_env.engine.tiles import DOWN, LEFT, PASS, RIGHT, UP
+from dominoes_env.engine.tiles import DOWN, LEFT, PASS, RIGHT, UP, any_play, take_play
+from dominoes_env.jit.bits import lowest, only, only_if, size
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.intrinsics import (
+    BITS_AT_ONCE,
+    COUNTS_AT_ONCE,
+    natural,
+    store_bits,
+    store_counts,
+)
+from dominoes_env.jit.kernel import inline, kernel, outline
 
 VERSION = 1
 WITH_SHAPE = 2  # the version for rules with a shape: the first, and more parts after it
@@ -205,7 +205,7 @@ def decode(vector: Array, table: Table) -> TileSet:
         table.sizes[seat] = _get_count(vector[here], tiles)
         table.scores[seat] = _get_count(vector[here + players], table.target_score)
     table.boneyard_size = _get_count(vector[at + 3 * per_number + 2 * players], tiles)
-    if table.fives or table.spinner:
+    if table.plays_score or table.spinner:
         _get_shape(vector[at + 3 * per_number + 2 * players + 1 :], table)
     return _get_set(vector, 0, tiles)
 
@@ -225,18 +225,3 @@ def mark_legal(table: Table, seat: Seat, hand: TileSet, mask: Array) -> None:
         while any_play(plays):
             action, plays = take_play(plays)
             mask[natural(action)] = 1
-
-
-@kernel
-def observe_sights(sights: Array, vectors: Array, masks: Array) -> None:
-    for i in range(len(sights)):
-        sight = sights[i]
-        encode(sight.table, sight.seat, sight.hand, vectors[i])
-        mark_legal(sight.table, sight.seat, sight.hand, masks[i])
-
-
-@kernel
-def mark_sights(sights: Array, masks: Array) -> None:
-    for i in range(len(sights)):
-        sight = sights[i]
-        mark_legal(sight.table, sight.seat, sight.hand, masks[i])

@@ -1,12 +1,9 @@
 """The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
 
-from dominoes_env.engine.bits import has, only, size, without
-from dominoes_env.engine.dtypes import Action, Array, Key, Seat
-from dominoes_env.engine.intrinsics import copy_record, natural
-from dominoes_env.engine.kernel import inline, kernel
+from dominoes_env.checks.errors import InputError
+from dominoes_env.engine import Action, Seat
 from dominoes_env.engine.scoring import end_round, score_play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, WINNER_OPENS, Sight, State
-from dominoes_env.engine.streams import below, derive
 from dominoes_env.engine.table import (
     announce,
     clear,
@@ -16,7 +13,11 @@ from dominoes_env.engine.table import (
     seat_after,
 )
 from dominoes_env.engine.tiles import DRAW, PASS, best_opener, tile_of
-from dominoes_env.errors import InputError
+from dominoes_env.jit.bits import has, only, size, without
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.intrinsics import copy_record, natural
+from dominoes_env.jit.kernel import inline, kernel
+from dominoes_env.jit.streams import Key, below, derive
 
 MAX_SCORELESS_ROUNDS = 2000
 _NEVER_SCORES = (
@@ -94,7 +95,7 @@ def play(state: State, action: Action) -> None:
     elif action != PASS:
         state.hands[seat] = without(state.hands[seat], tile_of(action))
     announce(table, action)
-    won = table.fives and action > DRAW and score_play(table, seat)
+    won = table.plays_score and action > DRAW and score_play(table, seat)
     if won or not state.hands[seat] or is_blocked(table):
         end_round(state, seat)
 

@@ -1,8 +1,15 @@
-"""Who wins a round, and how points add up. Nothing else works a score out."""
+"""Whether plays score, what a play scores, and who scores what for a round.
 
-from dominoes_env.engine.dtypes import Seat, TileSet
-from dominoes_env.engine.kernel import inline, kernel, outline
-from dominoes_env.engine.shape import fives_points
+Nothing else works a score out. A way of scoring is a row of `SCORINGS`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dominoes_env.engine import Seat, Shape, TileId, TileSet
+from dominoes_env.engine.shape import ENDS, count_of, fitting_at, shape_after
 from dominoes_env.engine.state import (
     MAX_SEATS,
     NOBODY,
@@ -11,8 +18,82 @@ from dominoes_env.engine.state import (
     State,
     Table,
 )
-from dominoes_env.engine.table import action_at, same_side, seat_after
-from dominoes_env.engine.tiles import LEFT, RIGHT, is_double, pips_in, tile_of
+from dominoes_env.engine.table import action_at, same_side, seat_after, whole_set
+from dominoes_env.engine.tiles import (
+    LEFT,
+    MAX_NUMBERS,
+    PIPS,
+    RIGHT,
+    is_double,
+    pips_in,
+    play_id,
+    tile_of,
+)
+from dominoes_env.jit.bits import has
+from dominoes_env.jit.intrinsics import natural
+from dominoes_env.jit.kernel import inline, kernel, outline
+
+
+class Scoring(NamedTuple):
+    for_play: Callable[[int], int]  # from the count of the ends that a play leaves
+    for_round: Callable[[int], int]  # from the pips that count for the round's winner
+    pace: float  # about how many points a round's winner makes in all, for each of those pips
+    about: str = ""  # what a player must know beyond "the winner scores the pips"
+    outcome: str = "rounded to"  # the words between the pips and other points, in a round's sum
+
+
+SCORINGS = {
+    "rounds": Scoring(lambda count: 0, lambda pips: pips, pace=1),
+    "fives": Scoring(
+        for_play=lambda count: 0 if count % 5 else count,
+        for_round=lambda pips: (pips + 2) // 5 * 5,
+        pace=2,
+        about="A play scores when the ends add up to a multiple of five.",
+    ),
+}
+
+# Compiled code looks the rows up, by `Table.scoring`.
+_COUNTS, _PIP_TOTALS = range(2 * ENDS * MAX_NUMBERS), range(PIPS.sum() + 1)
+_FOR_PLAY = np.array([[row.for_play(count) for count in _COUNTS] for row in SCORINGS.values()])
+_FOR_ROUND = np.array([[row.for_round(pips) for pips in _PIP_TOTALS] for row in SCORINGS.values()])
+_PACE = np.array([row.pace for row in SCORINGS.values()], np.float64)
+_STEP = np.maximum(np.gcd.reduce(_FOR_PLAY, axis=1), 1)
+_MOST_ADDED = (_FOR_ROUND - _PIP_TOTALS).max(axis=1)
+IN_PLAY = {name for name, points in zip(SCORINGS, _FOR_PLAY, strict=True) if points.any()}
+"""The ways of scoring under which plays score. `Table.plays_score` says so to compiled code."""
+
+
+@inline
+def points_for_play(table: Table, shape: Shape) -> int:
+    """What the play that leaves this shape scores."""
+    return _FOR_PLAY[natural(table.scoring), natural(count_of(shape))]  # type: ignore[no-any-return]
+
+
+@outline
+def most_points(table: Table, shape: Shape, tile: TileId) -> int:
+    """The most that `tile` could score if it were played on this shape."""
+    most = 0
+    for end in range(ENDS):
+        if has(fitting_at(shape, end), tile):
+            most = max(most, points_for_play(table, shape_after(shape, play_id(tile, end))))
+    return most
+
+
+@inline
+def points_step(table: Table) -> int:
+    """Whatever a play scores is a multiple of this."""
+    return _STEP[table.scoring]  # type: ignore[no-any-return]
+
+
+@inline
+def scoring_pace(table: Table) -> float:
+    return _PACE[table.scoring]  # type: ignore[no-any-return]
+
+
+@inline
+def most_for_round(table: Table) -> int:
+    """The end of a round never gives more points than this."""
+    return pips_in(whole_set(table)) + _MOST_ADDED[table.scoring] + table.capicua  # type: ignore[no-any-return]
 
 
 @inline
@@ -104,7 +185,7 @@ def _add_up(state: State, winner: Seat) -> int:
         points = max(points + own * pips_in(ours), 0)
     reckoning.subtotal = points
     reckoning.bonus = table.capicua if table.capicua and _went_out_on_both_ends(table) else 0
-    return ((points + 2) // 5 * 5 if table.fives else points) + reckoning.bonus
+    return _FOR_ROUND[natural(table.scoring), natural(points)] + reckoning.bonus  # type: ignore[no-any-return]
 
 
 @kernel
@@ -124,6 +205,6 @@ def end_round(state: State, last: Seat) -> None:
 
 @outline
 def score_play(table: Table, seat: Seat) -> bool:
-    """In Fives, score the tile just played. Returns whether that wins the match."""
-    _award(table, seat, fives_points(table.shape))
+    """Score the tile just played. Returns whether that wins the match."""
+    _award(table, seat, points_for_play(table, table.shape))
     return table.winner != NOBODY

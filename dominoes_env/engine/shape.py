@@ -1,14 +1,14 @@
-"""The open ends, for the rules that need more than their two numbers: Fives, and the spinner.
+"""The open ends, for rules that need more than their two numbers: scoring plays, and a spinner.
 
 A shape is one integer, so a bot can try a play on it for nothing. It has a byte for each end: the
 number that it shows, how many halves of its tile count, and whether the spinner lies there.
 Under other rules the shape stays 0.
 """
 
-from dominoes_env.engine.bits import lowest, only_if
-from dominoes_env.engine.dtypes import Action, End, Number, Shape, TileSet
-from dominoes_env.engine.kernel import inline, outline
+from dominoes_env.engine import Action, End, Number, Shape, TileSet
 from dominoes_env.engine.tiles import DOWN, HIGH, LEFT, LOW, PIPS, RIGHT, UP, end_of, suit, tile_of
+from dominoes_env.jit.bits import lowest, only_if
+from dominoes_env.jit.kernel import inline, outline
 
 ENDS = 4
 # Within an end's byte. A double counts two halves, and an arm without a tile none.
@@ -75,9 +75,9 @@ def open_numbers(shape: Shape) -> int:
 
 
 @inline
-def first_alike(shape: Shape, end: End, fives: bool) -> End:
+def first_alike(shape: Shape, end: End, plays_score: bool) -> End:
     """The first end on which every play comes to the same as on `end`."""
-    telling, alike = 0xFF if fives else 0xFF & ~_HALVES, 0
+    telling, alike = 0xFF if plays_score else 0xFF & ~_HALVES, 0
     for other in range(ENDS):
         alike |= only_if(other, (_end(shape, other) ^ _end(shape, end)) & telling == 0)
     return lowest(alike)
@@ -106,10 +106,3 @@ def count_of(shape: Shape) -> int:
     for end in range(ENDS):
         count += number_at(shape, end) * halves_at(shape, end)
     return count // 2 if shape & LONE_DOUBLE else count
-
-
-@inline
-def fives_points(shape: Shape) -> int:
-    """What the play that leaves this shape scores in Fives."""
-    count = count_of(shape)
-    return 0 if count % 5 else count

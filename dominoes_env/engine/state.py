@@ -2,8 +2,10 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_env.engine.dtypes import Array, Key, Seat, Shape, TileSet, dtype_of
+from dominoes_env.engine import Seat, Shape, TileSet
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_TILES
+from dominoes_env.jit.dtypes import Array, dtype_of
+from dominoes_env.jit.streams import Key
 
 MAX_SEATS = 4
 # Each tile can be drawn with a pass after that, and played with three passes after that.
@@ -15,7 +17,6 @@ NO_END = -1
 OPENINGS = ("highest-double", "winner", "rotate")
 BLOCKED_SCORES = ("difference", "rivals")
 BLOCKED_TIES = ("fewer-tiles", "no-score")
-SCORINGS = ("rounds", "fives")
 BLOCKED_BY = ("side", "hand")
 WINNER_OPENS = OPENINGS.index("winner")
 OPENER_ROTATES = OPENINGS.index("rotate")
@@ -42,7 +43,8 @@ class Table(Protocol):
     draw_limit: int  # in one turn
     reserve: int  # tiles that are never drawn: all of them, under rules without drawing
     capicua: int
-    fives: bool
+    scoring: Annotated[int, "i1"]
+    plays_score: bool
     spinner: bool
     by_hand: bool
     all_pips: bool
@@ -84,13 +86,16 @@ class Table(Protocol):
 
 
 class RoundEnd(Protocol):
-    """How the points of the round just over were arrived at."""
+    """How the points of the round just over were arrived at.
+
+    `signs`, `subtotal` and `bonus` hold only if it has a winner, and was not won `in_play`.
+    """
 
     # Each seat's pips are added (1), taken off (-1) or left out.
     signs: Annotated[Array, "i1", MAX_SEATS]
     level: bool  # of a blocked round: rivals were level on the fewest pips
     in_play: bool  # a play's score won the match, so nothing was added up
-    fewest: int
+    fewest: int  # of a blocked round: the pips that decided it
     subtotal: int  # before rounding
     bonus: int
 

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from dominoes_env.engine.bits import has, only, only_if, span, without
-from dominoes_env.engine.dtypes import Action, End, Number, Seat, Shape, TileSet
-from dominoes_env.engine.intrinsics import natural
-from dominoes_env.engine.kernel import inline, outline
-from dominoes_env.engine.plays import Plays, any_play, first_play, has_play, several_plays
+from dominoes_env.engine import Action, End, Number, Seat, Shape, TileSet
 from dominoes_env.engine.shape import (
     ARMS_OPEN,
     ENDS,
@@ -31,12 +27,20 @@ from dominoes_env.engine.tiles import (
     PIPS,
     RIGHT,
     UP,
+    Plays,
+    any_play,
     best_opener,
     end_of,
+    first_play,
+    has_play,
     play_id,
+    several_plays,
     suit,
     tile_of,
 )
+from dominoes_env.jit.bits import has, only, only_if, span, without
+from dominoes_env.jit.intrinsics import natural
+from dominoes_env.jit.kernel import inline, outline
 
 NO_ACTION = -1
 
@@ -137,7 +141,7 @@ def choices(table: Table, hand: TileSet) -> Plays:
 def as_choice(table: Table, action: Action) -> Action:
     """The one of `choices` that a legal play is, or mirrors."""
     if table.shape:
-        return play_id(tile_of(action), first_alike(table.shape, end_of(action), table.fives))
+        return play_id(tile_of(action), first_alike(table.shape, end_of(action), table.plays_score))
     return play_id(tile_of(action), LEFT) if table.ends[LEFT] == table.ends[RIGHT] else action
 
 
@@ -207,7 +211,7 @@ def fitting_after(table: Table, action: Action) -> TileSet:
 def first_shape(table: Table) -> Shape:
     if table.spinner:
         return NOTHING_PLAYED | SPINNER_TO_COME
-    return NOTHING_PLAYED if table.fives else 0
+    return NOTHING_PLAYED if table.plays_score else 0
 
 
 @inline
@@ -269,7 +273,7 @@ def take_shape(table: Table, shape: Shape) -> None:
     """Set the shape, and all that follows from it."""
     mirrors = 0
     for end in range(ENDS):
-        mirrors |= only_if(end, first_alike(shape, end, table.fives) != end)
+        mirrors |= only_if(end, first_alike(shape, end, table.plays_score) != end)
     table.shape, table.mirrors = shape, mirrors
     table.ends[LEFT], table.ends[RIGHT] = number_at(shape, LEFT), number_at(shape, RIGHT)
 

@@ -1,13 +1,18 @@
-"""Tiles by index, sets of tiles as bit sets, and action ids."""
+"""Tiles by index, action ids, and sets of tiles and of plays as bit sets."""
 
 from collections.abc import Callable
+from math import comb
+from typing import TypeAlias
 
 import numpy as np
 
-from dominoes_env.engine.bits import has, highest, lowest, size
-from dominoes_env.engine.dtypes import Action, End, Number, TileId, TileSet
-from dominoes_env.engine.intrinsics import natural
-from dominoes_env.engine.kernel import inline
+from dominoes_env.engine import Action, End, Number, TileId, TileSet
+from dominoes_env.jit.bits import has, has_several, highest, lowest, only_if, only_lowest, size
+from dominoes_env.jit.intrinsics import natural
+from dominoes_env.jit.kernel import inline
+
+# For each end, the tiles that may go on it. Up and down are empty until a spinner opens them.
+Plays: TypeAlias = tuple[TileSet, TileSet, TileSet, TileSet]
 
 MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
 TILES = tuple((low, high) for high in range(MAX_NUMBERS) for low in range(high + 1))
@@ -44,6 +49,10 @@ PIPS = LOW + HIGH
 DOUBLES = _tiles_where(lambda tile: tile[0] == tile[1])
 SUIT = np.array([_showing(number) for number in range(MAX_NUMBERS)], np.int64)
 OUTRANKING = np.array([_outranking(tile) for tile in TILES], np.int64)
+# CHOOSE[k, n] is how many hands of k tiles can be dealt from n.
+CHOOSE = np.array(
+    [[comb(n, k) for n in range(MAX_TILES + 1)] for k in range(MAX_TILES + 1)], np.int64
+)
 # For each binary digit, the tiles whose pips have it set.
 _PIP_DIGITS = (PIPS >> np.arange(5)[:, None] & 1) @ (1 << np.arange(MAX_TILES))
 
@@ -95,3 +104,66 @@ def best_opener(tiles: TileSet) -> TileId:
     while tiles & OUTRANKING[best]:
         best = lowest(tiles & OUTRANKING[best])
     return best
+
+
+@inline
+def tiles_of(plays: Plays) -> TileSet:
+    """The tiles that fit any end."""
+    return plays[LEFT] | plays[RIGHT] | plays[UP] | plays[DOWN]
+
+
+@inline
+def any_play(plays: Plays) -> bool:
+    return tiles_of(plays) != 0
+
+
+@inline
+def count_plays(plays: Plays) -> int:
+    return size(plays[LEFT]) + size(plays[RIGHT]) + size(plays[UP]) + size(plays[DOWN])
+
+
+@inline
+def several_plays(plays: Plays) -> bool:
+    left, right, up, down = plays
+    if up | down:
+        return count_plays(plays) > 1
+    return has_several(left | right) | (left & right != 0)
+
+
+@inline
+def ends_for(plays: Plays, tile: TileId) -> int:
+    """The set of ends that `tile` fits."""
+    left, right, up, down = plays
+    line = only_if(LEFT, has(left, tile)) | only_if(RIGHT, has(right, tile))
+    return line | only_if(UP, has(up, tile)) | only_if(DOWN, has(down, tile))
+
+
+@inline
+def has_play(plays: Plays, action: Action) -> bool:
+    if action >= FIRST_ARM_ACTION:
+        return has(ends_for(plays, tile_of(action)), end_of(action))
+    return has(plays[RIGHT] if end_of(action) else plays[LEFT], tile_of(action))
+
+
+@inline
+def _take_of_pair(one: TileSet, other: TileSet) -> tuple[int, TileSet, TileSet]:
+    """Within two ends: the lowest play's offset among their ids, and what remains of each."""
+    tile = only_lowest(one | other)
+    on_other = tile & ~one
+    return 2 * lowest(tile) + (on_other != 0), one & ~tile, other & ~on_other
+
+
+@inline
+def take_play(plays: Plays) -> tuple[Action, Plays]:
+    """The lowest action id among these plays, and the plays that remain."""
+    left, right, up, down = plays
+    if not left | right:
+        offset, up, down = _take_of_pair(up, down)
+        return FIRST_ARM_ACTION + offset, (left, right, up, down)
+    offset, left, right = _take_of_pair(left, right)
+    return 2 + offset, (left, right, up, down)
+
+
+@inline
+def first_play(plays: Plays) -> Action:
+    return take_play(plays)[0]

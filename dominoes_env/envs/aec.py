@@ -10,21 +10,25 @@ from gymnasium.error import ResetNeeded
 from pettingzoo.utils.env import AECEnv, AECIterable
 
 from dominoes_env.actions import as_action
+from dominoes_env.checks.errors import IllegalMove, brief, unknown
+from dominoes_env.checks.values import MAX_SEED, whole
 from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.dtypes import Array, OwnsArrays
-from dominoes_env.engine.episode import observe_one, reset_one, step_one
-from dominoes_env.engine.kernel import Direct
+from dominoes_env.engine.entry import observe_one, reset_one, step_one
 from dominoes_env.engine.state import NOBODY
-from dominoes_env.engine.streams import as_key, fresh_seed
-from dominoes_env.envs.options import given_decks, new_episodes
-from dominoes_env.errors import IllegalMove, brief, unknown
-from dominoes_env.game import Game, snapshot
-from dominoes_env.inputs import MAX_SEED, whole
+from dominoes_env.envs.options import (
+    RENDER_METADATA,
+    as_render_mode,
+    given_decks,
+    new_episodes,
+    render,
+)
+from dominoes_env.game import Game, View, snapshot
+from dominoes_env.jit.dtypes import Array, OwnsArrays
+from dominoes_env.jit.kernel import Direct
+from dominoes_env.jit.streams import as_key, fresh_seed
 from dominoes_env.layout import Layout
-from dominoes_env.refusals import refusal
-from dominoes_env.render.modes import RENDER_FPS, RENDER_MODES, as_render_mode, render
+from dominoes_env.positions.view import refusal
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
-from dominoes_env.view import View
 
 _STEP, _OBSERVE = Direct(step_one), Direct(observe_one)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
@@ -38,8 +42,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "dominoes_v0",
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
+        **RENDER_METADATA,
         "is_parallelizable": False,
     }
 

@@ -10,10 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dominoes_env.actions import Tile, action_name, decode_play
 from dominoes_env.engine.tiles import DRAW, LEFT, PASS
-from dominoes_env.game import Game
-from dominoes_env.render.points import ending
+from dominoes_env.positions.view import BareView
 from dominoes_env.render.winding import SHORTEST_REACH, Placed, pinwheel, snake
-from dominoes_env.view import View
 
 WIDTH, HEIGHT = 960, 704  # multiples of 16, which video encoders take without resizing
 
@@ -31,24 +29,18 @@ _IVORY, _INK, _GOLD, _MUTED = "#f8f2e2", "#1d2a2e", "#f5c85c", "#a9c4ba"
 _PIPS = ("", "4", "26", "246", "0268", "02468", "023568", "0234568", "01235678", "012345678")
 
 
-def draw_game(game: Game) -> NDArray[np.uint8]:
-    """The line, the scores and every hand, as an RGB array of shape (HEIGHT, WIDTH, 3)."""
-    return _draw(game.view(0), dict(enumerate(game.hands)), game.winner, ending(game))
-
-
-def draw_view(view: View) -> NDArray[np.uint8]:
-    """The same with the other seats' tiles face down."""
-    return _draw(view, {view.seat: view.hand}, None)
-
-
 def as_png(picture: NDArray[np.uint8]) -> bytes:
     Image.fromarray(picture).save(file := io.BytesIO(), "png")
     return file.getvalue()
 
 
-def _draw(
-    view: View, hands: Mapping[int, Sequence[Tile]], winner: int | None, points: str | None = None
+def draw(
+    view: BareView,
+    hands: Mapping[int, Sequence[Tile]],
+    winner: int | None,
+    points: str | None = None,
 ) -> NDArray[np.uint8]:
+    """An RGB array of shape (HEIGHT, WIDTH, 3). Seats that are not in `hands` lie face down."""
     image = Image.new("RGB", (WIDTH, HEIGHT), _ROOM)
     seats_top = HEIGHT - _MARGIN // 2 - view.rules.players * _SEAT_HEIGHT
     _draw_header(image, view, winner)
@@ -64,7 +56,7 @@ def _draw(
     return np.array(image)
 
 
-def _draw_header(image: Image.Image, view: View, winner: int | None) -> None:
+def _draw_header(image: Image.Image, view: BareView, winner: int | None) -> None:
     facts = (
         f"{view.rules.name}    Round {view.round + 1}    First to {view.rules.target_score}"
         f"    Boneyard {view.boneyard_size}"
@@ -86,7 +78,12 @@ def _draw_header(image: Image.Image, view: View, winner: int | None) -> None:
 
 
 def _draw_seat(
-    image: Image.Image, view: View, seat: int, hand: Sequence[Tile] | None, top: int, marked: bool
+    image: Image.Image,
+    view: BareView,
+    seat: int,
+    hand: Sequence[Tile] | None,
+    top: int,
+    marked: bool,
 ) -> None:
     pen = ImageDraw.Draw(image)
     bottom = top + _SEAT_HEIGHT - 8
@@ -108,7 +105,7 @@ def _draw_seat(
             image.paste(tile, (left, up), tile)
 
 
-def _draw_line(image: Image.Image, view: View, top: int, bottom: int) -> None:
+def _draw_line(image: Image.Image, view: BareView, top: int, bottom: int) -> None:
     ImageDraw.Draw(image).rounded_rectangle((_MARGIN, top, WIDTH - _MARGIN, bottom), 18, _FELT)
     if not view.line:
         return
@@ -120,7 +117,7 @@ def _draw_line(image: Image.Image, view: View, top: int, bottom: int) -> None:
         image.paste(tile, (int(WIDTH // 2 + x * unit), int(up + y * unit)), tile)
 
 
-def _fit(view: View, width: int, height: int) -> tuple[int, list[Placed]]:
+def _fit(view: BareView, width: int, height: int) -> tuple[int, list[Placed]]:
     """The pixels to half a tile, as many as the area allows, and where the tiles then lie."""
     if view.spinner is None:
         ends = [decode_play(action)[1] for _, action in view.history if action not in (PASS, DRAW)]

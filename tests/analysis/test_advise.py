@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from dominoes_env import Game, InputError, Rules, View
-from dominoes_env.view import real_choices
+from dominoes_env.positions.view import real_choices
 from dominoes_training import advise
 from dominoes_training.analysis.advice import ADVICE_BUDGET, label
 

@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.analyst import duel
 from dominoes_env import View
+from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
-from dominoes_env.view import real_choices
 from dominoes_training import advise, review
 from dominoes_training.analysis import reviews
 from dominoes_training.analysis.graphs import plot_review

@@ -3,9 +3,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from dominoes_agents.bots.checkpoint import BEST, Checkpoint, periodic_path
-from dominoes_agents.bots.features import feature_count
-from dominoes_agents.bots.weights import Weights
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint, periodic_path
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import Rules
 
 
@@ -20,6 +20,8 @@ def run(tmp_path):
         )
         path = periodic_path(folder, steps)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(Checkpoint(rules, Weights(layers), steps).to_bytes())
+        path.write_bytes(
+            Checkpoint(rules, Weights("move-scorer", {"scorer": layers}), steps).to_bytes()
+        )
     (folder / BEST).write_bytes(path.read_bytes())
     return folder

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from dominoes_env import Rules
-from dominoes_training.arena.running.pacing import JOB_MATCHES, batches
+from dominoes_training.arena.running.dispatch import JOB_MATCHES, batches
 from dominoes_training.arena.running.series import JobResult, Series
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dominoes_env import InputError
-from dominoes_env.record_files import (
+from dominoes_env.records import (
     MAX_LINE_CHARACTERS,
     count_records,
     parse_record,

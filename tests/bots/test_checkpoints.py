@@ -9,13 +9,11 @@ import safetensors.numpy
 from hypothesis import given, settings
 
 from dominoes_agents import load
-from dominoes_agents.bots.checkpoint import FORMAT, Checkpoint
-from dominoes_agents.bots.features import feature_count
-from dominoes_agents.bots.weights import Weights
-from dominoes_agents.compiled.network.features import (
-    MAX_PLAYS,
-    describe_observations,
-)
+from dominoes_agents.networks.checkpoint import FORMAT, Checkpoint
+from dominoes_agents.networks.forward import MAX_PLAYS
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.move_scorer.features import describe_observations
+from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import InputError, Rules, RulesWarning
 from dominoes_env.rules import empty_table
 from tests.playing import choices
@@ -28,7 +26,7 @@ def random_checkpoint(rules, hidden=(8,)):
         (rng.normal(0, n**-0.5, (m, n)).astype("f4"), rng.normal(0, 0.3, m).astype("f4"))
         for n, m in pairwise(widths)
     )
-    return Checkpoint(rules, Weights(layers), 5)
+    return Checkpoint(rules, Weights("move-scorer", {"scorer": layers}), 5)
 
 
 GOOD = random_checkpoint(Rules()).to_bytes()

@@ -7,7 +7,7 @@ import pytest
 
 from dominoes_agents import load
 from dominoes_env import Game, Rules
-from dominoes_env.view import real_choices
+from dominoes_env.positions.view import real_choices
 
 
 def minimax(game, action, seat):

@@ -9,9 +9,9 @@ import pytest
 
 import dominoes_env
 from dominoes_agents import feature_names, load, move_features
-from dominoes_agents.bots.shipped import WEIGHTS
+from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import PRESETS, InputError, Layout, Rules, RulesWarning, View, play_action
-from dominoes_env.render.picture import draw_game
+from dominoes_env.game import draw_game
 from dominoes_training import arena, train
 from tests.playing import choices, positions
 from tests.rules.twin import deal
@@ -28,11 +28,11 @@ def test_layouts_tell_the_rules_that_need_more_apart():
 
 def test_a_checkpoint_is_refused_another_layout_and_warns_of_other_scoring():
     with pytest.raises(InputError, match=r"v1-2p-double6.*v2-2p-double6-spinner"):
-        load(WEIGHTS / "draw-2p.safetensors", FIVES)
+        load(WEIGHTS / "learned-1/draw-2p.safetensors", FIVES)
     with pytest.raises(InputError, match="layout"):
         load("learned").act(choices(FIVES, 0)[0])
     with pytest.warns(RulesWarning, match="scoring rounds instead of fives"):
-        load(WEIGHTS / "fives-2p.safetensors", replace(FIVES, scoring="rounds"))
+        load(WEIGHTS / "learned-1/fives-2p.safetensors", replace(FIVES, scoring="rounds"))
 
 
 def test_the_networks_inputs_count_the_points_of_a_play():

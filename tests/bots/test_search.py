@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 
 import dominoes_agents
-from dominoes_agents.compiled.search.lookahead import SEARCH
+from dominoes_agents.search.lookahead import SEARCH
 from dominoes_env import DRAW, PASS, Deal, Game, InputError, Rules, View, play_action
 from dominoes_env.deal import from_deck
 from dominoes_env.engine.belief import CLUE, draw_deck, form_belief
-from dominoes_env.engine.kernel import kernel
-from dominoes_env.engine.streams import derive
-from dominoes_env.view import sights_of
+from dominoes_env.jit.kernel import kernel
+from dominoes_env.jit.streams import derive
+from dominoes_env.positions.view import sights_of
 from dominoes_training import arena
 from tests.playing import choices, positions, replayed
 from tests.rules.twin import deal, moves

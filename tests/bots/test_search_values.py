@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from dominoes_agents import load
-from dominoes_agents.bots.search import SearchBot
-from dominoes_agents.compiled.chances import match_chance
-from dominoes_agents.compiled.search.lookahead import SEARCH, UNFINISHED, search_one
+from dominoes_agents.chances import match_chance
+from dominoes_agents.search.bot import SearchBot
+from dominoes_agents.search.lookahead import SEARCH, UNFINISHED, search_one
 from dominoes_env import DRAW, Deal, Game, Rules, decode_play
 from dominoes_env.actions import tiles_in
 from dominoes_env.engine.belief import CLUE
-from dominoes_env.engine.kernel import kernel
 from dominoes_env.engine.state import NOBODY
+from dominoes_env.jit.kernel import kernel
+from dominoes_env.positions.view import sights_of
 from dominoes_env.rules import empty_table
-from dominoes_env.view import sights_of
 from tests.playing import choices, replayed
 
 RULES = Rules.preset("block-2p")
@@ -26,7 +26,7 @@ def searched(view, key, budget, bots=None):
     """The search's own record, which ends with the last deal that it kept."""
     searches, styles = np.zeros(1, SEARCH), bots or load("search", view.rules)._bots
     searches["surprise"], searches["steepness"] = 0.04, 2.0
-    arguments = searches, np.zeros(55, CLUE), *styles.arguments()
+    arguments = searches, np.zeros(55, CLUE), styles.arguments()
     while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
         pass
     return searches[0]
@@ -97,7 +97,7 @@ def test_search_that_knows_its_rival_plays_it_out_by_that_policy():
 
 
 @pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
-def test_in_views_that_rollouts_often_meet_it_plays_as_the_judge_would():
+def test_in_views_that_playouts_often_meet_it_plays_as_the_judge_would():
     rules, rng = Rules(hand_size=14), random.Random(0)
     judge, quick = load("learned", rules), load("learned:1", rules)
     bots = SearchBot(rules, rival=load("master", rules))._bots
@@ -107,7 +107,7 @@ def test_in_views_that_rollouts_often_meet_it_plays_as_the_judge_would():
         for _ in range(6):
             game.step(rng.choice(game.legal_actions()))
         seat = game.turn
-        # Nothing is hidden and the rival is known, so a choice's rollouts all meet the same views.
+        # Nothing is hidden and the rival is known, so a choice's playouts all meet the same views.
         table = searched(game.view(seat), 0, 3000, bots)["branch"]["table"]
         first, *later = table["history"][6 : table["length"]].tolist()
         game.step(first)

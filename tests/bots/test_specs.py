@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 
 import dominoes_agents
 from dominoes_agents import AgentError, load
-from dominoes_agents.bots.shipped import WEIGHTS
+from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import PASS, PRESETS, Game, InputError, Rules, RulesWarning
 from dominoes_training import arena
 from tests.playing import choices
@@ -142,7 +142,7 @@ def test_a_loaded_agent_follows_the_rules_and_sampling_asked_for():
 
 
 def test_the_shipped_weights_are_small():
-    for folder in (WEIGHTS, WEIGHTS / "second"):
+    for folder in (WEIGHTS / "learned-1", WEIGHTS / "learned-2"):
         assert {path.stem for path in folder.glob("*.safetensors")} == set(PRESETS)
     assert sum(path.stat().st_size for path in WEIGHTS.rglob("*")) < 10**7
 
@@ -151,3 +151,8 @@ def test_the_shipped_weights_are_small():
 def test_a_built_in_name_with_a_colon_is_not_taken_for_a_module(spec):
     assert dominoes_agents.trained_rules(spec) is None
     assert dominoes_agents.load(spec).name == spec
+
+
+def test_a_numbered_learned_names_the_same_weights_for_good():
+    digests = [dominoes_agents.load(f"learned:{number}").digest[:16] for number in (1, 2)]
+    assert digests == ["3760988a6cf133d4", "47bf9a390c4a07b2"]

@@ -1,7 +1,8 @@
 import pytest
 
 import dominoes_env
-from dominoes_env import InputError, memory
+from dominoes_env import InputError
+from dominoes_env.checks import memory
 
 GIB = 2**30
 

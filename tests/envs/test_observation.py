@@ -7,8 +7,8 @@ from hypothesis import given, settings
 import dominoes_agents
 import dominoes_env
 from dominoes_env import DRAW, PRESETS, Layout, Rules
-from dominoes_env.engine.observation import observe_sights
-from dominoes_env.view import sights_of
+from dominoes_env.engine.entry import observe_sights
+from dominoes_env.positions.view import sights_of
 from tests.playing import positions, replayed, reshuffled
 from tests.rules.twin import deal, moves
 from tests.strategies import any_rules, seeds

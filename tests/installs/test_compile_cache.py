@@ -13,7 +13,7 @@ import dominoes_env
 pytestmark = pytest.mark.slow
 USE = "from dominoes_env.probe import doubles; print(doubles())"
 PROBE = """
-from dominoes_env.engine.kernel import kernel
+from dominoes_env.jit.kernel import kernel
 from dominoes_env.engine.tiles import DOUBLES, pips_in
 
 @kernel
@@ -25,8 +25,8 @@ def doubles():
 @pytest.fixture
 def package(tmp_path):
     package, skip = tmp_path / "dominoes_env", shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(dominoes_env.__file__).parent / "engine", package / "engine", ignore=skip)
-    shutil.copy(Path(dominoes_env.__file__).with_name("errors.py"), package)
+    for folder in ("checks", "jit", "engine"):
+        shutil.copytree(Path(dominoes_env.__file__).parent / folder, package / folder, ignore=skip)
     (package / "__init__.py").touch()
     (package / "probe.py").write_text(PROBE)
     return package
@@ -49,12 +49,12 @@ def test_a_change_in_another_file_is_never_served_stale(package):
 
 
 def test_so_is_a_change_in_a_subfolder_of_another_package(package):
-    inner = package.parent / "dominoes_agents/compiled/search"
+    inner = package.parent / "dominoes_agents/networks/inner"
     inner.mkdir(parents=True)
     for folder in (inner, *inner.parents[:2]):
         (folder / "__init__.py").touch()
-    (inner / "middle.py").write_text("from dominoes_agents.compiled.search.far import DOUBLES\n")
-    far = "from dominoes_agents.compiled.search.middle import DOUBLES\n@kernel"
+    (inner / "middle.py").write_text("from dominoes_agents.networks.inner.far import DOUBLES\n")
+    far = "from dominoes_agents.networks.inner.middle import DOUBLES\n@kernel"
     (package / "probe.py").write_text(PROBE.replace("@kernel", far))
     for doubles, pips in [(0b100, "2"), (0b010, "1")]:
         (inner / "far.py").write_text(f"DOUBLES = {doubles}\n")
@@ -121,6 +121,11 @@ def test_two_kinds_of_processor_never_get_each_others_code(package, tmp_path):
     assert one.name != other.name
     one.write_bytes(other.read_bytes())
     assert run(package, NUMBA_CACHE_DIR=str(tmp_path / "one")) == ("90", True)
+
+
+def test_a_build_of_python_with_other_abi_flags_gets_code_of_its_own(package):
+    run(package)
+    assert run(package, "import numba, sys; sys.abiflags = 't'; ") == ("90", True)
 
 
 def test_running_without_the_compiler_is_refused_by_name():

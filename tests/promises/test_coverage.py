@@ -31,7 +31,7 @@ INTERNAL = {
     "Agent": "any_rules batched chances choose compiled in_python kind origin require_rules "
     "samples thread_safe weights",
     "MatchRecord": "turns",
-    "MoveScoringPolicy": "describe",
+    "MoveScoringPolicy": "describe weights",
     "RoundResult": "reckoning",
     "Views": "of",
 }

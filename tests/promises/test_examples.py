@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from dominoes_agents.bots.shipped import WEIGHTS
+from dominoes_agents.networks.shipped import WEIGHTS
 
 ROOT = Path(__file__).parents[2]
-CHECKPOINT = WEIGHTS / "classic-duel.safetensors"
+CHECKPOINT = WEIGHTS / "learned-1/classic-duel.safetensors"
 RUNS = [
     ("aec_loop.py", [], "player_0 ends with reward 1.0"),
     ("own_bot.py", [], r"against casual: [567]\d\.\d%"),

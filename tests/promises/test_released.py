@@ -14,7 +14,7 @@ import pytest
 import dominoes_agents
 import dominoes_env
 import dominoes_training
-from dominoes_agents.compiled.bots import turn_number
+from dominoes_agents.bots.seats import turn_number
 from tests.promises import released_program
 
 DATA = Path(__file__).parents[1] / "data"

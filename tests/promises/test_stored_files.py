@@ -9,7 +9,7 @@ import pytest
 from dominoes_agents import load
 from dominoes_env import Game, InputError, Rules
 from dominoes_training import train
-from dominoes_training.trainer.config_files import read_config
+from dominoes_training.trainer.config import read_config
 
 DATA = Path(__file__).parents[1] / "data"
 

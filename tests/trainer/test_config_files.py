@@ -7,13 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 from dominoes_env import InputError, Rules
-from dominoes_env.files import shipped_files
-from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.config_files import (
-    override,
-    parse_assignments,
-    read_config,
-)
+from dominoes_env.checks.files import shipped_files
+from dominoes_training.trainer.config import Config, override, parse_assignments, read_config
 from tests.strategies import damaged
 
 RULES = 'preset = "draw-3p"\ntarget_score = 1000\nblocked_tie = "fewer-tiles"\n'

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from dominoes_agents.bots.checkpoint import periodic_path
-from dominoes_agents.bots.shipped import WEIGHTS
+from dominoes_agents.networks.checkpoint import periodic_path
+from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError
 from dominoes_training import arena, train
 from dominoes_training.trainer import device, folder
@@ -49,7 +49,9 @@ def test_a_damaged_state_is_not_trained_on(tmp_path):
 
 @pytest.mark.parametrize("key", ["opponents", "selection.against"])
 def test_a_resume_notices_that_an_agents_file_has_changed(tmp_path, key):
-    rival = shutil.copy(WEIGHTS / "classic-duel.safetensors", tmp_path / "rival.safetensors")
+    rival = shutil.copy(
+        WEIGHTS / "learned-1/classic-duel.safetensors", tmp_path / "rival.safetensors"
+    )
     run = train(out=tmp_path / "run", overrides=QUICK | {key: rival})
     train(out=run.path, resume=True)
     shutil.copy(run.checkpoint, rival)
@@ -123,7 +125,7 @@ def test_an_error_in_the_callback_is_not_blamed_on_the_folder(tmp_path):
 
 def test_the_checkpoint_of_a_search_lies_beside_the_config_and_may_not_change(tmp_path):
     bot, config = tmp_path / "bot.safetensors", tmp_path / "config.toml"
-    shutil.copy(WEIGHTS / "classic-duel.safetensors", bot)
+    shutil.copy(WEIGHTS / "learned-1/classic-duel.safetensors", bot)
     config.write_text('[selection]\nagainst = "search:1@bot.safetensors"')
     quick = QUICK | {"selection.matches": 2}
     run = train(config, out=tmp_path / "run", overrides=quick, callback=lambda saved: False)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from dominoes_env import InputError
 from dominoes_training import arena, sweep, train
-from dominoes_training.arena.statistics.across_runs import critical_t
+from dominoes_training.arena.statistics.intervals import critical_t
 from dominoes_training.sweeps.plan import parse_variations
 from tests.trainer.test_train import SMALL, contents, weights
 

@@ -15,19 +15,19 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dominoes_agents import load
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.checkpoint import checksum, read_checkpoint, run_checkpoints
-from dominoes_agents.bots.shipped import WEIGHTS
-from dominoes_agents.runners.rollouts import PairedRollouts
+from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.networks.checkpoint import checksum, read_checkpoint, run_checkpoints
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError, Layout, Rules
 from dominoes_training import arena, exploit, make_vec_env, train
-from dominoes_training.trainer import device, exploiter
+from dominoes_training.analysis import attacks
+from dominoes_training.trainer import device
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.guests import Guests
+from dominoes_training.trainer.methods.ppo import QuickPPO
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.policy import MoveScoringPolicy
-from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.quick_ppo import QuickPPO
-from dominoes_training.trainer.scorer import export_weights
+from dominoes_training.trainer.pool import Guests, OpponentPool
 from tests.arena.bots import Batched
 from tests.playing import choices
 
@@ -212,9 +212,7 @@ def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
 
 def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
     run = train(out=tmp_path, overrides=SMALL | {"rules": "partners", "method": "rollouts"})
-    pool = OpponentPool(
-        Config(rules="partners", opponents={"smart": 1, "self": 2, "past": 6}), Guests({})
-    )
+    pool = OpponentPool({"smart": 1, "self": 2, "past": 6}, Rules.preset("partners"), Guests({}))
     present = load("master")
     pool.recall(tmp_path, [each.steps for each in run.history])
     lineups = pool.opponents(present)
@@ -228,7 +226,7 @@ def test_the_torch_policy_equals_its_exported_bot():
     spaces = Layout(rules).space(), gymnasium.spaces.Discrete(58)
     policy = MoveScoringPolicy(*spaces, lambda _: 0.0, net_arch=[40, 9])
     policy.scorer[-1].weight.data *= 100
-    bot = NetworkBot("bot", rules, export_weights({"scorer": policy.scorer}))
+    bot = NetworkBot("bot", rules, policy.weights())
     vectors = np.array([view.observation() for view in views])
     masks = np.array([view.action_mask() for view in views])
     greedy, _ = policy.predict(vectors, action_masks=masks, deterministic=True)
@@ -256,8 +254,8 @@ def test_exploit_finds_more_against_master_than_against_learned():
 
 
 def test_exploit_leads_with_its_strongest_attack(monkeypatch):
-    monkeypatch.setattr(exploiter, "QUICK_SHARE", 1)
-    monkeypatch.setattr(exploiter, "QUICK_BUDGET", 30)
+    monkeypatch.setattr(attacks, "QUICK_SHARE", 1)
+    monkeypatch.setattr(attacks, "QUICK_BUDGET", 30)
     found = exploit("learned", rules="block-2p", steps=8, matches=60)
     search, trained = found.attacks
     assert (found.method, found.win_rate, trained.method) == ("search", search.win_rate, "rollouts")
@@ -265,14 +263,12 @@ def test_exploit_leads_with_its_strongest_attack(monkeypatch):
         exploit("learned", attacks=["serch"])
 
 
-SECOND = SMALL | {"method": "rollouts", "network": 2, "hidden": [16]}
+READER = SMALL | {"method": "rollouts", "network": 2, "hidden": [16]}
 
 
 @pytest.mark.parametrize("rules", ["classic-duel", "fives-3p", Rules(max_pip=9, hand_size=20)])
-def test_the_second_network_is_the_same_on_any_threads_and_after_a_stop(
-    tmp_path, rules, monkeypatch
-):
-    overrides = SECOND | {"rules": rules, "steps": 1536, "selection.matches": 4}
+def test_the_hand_reader_is_the_same_on_any_threads_and_after_a_stop(tmp_path, rules, monkeypatch):
+    overrides = READER | {"rules": rules, "steps": 1536, "selection.matches": 4}
     train(out=tmp_path / "whole", overrides=overrides)
     train(out=tmp_path / "parts", overrides=overrides, callback=lambda saved: False)
     train(out=tmp_path / "parts", resume=True)
@@ -289,7 +285,7 @@ def test_torch_keeps_its_number_of_threads(tmp_path):
     assert torch.get_num_threads() == before
 
 
-def test_a_short_run_of_the_second_network_beats_master_and_learns_to_read(tmp_path):
+def test_a_short_run_of_the_hand_reader_beats_master_and_learns_to_read(tmp_path):
     overrides = {"steps": 1e5, "checkpoints": 1, "hidden": [32], "rollouts.batch_size": 256}
     train("strong", out=tmp_path, overrides=overrides | {"selection.matches": 2})
     assert arena.evaluate(tmp_path, matches=1000).results[0].ci95[0] > 0.55
@@ -297,11 +293,14 @@ def test_a_short_run_of_the_second_network_beats_master_and_learns_to_read(tmp_p
     blind = NetworkBot(
         "blind",
         Rules(),
-        trained.weights._replace(reader=((np.zeros((1, 39), "f4"), np.zeros(1, "f4")),)),
+        Weights(
+            "hand-reader",
+            trained.weights.parts | {"reader": ((np.zeros((1, 39), "f4"), np.zeros(1, "f4")),)},
+        ),
     )
     errors = [
         np.square(
-            np.subtract(*PairedRollouts(bot, "master").explore(0, 4000, 4000).labels.T)
+            np.subtract(*PairedRollouts(bot, "master").explore(0, 4000, 4000).lessons.T[-2:])
         ).mean()
         for bot in (trained, blind)
     ]
@@ -311,15 +310,15 @@ def test_a_short_run_of_the_second_network_beats_master_and_learns_to_read(tmp_p
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"method": "ppo"}, 'network = 2 learns only with method = "rollouts"'),
+        ({"method": "ppo"}, 'network = "hand-reader" learns only with method = "rollouts"'),
         ({"network": 3}, "network"),
-        ({"start_from": "learned:1"}, "needs network = 1"),
+        ({"start_from": "learned:1"}, 'needs network = "move-scorer"'),
         ({"start_from": "learned"}, r"needs hidden = \[128, 32\]"),
     ],
 )
-def test_settings_that_do_not_suit_the_second_network_are_refused(tmp_path, changes, message):
+def test_settings_that_do_not_suit_the_hand_reader_are_refused(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
-        train(out=tmp_path / "run", overrides=SECOND | changes)
+        train(out=tmp_path / "run", overrides=READER | changes)
 
 
 def test_quick_ppo_gathers_what_the_stock_buffer_would_hold(monkeypatch):
@@ -354,7 +353,7 @@ def test_quick_ppo_gathers_what_the_stock_buffer_would_hold(monkeypatch):
 
 def test_a_run_may_start_from_a_checkpoint_of_another_set_but_not_of_other_seats(tmp_path):
     still = {"steps": 1, "rollouts.learning_rate": 0, "selection.matches": 2}
-    still["start_from"] = WEIGHTS / "second/partners.safetensors"
+    still["start_from"] = WEIGHTS / "learned-2/partners.safetensors"
     train("strong", out=tmp_path / "a", overrides=still | {"rules": "cuban"})
     ours, theirs = load(tmp_path / "a", "cuban").weights, load("learned", "partners").weights
     assert checksum(ours.tensors()) == checksum(theirs.tensors())

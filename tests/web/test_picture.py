@@ -10,7 +10,8 @@ from scipy import ndimage
 
 import dominoes_env
 from dominoes_env import Game, Rules
-from dominoes_env.render.picture import HEIGHT, WIDTH, draw_game
+from dominoes_env.game import draw_game
+from dominoes_env.render.picture import HEIGHT, WIDTH
 
 
 def count_pips(image):

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from dominoes_agents import load
 from dominoes_env import action_name, play_action
-from dominoes_env.record_files import read_records
+from dominoes_env.records import read_records
 from dominoes_env.render.winding import Placed
 from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from dominoes_agents.bots.checkpoint import BEST, Checkpoint
-from dominoes_agents.bots.features import feature_count
-from dominoes_agents.bots.weights import Weights
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import PRESETS, InputError, Rules
 from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
@@ -90,7 +90,9 @@ def test_rules_are_offered_once_each_under_distinct_titles(tmp_path):
 def test_each_agent_is_offered_for_the_rules_that_it_can_play(tmp_path):
     rules = Rules.resolve("double-nine")
     layer = (np.ones((1, feature_count(Rules()))), np.zeros(1))
-    (tmp_path / BEST).write_bytes(Checkpoint(Rules(), Weights((layer,)), steps=0).to_bytes())
+    (tmp_path / BEST).write_bytes(
+        Checkpoint(Rules(), Weights("move-scorer", {"scorer": (layer,)}), steps=0).to_bytes()
+    )
     lobby = Lobby(Roster([str(tmp_path)], offers(["double-nine"])))
     offered = lobby.options()["presets"][-1]["id"]
     match = lobby.deal(Setup(preset=offered, target=150, bots=["master"] * 3))

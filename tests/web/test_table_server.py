@@ -8,14 +8,13 @@ import numpy as np
 import pytest
 
 from dominoes_agents import load
-from dominoes_agents.bots.checkpoint import BEST, Checkpoint
-from dominoes_agents.bots.features import feature_count
-from dominoes_agents.bots.weights import Weights
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import DRAW, PASS, PRESETS, Game, InputError, Rules, play_action
-from dominoes_env.record_files import count_records, parse_record
-from dominoes_env.records import MatchRecord, RoundRecord
+from dominoes_env.records import MatchRecord, RoundRecord, count_records, parse_record
+from dominoes_training.web.app import MAX_BODY_BYTES, MAX_RECORD_BYTES
 from dominoes_training.web.frames import frame as draw_frame
-from dominoes_training.web.guard import MAX_BODY_BYTES, MAX_RECORD_BYTES
 from dominoes_training.web.lobby import MAX_MATCHES, Lobby, Setup, UnknownMatch
 from dominoes_training.web.roster import Roster
 from tests.web.arranged import choice, dealt, finished, round_over, seated, step, tiles, until
@@ -161,7 +160,9 @@ def test_a_forwarded_port_works_and_the_page_may_load_only_its_own_files(client)
 
 def test_a_run_is_offered_for_the_presets_that_it_can_play(tmp_path):
     layer = (np.ones((1, feature_count(Rules()))), np.zeros(1))
-    (tmp_path / BEST).write_bytes(Checkpoint(Rules(), Weights((layer,)), steps=0).to_bytes())
+    (tmp_path / BEST).write_bytes(
+        Checkpoint(Rules(), Weights("move-scorer", {"scorer": (layer,)}), steps=0).to_bytes()
+    )
     lobby = Lobby(Roster([str(tmp_path)]))
     offer = lobby.options()["agents"][-1]
     assert offer["presets"] == ["classic-duel", "draw-2p", "block-2p"]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from dominoes_agents.bots.checkpoint import BEST, Checkpoint
-from dominoes_agents.bots.features import feature_count
-from dominoes_agents.bots.weights import Weights
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import Rules
-from dominoes_env.record_files import MAX_LINE_CHARACTERS
+from dominoes_env.records import MAX_LINE_CHARACTERS
 from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.opinions import opinion
 from dominoes_training.web.roster import Roster
@@ -39,7 +39,9 @@ def write_run(folder, preset="classic-duel", weight=1.0):
     rules = Rules.preset(preset)
     layer = (np.full((1, feature_count(rules)), weight), np.zeros(1))
     folder.mkdir(exist_ok=True)
-    (folder / BEST).write_bytes(Checkpoint(rules, Weights((layer,)), steps=0).to_bytes())
+    (folder / BEST).write_bytes(
+        Checkpoint(rules, Weights("move-scorer", {"scorer": (layer,)}), steps=0).to_bytes()
+    )
     return str(folder)
 
 

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dominoes_training.analysis.advice import advise
+    from dominoes_training.analysis.attacks import exploit
     from dominoes_training.analysis.best_responses import exploitability
     from dominoes_training.analysis.reviews import review
     from dominoes_training.arena import compare, evaluate, tournament
     from dominoes_training.sweeps.sweep import sweep
-    from dominoes_training.trainer.exploiter import exploit
-    from dominoes_training.trainer.export import save_checkpoint
     from dominoes_training.trainer.loop import train
-    from dominoes_training.trainer.policy import MoveScoringPolicy
+    from dominoes_training.trainer.policy import MoveScoringPolicy, save_checkpoint
     from dominoes_training.vec_env import make_vec_env
 
 __all__ = [
@@ -34,16 +33,12 @@ __all__ = [
 ]
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
-_ANALYSIS = {
-    "advise": "analysis.advice",
-    "exploitability": "analysis.best_responses",
-    "review": "analysis.reviews",
-}
+_ANALYSIS = {"advise": "advice", "exploitability": "best_responses", "review": "reviews"}
 _NEED_TORCH = {
     "MoveScoringPolicy": "trainer.policy",
-    "exploit": "trainer.exploiter",
+    "exploit": "analysis.attacks",
     "make_vec_env": "vec_env",
-    "save_checkpoint": "trainer.export",
+    "save_checkpoint": "trainer.policy",
     "sweep": "sweeps.sweep",
     "train": "trainer.loop",
 }
@@ -53,8 +48,8 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in _NEED_TORCH:
-        from dominoes_env.errors import require_extra
+        from dominoes_env.checks.errors import require_extra
 
         require_extra("train", name, *_TRAIN_EXTRA)
-    home = (_NEED_TORCH | _ANALYSIS).get(name, "arena")
+    home = f"analysis.{_ANALYSIS[name]}" if name in _ANALYSIS else _NEED_TORCH.get(name, "arena")
     return getattr(import_module(f"{__name__}.{home}"), name)

@@ -11,11 +11,11 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dominoes_agents import DominoesVectorEnv
-from dominoes_agents.runners.lineups import Opponents
+from dominoes_agents.lineups import Opponents
 from dominoes_env import InputError
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.streams import fresh_seed
-from dominoes_env.inputs import MAX_SEED, whole
+from dominoes_env.checks.values import MAX_SEED, whole
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.streams import fresh_seed
 
 
 class DominoesVecEnv(VecEnv):

@@ -1,19 +1,20 @@
-"""What every agent is."""
+"""What every agent is, and whether it can play under other rules than its own."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.weights import Weights
-from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
-from dominoes_env import InputError, Rules, View, Views
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.streams import Stream, derive_key, derive_keys
-from dominoes_env.errors import brief
+from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES
+from dominoes_agents.networks.kind import Weights
+from dominoes_env import InputError, Layout, Rules, RulesWarning, View, Views
+from dominoes_env.checks.errors import brief
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.layout import layout_id
-from dominoes_env.view import sights_of
+from dominoes_env.positions.view import sights_of
 from dominoes_env.views import all_sights, on_turn
 
 
@@ -109,3 +110,29 @@ class Agent(ABC):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {self.rules.name}>"
+
+
+def require_fit(name: str, trained: Rules, rules: Rules) -> None:
+    """Refuse rules whose observations mean something else, and warn of any other difference."""
+    theirs, ours = Layout(trained).id, Layout(rules).id
+    if theirs != ours:
+        raise InputError(
+            f"{name} was trained on {trained.name} rules, with observation layout "
+            f"{theirs}; {rules.name} rules have layout {ours}. Use the rules it was trained on."
+        )
+    warn_of_changes(name, trained, rules)
+
+
+def warn_of_changes(name: str, trained: Rules, rules: Rules) -> None:
+    changes = [
+        f"{field} {value} instead of {getattr(trained, field)}"
+        for field, value in vars(rules).items()
+        if value != getattr(trained, field)
+    ]
+    if changes:
+        warnings.warn(
+            f"{name} was trained on other rules ({trained.name}) and may be weaker "
+            f"here, with {', '.join(changes)}.",
+            RulesWarning,
+            stacklevel=5,
+        )

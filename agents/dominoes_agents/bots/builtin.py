@@ -1,30 +1,95 @@
-"""The agents that the compiled loops play without Python: scripts and move-scoring networks."""
+"""The agents that the compiled loops play without Python, and the form in which those take them."""
 
+import threading
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from dominoes_agents.bots import seats
 from dominoes_agents.bots.agent import Agent
-from dominoes_agents.bots.packed import PackedBots
-from dominoes_agents.bots.weights import Weights
-from dominoes_agents.compiled import bots
+from dominoes_agents.bots.seats import BOT, Packed, choose_each, network_chances, turn_number
+from dominoes_agents.networks import NETWORKS
+from dominoes_agents.networks.forward import MAX_INPUTS, SCRATCH, pack
+from dominoes_agents.networks.kind import Weights, forward_code
 from dominoes_env import DRAW, Rules, View, decode_play
-from dominoes_env.engine.dtypes import Array
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.streams import derive_keys
+from dominoes_env.views import sights_in
 
-SCRIPTED = {"casual": bots.CASUAL, "smart": bots.SMART, "master": bots.MASTER}
+SCRIPTED = {"casual": seats.CASUAL, "smart": seats.SMART, "master": seats.MASTER}
+CACHE_LINE = 64
+_this_thread = threading.local()
+
+
+def _scratches() -> Array:
+    """One record, with room behind it for what any kind of network adds."""
+    if not hasattr(_this_thread, "scratches"):
+        room = np.zeros(max(kind.scratch.itemsize for kind in NETWORKS.values()), np.uint8)
+        _this_thread.scratches = room[: SCRATCH.itemsize].view(SCRATCH)
+    scratches: Array = _this_thread.scratches
+    return scratches
+
+
+class PackedBots:
+    """Bot `i` is `agents[i]`. After them come seats of the `extra` kinds, such as a learner's."""
+
+    def __init__(self, agents: Sequence[Agent], *extra: int) -> None:
+        self.agents, self._extra = list(agents), extra
+        self.bots = np.zeros(len(agents) + len(extra), BOT)
+        self.bots["kind"] = [*(agent.kind for agent in agents), *extra]
+        parts, start = [np.empty(0, np.float32)], 0
+        starts: dict[int, int] = {}  # layers that several bots share are packed once
+        for network, agent in zip(self.bots["network"], agents, strict=False):
+            if not agent.weights:
+                continue
+            kind = NETWORKS[agent.weights.network]
+            network["code"], network["has_value"] = forward_code(kind), kind.has_value
+            for index, layers in enumerate(agent.weights.parts.values()):
+                if id(layers) not in starts:
+                    parts.append(pack(layers))
+                    starts[id(layers)], start = start, start + len(parts[-1])
+                widths = [layers[0][0].shape[1], *(len(bias) for _, bias in layers)]
+                assert widths[0] <= MAX_INPUTS
+                part = network["parts"][index]
+                part["start"], part["layers"] = starts[id(layers)], len(layers)
+                part["widths"][: len(widths)] = widths
+        spare = np.empty(start + CACHE_LINE // 4, np.float32)
+        aligned = spare[-spare.ctypes.data % CACHE_LINE // 4 :][:start]
+        self.weights: Array = np.concatenate(parts, out=aligned)
+
+    def arguments(self) -> Packed:
+        """For a kernel. Each thread has its own scratch."""
+        return self.bots, self.weights, _scratches()
+
+    def ask(self, rows: Array, states: Array, waiting: Array) -> None:
+        """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""
+        tables = states["table"]
+        movers = tables["turn"][waiting]
+        on_turn = rows["seating"][waiting, movers]
+        for index in np.flatnonzero(np.bincount(on_turn)):
+            which, their_seats = waiting[on_turn == index], movers[on_turn == index]
+            sights = sights_in(states, which, their_seats)
+            turn = turn_number(tables["round"][which], tables["length"][which])
+            keys = derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
+            rows["answer"][which] = self.agents[index].choose(sights, keys)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedBots, (self.agents, *self._extra)
 
 
 class CompiledBot(Agent):
     thread_safe = True
     _packed: PackedBots | None = None
 
-    def arguments(self) -> tuple[Array, Array, Array]:
+    def arguments(self) -> Packed:
         self._packed = self._packed or PackedBots([self])
         return self._packed.arguments()
 
     def choose(self, sights: Array, keys: Array) -> Array:
         actions = np.empty(len(sights), np.int64)
-        bots.choose_each(sights, keys, *self.arguments(), actions)
+        choose_each(sights, keys, self.arguments(), actions)
         return actions
 
     def __getstate__(self) -> dict[str, object]:
@@ -40,7 +105,7 @@ class ScriptedBot(CompiledBot):
 
     def probabilities(self, view: View) -> dict[int, float]:
         self._checked(view)
-        if self.kind != bots.CASUAL or view.legal_actions[0] <= DRAW:
+        if self.kind != seats.CASUAL or view.legal_actions[0] <= DRAW:
             return super().probabilities(view)
         tiles = {action: decode_play(action)[0] for action in view.legal_actions}
         ends = Counter(tiles.values())
@@ -63,14 +128,13 @@ class NetworkBot(CompiledBot):
         digest: str | None = None,
     ) -> None:
         super().__init__(name, rules, seed=seed, digest=digest)
-        self.kind = bots.SAMPLING if sample else bots.GREEDY
+        self.kind = seats.SAMPLING if sample else seats.GREEDY
         self.weights, self.samples = weights, sample
 
     def probabilities(self, view: View) -> dict[int, float]:
         sights = self._checked(view)
         if len(view.legal_actions) == 1:
             return {view.legal_actions[0]: 1.0}
-        *packed, scratches = self.arguments()
-        plays = bots.network_chances(sights, packed[0], packed[1], scratches)
+        plays, scratches = network_chances(sights, self.arguments()), _scratches()
         actions, chances = (scratches[name][0, :plays].tolist() for name in ("actions", "scores"))
         return dict.fromkeys(view.legal_actions, 0.0) | dict(zip(actions, chances, strict=True))

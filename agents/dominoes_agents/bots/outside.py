@@ -12,15 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError
-from dominoes_agents.bots.fit import require_fit
-from dominoes_agents.bots.sb3_model import LiveModelAgent, is_sb3_model, model_rules
+from dominoes_agents.bots.agent import Agent, AgentError, require_fit
+from dominoes_agents.bots.logits import LiveModelAgent, is_sb3_model, model_rules
 from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
 from dominoes_env.actions import as_action
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.errors import brief
+from dominoes_env.checks.errors import brief
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.layout import legal_masks
-from dominoes_env.refusals import refusal
+from dominoes_env.positions.view import refusal
 from dominoes_env.views import all_sights
 
 

@@ -16,15 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.agent import Agent, require_fit
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.checkpoint import is_sound, scorer_weights
-from dominoes_agents.bots.fit import require_fit
 from dominoes_agents.bots.logits import MlpAgent
+from dominoes_agents.networks.checkpoint import is_sound, scorer_weights
 from dominoes_env import InputError, Layout, Rules
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.errors import brief, naming, require_extra
-from dominoes_env.files import read_bytes
+from dominoes_env.checks.errors import brief, naming, require_extra
+from dominoes_env.checks.files import read_bytes
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.layout import RULES_ON_SPACE
 from dominoes_env.rules import stored_rules
 

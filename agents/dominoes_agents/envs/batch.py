@@ -6,27 +6,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.bots.packed import PackedBots
-from dominoes_agents.compiled.bots import ASK_ALWAYS, ASK_CHOICES
-from dominoes_agents.compiled.loops import learner
-from dominoes_agents.runners.lineups import Opponents, load_lineups
+from dominoes_agents.bots.builtin import PackedBots
+from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES
+from dominoes_agents.envs import batch_kernel
+from dominoes_agents.lineups import Opponents, load_lineups
 from dominoes_env import IllegalActionWarning, InputError
+from dominoes_env.checks.values import pick, whole
 from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.dtypes import Array, repeat
 from dominoes_env.engine.state import NOBODY
-from dominoes_env.engine.streams import fresh_seed
-from dominoes_env.envs.episode_batch import NO_ACTIONS, EpisodeBatch
+from dominoes_env.envs.batch import NO_ACTIONS, EpisodeBatch
 from dominoes_env.envs.options import given_decks, new_episodes
 from dominoes_env.envs.threads import share_out
-from dominoes_env.inputs import pick, whole
-from dominoes_env.refusals import refusal
+from dominoes_env.jit.dtypes import Array, repeat
+from dominoes_env.jit.streams import fresh_seed
+from dominoes_env.positions.view import refusal
 from dominoes_env.rules import RulesSpec
 
 _NO_LIMIT = 2**62
 
 
 class LearnerStep(NamedTuple):
-    """New arrays with a row for each episode. `flags` has the rows named in `loops.learner`."""
+    """New arrays with a row for each episode. `flags` has the rows named in `batch_kernel`."""
 
     vectors: Array
     masks: Array
@@ -37,21 +37,21 @@ class LearnerStep(NamedTuple):
 
     @property
     def terminated(self) -> Array:
-        flags: Array = self.flags[learner.TERMINATED]
+        flags: Array = self.flags[batch_kernel.TERMINATED]
         return flags
 
     @property
     def truncated(self) -> Array:
-        flags: Array = self.flags[learner.TRUNCATED]
+        flags: Array = self.flags[batch_kernel.TRUNCATED]
         return flags
 
     @property
     def info(self) -> dict[str, Array]:
         return {
             "action_mask": self.masks,
-            "round_ended": self.flags[learner.ROUND_ENDED],
-            "won": self.flags[learner.WON],
-            "illegal_action": self.flags[learner.ILLEGAL],
+            "round_ended": self.flags[batch_kernel.ROUND_ENDED],
+            "won": self.flags[batch_kernel.WON],
+            "illegal_action": self.flags[batch_kernel.ILLEGAL],
         }
 
 
@@ -75,10 +75,10 @@ class LearnerBatch(EpisodeBatch):
         threads: int = 1,
         step_limit: int | None = None,
     ) -> None:
-        super().__init__(size, rules, threads, learner.SLOT)
+        super().__init__(size, rules, threads, batch_kernel.SLOT)
         self._raises = pick("on_illegal", on_illegal, ["forfeit", "raise"]) == "raise"
         self._same_step = same_step
-        slot = np.zeros(1, learner.SLOT)
+        slot = np.zeros(1, batch_kernel.SLOT)
         slot["episode"] = new_episodes(self.rules, episode, reward, skip_forced)
         last_seat = self.rules.players - 1
         slot["fixed_seat"] = NOBODY if seat is None else whole("seat", seat, 0, last_seat)
@@ -101,7 +101,7 @@ class LearnerBatch(EpisodeBatch):
 
     @property
     def ended(self) -> Array:
-        return self._slots["phase"] == learner.ENDED  # type: ignore[no-any-return]
+        return self._slots["phase"] == batch_kernel.ENDED  # type: ignore[no-any-return]
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw from these for episodes still to be dealt. Those under way keep theirs."""
@@ -142,7 +142,7 @@ class LearnerBatch(EpisodeBatch):
             self._reseed(seed, which)
             if len(decks):
                 self._decks, episodes["given"] = decks, 0
-            self._slots["phase"][which] = learner.UNDEALT
+            self._slots["phase"][which] = batch_kernel.UNDEALT
             self._slots["use_decks"] = which & (len(decks) > 0)
             step = self._advance(NO_ACTIONS, self._no_flags())
             if not which.all():
@@ -157,8 +157,8 @@ class LearnerBatch(EpisodeBatch):
             actions, flags = self._checked(actions), self._no_flags()
             if np.count_nonzero(illegal := self._masked_out(actions)):
                 # A finished episode ignores its action.
-                flags[learner.ILLEGAL] = illegal & ~self.ended & ~self._episodes["done"]
-                self._object_to(actions, flags[learner.ILLEGAL])
+                flags[batch_kernel.ILLEGAL] = illegal & ~self.ended & ~self._episodes["done"]
+                self._object_to(actions, flags[batch_kernel.ILLEGAL])
             return self._advance(actions, flags)
 
     def _object_to(self, actions: Array, illegal: Array) -> None:
@@ -175,7 +175,7 @@ class LearnerBatch(EpisodeBatch):
         )
 
     def _no_flags(self) -> Array:
-        return np.zeros((len(learner.FLAGS), self.size), bool)
+        return np.zeros((len(batch_kernel.FLAGS), self.size), bool)
 
     def _advance(self, actions: Array, flags: Array) -> LearnerStep:
         slots, width, count = self._slots, self.layout.size, self.rules.num_actions
@@ -190,12 +190,14 @@ class LearnerBatch(EpisodeBatch):
         )
 
         def work(start: int, stop: int) -> int:
-            setting = self._decks, self._lineups, self._chances, *self._packed.arguments()
-            return learner.advance_slots(start, stop, slots, actions, *setting, *step)
+            setting = self._decks, self._lineups, self._chances, self._packed.arguments()
+            return batch_kernel.advance_slots(start, stop, slots, actions, *setting, *step)
 
         self._ready = False  # if an opponent raises, the step is half done
         while any(share_out(work, self.size, self.threads)):
-            waiting = (slots["phase"] == learner.OPENING) | (slots["phase"] == learner.STEPPING)
+            waiting = (slots["phase"] == batch_kernel.OPENING) | (
+                slots["phase"] == batch_kernel.STEPPING
+            )
             self._packed.ask(slots, slots["episode"]["state"], np.flatnonzero(waiting))
             actions = NO_ACTIONS
         self._masks, self._ready = step.masks.copy(), True

@@ -7,11 +7,11 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
-from dominoes_agents.runners.lineups import Opponents
+from dominoes_agents.lineups import Opponents
 from dominoes_env import View
 from dominoes_env.actions import as_action
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.render.modes import RENDER_FPS, RENDER_MODES, as_render_mode, render
+from dominoes_env.envs.options import RENDER_METADATA, as_render_mode, render
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
 
@@ -21,10 +21,7 @@ class DominoesGymEnv(gymnasium.Env[Array, Any]):
     See docs/environments.md for the options.
     """
 
-    metadata = {  # noqa: RUF012
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
-    }
+    metadata = dict(RENDER_METADATA)  # noqa: RUF012
 
     def __init__(
         self,

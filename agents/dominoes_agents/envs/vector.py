@@ -11,12 +11,11 @@ from gymnasium.vector.utils import batch_space
 
 from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
 from dominoes_agents.envs.single import DominoesGymEnv
-from dominoes_agents.runners.lineups import Opponents
+from dominoes_agents.lineups import Opponents
 from dominoes_env import InputError, View, Views
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.envs.options import reset_option
-from dominoes_env.inputs import pick
-from dominoes_env.render.modes import as_render_mode, render
+from dominoes_env.checks.values import pick
+from dominoes_env.envs.options import as_render_mode, render, reset_option
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
 _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name)}

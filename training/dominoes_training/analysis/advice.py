@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
-from dominoes_agents.bots.search import SearchBot
+from dominoes_agents.search.bot import SearchBot
 from dominoes_env import InputError, Rules, View, action_name
 from dominoes_env.actions import Tile, tile_index, tile_name
-from dominoes_env.errors import brief
-from dominoes_env.inputs import MAX_SEED, count
-from dominoes_env.positions import MAX_ROUND, MAX_SCORE
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import MAX_SEED, count
+from dominoes_env.positions.typed import MAX_ROUND, MAX_SCORE
+from dominoes_env.positions.view import round_is_over, same_choice, unseen_tiles
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
-from dominoes_env.view import round_is_over, same_choice, unseen_tiles
 
 ADVICE_BUDGET = 30_000
 MIN_BUDGET, MAX_BUDGET = 100, 10_000_000
@@ -91,7 +91,7 @@ def advise(
     """Weigh the moves of seat 0, in a position that is typed as for `View.from_moves`.
 
     In place of all that, `hand` may be the `View` of any seat on turn. The advice depends on the
-    view, the `budget` of rollouts and the `seed`, and on nothing else.
+    view, the `budget` of playouts and the `seed`, and on nothing else.
     """
     budget, seed = checked_effort(budget, seed)
     if not isinstance(hand, View):

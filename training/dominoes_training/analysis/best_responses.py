@@ -11,17 +11,17 @@ from statistics import fmean
 import numpy as np
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots.specs import AgentSpec, own_rules
-from dominoes_agents.runners.best_response import best_response_points, subsets
+from dominoes_agents.loops.best_response import best_response_points, subsets
+from dominoes_agents.specs import AgentSpec, own_rules
 from dominoes_env import InputError, Rules
-from dominoes_env.engine.dtypes import Array
-from dominoes_env.engine.streams import Stream, derive_key, derive_keys
-from dominoes_env.inputs import MAX_SEED, count
+from dominoes_env.checks.values import MAX_SEED, count
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.running.dispatch import pack, received
 from dominoes_training.arena.running.executors import open_workers, worker_count
-from dominoes_training.arena.statistics.across_runs import half_width
+from dominoes_training.arena.statistics.intervals import half_width
 
 DEFAULT_HANDS = 20
 MAX_HANDS = 10**6

@@ -63,6 +63,9 @@ def _kinds(axes: "Axes", review: Review) -> None:
         label = plain_label(agent.agent)
         axes.errorbar(mean, rows, xerr=[mean - low, high - mean], fmt="o", capsize=2, label=label)
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="mean loss, in points a choice (bars: 95% intervals)", ylim=(len(names), -1))
+    axes.set(
+        xlabel="mean loss, in percentage points a choice (bars: 95% intervals)",
+        ylim=(len(names), -1),
+    )
     axes.set_title(f"Where the chance of winning goes, in {len(review.matches):,} matches")
     axes.grid(axis="x", alpha=0.3)

@@ -5,20 +5,48 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate, islice
 from os import PathLike
+from statistics import fmean
 
 from dominoes_env import InputError, Rules
-from dominoes_env.errors import brief
-from dominoes_env.inputs import count
-from dominoes_env.record_files import read_record, read_records, read_records_up_to
-from dominoes_env.records import MatchRecord
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import count
+from dominoes_env.records import MatchRecord, read_record, read_records, read_records_up_to
 from dominoes_training.analysis.advice import checked_effort
 from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
-from dominoes_training.analysis.losses import AgentLoss, SeatLoss, agent_losses, seat_loss
+from dominoes_training.arena.statistics.intervals import half_width
 
 REVIEW_BUDGET = 6_000
 MAX_MATCHES = 1_000
+WORST = 5
 
 Records = str | PathLike[str] | MatchRecord | Iterable[MatchRecord]
+
+
+@dataclass(frozen=True)
+class SeatLoss:
+    seat: int
+    choices: int
+    mean_loss: float  # for each real choice; 0 if there was none
+    worst: tuple[JudgedMove, ...]  # only those with a label
+
+
+@dataclass(frozen=True)
+class KindLoss:
+    kind: str
+    choices: int
+    mean_loss: float
+    ci95: tuple[float, float] | None  # across matches, so one match gives none
+
+
+@dataclass(frozen=True)
+class AgentLoss:
+    """All seats and matches of the players of one name."""
+
+    agent: str
+    choices: int
+    mean_loss: float
+    ci95: tuple[float, float] | None
+    kinds: tuple[KindLoss, ...]  # the greatest mean loss first
 
 
 @dataclass(frozen=True)
@@ -81,7 +109,7 @@ def review(
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Review:
-    """Judge each real choice in a record file, or in match records, by `budget` rollouts.
+    """Judge each real choice in a record file, or in match records, by `budget` playouts.
 
     `match` picks one of them, counting from 1, and `first` so many from the start. `seat` leaves
     the other seats out. `progress` is told how many choices are done, and how many there are.
@@ -137,3 +165,45 @@ def _choose(records: Records, match: int | None, first: int | None) -> dict[int,
         if not isinstance(each, MatchRecord):
             raise InputError(f"review takes a file's path or match records, not {brief(each)}.")
     return chosen
+
+
+def seat_loss(seat: int, moves: Sequence[JudgedMove]) -> SeatLoss:
+    own = [move for move in moves if move.seat == seat]
+    worst = sorted((move for move in own if move.label), key=lambda move: -move.loss)
+    return SeatLoss(seat, len(own), _mean(own), tuple(worst[:WORST]))
+
+
+def agent_losses(moves: Sequence[JudgedMove]) -> tuple[AgentLoss, ...]:
+    """The least mean loss first."""
+    by_agent: dict[str, list[JudgedMove]] = {}
+    for move in moves:
+        by_agent.setdefault(move.player, []).append(move)
+    found = (
+        AgentLoss(name, len(own), _mean(own), _interval(own), _kind_losses(own))
+        for name, own in by_agent.items()
+    )
+    return tuple(sorted(found, key=lambda each: each.mean_loss))
+
+
+def _kind_losses(moves: Sequence[JudgedMove]) -> tuple[KindLoss, ...]:
+    by_kind: dict[str, list[JudgedMove]] = {}
+    for move in moves:
+        for kind in move.kinds:
+            by_kind.setdefault(kind, []).append(move)
+    found = (KindLoss(kind, len(own), _mean(own), _interval(own)) for kind, own in by_kind.items())
+    return tuple(sorted(found, key=lambda each: -each.mean_loss))
+
+
+def _mean(moves: Sequence[JudgedMove]) -> float:
+    return fmean(move.loss for move in moves) if moves else 0.0
+
+
+def _interval(moves: Sequence[JudgedMove]) -> tuple[float, float] | None:
+    """The moves of a match share its scores, and so its stakes: the match is the sampled unit."""
+    mean, excess = _mean(moves), {move.match: 0.0 for move in moves}
+    for move in moves:
+        excess[move.match] += move.loss - mean
+    if len(excess) < 2:
+        return None
+    reach = half_width(list(excess.values())) * len(excess) / len(moves)
+    return max(mean - reach, 0.0), min(mean + reach, 1.0)

@@ -1,4 +1,4 @@
-"""Advice and reviews for the terminal. Chances and losses are in points: hundredths of a match."""
+"""Advice and reviews for the terminal. Chances and losses are in percentage points."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -9,10 +9,9 @@ from rich.text import Text
 
 from dominoes_env import action_name
 from dominoes_env.actions import Tile, tile_name
-from dominoes_env.render.text import describe_view
+from dominoes_env.render.text import view_text
 from dominoes_training.analysis.advice import Advice
-from dominoes_training.analysis.losses import AgentLoss, KindLoss
-from dominoes_training.analysis.reviews import Review, ReviewedMatch
+from dominoes_training.analysis.reviews import AgentLoss, KindLoss, Review, ReviewedMatch
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.output.terminal import new_table, percent
 
@@ -37,17 +36,17 @@ def tabulate_advice(advice: Advice) -> RenderableType:
     holders = new_table("Who probably holds which tiles", ["seat", "likeliest tiles"], [])
     for seat, chances in advice.holders.items():
         holders.add_row(str(seat), _holdings(chances))
-    how = f"{advice.budget:,} rollouts, seed {advice.seed}"
+    how = f"{advice.budget:,} playouts, seed {advice.seed}"
     if advice.solved:
         how = "Nothing is hidden, so the round was worked out to its end."
-    position = Text(f"{describe_view(view)}\nmoves  {history or '-'}")
+    position = Text(f"{view_text(view)}\nmoves  {history or '-'}")
     return Group(position, moves, holders, Text(f"\n{how}", "dim"))
 
 
 def tabulate_review(review: Review) -> RenderableType:
     """One match by seat, with its worst moves; several by agent, and by kind of position."""
     parts = list(_one_match(review) if len(review.matches) == 1 else _many_matches(review))
-    parts.append(Text(f"\n{review.budget:,} rollouts a choice, seed {review.seed}", "dim"))
+    parts.append(Text(f"\n{review.budget:,} playouts a choice, seed {review.seed}", "dim"))
     if review.interrupted:
         parts.append(Text("Interrupted: these are the matches finished so far.", "bold"))
     return Group(*parts)
@@ -77,14 +76,14 @@ def _holdings(chances: Mapping[Tile, float]) -> str:
 def _one_match(review: Review) -> Iterator[RenderableType]:
     [match] = review.matches
     yield Text(outcome(match), "bold")
-    title = "Chance of winning the match given up, in points a choice"
+    title = "Chance of winning the match given up, in percentage points a choice"
     seats = new_table(title, ["seat", "player"], ["choices", "mean loss"])
     graph = new_table(
         "Chance of winning at each choice, as the seat saw it", ["seat", "rounds"], []
     )
     for each in review.seats:
         name = Text(printable(match.players[each.seat]))
-        mean = _points(each.mean_loss) if each.choices else "-"
+        mean = _hundredths(each.mean_loss) if each.choices else "-"
         seats.add_row(str(each.seat), name, str(each.choices), mean)
         graph.add_row(str(each.seat), _bars(review, each.seat))
     yield from (seats, graph, _worst(review))
@@ -115,12 +114,12 @@ def _many_matches(review: Review) -> Iterator[RenderableType]:
     cut = sum(match.winner is None for match in review.matches)
     note = f" Records that stop before the end of their match: {cut:,}." if cut else ""
     yield Text(f"{len(review.matches):,} matches, {len(review.moves):,} choices.{note}", "bold")
-    agents = _losses("Chance of winning the match given up, in points a choice", "agent")
+    agents = _losses("Chance of winning the match given up, in percentage points a choice", "agent")
     for agent in review.agents:
         agents.add_row(Text(printable(agent.agent)), *_cells(agent))
     seats = new_table("By seat", ["seat"], ["choices", "mean loss"])
     for seat in review.seats:
-        seats.add_row(str(seat.seat), f"{seat.choices:,}", _points(seat.mean_loss))
+        seats.add_row(str(seat.seat), f"{seat.choices:,}", _hundredths(seat.mean_loss))
     yield from (agents, seats)
     for agent in review.agents:
         yield Text(f"\nWhere {printable(agent.agent)} loses most", "bold")
@@ -137,9 +136,9 @@ def _losses(title: str, name: str) -> Table:
 
 
 def _cells(each: AgentLoss | KindLoss) -> list[str]:
-    limits = " to ".join(map(_points, each.ci95)) if each.ci95 else "-"
-    return [f"{each.choices:,}", _points(each.mean_loss), limits]
+    limits = " to ".join(map(_hundredths, each.ci95)) if each.ci95 else "-"
+    return [f"{each.choices:,}", _hundredths(each.mean_loss), limits]
 
 
-def _points(loss: float) -> str:
+def _hundredths(loss: float) -> str:
     return f"{100 * loss:.2f}"

@@ -1,7 +1,6 @@
 """Evaluation by duplicate play: win rates, ratings, sequential tests and match records."""
 
-from dominoes_env.record_files import read_records
-from dominoes_env.records import MatchRecord, RoundRecord
+from dominoes_env.records import MatchRecord, RoundRecord, read_records
 from dominoes_training.arena.comparison import Comparison, compare
 from dominoes_training.arena.contest import Options
 from dominoes_training.arena.evaluation import Evaluation, GroupResult, evaluate

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, Unpack
 
-from dominoes_agents.bots.specs import AgentSpec
+from dominoes_agents.specs import AgentSpec
 from dominoes_env import InputError
-from dominoes_env.errors import brief
+from dominoes_env.checks.errors import brief
 from dominoes_training.arena.contest import Contest, Options
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.statistics.intervals import mean

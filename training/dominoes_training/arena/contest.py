@@ -8,18 +8,17 @@ from importlib.metadata import version
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
-from dominoes_agents.bots.specs import AgentSpec
+from dominoes_agents.specs import AgentSpec
 from dominoes_env import InputError, Layout
-from dominoes_env.inputs import MAX_SEED, count, flag, pick_keys
+from dominoes_env.checks.values import MAX_SEED, count, flag, pick_keys
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import Field
-from dominoes_training.arena.output.files import new_file
 from dominoes_training.arena.report import Interrupted, Report
-from dominoes_training.arena.running.dispatch import Dispatcher
+from dominoes_training.arena.running.dispatch import Dispatcher, batches
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
-from dominoes_training.arena.running.pacing import batches
 from dominoes_training.arena.running.series import Outcomes, Series
 from dominoes_training.arena.statistics.tally import Standing
+from dominoes_training.writing import new_file
 
 MAX_MATCHES = 10**12
 MAX_BATCH_SIZE = 100_000

@@ -7,15 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from dominoes_agents.bots.checkpoint import run_checkpoints
-from dominoes_agents.bots.specs import AgentSpec, spec_path
+from dominoes_agents.networks.checkpoint import run_checkpoints
+from dominoes_agents.specs import AgentSpec, spec_path
 from dominoes_env import InputError
-from dominoes_env.errors import brief
-from dominoes_env.inputs import flag
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import flag
 from dominoes_training.arena.contest import Contest, Options, require_pairings
 from dominoes_training.arena.field import AgentSpecs, as_list, printable
 from dominoes_training.arena.report import Report
-from dominoes_training.arena.statistics.across_runs import mean_and_interval
+from dominoes_training.arena.statistics.intervals import mean_and_interval
 from dominoes_training.arena.statistics.tally import Result
 
 

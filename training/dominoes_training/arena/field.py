@@ -5,11 +5,10 @@ from os import PathLike
 from typing import Any, TypeAlias, cast
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots.specs import AgentSpec, own_rules
+from dominoes_agents.specs import AgentSpec, own_rules
 from dominoes_env import InputError, Rules
-from dominoes_env.inputs import flag
+from dominoes_env.checks.values import flag, numbered
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
-from dominoes_training.names import numbered
 
 MAX_AGENTS = 50_000  # a run may have 10,000 checkpoints
 MAX_NAME = 200

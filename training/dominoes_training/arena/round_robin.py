@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any, Unpack
 
 from dominoes_env import InputError
-from dominoes_env.inputs import fold
+from dominoes_env.checks.values import fold
 from dominoes_training.arena.contest import Contest, Options, require_pairings
 from dominoes_training.arena.field import AgentSpecs, as_list
 from dominoes_training.arena.report import Report

@@ -11,13 +11,11 @@ from typing import Annotated
 
 import typer
 
-from dominoes_training.cli.analysis import exploitability
-from dominoes_training.cli.coach import advise, review
+from dominoes_training.cli.analysis import advise, exploit, exploitability, replay, review
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
-from dominoes_training.cli.replay import replay
 from dominoes_training.cli.signals import exit_status, stopping_on_signals
-from dominoes_training.cli.training import exploit, sweep, train
+from dominoes_training.cli.training import sweep, train
 from dominoes_training.collector import collect_seldom
 
 app = typer.Typer(
@@ -27,17 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(train)
-app.command()(sweep)
-app.command()(evaluate)
-app.command()(tournament)
-app.command()(compare)
-app.command()(exploit)
-app.command()(exploitability)
-app.command()(advise)
-app.command()(review)
-app.command()(replay)
-app.command()(play)
+_MEASURING = evaluate, tournament, compare, exploit, exploitability
+for _command in (train, sweep, *_MEASURING, advise, review, replay, play):
+    app.command()(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,13 +1,115 @@
-"""`dominoes-rl exploitability`."""
+"""`dominoes-rl advise`, `review`, `replay`, `exploitability` and `exploit`."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from dominoes_training.cli.options import AGENT_HELP, Json, Sample, Scheduler, WorkersOption
-from dominoes_training.cli.reporting import progress_of
+from dominoes_training.cli.options import (
+    AGENT_HELP,
+    Json,
+    Out,
+    Plot,
+    RulesOption,
+    Sample,
+    Scheduler,
+    WorkersOption,
+)
+from dominoes_training.cli.reporting import new_picture, progress_of, show, stoppable
+from dominoes_training.cli.signals import stopped_in_time
+
+Seed = Annotated[str, Option(metavar="N", help="Picks the deals that are sampled.")]
+
+
+def advise(
+    hand: Annotated[str, Option(metavar="TEXT", help='The tiles you hold now, as "6-1 4-4 3-0".')],
+    moves: Annotated[
+        str, Option(metavar="TEXT", help='The round so far, as "6-6, draw, 6-3, 3-1 on 3".')
+    ] = "",
+    opener: Annotated[
+        str, Option(metavar="SEAT", help="Who made the first move. You are 0, and 1 plays next.")
+    ] = "0",
+    scores: Annotated[
+        str | None,
+        Option(
+            metavar="A,B", help="As they stand now, yours first.  [default: what the moves scored]"
+        ),
+    ] = None,
+    round: Annotated[str, Option(metavar="K", help="How many rounds came before this one.")] = "0",
+    rules: Annotated[
+        str, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
+    ] = "classic-duel",
+    budget: Annotated[str, Option(metavar="N", help="Playouts to spend.")] = "30000",
+    seed: Seed = "0",
+    json: Json = False,
+) -> None:
+    """Say what to play, with each move's chance of winning."""
+    import dominoes_training
+    from dominoes_training.analysis.tables import tabulate_advice
+
+    counts: dict[str, Any] = {"opener": opener, "round": round, "budget": budget, "seed": seed}
+    advice = dominoes_training.advise(hand, moves, rules=rules, scores=scores, **counts)
+    if json:
+        print(advice.to_json())
+    else:
+        show(tabulate_advice(advice))
+
+
+def review(
+    file: Annotated[str, Argument(metavar="FILE", help="Match records, as from --record.")],
+    match: Annotated[
+        str | None, Option(metavar="N", help="Only this match of the file.  [default: all]")
+    ] = None,
+    first: Annotated[str | None, Option(metavar="N", help="Only the first N matches.")] = None,
+    seat: Annotated[str | None, Option(metavar="S", help="Only this seat's moves.")] = None,
+    budget: Annotated[str, Option(metavar="N", help="Playouts for each choice.")] = "6000",
+    seed: Seed = "0",
+    plot: Plot = None,
+    json: Json = False,
+) -> None:
+    """Say what each move of recorded matches cost."""
+    import dominoes_training
+    from dominoes_training.analysis.graphs import plot_review
+    from dominoes_training.analysis.reviews import ReviewInterrupted
+    from dominoes_training.analysis.tables import tabulate_review
+
+    counts: dict[str, Any] = {"match": match, "first": first, "seat": seat}
+    counts |= {"budget": budget, "seed": seed}
+    with nullcontext() if plot is None else new_picture(plot) as save:
+        try:
+            with progress_of("choices") as progress:
+                found = dominoes_training.review(file, progress=progress, **counts)
+        except ReviewInterrupted as stop:
+            if not (found := stop.review).matches:
+                raise
+        stopped_in_time()
+        if json:
+            print(found.to_json())
+        else:
+            show(tabulate_review(found))
+        if save:
+            save(plot_review(found))
+    if found.interrupted:
+        raise Exit(130)
+
+
+def replay(
+    file: Annotated[str, Argument(metavar="FILE", help="Match records, as from --record.")],
+    match: Annotated[str, Option(metavar="N", help="Which match of the file.")] = "1",
+    agent: Annotated[
+        str | None,
+        Option("--agent", metavar="AGENT", help="Show its probabilities at every choice."),
+    ] = None,
+) -> None:
+    """Print a recorded match move by move."""
+    from dominoes_env.records import read_record
+    from dominoes_training import arena
+    from dominoes_training.arena.playback import transcript
+
+    record = read_record(file, match)
+    for line in transcript(record, arena.replay(record, agent)):
+        print(line)
 
 
 def exploitability(
@@ -49,4 +151,57 @@ def exploitability(
     print(
         f"A best response wins {found.points:.2f} points a round of {found.rules.name} from "
         f"{found.agent}{play} ({how}).\nPerfect play would give it none."
+    )
+
+
+def exploit(
+    agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
+    rules: RulesOption = None,
+    steps: Annotated[
+        str | None,
+        Option(
+            metavar="N",
+            help="The training budget.  [default: 3000000; 1000000 against a hand reader]",
+        ),
+    ] = None,
+    matches: Annotated[
+        str | None,
+        Option(metavar="N", help="To measure by.  [default: 20000; 2000 for search alone]"),
+    ] = None,
+    attack: Annotated[
+        list[str] | None, Option(metavar="train|search", help="Repeat it for both, the default.")
+    ] = None,
+    seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
+    out: Out = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Attack an agent with training and with search."""
+    import dominoes_training
+
+    run_exploit = dominoes_training.exploit  # says what to install, if need be
+    from dominoes_env.checks.values import count
+    from dominoes_training.trainer.config import MAX_MATCHES, MAX_STEPS, MAX_TRAINING_SEED
+
+    with stoppable():
+        found = run_exploit(
+            agent,
+            rules=rules,
+            steps=None if steps is None else count("--steps", steps, 1, MAX_STEPS),
+            matches=None if matches is None else count("--matches", matches, 1, MAX_MATCHES),
+            attacks=attack or None,
+            seed=count("--seed", seed, 0, MAX_TRAINING_SEED),
+            out=out,
+            progress=True,
+        )
+    if as_json:
+        print(found.to_json())
+        return
+    for each in found.attacks:
+        who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
+        print(
+            f"{who} wins {each.win_rate:.1%} ({each.ci95[0]:.1%} to {each.ci95[1]:.1%}) of "
+            f"{each.matches:,} {found.rules.name} matches against {found.agent}."
+        )
+    print(
+        f"Even is {found.even:.1%}. The first is a lower bound: a stronger response may win more."
     )

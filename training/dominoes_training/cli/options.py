@@ -35,3 +35,4 @@ Record = Annotated[str | None, Option(metavar="FILE", help="Write every match as
 Plot = Annotated[str | None, Option(metavar="FILE", help="Draw the results: .png, .svg or .pdf.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV instead of tables.")]
+Out = Annotated[str | None, Option(metavar="DIR", help="The run's folder; never overwritten.")]

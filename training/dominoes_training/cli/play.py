@@ -29,7 +29,7 @@ def play(
     ] = False,
 ) -> None:
     """Play, watch or replay matches in your browser."""
-    from dominoes_env.errors import require_extra
+    from dominoes_env.checks.errors import require_extra
 
     require_extra("table", "The browser table", "fastapi", "uvicorn")
 

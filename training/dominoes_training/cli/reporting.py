@@ -25,7 +25,7 @@ _PASSED_ON = ("rules", "matches", "seed", "sample", "fresh_deals", "workers", "s
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
     """Call `contest` with the command's options and print what it returns."""
     from dominoes_env import InputError
-    from dominoes_env.files import user_path
+    from dominoes_env.checks.files import user_path
     from dominoes_training.arena import Interrupted, plot
 
     if given["json"] and given["csv"]:
@@ -55,8 +55,8 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
 @contextmanager
 def new_picture(path: str) -> Iterator[Callable[["Figure"], None]]:
     """Give a function that saves a figure in a new file. A bad name is refused at once."""
-    from dominoes_env.inputs import pick
-    from dominoes_training.arena.output.files import new_file
+    from dominoes_env.checks.values import pick
+    from dominoes_training.writing import new_file
 
     kind = pick("plot format", PurePath(path).suffix[1:], ("png", "svg", "pdf"))
     with new_file(path) as write:
@@ -120,3 +120,13 @@ def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
             typer.echo(line, err=True)
 
     yield log
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    try:
+        with redirect_stdout(sys.stderr):  # whatever an agent prints stays out of the result
+            yield
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Stopped.", file=sys.stderr)
+        raise typer.Exit(130) from None

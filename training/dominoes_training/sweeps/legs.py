@@ -9,13 +9,13 @@ import tempfile
 import threading
 from pathlib import Path
 
-from dominoes_agents.bots.checkpoint import PERIODIC
+from dominoes_agents.networks.checkpoint import PERIODIC
 from dominoes_env import InputError
-from dominoes_training.trainer.config import PAST, Config
-from dominoes_training.trainer.config_files import read_config
+from dominoes_training.trainer.config import Config, read_config
 from dominoes_training.trainer.folder import ABOUT, CONFIG, HISTORY, RESUME, Milestone, config_bytes
 from dominoes_training.trainer.loop import train
-from dominoes_training.trainer.writing import write_atomically
+from dominoes_training.trainer.pool import PAST
+from dominoes_training.writing import write_atomically
 
 Files = dict[str, bytes]  # by their paths within a run's folder
 _one_at_a_time = threading.Lock()  # torch and SB3 draw from generators of the whole process

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_env import InputError, Rules
-from dominoes_env.errors import brief
-from dominoes_env.inputs import fold
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import fold
 from dominoes_training.arena.field import printable
-from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.config_files import override, parse_value
+from dominoes_training.trainer.config import Config, override, parse_value
 
 MAX_RUNS = 10_000
 

@@ -10,22 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from dominoes_agents import load
-from dominoes_env.errors import naming
-from dominoes_env.files import user_path
-from dominoes_env.inputs import count
+from dominoes_env.checks.errors import naming
+from dominoes_env.checks.files import user_path
+from dominoes_env.checks.values import count
 from dominoes_training import arena
 from dominoes_training.arena.contest import MAX_MATCHES
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
-from dominoes_training.arena.statistics.across_runs import mean_and_interval
+from dominoes_training.arena.statistics.intervals import mean_and_interval
 from dominoes_training.sweeps.legs import Files, history_in, luggage, store, train_leg
 from dominoes_training.sweeps.plan import MAX_RUNS, Setting, grid, short_hash
 from dominoes_training.sweeps.results import RunResult, SettingResult, Sweep
-from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.config_files import override, read_config
-from dominoes_training.trainer.guests import Guests
+from dominoes_training.trainer.config import Config, override, read_config
 from dominoes_training.trainer.loop import RUNS
-from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.writing import holding, write_atomically
+from dominoes_training.trainer.pool import Guests, OpponentPool
+from dominoes_training.writing import holding, write_atomically
 
 
 def sweep(
@@ -53,7 +51,8 @@ def sweep(
     root = RUNS / f"sweep-{short_hash((base, vary))}" if out is None else user_path(out)
     runs = {each.folder(root, run): run for each in settings for run in each.configs}
     for setting in settings:  # what can be refused is, before hours of training
-        OpponentPool(first := setting.configs[0], Guests({}))
+        first = setting.configs[0]
+        OpponentPool(first.opponents, first.rules, Guests({}))
         for spec in (against, first.selection.against):
             load(spec, first.rules)
     with _holding(root):

@@ -1,33 +1,40 @@
-"""The settings of a training run. docs/training.md lists them."""
+"""The settings of a training run, from a file and overrides. docs/training.md lists them."""
 
+import contextlib
+from collections.abc import Iterable, Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
+    ValidationError,
+    field_validator,
     model_validator,
 )
 
-from dominoes_agents.bots.weights import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.networks import NETWORKS
+from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.networks.kind import Kind
+from dominoes_agents.specs import absolute_spec, holds_path
 from dominoes_env import InputError, Rules
-from dominoes_env.errors import brief
-from dominoes_env.inputs import count, pick, pick_keys
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped_files
+from dominoes_env.checks.values import count, fold, pick, require_version
+from dominoes_env.rules import PRESETS
+from dominoes_training.trainer.methods import Amount, Method, Section, counted
+from dominoes_training.trainer.methods.ppo import PPO
+from dominoes_training.trainer.methods.rollouts import Rollouts
+from dominoes_training.trainer.pool import PAST, SELF, is_guest
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
 MAX_MATCHES = 10**9
 MAX_STEPS = 10**13
 MAX_TRAINING_SEED = 2**63 - 1
-SELF, PAST = "self", "past"
-
-
-def _count(low: int, high: int) -> BeforeValidator:
-    return BeforeValidator(lambda value: count("it", value, low, high))
 
 
 def _one_of(options: Any) -> BeforeValidator:
@@ -38,20 +45,10 @@ def _as_rules(value: Any) -> Rules:
     return Rules.from_dict(value) if isinstance(value, dict) else Rules.resolve(value)
 
 
-def _as_schedule(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value, value)
-
-
 def _as_spec(value: Any) -> str:
     if not isinstance(value, str | PathLike):
         raise InputError(f"{brief(value)} is not a name, a path or a module:attribute.")
     return str(value)
-
-
-def _as_number(value: Any) -> Any:
-    if isinstance(value, str):
-        raise InputError(f"{brief(value)} is text. Write a number, without quotes.")
-    return value
 
 
 def _as_pool(value: Any) -> Any:
@@ -62,66 +59,42 @@ def _as_pool(value: Any) -> Any:
     return {_as_spec(value): 1.0}
 
 
-Method = Literal["ppo", "rollouts"]
+def _as_network(value: Any) -> int:
+    """Its place in `NETWORKS`, from its name or that number."""
+    if isinstance(value, str) and not value.strip().isdigit():
+        return list(NETWORKS).index(pick("network", value, NETWORKS)) + 1
+    return count("it", value, 1, len(NETWORKS))
+
+
+def _network_name(number: int) -> str:
+    return list(NETWORKS)[number - 1]
+
+
 Device = Literal["auto", "cpu", "cuda"]
-Number = Annotated[
-    float, Field(ge=0, le=1e6, strict=True, allow_inf_nan=False), BeforeValidator(_as_number)
-]
 Spec = Annotated[str, BeforeValidator(_as_spec)]
-Schedule = Annotated[tuple[Number, Number], BeforeValidator(_as_schedule)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _proper_keys(cls, entries: Any) -> Any:
-        return pick_keys("key", entries, cls.model_fields) if isinstance(entries, dict) else entries
-
-
-class PPO(_Section):
-    n_envs: Annotated[int, _count(1, 2**20)] = 512
-    n_steps: Annotated[int, _count(2, 2**16)] = 32
-    batch_size: Annotated[int, _count(2, 2**20)] = 1024
-    n_epochs: Annotated[int, _count(1, 1000)] = 1
-    learning_rate: Schedule = (3e-3, 0.0)
-    entropy: Schedule = (0.03, 0.005)
-    gae_lambda: Annotated[Number, Field(le=1)] = 0.8
-    clip_range: Annotated[Number, Field(gt=0)] = 0.2
-
-    @model_validator(mode="after")
-    def _no_batch_of_one(self) -> Self:
-        if self.n_envs * self.n_steps % self.batch_size == 1:
-            raise InputError("n_envs x n_steps leaves a last batch of one. Change batch_size.")
-        return self
-
-
-class Rollouts(_Section):
-    batch_size: Annotated[int, _count(1, 2**16)] = 1024
-    learning_rate: Schedule = (1e-2, 0.0)
-
-
-class Selection(_Section):
+class Selection(Section):
     against: Spec = "master"
-    matches: Annotated[int, _count(1, MAX_MATCHES)] = 4000
+    matches: Annotated[int, counted(1, MAX_MATCHES)] = 4000
 
 
-class Config(_Section):
-    version: Annotated[int, _count(1, VERSION)] = VERSION
+class Config(Section):
+    version: Annotated[int, counted(1, VERSION)] = VERSION
     rules: Annotated[Rules, PlainValidator(_as_rules), PlainSerializer(Rules.to_dict)] = Rules()
-    seed: Annotated[int, _count(0, MAX_TRAINING_SEED)] = 0
-    steps: Annotated[int, _count(1, MAX_STEPS)] = 2_000_000
-    checkpoints: Annotated[int, _count(1, MAX_CHECKPOINTS)] = 8
-    method: Annotated[Method, _one_of(Method)] = "ppo"
-    network: Annotated[int, _count(1, 2)] = 1
+    seed: Annotated[int, counted(0, MAX_TRAINING_SEED)] = 0
+    steps: Annotated[int, counted(1, MAX_STEPS)] = 2_000_000
+    checkpoints: Annotated[int, counted(1, MAX_CHECKPOINTS)] = 8
+    method: str = "ppo"
+    network: Annotated[int, BeforeValidator(_as_network), PlainSerializer(_network_name)] = 1
     device: Annotated[Device, _one_of(Device)] = "cpu"
-    threads: Annotated[int, _count(1, 1024)] = 1
+    threads: Annotated[int, counted(1, 1024)] = 1
     hidden: Annotated[
-        tuple[Annotated[int, _count(1, MAX_WIDTH)], ...], Field(max_length=MAX_HIDDEN_LAYERS)
+        tuple[Annotated[int, counted(1, MAX_WIDTH)], ...], Field(max_length=MAX_HIDDEN_LAYERS)
     ] = (64, 32)
     start_from: Spec | None = None
-    opponents: Annotated[dict[str, Number], BeforeValidator(_as_pool)] = {"master": 1.0}
+    opponents: Annotated[dict[str, Amount], BeforeValidator(_as_pool)] = Field({"master": 1.0})
+    # The training methods. `method` names one of them.
     ppo: PPO = PPO()
     rollouts: Rollouts = Rollouts()
     selection: Selection = Selection()
@@ -132,26 +105,127 @@ class Config(_Section):
             raise InputError("opponents needs at least one with a weight above 0.")
         return self
 
+    @field_validator("method", mode="before")
+    @classmethod
+    def _known_method(cls, name: Any) -> str:
+        return pick("value", name, cls.methods())
+
     @model_validator(mode="after")
     def _method_suits_network(self) -> Self:
-        if self.network == 2 and self.method != "rollouts":
-            raise InputError('network = 2 learns only with method = "rollouts".')
+        suited = [name for name, each in self.methods().items() if self.kind.name in each.networks]
+        if self.method not in suited:
+            names = " or ".join(f'"{name}"' for name in suited)
+            raise InputError(f'network = "{self.kind.name}" learns only with method = {names}.')
         return self
 
+    @classmethod
+    def methods(cls) -> dict[str, Method]:
+        """With their default settings."""
+        fields = cls.model_fields.items()
+        return {name: each.default for name, each in fields if isinstance(each.default, Method)}
+
     @property
-    def batch_size(self) -> int:
-        return (self.ppo if self.method == "ppo" else self.rollouts).batch_size
+    def chosen_method(self) -> Method:
+        method: Method = getattr(self, self.method)
+        return method
+
+    @property
+    def kind(self) -> Kind:
+        return NETWORKS[_network_name(self.network)]
 
     def differences(self, other: "Config") -> list[str]:
         """The keys whose values differ."""
         return [name for name, value in self if value != getattr(other, name)]
 
-    def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
-        """A value on its straight way from the schedule's first entry to its second."""
-        first, last = schedule
-        return first + (last - first) * min(steps / self.steps, 1.0)
-
     def next_checkpoint(self, steps: int) -> int:
         """The first of the evenly spaced step counts that lies beyond `steps`."""
         passed = steps * self.checkpoints // self.steps
         return -(-(passed + 1) * self.steps // self.checkpoints)
+
+
+def read_config(spec: str | PathLike[str]) -> Config:
+    """The config in a TOML file, or a shipped one by name."""
+    shipped = shipped_files("train")
+    path = named_file(spec, shipped) or shipped[pick("config", spec, shipped)]
+    return _validate(read_toml(path), str(path), path.parent)
+
+
+def override(config: Config, changes: Mapping[str, Any]) -> Config:
+    """`config` with values replaced. A key may be dotted: `ppo.n_envs`, `rules.target_score`."""
+    entries = config.model_dump(exclude_none=True)
+    for dotted, value in changes.items():
+        section, dot, key = dotted.partition(".")
+        section = pick("key", section, Config.model_fields)
+        if not dot:
+            entries[section] = value
+        elif section == "rules" and fold(key) == "preset":
+            entries[section] = {key: value}
+        else:
+            inner = _as_section(section, entries.get(section))
+            entries[section] = {name: inner[name] for name in inner if fold(name) != fold(key)}
+            entries[section][key] = value
+    return _validate(entries, "In the given settings", Path())
+
+
+def _as_section(section: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if section == "rules":
+        return Rules.resolve(value).to_dict()
+    if section == "opponents":
+        return {str(value): 1}
+    raise InputError(f"{section} is a single value, with no keys inside.")
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs, as `--set` takes them."""
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {brief(assignment)}.")
+        changes[key.strip()] = parse_value(text)
+    return changes
+
+
+def parse_value(text: str) -> Any:
+    """As TOML or, failing that, as text."""
+    with contextlib.suppress(ValueError):
+        [value] = parse_toml(f"value = {text}").values()
+        return value
+    return text.strip()
+
+
+def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
+    try:
+        require_version(entries, VERSION, default=1)
+        for key, value in entries.items():
+            if fold(key) == "rules" and isinstance(value, str):
+                entries[key] = named_file(value, PRESETS, base) or value
+        return _anchored(Config.model_validate(entries), base)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not {brief(first['input'])}."
+        key = ".".join(str(part) for part in first["loc"])
+        raise InputError(": ".join(filter(None, [source, key, str(cause)]))) from None
+
+
+def _anchored(config: Config, base: Path) -> Config:
+    """`config` with its agents' paths made absolute, so that it means the same anywhere."""
+
+    def anchor(spec: str) -> str:
+        if fold(spec) in (SELF, PAST):
+            return fold(spec)
+        return spec if is_guest(spec) else absolute_spec(spec, base)
+
+    opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}
+    distinct = {name if holds_path(name) else fold(name) for name in opponents}
+    if len(distinct) < len(config.opponents):
+        raise InputError("opponents: one of them is given twice, in different spellings.")
+    selection = config.selection.model_copy(update={"against": anchor(config.selection.against)})
+    start_from = config.start_from and anchor(config.start_from)
+    return config.model_copy(
+        update={"opponents": opponents, "selection": selection, "start_from": start_from}
+    )

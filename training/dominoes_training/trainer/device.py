@@ -5,23 +5,21 @@ import warnings
 
 import torch
 
-from dominoes_agents.bots.weights import layer_widths
-from dominoes_agents.runners.rollouts import PLAYS_PER_TURN
+from dominoes_agents.loops.rollouts import PLAYS_PER_TURN
+from dominoes_agents.networks.modules import BATCHES, perceptron
 from dominoes_env import InputError
-from dominoes_env.memory import require_memory
+from dominoes_env.checks.memory import require_memory
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.rollouts import BATCHES
-from dominoes_training.trainer.scorer import perceptron
 
 
 def _inputs(config: Config) -> int:
-    return layer_widths(config.network, config.rules, config.hidden)["scorer"][0]
+    return config.kind.widths(config.rules, config.hidden)["scorer"][0]
 
 
 def require_room_for_updates(config: Config) -> None:
-    """For activations and their gradients, and the batches of inputs that rollouts keep."""
+    """For activations and their gradients, and the batches of inputs that paired rollouts keep."""
     floats = 2 * sum(config.hidden) + BATCHES * _inputs(config)
-    require_memory(config.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
+    require_memory(config.chosen_method.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
 
 
 def choose_device(config: Config, recorded: str | None = None) -> str:
@@ -51,7 +49,7 @@ def choose_device(config: Config, recorded: str | None = None) -> str:
 def update_seconds(config: Config, device: str) -> float:
     inputs = _inputs(config)
     scorer = perceptron(inputs, config.hidden).to(device)
-    features = torch.rand(PLAYS_PER_TURN * config.batch_size, inputs)
+    features = torch.rand(PLAYS_PER_TURN * config.chosen_method.batch_size, inputs)
     times = []
     for _ in range(10):
         start = time.perf_counter()

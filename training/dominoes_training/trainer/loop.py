@@ -15,28 +15,24 @@ from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, feature_names, load, trained_rules
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.checkpoint import BEST, Checkpoint, is_sound, periodic_path
-from dominoes_agents.bots.specs import holds_path
-from dominoes_agents.bots.weights import Weights
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint, is_sound, periodic_path
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.modules import export_weights, import_weights
+from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
+from dominoes_agents.specs import holds_path
 from dominoes_env import InputError
-from dominoes_env.engine.streams import Stream, derive_key
-from dominoes_env.errors import brief
-from dominoes_env.files import user_path
-from dominoes_env.inputs import flag, fold
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.files import user_path
+from dominoes_env.checks.values import flag, fold
+from dominoes_env.jit.streams import Stream, derive_key
 from dominoes_training import arena
-from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.config_files import override, read_config
+from dominoes_training.trainer.config import Config, override, read_config
 from dominoes_training.trainer.device import choose_device, require_room_for_updates
 from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of, recorded_device
-from dominoes_training.trainer.guests import Guests
-from dominoes_training.trainer.learner import Learner
+from dominoes_training.trainer.methods import RunSetup
 from dominoes_training.trainer.monitor import Monitor
-from dominoes_training.trainer.pool import OpponentPool
-from dominoes_training.trainer.ppo import PPOLearner
-from dominoes_training.trainer.reading import ReadingLearner
-from dominoes_training.trainer.rollouts import RolloutLearner
-from dominoes_training.trainer.scorer import export_weights, import_weights
-from dominoes_training.trainer.writing import LOCK, holding
+from dominoes_training.trainer.pool import Guests, OpponentPool
+from dominoes_training.writing import LOCK, holding
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
 RUNS = Path("runs")
@@ -101,16 +97,15 @@ def _run(
     callback: Callable[[SavedCheckpoint], object] | None,
 ) -> Run:
     # All that can be refused comes before the folder is touched.
-    pool = OpponentPool(config, guests)
+    pool = OpponentPool(config.opponents, config.rules, guests)
     yardstick = guests.load(config.selection.against, config.rules)
     require_room_for_updates(config)
     device = choose_device(config, recorded_device(path) if resume else None)
     logger = Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)
-    by_rollouts = RolloutLearner if config.network == 1 else ReadingLearner
-    method = PPOLearner if config.method == "ppo" else by_rollouts
-    learner: Learner = method(config, pool, device, logger)
+    shared = config.rules, config.kind, config.hidden, config.steps, config.threads
+    learner = config.chosen_method.learner(RunSetup(*shared, pool, device, logger))
     folder = RunFolder(
         path, config, device, _file_digests(pool.by_spec | {config.selection.against: yardstick})
     )
@@ -131,7 +126,8 @@ def _run(
                     pool.recall(path, saved_steps)
                     until = config.next_checkpoint(steps)
                     steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
-                    checkpoint = Checkpoint(config.rules, export_weights(learner.parts), steps)
+                    weights = export_weights(config.kind.name, learner.parts)
+                    checkpoint = Checkpoint(config.rules, weights, steps)
                     result = _held_out_result(checkpoint, yardstick, config)
                     seconds = time.perf_counter() - began
                     milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
@@ -176,15 +172,17 @@ def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -
 def _starting_weights(config: Config) -> Weights:
     """`learned` stands for the shipped weights of the network that is being trained."""
     spec = str(config.start_from)
-    first = config.network == 1 and fold(spec) == "learned"
+    if fold(spec) == "learned":
+        shipped = {nearest_checkpoint(config.rules, n).weights.network: n for n in VERSIONS}
+        spec = f"learned:{shipped.get(config.kind.name, VERSIONS[-1])}"
     rules, own = config.rules, trained_rules(spec)
     if own and own.max_pip != rules.max_pip and feature_names(own) == feature_names(rules):
         rules = own  # tiles share their weights, so one set can learn from another
-    weights = load("learned:1" if first else spec, rules).weights
+    weights = load(spec, rules).weights
     if not weights:
         raise InputError(f"start_from: {spec} is not a checkpoint, run or 'learned'.")
-    if weights.network != config.network:
-        raise InputError(f"start_from: {spec} needs network = {weights.network} in the config.")
+    if weights.network != config.kind.name:
+        raise InputError(f'start_from: {spec} needs network = "{weights.network}" in the config.')
     if weights.hidden != list(config.hidden):
         raise InputError(f"start_from: {spec} needs hidden = {weights.hidden} in the config.")
     return weights

@@ -1,5 +1,10 @@
-"""A MaskablePPO policy that scores each legal play by the position it leaves."""
+"""A MaskablePPO policy that is the move scorer, and saving one as a checkpoint.
 
+Stored zips name this module, so it never moves.
+"""
+
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +14,23 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from dominoes_agents.bots.features import feature_names, move_features
-from dominoes_agents.bots.weights import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.networks.checkpoint import Checkpoint, is_sound
+from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.networks.kind import Weights
+from dominoes_agents.networks.modules import (
+    export_weights,
+    log_softmax_by_turn,
+    perceptron,
+    sum_by_turn,
+)
+from dominoes_agents.networks.move_scorer import MOVE_SCORER
+from dominoes_agents.networks.move_scorer.observations import feature_names, move_features
 from dominoes_env import InputError
-from dominoes_env.inputs import whole
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.files import user_path
+from dominoes_env.checks.values import whole
 from dominoes_env.layout import space_rules
-from dominoes_training.trainer.scorer import log_softmax_by_turn, perceptron, sum_by_turn
+from dominoes_training.writing import write_atomically
 
 _WIDTHS = (64, 32)
 _NEVER = -1e8
@@ -110,6 +126,10 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         means = sum_by_turn(features, turns, len(obs)) / turns.bincount()[:, None]
         return Choices(len(obs), turns, actions, features, means)
 
+    def weights(self) -> Weights:
+        """Its scorer, as the compiled loops play it."""
+        return export_weights(MOVE_SCORER.name, {"scorer": self.scorer})
+
     def _log_chances(self, plays: Choices) -> torch.Tensor:
         return log_softmax_by_turn(self.scorer(plays.features)[:, 0], plays.turns, plays.count)
 
@@ -125,3 +145,32 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     def _taken(plays: Choices, log_chances: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         taken = plays.actions == actions[plays.turns]
         return sum_by_turn(log_chances * taken, plays.turns, plays.count)
+
+
+def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:
+    """Write a model's `MoveScoringPolicy`, or such a policy itself, as a checkpoint file.
+
+    Like `model.save`, it makes missing folders and replaces a file of that name.
+    """
+    policy, target = getattr(model, "policy", model), user_path(path)
+    if not isinstance(policy, MoveScoringPolicy):
+        raise InputError(
+            f"Only a MoveScoringPolicy can be a checkpoint, not {brief(type(policy).__name__)}. "
+            "Any other model is an agent as it is."
+        )
+    normalizer = None if model is policy else model.get_vec_normalize_env()
+    if normalizer is not None and normalizer.norm_obs:
+        raise InputError(
+            "The model was trained on observations that VecNormalize changed, which "
+            "MoveScoringPolicy cannot read. Train it with norm_obs=False."
+        )
+    weights = policy.weights()
+    if not all(map(is_sound, weights.tensors())):
+        raise InputError("The model has NaN, infinite or absurdly large weights.")
+    data = Checkpoint(policy.rules, weights, getattr(model, "num_timesteps", 0)).to_bytes()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, data)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{target}: cannot be written: {error}.") from None
+    return target

@@ -3,26 +3,65 @@
 import asyncio
 import logging
 import mimetypes
+import re
 from pathlib import Path
 from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict
+from starlette.middleware.base import RequestResponseEndpoint
 
 from dominoes_agents import AgentError
 from dominoes_env import InputError
-from dominoes_env.errors import brief
+from dominoes_env.checks.errors import brief
 from dominoes_training.web.background import Background, Unavailable
-from dominoes_training.web.coach_routes import coach_routes
+from dominoes_training.web.coach import coach_routes
 from dominoes_training.web.frames import Json, frame, move, ranked
-from dominoes_training.web.guard import MAX_RECORD_BYTES, RECORDS_PATH, guard, refusal
 from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch
 from dominoes_training.web.match import HUMAN, Conflict, LiveMatch
 from dominoes_training.web.opinions import opinion
 from dominoes_training.web.uploads import DamagedMatch, recorded_match
+
+MAX_BODY_BYTES = 4 << 10
+MAX_RECORD_BYTES = 8 << 20
+RECORDS_PATH = "/api/records"
+
+# Any port will do, so that a forwarded one works. It is the name that stops DNS rebinding.
+_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.ASCII | re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def refusal(status: int, message: str, **details: object) -> JSONResponse:
+    return JSONResponse({"error": message, **details}, status)
+
+
+async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    response = _objection(request) or await call_next(request)
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _objection(request: Request) -> Response | None:
+    host = request.headers.get("host", "")
+    if not _LOCAL_HOST.fullmatch(host):
+        return refusal(403, "The table answers only as 127.0.0.1 or localhost.")
+    if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+        return refusal(403, "The table answers only its own page.")
+    if "transfer-encoding" in request.headers:
+        return refusal(411, "A request must state its Content-Length.")
+    limit = MAX_RECORD_BYTES if request.url.path == RECORDS_PATH else MAX_BODY_BYTES
+    if int(request.headers.get("content-length", 0)) > limit:
+        return refusal(413, f"That is larger than the limit of {limit:,} bytes.")
+    return None
+
 
 STATIC = Path(__file__).with_name("static")
 

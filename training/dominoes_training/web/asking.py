@@ -7,9 +7,9 @@ from threading import Lock
 
 from dominoes_agents import Agent, AgentError
 from dominoes_agents.bots.agent import certain
+from dominoes_agents.bots.logits import is_sb3_model
 from dominoes_agents.bots.outside import ImportedAgent, imported
-from dominoes_agents.bots.sb3_model import is_sb3_model
-from dominoes_agents.bots.search import SearchBot
+from dominoes_agents.search.bot import SearchBot
 from dominoes_env import View
 from dominoes_training.web.background import Unavailable
 

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict, StrictInt
 
 from dominoes_env import DRAW, InputError, View
 from dominoes_env.actions import as_tile
-from dominoes_env.inputs import pick
-from dominoes_env.notation import read_moves
-from dominoes_env.view import conceivable_actions, round_is_over, unseen_tiles
+from dominoes_env.checks.values import pick
+from dominoes_env.positions.notation import read_moves
+from dominoes_env.positions.view import conceivable_actions, round_is_over, unseen_tiles
 from dominoes_training.web.frames import Json, move, seen_frame
 from dominoes_training.web.games import Offer
 from dominoes_training.web.match import HUMAN, Player

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from dominoes_env import Game, InputError
-from dominoes_env.inputs import pick
-from dominoes_training.web.about import about
+from dominoes_env.checks.values import pick
+from dominoes_training.web.games import about
 from dominoes_training.web.match import LiveMatch, Player
 from dominoes_training.web.roster import Roster
 

@@ -9,14 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots.search import SearchBot
-from dominoes_agents.bots.specs import NAMES
+from dominoes_agents.search.bot import SearchBot
+from dominoes_agents.specs import NAMES
 from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning, View
-from dominoes_env.errors import unknown
-from dominoes_env.inputs import fold
+from dominoes_env.checks.errors import unknown
+from dominoes_env.checks.values import fold
 from dominoes_training.web.asking import Gate
-from dominoes_training.web.games import Offer, offers
-from dominoes_training.web.labels import shorten
+from dominoes_training.web.games import Offer, offers, shorten
 
 
 @dataclass

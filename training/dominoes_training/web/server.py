@@ -6,7 +6,7 @@ import socket
 import uvicorn
 
 from dominoes_env import InputError
-from dominoes_env.inputs import whole
+from dominoes_env.checks.values import whole
 from dominoes_training.web.app import create_app
 from dominoes_training.web.background import Background
 from dominoes_training.web.lobby import Lobby

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from dominoes_env import InputError
-from dominoes_env.record_files import count_records, parse_record
-from dominoes_training.web.labels import shorten
+from dominoes_env.records import count_records, parse_record
+from dominoes_training.web.games import shorten
 from dominoes_training.web.match import LiveMatch, Player
 
 SOURCE = "The record"

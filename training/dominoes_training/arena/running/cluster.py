@@ -9,7 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from dominoes_env import InputError
-from dominoes_env.errors import brief, require_extra
+from dominoes_env.checks.errors import brief, require_extra
 from dominoes_training.arena.running.executors import Workers
 
 CONNECT_SECONDS = 10

@@ -4,21 +4,19 @@ import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeVar, cast
+from functools import partial
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, NamedTuple, TypeVar
 
 from dominoes_agents import stopping
 from dominoes_env import InputError
-from dominoes_env.errors import brief
-from dominoes_env.inputs import count
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import count
 from dominoes_training.collector import collect_seldom
 
 MAX_WORKERS = 1024
@@ -88,11 +86,68 @@ def _threads(number: int) -> Iterator[Workers]:
         executor.shutdown(cancel_futures=True)
 
 
-def _prepare_process() -> None:
+class WorkerDied(InputError):
+    """A call's process ended under it. The next call gets a new one."""
+
+
+class _Processes(ThreadPoolExecutor):
+    """Each thread hands its calls to a process of its own, which can be ended in mid-call."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self._own, self._starting = threading.local(), threading.Lock()
+        self._started: list[BaseProcess] = []
+        self._ended = False
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(self._call, partial(function, *args, **kwargs))
+
+    def end(self) -> None:
+        with self._starting:
+            self._ended = True
+        for process in self._started:
+            process.kill()
+        self.shutdown(cancel_futures=True)
+        for process in self._started:
+            process.join()
+
+    def _call(self, call: Callable[[], T]) -> T:
+        pipe = self._own.pipe = getattr(self._own, "pipe", None) or self._start()
+        try:
+            pipe.send(call)
+            result: T
+            result, error = pipe.recv()
+        except (EOFError, ConnectionError):
+            self._own.pipe = None
+            raise WorkerDied(
+                "A worker process died. Either an agent crashed it, or a script that starts "
+                "workers lacks the guard `if __name__ == '__main__':`. One worker needs no process."
+            ) from None
+        if error is not None:
+            raise error
+        return result
+
+    def _start(self) -> Connection:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        with self._starting, theirs:
+            if not self._ended:
+                (process := context.Process(target=_serve, args=[theirs])).start()
+                self._started.append(process)
+        return ours
+
+
+def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_seldom()
     os.dup2(2, 1)  # whatever an agent prints must stay out of the results
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    while True:
+        try:
+            pipe.send((pipe.recv()(), None))
+        except Exception as error:
+            error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+            pipe.send((None, error))
 
 
 def _end_with_parent() -> None:
@@ -103,20 +158,8 @@ def _end_with_parent() -> None:
 
 @contextmanager
 def _processes(number: int) -> Iterator[Workers]:
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    executor = ProcessPoolExecutor(number, multiprocessing.get_context("spawn"), _prepare_process)
-    # Before Python 3.14 there is no public way to end a worker in the middle of a call.
-    processes, results = executor._processes, cast(Any, executor._result_queue)
+    executor = _Processes(number)
     try:
         yield Workers(executor, lambda: number, bytes)
-    except BrokenProcessPool:
-        raise InputError(
-            "A worker process died. Either an agent crashed it, or a script that starts workers "
-            "lacks the guard `if __name__ == '__main__':`. One worker needs no process."
-        ) from None
     finally:
-        for process in list(processes.values()):
-            process.kill()
-        results._writer.close()  # or the pool would wait for the rest of a half-sent result
-        executor.shutdown(cancel_futures=True)
+        executor.end()

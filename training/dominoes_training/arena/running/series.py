@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominoes_agents import Agent
-from dominoes_agents.runners.matches import play_matches
+from dominoes_agents.loops.matches import play_matches
 from dominoes_env import Deal, RoundResult, Rules
-from dominoes_env.engine.streams import Stream, derive_key, derive_keys
+from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.records import MatchRecord, RoundRecord
 
 Outcomes = NDArray[np.void]  # as `play_matches` gives them, shaped (groups, matches in a group)

@@ -2,7 +2,7 @@
 
 import { $, h } from "./dom.js";
 import { shownTile } from "./tile.js";
-import { points } from "./words.js";
+import { hundredths } from "./words.js";
 
 function chip(option, marked, mark) {
   const percent = 100 * option.value;
@@ -15,7 +15,7 @@ function chip(option, marked, mark) {
     { class: marked && "marked", "data-action": option.action },
     what,
     h("b", {}, `${percent.toFixed(percent > 0 && percent < 100 ? 1 : 0)}%`),
-    option.stderr > 0 && h("small", {}, `±${points(option.stderr)}`),
+    option.stderr > 0 && h("small", {}, `±${hundredths(option.stderr)}`),
     marked && h("span", { class: "unseen" }, mark),
   );
   element.style.setProperty("--share", `${percent}%`);

@@ -1,7 +1,7 @@
 // A review's graph: a line for each seat through its choices, and a ring on each clear loss.
 
 import { svg } from "./dom.js";
-import { moveName, points } from "./words.js";
+import { moveName, hundredths } from "./words.js";
 
 const MARGIN = { left: 38, right: 10, top: 10, bottom: 22 };
 const TICK_ROOM_PX = 26;
@@ -34,7 +34,7 @@ export function drawGraph(box, { starts, seats, moves }, open) {
     const mark = svg(
       "g",
       { class: "ring", "data-seat": move.seat },
-      svg("title", {}, `${seats[move.seat].label}: ${moveName(move.played)}, ${move.label}, −${points(move.loss)}`),
+      svg("title", {}, `${seats[move.seat].label}: ${moveName(move.played)}, ${move.label}, −${hundredths(move.loss)}`),
       svg("path", { d: `M${cx},${cy}V${y(move.win_chance + move.loss)}` }),
       svg("circle", { cx, cy, r: { inaccuracy: 3, mistake: 4.5, blunder: 6 }[move.label] }),
       svg("circle", { class: "reach", cx, cy, r: 10 }),

@@ -7,12 +7,12 @@ import { bindKeys } from "./keys.js";
 import { complain } from "./notice.js";
 import { giveUp, go } from "./screens.js";
 import { shownTile } from "./tile.js";
-import { moveName, plural, points } from "./words.js";
+import { moveName, plural, hundredths } from "./words.js";
 
 /** One of a seat's worst moves. It does not give the best move away, so that it can be tried. */
 function worstMove(move, open) {
   const where = `Round ${move.round + 1}, move ${move.move + 1}`;
-  const cost = `${move.label}, −${points(move.loss)}`;
+  const cost = `${move.label}, −${hundredths(move.loss)}`;
   const words = h("span", {}, h("b", { class: move.label }, cost), h("small", {}, where));
   const name = `${where}: ${moveName(move.played)}, ${cost}`;
   const show = h("button", { class: "show", "aria-label": name }, shownTile(move.played.tile, false), words);
@@ -23,7 +23,7 @@ function worstMove(move, open) {
 }
 
 function seatCard({ label, detail, won, choices, mean_loss, worst }, seat, moves, open) {
-  const mean = `Gave up ${points(mean_loss, 2)} points of winning chance on average, over ${plural(choices, "choice")}.`;
+  const mean = `Gave up ${hundredths(mean_loss, 2)} percentage points of winning chance on average, over ${plural(choices, "choice")}.`;
   const rows = worst.map((number) => worstMove(moves[number], (answered) => open(number, answered)));
   return h(
     "section",
@@ -41,7 +41,7 @@ export function reviewMatch(place, signal) {
 
   function showProgress({ done, total, budget }) {
     Object.assign($("working-bar"), { max: total, value: done });
-    $("working-text").textContent = `Judged ${done} of ${total} choices, by ${budget.toLocaleString("en")} rollouts each.`;
+    $("working-text").textContent = `Judged ${done} of ${total} choices, by ${budget.toLocaleString("en")} playouts each.`;
   }
 
   function show(review) {

@@ -25,7 +25,7 @@ export function lastTurn({ moves, seats }) {
 export const moveName = ({ kind, tile, end }) => (kind === "play" ? `${tileName(tile)} ${end}` : kind);
 
 /** A chance in hundredths, such as "2.4". */
-export const points = (chance, digits = 1) => (100 * chance).toFixed(digits);
+export const hundredths = (chance, digits = 1) => (100 * chance).toFixed(digits);
 
 export const CUT = "The record stops here, before anyone has won the match.";
 

@@ -1,1 +1,0 @@
-"""The move-scoring network: its inputs and its forward pass."""

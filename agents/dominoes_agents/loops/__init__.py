@@ -1,0 +1,1 @@
+"""Agents at play: whole matches, paired rollouts and best responses, each beside its kernel."""

@@ -1,0 +1,150 @@
+"""Training data from paired rollouts: every choice of a turn, played out on the same deal."""
+
+from typing import Annotated, Protocol
+
+from dominoes_agents.bots.seats import Bots, Packed, play_on, seat_lineup, unpacked
+from dominoes_agents.chances import STEEPNESS, chance_at, match_chance, worth
+from dominoes_agents.networks.forward import (
+    MAX_PLAYS,
+    Scratch,
+    best_of,
+    sample_index,
+    score_plays,
+    softmax,
+)
+from dominoes_agents.networks.kind import Notes
+from dominoes_env.engine.episode import Episode, begin, net_points, run
+from dominoes_env.engine.play import play
+from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
+from dominoes_env.engine.table import same_side
+from dominoes_env.jit.dtypes import Array, dtype_of
+from dominoes_env.jit.intrinsics import call_at, copy_record
+from dominoes_env.jit.kernel import inline, kernel, splice
+from dominoes_env.jit.streams import Key, Stream, derive
+
+LEARNER = 0  # its network's index among the bots
+_BOTS = int(Stream.BOTS)
+_MAX_IDLE_ROUNDS = 100_000
+
+
+class Explorer(Protocol):
+    matches: int
+    wins: int
+    turns: int  # of the learner, recorded so far
+    rows: int  # their choices
+    lessons: int
+    note_code: int  # of the learner's kind of network
+    idle: int  # rounds since the last turn
+    scored: int  # how many plays of the present turn the scratch record already has
+    key: Key  # of the bots
+    seating: Annotated[Array, "i8", MAX_SEATS]  # with the learner's seat left to this file
+    actions: Annotated[Array, "i8", MAX_PLAYS]
+    episode: Episode
+    branch: State
+
+
+EXPLORER = dtype_of(Explorer)
+
+
+@inline
+def _take_notes(explorer: Explorer, scratch: Scratch, plays: int, notes: Notes) -> None:
+    for i in range(plays):
+        explorer.actions[i] = scratch.actions[i]
+        for column in range(notes.features.shape[1]):
+            notes.features[explorer.rows + i, column] = scratch.features[i, column]
+    if explorer.note_code:
+        extras, lessons = notes.extras[explorer.rows :], notes.lessons[explorer.lessons :]
+        given = explorer.episode.state, scratch, plays, extras, lessons
+        explorer.lessons += call_at(explorer.note_code, given)
+
+
+@splice
+def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
+    """What `branch` is worth to the learner, in points.
+
+    Those are the round's, unless the network has a value. Then it stops at its next choice and
+    takes its value there, in which there is less luck, and the points are a `worth`.
+    """
+    kinds, weights, scratch = bots
+    start, branch, network = explorer.episode.state.table, explorer.branch, kinds[LEARNER].network
+    seat, table, explorer.scored = start.turn, branch.table, 0
+    while True:
+        play_on(branch, explorer.seating, key, bots)
+        if table.over:
+            break
+        plays = score_plays(network, weights, table, seat, branch.hands[seat], scratch)
+        best = best_of(scratch.scores[:], plays)
+        if network.has_value:
+            explorer.scored = plays
+            value: float = scratch.values[best]
+            return worth(start, seat, chance_at(table, seat, value)) if table.plays_score else value
+        play(branch, scratch.actions[best])
+    if network.has_value:
+        return worth(start, seat, match_chance(table, seat, STEEPNESS))
+    return net_points(table, start.scores, seat, 1)
+
+
+@splice
+def _try_choices(explorer: Explorer, bots: Bots, notes: Notes) -> None:
+    """Note each choice and the result of its rollout, then take one."""
+    kinds, weights, scratch = bots
+    state, key = explorer.episode.state, derive(explorer.key, -1 - explorer.turns)
+    seat, network = state.table.turn, kinds[LEARNER].network
+    plays = explorer.scored
+    if not plays:
+        plays = score_plays(network, weights, state.table, seat, state.hands[seat], scratch)
+    _take_notes(explorer, scratch, plays, notes)
+    softmax(scratch.scores[:], plays)
+    taken = sample_index(scratch.scores[:], plays, key)
+    for later in range(plays):
+        i = (taken + 1 + later) % plays  # the one taken comes last
+        copy_record(explorer.branch, state)
+        play(explorer.branch, explorer.actions[i])
+        notes.points[explorer.rows + i] = _play_out(explorer, bots, key)
+    if network.has_value:  # its rollout has already gone just as far as the match would
+        explorer.episode.state = explorer.branch
+    else:
+        play(state, explorer.actions[taken])
+    notes.counts[explorer.turns] = plays
+    explorer.turns += 1
+    explorer.rows += plays
+    explorer.idle = 0
+
+
+@splice
+def _take_turns(episode: Episode, players: tuple[Explorer, Bots, Notes]) -> bool:
+    explorer, bots, notes = players
+    explorer.idle += 1
+    while True:
+        play_on(episode.state, explorer.seating, explorer.key, bots)
+        full = explorer.turns == len(notes.counts) or explorer.rows + MAX_PLAYS > len(notes.points)
+        if full or explorer.idle > _MAX_IDLE_ROUNDS:
+            return False
+        if episode.state.table.over:
+            return True
+        _try_choices(explorer, bots, notes)
+
+
+@kernel
+def explore(
+    explorers: Array,
+    key: Key,
+    no_decks: Array,
+    lineups: Array,
+    chances: Array,
+    packed: Packed,
+    notes: Notes,
+) -> None:
+    """Play matches until the `notes` have no room for another turn, or choices never arise."""
+    explorer, bots = explorers[0], unpacked(packed)
+    episode, table = explorer.episode, explorer.episode.state.table
+    while True:
+        episode.seed, episode.number = derive(key, explorer.matches), 0
+        begin(episode, no_decks)
+        seat = seat_lineup(table, episode.seed, NOBODY, lineups, chances, explorer.seating)
+        explorer.key = derive(episode.seed, _BOTS)
+        run(episode, no_decks, _take_turns, (explorer, bots, notes))
+        if not episode.done:
+            return
+        explorer.matches += 1
+        explorer.wins += same_side(table, table.winner, seat)

@@ -1,0 +1,185 @@
+"""Checkpoints: a network and what it was trained for, in one safetensors file."""
+
+import contextlib
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from dominoes_agents.networks import NETWORKS
+from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
+from dominoes_agents.networks.kind import Kind, Layers, Weights
+from dominoes_agents.networks.move_scorer import MOVE_SCORER
+from dominoes_env import InputError, Layout, Rules
+from dominoes_env.checks.errors import brief, naming
+from dominoes_env.checks.files import read_bytes
+from dominoes_env.checks.values import require_version, whole
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.rules import stored_rules
+
+FORMAT = "dominoes-checkpoint"
+VERSION = 1
+MAX_BYTES = 64 << 20
+MAX_HEADER_BYTES = 1 << 20
+MAX_WEIGHT = 1e6  # training stays near 1
+BEST = "best.safetensors"
+PERIODIC = "checkpoints"
+
+
+def _architecture(kind: Kind, rules: Rules) -> dict[str, Any]:
+    return {"kind": kind.name, "features": kind.features(rules), "activation": "relu"}
+
+
+def _in_file(part: str, index: int) -> str:
+    return f"{'layers' if part == 'scorer' else part}.{index}"
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    rules: Rules
+    weights: Weights
+    steps: int
+    digest: str | None = None  # SHA-256 of the file that it was read from
+
+    def to_bytes(self) -> bytes:
+        weights = self.weights
+        architecture = _architecture(NETWORKS[weights.network], self.rules)
+        about = {
+            "version": VERSION,
+            "rules": self.rules.to_dict(),
+            "observation": Layout(self.rules).id,
+            "architecture": architecture | {"hidden": weights.hidden},
+            "steps": self.steps,
+            "weights_sha256": checksum(weights.tensors()),
+        }
+        tensors = {
+            f"{_in_file(part, index)}.{name}": np.ascontiguousarray(tensor, np.float32)
+            for part, layers in weights.parts.items()
+            for index, layer in enumerate(layers)
+            for name, tensor in zip(("weight", "bias"), layer, strict=True)
+        }
+        # One key, since safetensors writes several in a random order and equal runs would differ.
+        return safetensors.numpy.save(tensors, {FORMAT: json.dumps(about)})
+
+
+def checksum(tensors: Iterable[Array]) -> str:
+    return hashlib.sha256(
+        b"".join(np.asarray(t, np.float32).tobytes() for t in tensors)
+    ).hexdigest()
+
+
+def is_sound(weights: Array) -> bool:
+    return weights.dtype.kind == "f" and bool((np.abs(weights) <= MAX_WEIGHT).all())
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """The checkpoint in a file, or a run folder's best."""
+    if path.is_dir():
+        if not (path / BEST).is_file():
+            raise InputError(f"{path}: this folder has no {BEST}, so it is not a trained run.")
+        path /= BEST
+    data = read_bytes(path, MAX_BYTES)
+    with naming(path):
+        return _parse(path, data)
+
+
+def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
+    """A run's periodic checkpoints with their step counts, in order."""
+    paths = (run / PERIODIC).glob("*.safetensors")
+    found = ((re.fullmatch(r"step-([0-9]+)", path.stem), path) for path in paths)
+    return sorted((int(match[1]), path) for match, path in found if match)
+
+
+def periodic_path(run: Path, steps: int) -> Path:
+    return run / PERIODIC / f"step-{steps:010d}.safetensors"
+
+
+def _parse(path: Path, data: bytes) -> Checkpoint:
+    if not data:
+        raise InputError("the file is empty.")
+    about = _read_header(path)
+    require_version(about, VERSION)
+    rules = stored_rules(about.get("rules"))
+    if about.get("observation") != Layout(rules).id:
+        raise InputError(
+            f"it is for observation layout {brief(about.get('observation'))}, "
+            f"but this release gives {Layout(rules).id!r} under its rules."
+        )
+    kind, widths = _widths(about.get("architecture"), rules)
+    try:
+        tensors = safetensors.numpy.load(data)
+    except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
+        raise InputError(f"the file is truncated or damaged ({error}).") from None
+    weights = Weights(kind.name, _parts(tensors, widths, _in_file))
+    found = checksum(weights.tensors())
+    if about.get("weights_sha256", found) != found:  # early files have none
+        raise InputError("the file is damaged: its weights do not match their checksum.")
+    steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
+    return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest())
+
+
+def _read_header(path: Path) -> dict[str, Any]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            text = (file.metadata() or {}).get(FORMAT)
+    except (safetensors.SafetensorError, OSError) as error:
+        raise InputError(
+            f"the file is truncated, damaged or in another format than safetensors ({error})."
+        ) from None
+    if text is None:
+        raise InputError("a safetensors file, but not a dominoes checkpoint.")
+    if len(text) > MAX_HEADER_BYTES:
+        raise InputError(f"its header is larger than the limit of {MAX_HEADER_BYTES:,} bytes.")
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(about := json.loads(text), dict):
+            return about
+    raise InputError("its header is damaged.")
+
+
+def _widths(architecture: Any, rules: Rules) -> tuple[Kind, dict[str, list[int]]]:
+    stated = architecture if isinstance(architecture, dict) else {}
+    kinds = [k for k in NETWORKS.values() if _architecture(k, rules).items() <= stated.items()]
+    if not kinds or not isinstance(hidden := stated.get("hidden"), list):
+        raise InputError(f"its architecture, {brief(architecture)}, is unknown to this release.")
+    whole("its number of hidden layers", len(hidden), 0, MAX_HIDDEN_LAYERS)
+    widths = [whole("a layer's width", each, 1, MAX_WIDTH) for each in hidden]
+    return kinds[0], kinds[0].widths(rules, widths)
+
+
+def scorer_weights(tensors: dict[str, Array], rules: Rules) -> Weights:
+    """The network among the tensors of a `MoveScoringPolicy`, where ReLUs take the odd numbers."""
+    layers = sum(name.startswith("scorer.") for name in tensors) // 2
+    hidden = [np.size(tensors.get(f"scorer.{2 * i}.bias", ())) for i in range(layers - 1)]
+    kind, widths = _widths(_architecture(MOVE_SCORER, rules) | {"hidden": hidden}, rules)
+    return Weights(kind.name, _parts(tensors, widths, lambda part, index: f"{part}.{2 * index}"))
+
+
+def _parts(
+    tensors: dict[str, Array], widths: dict[str, list[int]], name: Callable[[str, int], str]
+) -> dict[str, Layers]:
+    return {
+        part: tuple(
+            (
+                _tensor(tensors, f"{name(part, index)}.weight", (outputs, width_in)),
+                _tensor(tensors, f"{name(part, index)}.bias", (outputs,)),
+            )
+            for index, (width_in, outputs) in enumerate(pairwise(sizes))
+        )
+        for part, sizes in widths.items()
+    }
+
+
+def _tensor(tensors: dict[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+    tensor = tensors.get(name)
+    if tensor is None or tensor.shape != shape or tensor.dtype != np.float32:
+        raise InputError(f"its architecture needs a float32 tensor {name} of shape {shape}.")
+    if not is_sound(tensor):
+        raise InputError(f"{name} holds NaN, infinite or absurdly large weights.")
+    return tensor

@@ -1,0 +1,117 @@
+"""The hand reader, which has three parts.
+
+The reader says who probably holds which tile. The suits layer then looks at each number after a
+play, and the scorer gives the play's score and the value of the position.
+"""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from dominoes_agents.chances import chance_now
+from dominoes_agents.networks.forward import MAX_PLAYS, Network, Scratch, run, run_scorer
+from dominoes_agents.networks.hand_reader.holders import Holders, describe_holdings, weigh_holdings
+from dominoes_agents.networks.hand_reader.inputs import READER_INPUTS, outlook_inputs, suit_inputs
+from dominoes_agents.networks.hand_reader.outlook import (
+    Forecast,
+    describe_outlook,
+    prepare_forecast,
+)
+from dominoes_agents.networks.kind import Kind
+from dominoes_agents.networks.move_scorer.features import describe_plays
+from dominoes_agents.networks.move_scorer.inputs import feature_count, feature_version
+from dominoes_env.engine import Seat, TileSet
+from dominoes_env.engine.state import MAX_SEATS, State, Table
+from dominoes_env.engine.table import seat_after
+from dominoes_env.engine.tiles import MAX_NUMBERS
+from dominoes_env.jit.bits import has
+from dominoes_env.jit.dtypes import Array, dtype_of
+from dominoes_env.jit.intrinsics import BLOCK, natural
+from dominoes_env.jit.kernel import kernel
+from dominoes_env.rules import Rules
+
+POINTS_IN_A_UNIT = 8.0  # of the scorer's outputs
+_SUIT_OUTPUTS, _READER_WIDTH = BLOCK, 32
+_SUITS, _READER = 1, 2  # among its parts
+# By the number of seats: how many of the scorer's inputs are the outlook's, and a number's inputs.
+_OUTLOOK, _PER_SUIT = (
+    np.array([inputs(seats) for seats in range(MAX_SEATS + 1)])
+    for inputs in (outlook_inputs, suit_inputs)
+)
+
+
+class ReaderScratch(Protocol):
+    common: Scratch
+    suits: Annotated[Array, "f4", (MAX_PLAYS, MAX_NUMBERS, _PER_SUIT.max())]
+    holders: Holders
+    forecast: Forecast
+
+
+@kernel
+def _forward(
+    network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, own: ReaderScratch
+) -> int:
+    scratch, holders, forecast = own.common, own.holders, own.forecast
+    plays = describe_plays(table, seat, hand, scratch.actions[:], scratch.features[:])
+    outputs, between = scratch.outputs[:], scratch.between[:]
+    describe_holdings(table, seat, hand, holders)
+    run(network.parts[_READER], weights, holders.features[:], holders.rows, between, outputs)
+    weigh_holdings(table, seat, hand, outputs, holders)
+    prepare_forecast(table, holders, forecast)
+    chance, summed = chance_now(table, seat), natural(network.parts[0].widths[0] - _SUIT_OUTPUTS)
+    for i in range(plays):
+        action, row, suits = scratch.actions[i], scratch.features[i], own.suits[i]
+        further = row[natural(summed - _OUTLOOK[table.players]) :]
+        describe_outlook(table, seat, hand, action, chance, holders, forecast, further, suits)
+        run(network.parts[_SUITS], weights, suits, table.numbers, between, outputs)
+        for column in range(_SUIT_OUTPUTS):
+            row[summed + column] = 0.0
+        for number in range(table.numbers):
+            for column in range(_SUIT_OUTPUTS):
+                row[summed + column] += max(outputs[number, column], np.float32(0))
+    run_scorer(network, weights, plays, POINTS_IN_A_UNIT, scratch)
+    return plays
+
+
+@kernel
+def _note(state: State, own: ReaderScratch, plays: int, extras: Array, lessons: Array) -> int:
+    """A lesson is a row of the reader's, the chance that it gave, and 1 if the tile was held."""
+    table, holders, width = state.table, own.holders, natural(_PER_SUIT[state.table.players])
+    for i in range(plays):
+        for number in range(table.numbers):
+            for column in range(width):
+                extras[i, natural(number * width + column)] = own.suits[i, number, column]
+    if holders.rows > len(lessons):
+        return 0
+    for steps in range(1, table.players):
+        hand = state.hands[seat_after(table, table.turn, steps)]
+        for row in range(natural(holders.first_row[steps]), holders.first_row[steps + 1]):
+            for column in range(READER_INPUTS):
+                lessons[row, column] = holders.features[row, column]
+            lessons[row, READER_INPUTS] = holders.chance[steps, holders.tile[row]]
+            lessons[row, READER_INPUTS + 1] = has(hand, holders.tile[row])
+    return holders.rows
+
+
+def _columns(rules: Rules) -> tuple[int, int, int]:
+    features = feature_count(rules) + outlook_inputs(rules.players)
+    return features, (rules.max_pip + 1) * suit_inputs(rules.players), READER_INPUTS + 2
+
+
+HAND_READER = Kind(
+    name="hand-reader",
+    student=f"{__name__}.student:ReaderStudent",
+    features=feature_version,
+    widths=lambda rules, hidden: {
+        "scorer": [_columns(rules)[0] + _SUIT_OUTPUTS, *hidden, 2],
+        "suits": [suit_inputs(rules.players), _SUIT_OUTPUTS],
+        "reader": [READER_INPUTS, _READER_WIDTH, 1],
+    },
+    columns=_columns,
+    forward=_forward,
+    quick=False,
+    opinion=60,
+    has_value=True,
+    scratch=dtype_of(ReaderScratch),
+    note=_note,
+)

@@ -1,0 +1,65 @@
+"""The move scorer's inputs, worked out from observations."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dominoes_agents.networks.forward import MAX_PLAYS, NO_ROOM
+from dominoes_agents.networks.move_scorer.features import describe_observations
+from dominoes_agents.networks.move_scorer.inputs import feature_count, input_names
+from dominoes_env import InputError, Layout, Rules
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table, has_shape
+
+_USUAL_PLAYS = 6
+
+
+class MoveFeatures(NamedTuple):
+    """The choices of a batch of turns, one after another. A turn has about three."""
+
+    turns: Array  # (moves,) the row of the batch that each belongs to
+    actions: Array  # (moves,)
+    features: Array  # (moves, features)
+
+
+def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
+    """The name of each column of `move_features`, such as `play.pips` or `seat+1.one_tile`."""
+    rules = Rules.resolve(rules)
+    return input_names(rules.players, has_shape(rules))
+
+
+def room_for(turns: int) -> tuple[int, int]:
+    """Rows for these turns' choices: enough nearly always and, after `NO_ROOM`, enough always."""
+    return _USUAL_PLAYS * turns + MAX_PLAYS, MAX_PLAYS * (turns + 1)
+
+
+def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
+    """A row of features for each real choice in a batch of the environments' observations.
+
+    A tile that fits two equal ends is one choice, on the left.
+    """
+    rules = Rules.resolve(rules)
+    observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks) != 0
+    wanted = [(*observations.shape[:1], width) for width in (Layout(rules).size, rules.num_actions)]
+    if [observations.shape, masks.shape] != wanted:
+        raise InputError(
+            f"Under {rules.name} rules, a batch of observations and masks has the shapes "
+            f"(N, {wanted[0][-1]}) and (N, {wanted[1][-1]}), not {observations.shape} and "
+            f"{masks.shape}."
+        )
+    return _describe(rules, observations, masks)
+
+
+def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
+    """A turn with one legal action gets just that, with features of zero."""
+    tables, width = empty_table(rules).reshape(1), feature_count(rules)
+    for room in room_for(len(observations)):
+        actions = np.full((len(observations), MAX_PLAYS), -1, np.int16)
+        features = np.empty((room, width), np.float32)
+        rows = describe_observations(tables, observations, masks, actions, features)
+        if rows != NO_ROOM:
+            break
+    where = np.flatnonzero(actions >= 0)
+    return MoveFeatures(
+        where // MAX_PLAYS, actions.ravel()[where].astype(np.int64), features[:rows]
+    )

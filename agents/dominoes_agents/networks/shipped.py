@@ -1,0 +1,37 @@
+"""The weights behind `learned:N` and `search`: in each version, a checkpoint for each preset."""
+
+from functools import cache
+from pathlib import Path
+
+from dominoes_agents.networks.checkpoint import Checkpoint, read_checkpoint
+from dominoes_env import PRESETS, Rules
+from dominoes_env.rules import has_shape
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+VERSIONS = (1, 2)  # a version never changes, and `learned` is the last
+# How much a lead is worth, as fitted by `python -m benchmarks.steepness`. See `chance_if`.
+STEEPNESS = {
+    "classic-duel": 1.6, "classic-4p": 1.95, "draw-2p": 1.55, "draw-3p": 1.1, "draw-4p": 1.25,
+    "block-2p": 1.55, "block-3p": 1.6, "block-4p": 1.45, "partners": 2.15, "fives-2p": 4.05,
+    "fives-3p": 3.75, "fives-4p": 4.3, "cuban": 1.6,
+}  # fmt: skip
+
+
+def nearest_checkpoint(rules: Rules, version: int = VERSIONS[-1]) -> Checkpoint:
+    """Tiles share their weights, so the preset's set need not be that of `rules`."""
+    return _read(nearest_preset(rules), version)
+
+
+def nearest_preset(rules: Rules) -> str:
+    def differences(name: str) -> list[bool]:
+        preset = PRESETS[name]
+        fields = ("players", "teams", "blocked_by", "draw", "hand_size", "opening", "blocked_score")
+        inputs_differ = has_shape(preset) != has_shape(rules)
+        return [inputs_differ, *(getattr(preset, each) != getattr(rules, each) for each in fields)]
+
+    return min(PRESETS, key=differences)
+
+
+@cache
+def _read(preset: str, version: int) -> Checkpoint:
+    return read_checkpoint(WEIGHTS / f"learned-{version}" / f"{preset}.safetensors")

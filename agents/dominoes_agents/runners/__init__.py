@@ -1,1 +1,0 @@
-"""Seating agents and letting them play: whole matches, and rollouts to learn from."""

@@ -1,0 +1,250 @@
+"""Search: play every choice out on many deals that fit, and keep the choice that does best.
+
+The rivals may be playing like Master or like a network. Each deal is drawn with one of the two
+styles, and kept with the chance that this style would have made the rivals' plays with those
+tiles. So the deals that count explain the round, and the playouts go on in the style that did.
+"""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from dominoes_agents.bots.seats import SAMPLING, Bots, Packed, bot_action, play_on, unpacked
+from dominoes_agents.chances import STEEPNESS, chance_if, chance_per_point, match_chance
+from dominoes_agents.networks.forward import MAX_PLAYS, best_of, score_plays, softmax
+from dominoes_env.engine import Action, TileSet
+from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
+from dominoes_env.engine.play import play
+from dominoes_env.engine.state import MAX_SEATS, PerSeat, Sight, State
+from dominoes_env.engine.table import action_at, choices, same_side, stuck_action, unseen
+from dominoes_env.engine.tiles import MAX_TILES, count_plays
+from dominoes_env.jit.bits import has, has_several, lowest, size, span, without, without_lowest
+from dominoes_env.jit.dtypes import Array, dtype_of
+from dominoes_env.jit.intrinsics import copy_record
+from dominoes_env.jit.kernel import inline, kernel, splice
+from dominoes_env.jit.streams import Key, derive, fraction
+
+UNFINISHED, FINISHED, NO_DEAL = range(3)
+# The bots, in order: the network whose opinion is the starting point, the quick one that plays the
+# searcher's side in playouts, the rivals' two styles, and a seat that waits for `_own_choice`.
+JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE, SEARCHER = range(5)
+
+_DRAWS_PER_PLAYOUT = 5  # what drawing and checking a deal counts against the budget
+# With more tiles unplayed than this, a playout by the quick network says little that the judge does
+# not know better, however many there are. The power is fitted to `cuban`.
+_SHORT_ROUND, _LONG_ROUND_POWER = 28, 6
+_FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
+_LEAST_DEALS = 40.0  # before any choice is dropped
+_CLEAR_GAP = 2.5  # in standard errors
+_MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
+_DRAWS_PER_CALL = 2000  # a few hundredths of a second, after which Python can hear Ctrl-C
+
+_REMEMBERED = 1 << 14  # views that the searcher comes to in playouts
+_OFTEN = 3  # a view met this often is worth the judge's time
+
+PerPlay = Annotated[Array, "f8", MAX_PLAYS]
+
+
+class Search(Protocol):
+    surprise: float  # how often a seat plays at random, and not in its style
+    between_equals: bool  # every seat plays playouts alike, whichever style explained the deal
+    steepness: float  # for `match_chance`
+    prior_deals: float  # the judge's opinion weighs as much as so many deals
+    draws: int  # of deals so far
+    playouts: int
+    plays: int
+    alive: int  # the set of choices not yet dropped
+    ceiling: float  # the greatest weight of any deal so far, which counts as 1
+    deals: float  # kept so far
+    noise: float  # summed over those: the variance between the choices' results
+    actions: Annotated[Array, "i8", MAX_PLAYS]
+    prior: PerPlay  # the network's values, up to a constant
+    totals: PerPlay  # of the results
+    squares: PerPlay
+    gaps: PerPlay  # to the best choice
+    gap_errors: PerPlay
+    values: PerPlay
+    errors: PerPlay
+    held: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]  # in how many of the deals
+    seating: PerSeat
+    belief: Belief
+    state: State
+    branch: State
+    views: Annotated[Array, "i8", _REMEMBERED]  # a table of their hashes
+    visits: Annotated[Array, "i4", _REMEMBERED]
+    answers: Annotated[Array, "i2", _REMEMBERED]
+
+
+SEARCH = dtype_of(Search)
+
+
+@splice
+def _likelihood(search: Search, clue: Clue, hand: TileSet, key: Key, bots: Bots) -> float:
+    """The chance that the seat makes the clue's play, with `hand` and in its present style."""
+    kinds, weights, scratch = bots
+    table, chance = clue.table, 0.0
+    style, plays = search.seating[table.turn], count_plays(choices(table, hand))
+    if plays == 1:
+        return 1.0
+    if style == OURS or kinds[style].kind == SAMPLING:
+        score_plays(kinds[style].network, weights, table, table.turn, hand, scratch)
+        softmax(scratch.scores[:], plays)
+        for i in range(plays):
+            chance += scratch.scores[i] * (scratch.actions[i] == clue.action)
+    else:
+        chance = 1.0 * (bot_action(bots, style, table, hand, key) == clue.action)
+    return (1 - search.surprise) * chance + search.surprise / plays
+
+
+@splice
+def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
+    """Rejection sampling under a ceiling that rises as heavier deals turn up."""
+    deck = search.state.deck
+    weight = draw_deck(search.belief, derive(key, 0), deck)
+    needed: float = search.ceiling * fraction(derive(key, 1))
+    for i in range(search.belief.clues):
+        if weight <= needed:
+            break
+        clue = clues[i]
+        hand = hand_from(deck, clue.places, clue.table, clue.table.turn)
+        weight *= _likelihood(search, clue, hand, key, bots)
+    if weight > search.ceiling:  # the deals so far were kept too readily
+        shrink = search.ceiling / weight
+        search.deals *= shrink
+        search.noise *= shrink
+        for i in range(search.plays):
+            search.totals[i] *= shrink
+            search.squares[i] *= shrink
+        for seat in range(MAX_SEATS):
+            for tile in range(MAX_TILES):
+                search.held[seat, tile] *= shrink
+        search.ceiling = weight
+    return weight > needed
+
+
+@splice
+def _own_choice(search: Search, key: Key, bots: Bots) -> Action:
+    """The searcher's move in a playout: the quick network's, or in a common view the judge's.
+
+    Its next few views come up again and again. Remembering their answers pays for the judge.
+    """
+    table = search.branch.table
+    view = hand = search.branch.hands[table.turn]
+    for turn in range(search.state.table.length, table.length):
+        view = derive(view, action_at(table, turn))
+    at = view & (_REMEMBERED - 1)
+    known = search.views[at] == view
+    visits = search.visits[at] + 1 if known else 1
+    action: Action = search.answers[at]
+    if visits == 1 or visits == _OFTEN:
+        action = bot_action(bots, OURS if visits == 1 else JUDGE, table, hand, key)
+    if known or search.visits[at] < _OFTEN:  # the judge's answers keep their places
+        search.views[at], search.visits[at], search.answers[at] = view, visits, action
+    return action
+
+
+@splice
+def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
+    """Roll out each live choice on the present deal. Returns how many those are."""
+    count, total, squares = 0, 0.0, 0.0
+    for seat in range(search.state.table.players):
+        hand = search.state.hands[seat]
+        while hand:
+            search.held[seat, lowest(hand)] += 1
+            hand = without_lowest(hand)
+        search.seating[seat] = OURS if search.between_equals else search.seating[seat]
+    if not search.between_equals:
+        search.seating[search.state.table.turn] = SEARCHER
+    for i in range(search.plays):
+        if has(search.alive, i):
+            copy_record(search.branch, search.state)
+            action = search.actions[i]
+            while True:
+                play(search.branch, action)
+                play_on(search.branch, search.seating, key, bots)
+                if search.branch.table.over:
+                    break
+                action = _own_choice(search, key, bots)
+            result = match_chance(search.branch.table, search.state.table.turn, search.steepness)
+            search.totals[i] += result
+            search.squares[i] += result * result
+            count, total, squares = count + 1, total + result, squares + result * result
+    search.deals += 1
+    search.noise += max(squares - total * total / count, 0.0) / max(count - 1, 1)
+    return count
+
+
+@inline
+def _rank(search: Search) -> None:
+    """Update the values, and drop the choices that are clearly worse than the best."""
+    evidence = search.deals + search.prior_deals
+    for i in range(search.plays):
+        estimate = (search.totals[i] + search.prior_deals * search.prior[i]) / evidence
+        search.values[i] = estimate if has(search.alive, i) else -np.inf
+    best = best_of(search.values, search.plays)
+    table = search.state.table
+    missing = max(_FEW_DEALS - search.deals, 0.0)
+    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0, search.steepness)
+    top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
+    error = np.sqrt(2 * search.noise / search.deals / evidence)
+    for i in range(search.plays):
+        if has(search.alive, i):
+            search.gaps[i], search.gap_errors[i] = top - search.values[i], error
+            variance = (
+                max(search.squares[i] - search.totals[i] ** 2 / search.deals, 0.0) / search.deals
+            )
+            search.errors[i] = np.sqrt(variance / search.deals)
+            if i != best and search.deals >= _LEAST_DEALS and search.gaps[i] > _CLEAR_GAP * error:
+                search.alive = without(search.alive, i)
+        search.values[i] = chance - search.gaps[i]
+
+
+@splice
+def _begin(search: Search, sight: Sight, bots: Bots) -> None:
+    kinds, weights, scratch = bots
+    judge = kinds[JUDGE].network
+    plays = score_plays(judge, weights, sight.table, sight.seat, sight.hand, scratch)
+    if not search.between_equals:
+        unplayed = size(unseen(sight.table, 0))
+        search.prior_deals *= max(unplayed / _SHORT_ROUND, 1.0) ** _LONG_ROUND_POWER
+    # The network scores plays in points.
+    scale = chance_per_point(sight.table, sight.seat) * search.steepness / STEEPNESS
+    for i in range(plays):
+        search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
+    if not plays:
+        plays, search.actions[0], search.prior[0] = 1, stuck_action(sight.table), 0.0
+    search.plays, search.alive = plays, span(0, plays)
+
+
+@kernel
+def search_one(
+    sights: Array, key: Key, budget: int, searches: Array, clues: Array, packed: Packed
+) -> int:
+    """Search on, from a record of zeros and settings. Call it again while it is `UNFINISHED`.
+
+    It leaves `plays`, `actions` and `values` in the record. `budget` counts playouts.
+    """
+    sight, search, bots = sights[0], searches[0], unpacked(packed)
+    table = sight.table
+    if not search.draws:
+        form_belief(sight, search.belief, clues, table.length)
+        _begin(search, sight, bots)
+    for _ in range(_DRAWS_PER_CALL):
+        if search.deals and search.playouts + search.draws // _DRAWS_PER_PLAYOUT >= budget:
+            return FINISHED
+        if not search.deals and search.draws == _MOST_MISSES:
+            return NO_DEAL
+        rival_style = MASTER_STYLE if search.draws % 2 else NETWORK_STYLE
+        for seat in range(table.players):
+            ours = same_side(table, seat, sight.seat)
+            search.seating[seat] = OURS if ours else rival_style
+        search.draws += 1
+        draw = derive(key, search.draws)
+        if _keep_deal(search, clues, draw, bots):
+            imagine(sight, search.belief, search.state)
+            search.playouts += _compare_choices(search, derive(draw, 2), bots)
+            _rank(search)
+            settled = search.deals >= _LEAST_DEALS and not has_several(search.alive)
+            if settled and not search.between_equals:  # which is for figures, and not just a move
+                return FINISHED
+    return UNFINISHED

@@ -1,0 +1,1 @@
+"""All that comes from outside is checked here: values, files, and requests for memory."""

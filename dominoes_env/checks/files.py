@@ -1,0 +1,93 @@
+"""Files from outside: finding them, and reading them as people save them."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dominoes_env.checks.errors import InputError, brief, naming
+from dominoes_env.checks.values import fold
+
+MAX_TOML_BYTES = 1 << 20
+
+
+class _Float(float):
+    """A float from a TOML file, which remembers how it was written."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def user_path(path: str | PathLike[str], base: Path | None = None) -> Path:
+    """`path` with `~` expanded, taken from `base` if it is relative."""
+    try:
+        if "\0" in str(path):
+            raise ValueError("it holds a null character")
+        found = Path(base or "") / Path(path).expanduser()
+        found.exists()  # raises for a name that the system cannot take
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{brief(str(path))} is not a usable path: {cause}.") from None
+    return found
+
+
+def named_file(
+    spec: str | PathLike[str], names: Iterable[str], base: Path | None = None
+) -> Path | None:
+    """The file that `spec` means, or None if it is one of `names` or looks like a try at one."""
+    path = user_path(spec, base)
+    if not isinstance(spec, str):
+        return path
+    like_a_path = re.search(r"[/\\.~]", spec) or path.is_file()
+    return path if like_a_path and fold(spec) not in map(fold, names) else None
+
+
+def shipped_files(kind: str) -> dict[str, Path]:
+    """The files of `configs/KIND` by name: inside an installed package, or atop a checkout."""
+    inside, above = (folder / "configs" for folder in Path(__file__).parents[1:3])
+    folder = (inside if inside.is_dir() else above) / kind
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file's contents, refused without reading on if they pass `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            data = b"" if (large := path.stat().st_size > limit) else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    if large or len(data) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit:,} bytes.")
+    return data
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file in UTF-8 or UTF-16, with any line endings."""
+    data = read_bytes(path, MAX_TOML_BYTES)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line} is not UTF-8 text. Save it as UTF-8.") from None
+    with naming(path):
+        entries = parse_toml(text)
+    if not entries:
+        raise InputError(f"{path}: the file sets nothing. For the defaults, write: version = 1")
+    return entries
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    lines = re.split(r"\r*\n|\r", text)
+    try:
+        return tomllib.loads("\n".join(lines), parse_float=_Float)
+    except (ValueError, RecursionError) as error:
+        # Quoted with escapes, the line shows what an editor hides, such as a non-breaking space.
+        where = re.search(r"at line (\d+), column \d+\)$", str(error))
+        line = f" The line is {lines[int(where[1]) - 1][:200]!a}." if where else ""
+        raise InputError(f"not valid TOML: {error}.{line}") from None

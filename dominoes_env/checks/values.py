@@ -1,0 +1,83 @@
+"""Values from outside, read as people write them and within stated limits."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from numbers import Integral
+from typing import Any
+
+from dominoes_env.checks.errors import InputError, brief, unknown
+
+MAX_SEED = 2**64 - 1
+
+_COUNT = re.compile(r"[+-]?\d+(_\d+)*(\.\d+)?([eE]\+?\d{1,2})?", re.ASCII)
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int from `low` to `high`. Bools and floats are refused."""
+    if type(value) is int and low <= value <= high:  # the usual case, without the slow checks
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(
+            f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}."
+        )
+    return int(value)
+
+
+def count(name: str, value: object, low: int, high: int) -> int:
+    """Like `whole`, for what people type: `1e6` and `"1_000_000"` will do too."""
+    text = str(value).strip() if isinstance(value, str | float) else ""
+    if _COUNT.fullmatch(text) and len(text) < 40:
+        number = Decimal(text)
+        # "1.000" is one in some countries and a thousand in others.
+        if number == int(number) and not re.fullmatch(r".*\.\d{3}", text):
+            value = int(number)
+    return whole(name, value, low, high)
+
+
+def require_version(entries: Mapping[str, Any], newest: int, default: int | None = None) -> None:
+    """Refuse a format that is too new. Call it first, as that may have keys unknown here."""
+    given = next((value for key, value in entries.items() if fold(str(key)) == "version"), default)
+    if (version := count("The version", given, 1, 10**9)) > newest:
+        raise InputError(
+            f"version {version} is newer than this release reads ({newest}). Upgrade dominoes-env."
+        )
+
+
+def flag(name: str, value: object) -> bool:
+    """`value`, which must be a bool: "false" and 0 are too easily mistakes."""
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {brief(value)}.")
+    return value
+
+
+def fold(name: str) -> str:
+    """A name without the differences that never matter: case, and hyphen or underscore."""
+    return name.strip().lower().replace("_", "-")
+
+
+def pick(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The entry of `valid` that `name` spells."""
+    names = {fold(entry): entry for entry in valid}
+    if isinstance(name, str) and fold(name) in names:
+        return names[fold(name)]
+    raise unknown(kind, name, names.values())
+
+
+def pick_keys(kind: str, entries: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
+    """`entries` under the keys' proper spellings. None is ignored and none may come twice."""
+    names = list(valid)
+    picked: dict[str, Any] = {}
+    for key, value in entries.items():
+        name = pick(kind, key, names)
+        if name in picked:
+            raise InputError(f"The {kind} {name!r} is given twice, once as {brief(key)}.")
+        picked[name] = value
+    return picked
+
+
+def numbered(name: str) -> Iterator[str]:
+    """To tell apart things of one name: `name`, `name (2)`, `name (3)` and so on."""
+    yield name
+    yield from (f"{name} ({number})" for number in itertools.count(2))

@@ -1,0 +1,162 @@
+"""All hand-written LLVM IR: instructions that Numba does not find by itself, for any CPU.
+
+Each gain is against a copy of the project with plain Python in that one's place, timed in turns.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, type_callable
+
+from dominoes_env.jit.dtypes import Array
+
+BITS_AT_ONCE = 32
+COUNTS_AT_ONCE = 8
+BLOCK = 32  # a layer's outputs computed together: for two plays, that is eight AVX2 registers
+
+
+def _broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, target: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), target.as_pointer())
+
+
+def _store_bits(context: Any, out: Any, at: Any, members: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        words = ir.VectorType(ir.IntType(32), BITS_AT_ONCE)
+        floats = ir.VectorType(ir.FloatType(), BITS_AT_ONCE)
+        copies = _broadcast(builder, builder.trunc(args[2], ir.IntType(32)), BITS_AT_ONCE)
+        bits = builder.and_(builder.lshr(copies, words(list(range(BITS_AT_ONCE)))), words(1))
+        target = _address(context, builder, out, args[0], args[1], floats)
+        builder.store(builder.sitofp(bits, floats), target, align=4)
+
+    return types.void(out, types.int64, types.int64), emit
+
+
+def _store_counts(
+    context: Any, out: Any, at: Any, counts: Any, start: Any, most: Any, scale: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        small = ir.VectorType(ir.IntType(8), COUNTS_AT_ONCE)
+        floats = ir.VectorType(ir.FloatType(), COUNTS_AT_ONCE)
+        values = builder.load(_address(context, builder, counts, args[2], args[3], small), align=1)
+        limit, factor = (_broadcast(builder, value, COUNTS_AT_ONCE) for value in args[4:])
+        values = builder.select(builder.icmp_signed("<", values, limit), values, limit)
+        target = _address(context, builder, out, args[0], args[1], floats)
+        builder.store(builder.fmul(builder.sitofp(values, floats), factor), target, align=4)
+
+    return types.void(out, types.int64, counts, types.int64, types.int8, types.float32), emit
+
+
+def _copy_record(context: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.raw_memmove(builder, *args, ir.IntType(64)(source.size), 1)
+
+    return types.void(source, source), emit
+
+
+copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
+"""`target = source` for two records of one kind, which Numba would copy byte by byte.
+
+Gain: `take_sights` compiles in a fifth of the time.
+"""
+
+store_bits: Callable[[Array, int, int], None] = intrinsic(_store_bits)
+"""`out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`.
+
+Gain: the every-seat batch is 1.5 times as quick.
+"""
+
+store_counts: Callable[[Array, int, Array, int, int, float], None] = intrinsic(_store_counts)
+"""`out[at + i] = min(counts[start + i], most) * scale` for each `i` below `COUNTS_AT_ONCE`.
+
+Gain: the every-seat batch is 1.2 times as quick.
+"""
+
+
+def _dense_pair(
+    context: Any, weights: Any, source: Any, inputs: Any, target: Any, floor: Any
+) -> Any:
+    """Numba will not hold a loop's sums in vector registers, so this one is written in LLVM IR."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        block, index = ir.VectorType(ir.FloatType(), BLOCK), ir.IntType(64)
+        multiply_add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(block, [block] * 3), f"llvm.fmuladd.v{BLOCK}f32"
+        )
+
+        def two_rows(kind: Any, value: Any) -> list[Any]:
+            array = context.make_array(kind)(context, builder, value)
+            stride = builder.extract_value(array.strides, 0)
+            return [array.data, cgutils.pointer_add(builder, array.data, stride)]
+
+        data = context.make_array(weights)(context, builder, args[0]).data
+        rows = builder.bitcast(data, block.as_pointer())
+        sources = two_rows(source, args[1])
+        sums = [cgutils.alloca_once_value(builder, builder.load(rows, align=4)) for _ in sources]
+        with cgutils.for_range(builder, args[2]) as loop:
+            row = builder.load(builder.gep(rows, [builder.add(loop.index, index(1))]), align=4)
+            for values, total in zip(sources, sums, strict=True):
+                value = _broadcast(builder, builder.load(builder.gep(values, [loop.index])), BLOCK)
+                builder.store(builder.call(multiply_add, [value, row, builder.load(total)]), total)
+        least = _broadcast(builder, args[4], BLOCK)
+        for out, total in zip(two_rows(target, args[3]), sums, strict=True):
+            value = builder.load(total)
+            value = builder.select(builder.fcmp_ordered(">", value, least), value, least)
+            builder.store(value, builder.bitcast(out, block.as_pointer()), align=4)
+
+    return types.void(weights, source, types.int64, target, types.float32), emit
+
+
+dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense_pair)
+"""`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block.
+
+Gain: `learned:1` plays seven times as many matches a second.
+"""
+
+
+def natural(value: int) -> int:
+    """A value that is never negative. As an index, it spares the code for counting from the end.
+
+    Gain: a tenth more steps a second in the engine and the arena. It also works in Python.
+    """
+    return value
+
+
+@type_callable(natural)  # type: ignore[untyped-decorator]
+def _type_natural(context: Any) -> Any:
+    return lambda value: types.int64
+
+
+@lower_builtin(natural, types.Any)  # type: ignore[untyped-decorator]
+def _emit_natural(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    value = context.cast(builder, args[0], signature.args[0], types.int64)
+    builder.assume(builder.icmp_signed(">=", value, value.type(0)))
+    return value
+
+
+def _call_at(context: Any, address: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        calls, kinds = context.call_conv, tuple(arguments)
+        function = builder.inttoptr(
+            args[0], calls.get_function_type(types.int64, kinds).as_pointer()
+        )
+        values = cgutils.unpack_tuple(builder, args[1])
+        return calls.call_function(builder, function, types.int64, kinds, values)[1]
+
+    return types.int64(types.int64, arguments), emit
+
+
+call_at: Callable[[int, tuple[Any, ...]], int] = intrinsic(_call_at)
+"""Call the kernel at an `address_of`. It must not raise, and the arguments' types must be its own.
+
+Its code is then compiled only if it is used, and once, where Numba would copy it into every caller.
+Gain: a first `evaluate` of scripted bots compiles no network, which would take half as long again.
+"""

@@ -1,0 +1,222 @@
+"""From a typed hand and moves to a view, or to the reason why there is no such position."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dominoes_env.actions import (
+    END_NAMES,
+    Tile,
+    action_name,
+    outranking,
+    play_action,
+    tile_index,
+    tile_name,
+    tiles_in,
+)
+from dominoes_env.checks.errors import InputError, brief, naming
+from dominoes_env.checks.values import flag, whole
+from dominoes_env.engine import entry
+from dominoes_env.engine.state import NOBODY, SIGHT
+from dominoes_env.engine.tiles import DRAW, LEFT, PASS
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.positions.deals import crowded_tiles
+from dominoes_env.positions.notation import TypedMove, read_hand, read_moves
+from dominoes_env.positions.view import BareView, same_choice, why_no_draw
+from dominoes_env.rules import Rules, empty_table
+
+MAX_ROUND = 10**6
+MAX_SCORE = 10**6
+
+
+def typed_sights(
+    rules: Rules,
+    hand: Any,
+    moves: Any,
+    seat: int,
+    opener: int,
+    scores: Sequence[int] | None,
+    round: int,
+    leader: int | None,
+    after_tie: bool,
+) -> Array:
+    """The engine's record for `View.from_moves`, in an array of one."""
+    held, typed, last_seat = read_hand(hand), read_moves(moves), rules.players - 1
+    _require_tiles_once(rules, held, typed)
+    sights = np.zeros(1, SIGHT)
+    sights["seat"] = seat = whole("seat", seat, 0, last_seat)
+    sights["hand"] = sum(1 << tile_index(tile) for tile in held)
+    sights["table"] = empty_table(rules)
+    table, opener = sights["table"], whole("opener", opener, 0, last_seat)
+    table["round"] = whole("round", round, 0, MAX_ROUND)
+    table["last_scoring_round"] = table["round"]
+    table["winner"] = table["round_winner"] = NOBODY
+    entry.begin_sight(sights, opener, not flag("after_tie", after_tie) and bool(round > 0))
+    best_opens = table["best_opens"][0]
+
+    open_numbers = []
+    for number, move in enumerate(typed, 1):
+        view = BareView(rules, sights)
+        open_numbers.append(view.ends)
+        with naming(f"Move {number} ({move.text})"):
+            entry.announce_in_sight(sights, _action(view, sights, move))
+
+    table["scores"][0, : rules.players] = points = _scores_now(BareView(rules, sights), scores)
+    if _won_in_play(BareView(rules, sights)):
+        table["over"] = True
+    if leader is None:
+        winner_opens = rules.opening == "winner" and not best_opens
+        leader = opener if winner_opens else points.index(max(points))
+    table["leader"] = whole("leader", leader, 0, last_seat)
+    if max(points) >= rules.target_score and not table["over"][0]:
+        raise InputError(
+            f"A score of {max(points)} has already won a match to {rules.target_score}."
+        )
+    view = BareView(rules, sights)
+    _require_hand_size(view)
+    if best_opens and not typed:
+        _require_opener(view)
+    if crowded_tiles(view, len(typed)):
+        raise _contradiction(view, typed, open_numbers)
+    return sights
+
+
+def _names(tiles: Sequence[Tile]) -> str:
+    return ", ".join(map(tile_name, tiles))
+
+
+def _require_tiles_once(rules: Rules, held: list[Tile], moves: list[TypedMove]) -> None:
+    where: dict[Tile, str] = {}
+    played = [(move.tile, f"at move {number}") for number, move in enumerate(moves, 1)]
+    for tile, place in [*((tile, "in the hand") for tile in held), *played]:
+        if tile is None:
+            continue
+        if tile not in rules.tiles:
+            raise InputError(
+                f"{tile_name(tile)}, {place}, is not in a set that goes up to {rules.max_pip}."
+            )
+        if tile in where:
+            hint = " The hand is what the seat holds now." if where[tile] != place else ""
+            hint = hint if tile in held else ""
+            raise InputError(f"{tile_name(tile)} comes twice: {where[tile]} and {place}.{hint}")
+        where[tile] = place
+
+
+def _scores(rules: Rules, scores: Sequence[int]) -> list[int]:
+    """One for each seat. Partnerships may give one for each side."""
+    if not hasattr(scores, "__len__") or len(scores) not in (rules.players, rules.sides):
+        raise InputError(f"scores must be {rules.players} numbers, not {brief(scores)}.")
+    points = [whole("A score", each, 0, MAX_SCORE) for each in scores]
+    by_seat = [points[seat % rules.sides] for seat in range(rules.players)]
+    if points != by_seat[: len(points)]:
+        raise InputError(f"Partners share a score, so scores cannot be {brief(scores)}.")
+    return by_seat
+
+
+def _scores_now(view: BareView, scores: Sequence[int] | None) -> list[int]:
+    """They include what this round's plays have scored, and by default nothing else."""
+    rules, made = view.rules, Counter[int]()
+    for (seat, _), points in zip(view.history, view.play_points, strict=True):
+        made[seat % rules.sides] += points
+    least = [made[seat % rules.sides] for seat in range(rules.players)]
+    given = least if scores is None else _scores(rules, scores)
+    for seat in range(rules.players):
+        if given[seat] < least[seat]:
+            raise InputError(
+                f"Seat {seat} has scored {least[seat]} in these moves alone, so its score cannot "
+                f"be {given[seat]}. Give the scores as they stand now."
+            )
+    return given
+
+
+def _won_in_play(view: BareView) -> bool:
+    if not any(view.play_points[-1:]):
+        return False
+    score = view.scores[view.history[-1][0]]
+    return score - view.play_points[-1] < view.rules.target_score <= score
+
+
+def _action(view: BareView, sights: Array, move: TypedMove) -> int:
+    """The id of a move, as far as what is public allows it."""
+    if sights["table"]["over"][0]:
+        how = "was blocked" if sights["table"]["blocked"][0] else "was won"
+        raise InputError(f"the round {how} by the move before.")
+    if move.tile is not None:
+        return play_action(move.tile, _end(view, move, move.tile))
+    if view.ends is None:
+        raise InputError("a round opens with a tile.")
+    action = PASS if move.text == "pass" else DRAW
+    if action == entry.action_when_stuck(sights):
+        return action
+    if action == PASS:
+        raise InputError(f"seat {view.turn} must draw, and not pass, while it may.")
+    raise InputError(f"{why_no_draw(view)}.")
+
+
+def _end(view: BareView, move: TypedMove, tile: Tile) -> int:
+    if view.ends is None:
+        if move.covers is not None or move.end not in (None, *END_NAMES[:2]):
+            raise InputError("it is the first tile, so there is no end to put it on.")
+        return LEFT
+    shown = ", ".join(f"{number} ({END_NAMES[end]})" for end, number in enumerate(view.ends))
+    fitting = [end for end, number in enumerate(view.ends) if number in tile]
+    if not fitting:
+        raise InputError(f"it fits no end. The ends are {shown}.")
+    meant = [
+        end
+        for end in fitting
+        if move.end in (None, END_NAMES[end]) and move.covers in (None, view.ends[end])
+    ]
+    if not meant:
+        raise InputError(
+            f"it does not fit there. The ends are {shown}: the first tile lies with its lower half "
+            f"on the left. Did you mean {tile_name(tile)} on {view.ends[fitting[0]]}?"
+        )
+    if len({same_choice(view, play_action(tile, end)) for end in meant}) > 1:
+        ways = (f"{action_name(play_action(tile, end))} (on {view.ends[end]})" for end in meant)
+        raise InputError(f"it can be read in two ways. Write {' or '.join(ways)}.")
+    return meant[0]
+
+
+def _require_hand_size(view: BareView) -> None:
+    held, expected = len(view.hand), view.hand_sizes[view.seat]
+    if held != expected:
+        own = Counter(min(action, DRAW + 1) for seat, action in view.history if seat == view.seat)
+        raise InputError(
+            f"The hand has {held} tiles, but should have {expected}: seat {view.seat} was dealt "
+            f"{view.rules.hand_size}, drew {own[DRAW]} and played {own[DRAW + 1]}, given that "
+            f"seat {view.opener} opened. If another did, give it as the opener."
+        )
+
+
+def _require_opener(view: BareView) -> None:
+    """Before a required opening, the opener must be able to hold the best tile dealt."""
+    better = set(view.rules.tiles) & set(tiles_in(outranking(view.hand)))
+    if view.seat != view.opener and not better:
+        raise InputError(
+            f"Seat {view.opener} cannot open: seat {view.seat} holds the best tile of the set."
+        )
+    if view.seat == view.opener and len(better) > view.boneyard_size:
+        raise InputError(
+            f"Seat {view.seat} cannot open: another seat must hold one of "
+            f"{_names(sorted(better))}, which outrank its tiles. Give that seat as the opener."
+        )
+
+
+def _contradiction(view: BareView, moves: list[TypedMove], open_numbers: list[Any]) -> InputError:
+    """Blames the first move that no deal can explain, given where each tile turned out to be."""
+    number = next(n for n in range(1, len(moves) + 1) if crowded_tiles(view, n))
+    crowded = tiles_in(crowded_tiles(view, number))
+    (seat, _), move = view.history[number - 1], moves[number - 1]
+    if move.tile is not None:
+        suspects = [tile for tile in crowded if tile in tiles_in(outranking([move.tile]))]
+        cause = "the best tile dealt must open, and it is outranked by {}, which was dealt"
+    else:
+        earlier = [each.tile for each in moves[:number]]
+        numbers = set(open_numbers[number - 1])
+        suspects = [tile for tile in crowded if numbers & set(tile) and tile not in earlier]
+        cause = f"seat {seat} must then have held {{}}, which fits, and so had to play"
+    names = f"one of {_names(suspects)}" if len(suspects) > 1 else _names(suspects)
+    return InputError(f"Move {number} ({move.text}): {cause.format(names)}.")

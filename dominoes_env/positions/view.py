@@ -1,0 +1,249 @@
+"""What one seat may know, and why it cannot take an action."""
+
+import hashlib
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dominoes_env.actions import END_NAMES, Tile, action_name, decode_play, play_action, tile_name
+from dominoes_env.checks.errors import IllegalMove
+from dominoes_env.engine import entry
+from dominoes_env.engine.entry import PAIRS
+from dominoes_env.engine.state import NO_END, SIGHT
+from dominoes_env.engine.tiles import DRAW, LEFT, PASS, RIGHT
+from dominoes_env.jit.dtypes import Array, reader
+from dominoes_env.jit.kernel import Direct
+from dominoes_env.layout import Layout, observe
+from dominoes_env.rules import Rules, plays_score
+
+Line: TypeAlias = tuple[tuple[int, int], ...]
+Arms: TypeAlias = tuple[Line, Line]
+
+_SEAT = reader(SIGHT, "seat")
+_TURN, _ENDS, _SIZES, _SCORES, _BONEYARD = (
+    reader(SIGHT, f"table.{name}") for name in ("turn", "ends", "sizes", "scores", "boneyard_size")
+)
+_ACTIONS: Direct[tuple[int, ...]] = Direct(entry.actions_in_record)
+_HAND: Direct[tuple[Tile, ...]] = Direct(entry.hand_in_record)
+_HISTORY: Direct[tuple[tuple[int, int], ...]] = Direct(entry.history_in_record)
+_LAID: Direct[tuple[Line, Arms, Tile | None, tuple[int, ...]]] = Direct(entry.laid_in_record)
+
+
+class BareView:
+    """The contents of a `View`, which is all that checking, wording and drawing a position need."""
+
+    def __init__(self, rules: Rules, sights: Array | bytes) -> None:
+        """`sights` is the engine's record, in an array of one or as bytes."""
+        self.rules = rules
+        self._record = sights if type(sights) is bytes else bytes(sights)
+
+    @cached_property
+    def _sights(self) -> Array:
+        return np.frombuffer(bytearray(self._record), SIGHT)
+
+    @property
+    def _table(self) -> Any:
+        return self._sights["table"][0]
+
+    @property
+    def seat(self) -> int:
+        return _SEAT(self._record)[0]
+
+    @property
+    def turn(self) -> int:
+        return _TURN(self._record)[0]
+
+    @property
+    def round(self) -> int:
+        """How many rounds came before this one."""
+        return int(self._table["round"])
+
+    @property
+    def opener(self) -> int:
+        """The seat that opens, or opened, this round."""
+        return int(self._table["opener"])
+
+    @property
+    def leader(self) -> int:
+        """The seat that last won a round; seat 0 until one has."""
+        return int(self._table["leader"])
+
+    @property
+    def hand(self) -> tuple[Tile, ...]:
+        """The seat's tiles, by tile index."""
+        return _HAND.call(self._record, PAIRS)
+
+    @property
+    def ends(self) -> tuple[int, ...] | None:
+        """The numbers open left, right and, beside a spinner, up and down. None at first."""
+        left, right = _ENDS(self._record)
+        if self.rules.spinner:
+            up, down, _ = entry.arms_and_count(self._sights)
+            if up != NO_END:
+                return left, right, up, down
+        return None if left == NO_END else (left, right)
+
+    @property
+    def count(self) -> int | None:
+        """What the ends add up to, under rules where plays score, such as Fives. Else None."""
+        return entry.arms_and_count(self._sights)[2] if plays_score(self.rules) else None
+
+    @property
+    def play_points(self) -> tuple[int, ...]:
+        """What each action of `history` scored as it was made."""
+        return _LAID.call(self._record, PAIRS)[3]
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return _SIZES(self._record)[: self.rules.players]
+
+    @property
+    def boneyard_size(self) -> int:
+        return _BONEYARD(self._record)[0]
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        return _SCORES(self._record)[: self.rules.players]
+
+    @property
+    def legal_actions(self) -> tuple[int, ...]:
+        """Ascending ids; none unless the seat is on turn."""
+        return _ACTIONS.call(self._record)
+
+    @property
+    def history(self) -> tuple[tuple[int, int], ...]:
+        """This round's `(seat, action)` pairs."""
+        return _HISTORY.call(self._record, PAIRS)
+
+    @property
+    def line(self) -> Line:
+        """The played tiles from left to right, each as it lies: `(left half, right half)`."""
+        return _LAID.call(self._record, PAIRS)[0]
+
+    @property
+    def spinner(self) -> Tile | None:
+        """The round's first double, under rules with a spinner."""
+        return _LAID.call(self._record, PAIRS)[2]
+
+    @property
+    def arms(self) -> Arms:
+        """The tiles played up and down, from the spinner outwards: `(inner half, outer half)`."""
+        return _LAID.call(self._record, PAIRS)[1]
+
+    def observation(self) -> NDArray[np.float32]:
+        """The vector that the environments give this seat."""
+        vector: NDArray[np.float32] = observe(self._sights, Layout(self.rules))[0][0]
+        return vector
+
+    def action_mask(self) -> NDArray[np.int8]:
+        """The environments' mask. Once play is over it allows a pass, so that it is never empty."""
+        mask: NDArray[np.int8] = observe(self._sights, Layout(self.rules))[1][0]
+        return mask
+
+    def key(self) -> str:
+        """32 characters that are equal exactly when the views are: a name for what is known."""
+        return hashlib.blake2b(repr(self._known()).encode(), digest_size=16).hexdigest()
+
+    def _known(self) -> tuple[Any, ...]:
+        """All else about a view follows from these."""
+        table = self._table
+        return (
+            self.rules.to_dict(),
+            (self.seat, int(self._sights["hand"][0])),
+            (self.round, self.scores, self.leader),
+            (self.opener, bool(table["best_opens"]), bool(table["over"])),
+            table["history"][: table["length"]].tolist(),
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BareView) and self._known() == other._known()
+
+    def __hash__(self) -> int:
+        return hash((self.hand, self.history, self.scores))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rules, self._record)
+
+    def __repr__(self) -> str:
+        return (
+            f"<View of seat {self.seat} in round {self.round}: "
+            f"hand {' '.join(map(tile_name, self.hand))}, ends {self.ends}, "
+            f"hand sizes {self.hand_sizes}, boneyard {self.boneyard_size}, scores {self.scores}>"
+        )
+
+
+def sights_of(view: BareView) -> Array:
+    return view._sights
+
+
+def same_choice(view: BareView, action: int) -> int:
+    """The first of the legal actions that come to the same as `action`."""
+    return entry.choice_for(view._sights, action)
+
+
+def real_choices(view: BareView) -> list[int]:
+    """The legal actions, less those that come to the same as an earlier one."""
+    return list(dict.fromkeys(same_choice(view, action) for action in view.legal_actions))
+
+
+def round_is_over(view: BareView) -> bool:
+    return bool(sights_of(view)["table"]["over"][0])
+
+
+def unseen_tiles(view: BareView) -> list[Tile]:
+    """Those in the other hands and the boneyard."""
+    played = (decode_play(action)[0] for _, action in view.history if action > DRAW)
+    seen = {*view.hand, *played}
+    return [tile for tile in view.rules.tiles if tile not in seen]
+
+
+def conceivable_actions(view: BareView) -> list[int]:
+    """For another seat on turn: each play of an unseen tile that fits, and the draw or pass."""
+    if view.ends is None:
+        return [play_action(tile, LEFT) for tile in unseen_tiles(view)]
+    ends = list(enumerate(view.ends))
+    plays = [play_action(tile, end) for tile in unseen_tiles(view) for end, n in ends if n in tile]
+    return [entry.action_when_stuck(sights_of(view)), *plays]
+
+
+def why_no_draw(view: BareView) -> str:
+    rules = view.rules
+    if not rules.draw:
+        return "these rules have no drawing"
+    if not view.boneyard_size:
+        return "the boneyard is empty"
+    if view.boneyard_size <= rules.reserve:
+        return f"the boneyard is down to its reserve of {rules.reserve}"
+    return f"the draw_limit is {rules.draw_limit} in a turn"
+
+
+def refusal(view: BareView, action: int) -> IllegalMove:
+    """The error that says why the seat on turn cannot take `action`."""
+    legal = view.legal_actions
+    if not legal:
+        return IllegalMove("The match is over, so no action is legal.")
+    if action in (PASS, DRAW):
+        if legal[0] > DRAW:
+            reason = "a tile can be played, so one must be"
+        elif action == PASS:
+            reason = "it must draw while the boneyard has tiles"
+        else:
+            reason = why_no_draw(view)
+    else:
+        tile, end = decode_play(action)
+        if tile not in view.hand:
+            reason = f"{tile_name(tile)} is not in its hand"
+        elif end >= len(view.ends or (LEFT, RIGHT)):
+            reason = f"the {END_NAMES[end]} end opens only when both sides of a spinner are covered"
+        elif view.ends is not None:
+            reason = f"{tile_name(tile)} does not match the {END_NAMES[end]} end, {view.ends[end]}"
+        elif end == LEFT or action - 1 not in legal:
+            reason = f"the round must open with {tile_name(decode_play(legal[0])[0])}"
+        else:
+            reason = "a round's first tile is played on the left"
+    return IllegalMove(
+        f"Seat {view.seat} cannot take action {action} ({action_name(action)}): {reason}. "
+        f"Legal: {', '.join(f'{other} ({action_name(other)})' for other in legal)}."
+    )

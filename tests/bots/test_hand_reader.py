@@ -1,0 +1,152 @@
+"""The hand reader: what it may know, and that its compiled and torch forms agree."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from dominoes_agents import load
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.networks.checkpoint import Checkpoint, checksum, read_checkpoint
+from dominoes_agents.networks.hand_reader import HAND_READER, POINTS_IN_A_UNIT
+from dominoes_agents.networks.kind import Weights
+from dominoes_env import DRAW, PRESETS, Game, Rules, View
+from dominoes_env.actions import tile_index
+from dominoes_env.positions.view import real_choices
+from tests.playing import choices
+from tests.strategies import any_rules, seeds
+
+
+def random_bot(rules, reader=1.0):
+    rng = np.random.default_rng(0)
+    parts = {
+        part: tuple(
+            (rng.normal(0, scale / n**0.5, (m, n)).astype("f4"), rng.normal(0, 0.1, m).astype("f4"))
+            for n, m in pairwise(widths)
+        )
+        for part, widths in HAND_READER.widths(rules, [40, 9]).items()
+        for scale in [reader if part == "reader" else 0.5]
+    }
+    return NetworkBot("bot", rules, Weights("hand-reader", parts))
+
+
+def scratch_after(bot, view):
+    bot.probabilities(view)
+    return np.frombuffer(bot.arguments()[2].base, HAND_READER.scratch, 1)[0]
+
+
+def holders(bot, view):
+    """(other seats in turn order, tiles)"""
+    rules = view.rules
+    return scratch_after(bot, view)["holders"]["chance"][
+        1 : rules.players, : len(rules.tiles)
+    ].copy()
+
+
+def through(layers, values):
+    for index, (weight, bias) in enumerate(layers):
+        values = (np.maximum(values, 0) if index else values) @ weight.T + bias
+    return values
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(any_rules, seeds)
+def test_compiled_scores_equal_numpy_on_the_inputs_that_training_gets(rules, seed):
+    bot = random_bot(rules)
+    noted = (
+        PairedRollouts(bot, "master").explore(seed % 1000, 1, 1) if choices(rules, seed) else None
+    )
+    for view in (view for view in choices(rules, seed) if len(real_choices(view)) > 1):
+        scratch = scratch_after(bot, view)
+        width = bot.weights.parts["scorer"][0][0].shape[1] - len(bot.weights.parts["suits"][0][1])
+        suits = scratch["suits"][
+            :2, : rules.max_pip + 1, : bot.weights.parts["suits"][0][0].shape[1]
+        ]
+        summed = np.maximum(through(bot.weights.parts["suits"], suits), 0).sum(1)
+        outputs = through(
+            bot.weights.parts["scorer"],
+            np.hstack([scratch["common"]["features"][:2, :width], summed]),
+        )
+        assert scratch["common"]["values"][:2] == pytest.approx(
+            outputs[:, 1] * POINTS_IN_A_UNIT, abs=1e-2
+        )
+        odds = np.log(scratch["common"]["scores"][0] / scratch["common"]["scores"][1])
+        assert odds == pytest.approx((outputs[0, 0] - outputs[1, 0]) * POINTS_IN_A_UNIT, abs=1e-2)
+        assert (noted.features.shape[1], noted.extras.shape[1]) == (width, suits[0].size)
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(any_rules, seeds)
+def test_what_it_makes_of_a_view_does_not_depend_on_the_view_before(rules, seed):
+    bot, views = random_bot(rules), choices(rules, seed)
+    forwards = [bot.probabilities(view) for view in views]
+    for view, expected in zip(views[::-1], forwards[::-1], strict=True):
+        bot.arguments()[2].base[:] = 0x3F
+        assert bot.probabilities(view) == expected
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_tile_that_is_held_is_never_ruled_out_and_hands_keep_their_sizes(preset):
+    rules = PRESETS[preset]
+    bot, game, misses = load("learned", rules), Game(rules, seed=3), []
+    while game.round < 2 and game.winner is None:
+        view = game.view(game.turn)
+        if len(view.legal_actions) > 1:
+            chances = holders(bot, view)
+            assert (chances.sum(0) <= 1 + 1e-9).all()
+            assert not chances[:, [tile_index(tile) for tile in view.hand]].any()
+            for steps, row in enumerate(chances, 1):
+                hand = game.hands[(view.seat + steps) % rules.players]
+                assert all(row[tile_index(tile)] > 0 for tile in hand)
+                misses.append(abs(row.sum() - len(hand)))
+        game.step(bot.act(view))
+    assert np.mean(misses) < 0.1
+
+
+def test_without_evidence_its_chances_are_near_those_of_the_deals_that_fit():
+    rules, gaps = Rules(), []
+    bot = random_bot(rules, reader=0.0)
+    for view in (view for seed in range(6) for view in choices(rules, seed)):
+        if (1 - view.seat, DRAW) in view.history and len(gaps) < 8:
+            games = view.sample_games(400, seed=0)
+            held = Counter(tile for game in games for tile in game.hands[1 - view.seat])
+            exact = np.array([held[tile] / 400 for tile in rules.tiles])
+            assert not holders(bot, view)[0][exact == 0].any()
+            gaps.append(abs(holders(bot, view)[0] - exact).max())
+    assert len(gaps) == 8
+    assert np.mean(gaps) < 0.1
+
+
+def test_learned_reads_the_choices_and_the_score():
+    bot = load("learned", "block-2p")
+
+    def seeing(**position):
+        hand = "3-2 3-0 6-2 4-4 1-0 5-0"
+        return View.from_moves("block-2p", hand=hand, moves="6-6, 6-3", **position)
+
+    [chances] = holders(bot, seeing())
+    assert chances[tile_index((5, 6))] < 0.7 * chances[tile_index((4, 5))]  # it was passed over
+    behind, ahead = (
+        scratch_after(bot, seeing(scores=scores))["common"]["features"][0].copy()
+        for scores in [(0, 90), (90, 0)]
+    )
+    assert (behind[72:] != ahead[72:]).any()
+
+
+def test_a_checkpoint_keeps_all_three_parts(tmp_path):
+    weights = random_bot(Rules()).weights
+    (tmp_path / "bot").write_bytes(Checkpoint(Rules(), weights, 7).to_bytes())
+    read = read_checkpoint(tmp_path / "bot").weights
+    assert [len(part) for part in read.parts.values()] == [3, 1, 2]
+    assert checksum(read.tensors()) == checksum(weights.tensors())
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_learned_is_the_hand_reader_and_the_move_scorer_is_still_there(preset):
+    assert [load(spec, preset).weights.network for spec in ("learned", "learned:1")] == [
+        "hand-reader",
+        "move-scorer",
+    ]

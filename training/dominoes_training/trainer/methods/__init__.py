@@ -1,0 +1,93 @@
+"""Training methods. Each is a file here with a `Method`, and a field of that type in `Config`."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Protocol, TypeAlias
+
+import torch
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from stable_baselines3.common.logger import Logger
+from torch import nn
+
+from dominoes_agents.networks import NETWORKS
+from dominoes_agents.networks.kind import Kind
+from dominoes_env.checks.errors import InputError, brief
+from dominoes_env.checks.values import count, pick_keys
+from dominoes_env.rules import Rules
+from dominoes_training.trainer.pool import OpponentPool
+
+OnProgress: TypeAlias = Callable[[int, int, int], None]
+"""Told the steps so far, and the matches finished and won since the last report."""
+
+
+def counted(low: int, high: int) -> BeforeValidator:
+    return BeforeValidator(lambda value: count("it", value, low, high))
+
+
+def _as_schedule(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _as_number(value: Any) -> Any:
+    if isinstance(value, str):
+        raise InputError(f"{brief(value)} is text. Write a number, without quotes.")
+    return value
+
+
+Amount = Annotated[
+    float, Field(ge=0, le=1e6, strict=True, allow_inf_nan=False), BeforeValidator(_as_number)
+]
+Schedule = Annotated[tuple[Amount, Amount], BeforeValidator(_as_schedule)]
+
+
+class Section(BaseModel):
+    """A table of a config."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _proper_keys(cls, entries: Any) -> Any:
+        return pick_keys("key", entries, cls.model_fields) if isinstance(entries, dict) else entries
+
+
+class RunSetup(NamedTuple):
+    """What any method is told of its run."""
+
+    rules: Rules
+    network: Kind
+    hidden: tuple[int, ...]
+    steps: int
+    threads: int
+    pool: OpponentPool
+    device: str
+    logger: Logger
+
+    def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
+        """A value on its straight way from the schedule's first entry to its second."""
+        first, last = schedule
+        return first + (last - first) * min(steps / self.steps, 1.0)
+
+
+class Learner(Protocol):
+    parts: dict[str, nn.Module]  # of the network, by their names in `Weights`
+    module: nn.Module  # all that is trained, those parts included
+    optimizer: torch.optim.Optimizer
+
+    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
+        """Train from `steps` to at least `until`, and return the new count.
+
+        The outcome depends on the arguments, the pool, `module` and `optimizer` alone, which is
+        what lets a resumed run end with the same weights as an unbroken one.
+        """
+
+
+class Method(Section):
+    """The settings of one training method, which are the config's table of that name."""
+
+    networks: ClassVar[tuple[str, ...]] = tuple(NETWORKS)  # those that it can train
+    if TYPE_CHECKING:  # each declares it, with a limit and a default of its own
+        batch_size: int = 0  # turns in an update
+
+    @abstractmethod
+    def learner(self, setup: RunSetup) -> Learner: ...

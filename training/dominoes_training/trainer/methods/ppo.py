@@ -1,0 +1,200 @@
+"""PPO, from its settings down to its buffer. The update is that of Stable-Baselines3's MaskablePPO.
+
+The steps are gathered here. The stock way goes over each environment's mask and info in Python, and
+stores observations, whose features the update would have to work out again. Here the compiled
+network makes the moves. That leans on SB3's `_last_obs` and on what its update asks of a buffer.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+
+from dominoes_agents import DominoesVectorEnv
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.loops.on_policy import Sampled, sample_moves
+from dominoes_agents.loops.rollouts import PLAYS_PER_TURN
+from dominoes_agents.networks.move_scorer import MOVE_SCORER
+from dominoes_agents.networks.move_scorer.inputs import feature_count
+from dominoes_env.checks.errors import InputError
+from dominoes_env.checks.memory import require_memory
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.views import all_sights
+from dominoes_training.trainer.methods import (
+    Amount,
+    Learner,
+    Method,
+    OnProgress,
+    RunSetup,
+    Schedule,
+    counted,
+)
+from dominoes_training.trainer.policy import Choices, MoveScoringPolicy
+from dominoes_training.vec_env import DominoesVecEnv
+
+
+class PPO(Method):
+    networks: ClassVar[tuple[str, ...]] = (MOVE_SCORER.name,)  # which `MoveScoringPolicy` is
+
+    n_envs: Annotated[int, counted(1, 2**20)] = 512
+    n_steps: Annotated[int, counted(2, 2**16)] = 32
+    batch_size: Annotated[int, counted(2, 2**20)] = 1024
+    n_epochs: Annotated[int, counted(1, 1000)] = 1
+    learning_rate: Schedule = (3e-3, 0.0)
+    entropy: Schedule = (0.03, 0.005)
+    gae_lambda: Annotated[Amount, Field(le=1)] = 0.8
+    clip_range: Annotated[Amount, Field(gt=0)] = 0.2
+
+    @model_validator(mode="after")
+    def _no_batch_of_one(self) -> Self:
+        if self.n_envs * self.n_steps % self.batch_size == 1:
+            raise InputError("n_envs x n_steps leaves a last batch of one. Change batch_size.")
+        return self
+
+    def learner(self, setup: RunSetup) -> Learner:
+        return _PPOLearner(self, setup)
+
+
+class _PPOLearner:
+    def __init__(self, ppo: PPO, setup: RunSetup) -> None:
+        self._ppo, self._setup = ppo, setup
+        stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)  # they are copied once
+        require_memory(ppo.n_envs * ppo.n_steps, stored, "steps in PPO's buffer (n_envs x n_steps)")
+        self._model = QuickPPO(
+            MoveScoringPolicy,
+            self._environment("casual"),
+            n_steps=ppo.n_steps,
+            batch_size=ppo.batch_size,
+            n_epochs=ppo.n_epochs,
+            gamma=1.0,
+            gae_lambda=ppo.gae_lambda,
+            clip_range=ppo.clip_range,
+            policy_kwargs={"net_arch": list(setup.hidden)},
+            device=setup.device,
+        )
+        self._model.set_logger(setup.logger)
+        self.module: torch.nn.Module = self._model.policy
+        self.parts: dict[str, torch.nn.Module] = {"scorer": self._model.policy.scorer}
+        self.optimizer = self._model.policy.optimizer
+
+    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
+        setup, model = self._setup, self._model
+        frozen = NetworkBot("self", setup.rules, model.policy.weights(), sample=True)
+        env = self._environment(setup.pool.opponents(frozen))
+        model.set_env(env)
+        model.set_random_seed(key % 2**32)
+        env.seed(key % 2**64)
+
+        def before_update() -> None:
+            before = model.num_timesteps - model.n_envs * model.n_steps
+            rate = setup.scheduled(self._ppo.learning_rate, before)
+            model.lr_schedule = lambda _: rate
+            model.ent_coef = setup.scheduled(self._ppo.entropy, before)
+            report(model.num_timesteps, env.matches, env.wins)
+            env.matches = env.wins = 0
+
+        model.num_timesteps, model.before_update = steps, before_update
+        model.learn(until - steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        return model.num_timesteps
+
+    def _environment(self, opponents: Any) -> "_RoundsOfMatches":
+        return _RoundsOfMatches(
+            DominoesVectorEnv(
+                self._ppo.n_envs,
+                self._setup.rules,
+                opponents=opponents,
+                reward="points",
+                skip_forced=True,
+                on_illegal="raise",
+                autoreset_mode="SameStep",
+            )
+        )
+
+
+class _RoundsOfMatches(DominoesVecEnv):
+    """Whole matches, so that scores and free leads are seen, with returns cut at each round's end.
+
+    Later rounds are dealt afresh, so their points would add noise and little else.
+    """
+
+    matches = wins = 0
+
+    def step_wait(self) -> Any:
+        observations, rewards, terminated, _, info = self.envs.step(self._actions)
+        self.matches += int(terminated.sum())
+        self.wins += int(info["won"].sum())
+        rules = self.envs.rules
+        rewards *= rules.target_score / (3 * rules.max_pip)  # to a spread of about 1
+        return observations, rewards, info["round_ended"], [{}] * self.num_envs
+
+
+class QuickPPO(MaskablePPO):
+    """For `MoveScoringPolicy` in a `DominoesVecEnv` that skips forced moves and never truncates."""
+
+    policy: MoveScoringPolicy
+    before_update: Callable[[], None] = staticmethod(lambda: None)
+
+    @torch.no_grad()
+    def collect_rollouts(
+        self,
+        env: Any,
+        callback: Any,
+        rollout_buffer: Any,
+        n_rollout_steps: int,
+        use_masking: bool = True,
+    ) -> bool:
+        bot = NetworkBot("self", self.policy.rules, self.policy.weights())
+
+        def sample(key: int) -> Sampled:
+            return sample_moves(bot.arguments(), bot.rules, all_sights(env.envs.views()), key)
+
+        first, *keys = torch.randint(2**62, (n_rollout_steps + 1,)).tolist()
+        steps = [sample(first)]
+        rewards, going_on = np.empty((2, n_rollout_steps, env.num_envs), np.float32)
+        for step, key in enumerate(keys):
+            self._last_obs, rewards[step], dones, _ = env.step(steps[-1].taken)
+            going_on[step] = ~dones
+            steps.append(sample(key))
+        means = torch.from_numpy(np.stack([each.means for each in steps])).to(self.device)
+        values = self.policy.critic(means)[..., 0].numpy(force=True)
+        advantages = rewards + self.gamma * going_on * values[1:] - values[:-1]
+        for step in reversed(range(n_rollout_steps - 1)):
+            advantages[step] += self.gamma * self.gae_lambda * going_on[step] * advantages[step + 1]
+        sampled = Sampled._make(map(np.concatenate, zip(*steps[:-1], strict=True)))
+        self.rollout_buffer = _Gathered(
+            sampled, values[:-1].ravel(), advantages.ravel(), self.device
+        )  # type: ignore[assignment]
+        self.num_timesteps += n_rollout_steps * env.num_envs
+        self.before_update()
+        return True
+
+
+class _Gathered:
+    """What `MaskablePPO.train` needs of a buffer. Arrays have a row for each turn."""
+
+    def __init__(self, sampled: Sampled, values: Array, advantages: Array, device: Any) -> None:
+        self._sampled, self._advantages, self._device = sampled, advantages, device
+        self._firsts = sampled.counts.cumsum() - sampled.counts
+        self.values, self.returns = values, advantages + values
+
+    def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
+        sampled = self._sampled
+        columns = sampled.taken, self.values, sampled.log_chances, self._advantages, self.returns
+        for shuffled in torch.split(torch.randperm(len(self.values)), batch_size):
+            chosen = shuffled.numpy()
+            counts = sampled.counts[chosen]
+            turns = np.repeat(np.arange(len(chosen)), counts)
+            shifts = self._firsts[chosen] - (counts.cumsum() - counts)
+            rows = shifts[turns] + np.arange(len(turns))
+            actions, features = self._rows(rows, sampled.actions, sampled.features)
+            means, *rest = self._rows(chosen, sampled.means, *columns)
+            their_turns = torch.from_numpy(turns).to(self._device)
+            choices = Choices(len(chosen), their_turns, actions, features, means)
+            yield MaskableRolloutBufferSamples._make([choices, *rest, None])
+
+    def _rows(self, rows: Array, *arrays: Array) -> list[Any]:
+        return [torch.from_numpy(array.take(rows, axis=0)).to(self._device) for array in arrays]

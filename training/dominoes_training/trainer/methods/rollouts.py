@@ -1,0 +1,65 @@
+"""Learning from paired rollouts.
+
+PPO sees one result for one move, and most of that result is the luck of the deal. Here every
+choice is played out on the same deal, so the luck cancels, and the network learns by how
+many points each choice did better than the others.
+"""
+
+from pkgutil import resolve_name
+from typing import Annotated
+
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.networks.modules import Student, export_weights
+from dominoes_env import InputError
+from dominoes_env.jit.streams import derive_key
+from dominoes_training.trainer.methods import (
+    Learner,
+    Method,
+    OnProgress,
+    RunSetup,
+    Schedule,
+    counted,
+)
+
+
+class Rollouts(Method):
+    batch_size: Annotated[int, counted(1, 2**16)] = 1024
+    learning_rate: Schedule = (1e-2, 0.0)
+
+    def learner(self, setup: RunSetup) -> Learner:
+        return _RolloutLearner(self, setup)
+
+
+class _RolloutLearner:
+    def __init__(self, settings: Rollouts, setup: RunSetup) -> None:
+        for agent in setup.pool.named:
+            if not agent.compiled:
+                raise InputError(
+                    'method = "rollouts" needs scripted bots or checkpoints as opponents, and '
+                    f'{agent.name!r} is neither. Use method = "ppo".'
+                )
+        self._settings, self._setup, kind = settings, setup, setup.network
+        student = resolve_name(kind.student)
+        self._student: Student = student(kind.widths(setup.rules, setup.hidden), setup.device)
+        self.parts, self.module = self._student.parts, self._student.module
+        self.optimizer = self._student.optimizer
+
+    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
+        setup, size = self._setup, self._settings.batch_size
+        while steps < until:
+            for group in self.optimizer.param_groups:
+                group["lr"] = setup.scheduled(self._settings.learning_rate, steps)
+            bot = NetworkBot("self", setup.rules, export_weights(setup.network.name, self.parts))
+            rollouts, most = PairedRollouts(bot, setup.pool.opponents(bot)), until - steps
+            self._student.study(rollouts.explore, derive_key(key, steps), most, size, setup.threads)
+            turns, matches, wins = map(sum, zip(*rollouts.tallies, strict=True))
+            if not turns:
+                raise InputError(
+                    "Under these rules no seat has a choice, so there is nothing to learn."
+                )
+            for name, loss in self._student.losses.items():
+                setup.logger.record(f"train/{name}", loss)
+            steps += turns
+            report(steps, matches, wins)
+        return steps

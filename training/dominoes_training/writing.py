@@ -1,0 +1,81 @@
+"""Writing safely: one process at a time, each file whole or not at all, no result overwritten."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import FileIO
+from os import PathLike
+from pathlib import Path
+
+from dominoes_env import InputError
+from dominoes_env.checks.files import user_path
+
+LOCK = ".lock"
+
+
+@contextmanager
+def holding(path: Path, work: str, advice: Callable[[], str] = str) -> Iterator[None]:
+    """Make the folder, keep other processes out, and explain what stops the writing."""
+    import filelock  # of the `train` extra
+
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(path / LOCK, timeout=0):
+            yield
+    except filelock.Timeout:
+        raise InputError(f"{path} is being {work} by another process.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.{advice()}") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_file(path: str | PathLike[str]) -> Iterator[Callable[[bytes], None]]:
+    """Give a function that appends to a new file, all or nothing.
+
+    A name that cannot be had is refused at once, but the file stays away until it has contents.
+    """
+    target = user_path(path)
+    _create(target).close()
+    target.unlink()
+    file: FileIO | None = None
+    size = 0
+
+    def append(data: bytes) -> None:
+        nonlocal file, size
+        file, rest = file or _create(target), memoryview(data)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError as error:
+            raise InputError(f"{target}: cannot be written: {error.strerror}.") from None
+        size += len(data)
+
+    try:
+        yield append
+    finally:
+        if file is not None:
+            with file:
+                file.truncate(size)
+            if not size:
+                target.unlink(missing_ok=True)
+
+
+def _create(path: Path) -> FileIO:
+    try:
+        return path.open("xb", buffering=0)
+    except FileExistsError:
+        raise InputError(f"{path} exists already. Remove it or choose another name.") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
