@@ -11,10 +11,11 @@ from typing import Annotated
 
 import typer
 
-from dominoes_training.cli.analysis import advise, exploit, exploitability, replay, review
+from dominoes_training.cli.analysis import advise, exploit, replay, review
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.signals import exit_status, stopping_on_signals
+from dominoes_training.cli.solving import exploitability
 from dominoes_training.cli.training import sweep, train
 from dominoes_training.collector import collect_seldom
 
