@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dominoes_training.cli.options import AGENT_HELP, Sample, Scheduler, WorkersOption
+from dominoes_training.cli.options import AGENT_HELP, Json, Sample, Scheduler, WorkersOption
 from dominoes_training.cli.reporting import progress_of
 
 
