@@ -40,7 +40,7 @@ _TURNS_PER_ROUND = 276
 _SEATS = int(Stream.SEATS)
 
 
-@inline
+@splice
 def unpacked(packed: Packed) -> Bots:
     return packed[0], packed[1], packed[2][0]
 
