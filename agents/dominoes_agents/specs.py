@@ -29,13 +29,17 @@ class BatchActor(Protocol):
     def act_batch(self, views: Views, /) -> Any: ...
 
 
+class Policy(Protocol):
+    def probabilities_batch(self, views: Views, /) -> Any: ...
+
+
 class Model(Protocol):
     """Of Stable-Baselines3."""
 
     def get_vec_normalize_env(self) -> Any: ...
 
 
-_Object: TypeAlias = Actor | BatchActor | Model | type[Actor] | type[BatchActor]
+_Object: TypeAlias = Actor | BatchActor | Policy | Model | type[Actor | BatchActor | Policy]
 AgentSpec: TypeAlias = str | PathLike[str] | _Object | Callable[[Array, Array], Any]
 NAMES = (*SCRIPTED, "learned", "search")
 _SEARCH_WITH = re.compile(r"\s*search(?::([^@]*))?@(.*)", re.IGNORECASE)

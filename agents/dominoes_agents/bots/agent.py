@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES
+from dominoes_agents.bots.policies import write_forced
+from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL
 from dominoes_agents.networks.kind import Weights
 from dominoes_env import InputError, Layout, Rules, RulesWarning, View, Views
 from dominoes_env.checks.errors import brief
+from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.jit.streams import Stream, derive_key, derive_keys
+from dominoes_env.jit.streams import Stream, derive_key, derive_keys, fraction
 from dominoes_env.layout import layout_id
 from dominoes_env.positions.view import sights_of
 from dominoes_env.views import all_sights, on_turn
@@ -27,15 +29,29 @@ def certain(view: View, action: int) -> dict[int, float]:
     return {legal: float(legal == action) for legal in view.legal_actions}
 
 
+def one_hot(actions: Array, rules: Rules) -> Array:
+    """(len(actions), action ids): all weight on each of `actions`."""
+    chances = np.zeros((len(actions), rules.num_actions))
+    chances[np.arange(len(actions)), actions] = 1
+    return chances
+
+
 class Agent(ABC):
     """A player of one seat at a time, who sees that seat's view and nothing else.
 
-    Get one from `load`. Your own bot needs no base class, only `act(view)` or `act_batch(views)`.
+    Get one from `load`. Your own bot needs no base class, only `act(view)`, `act_batch(views)` or
+    `probabilities_batch(views)`. Every method raises `InputError` for a view that is not on turn
+    or is of another table, and `AgentError` if an outside agent fails.
+
+    Attributes: `name`; `rules`; `digest`, the SHA-256 that reports give, or None; `has_policy`,
+    whether its probabilities are its own and not just the move that it makes; and `skip_forced`.
     """
 
     kind = ASK_ALWAYS  # how the compiled loops treat it
     weights: Weights | None = None  # of its network, if they run one
-    samples = False  # whether it is a network that draws its moves
+    has_policy = False
+    mixes = False  # whether it plays each move as often as its policy says
+    samples = False  # whether it does so because it was loaded with `sample`
     origin: tuple[Any, int] | None = None  # the spec and seed that it was loaded from
     thread_safe = False
     in_python = False  # whether it runs a user's code, which may remember what it has seen
@@ -51,38 +67,80 @@ class Agent(ABC):
         """Whether the compiled loops play it without coming back to Python."""
         return self.kind not in (ASK_ALWAYS, ASK_CHOICES)
 
+    @property
+    def skip_forced(self) -> bool:
+        """Whether a turn without a real choice is played for it, on the first of equal ends."""
+        return self.kind not in (ASK_ALWAYS, CASUAL)
+
     @abstractmethod
     def choose(self, sights: Array, keys: Array) -> Array:
         """A legal action for each of the engine's `sights`, all randomness taken from `keys`."""
 
     def act(self, view: View) -> int:
-        """The action to take on the seat's turn."""
+        """The id of the action to take on the seat's turn."""
         sights = self._checked(view)
         self._turns += 1
-        return int(self.choose(sights, np.array([derive_key(self._key, self._turns)], np.int64))[0])
+        keys = np.array([derive_key(self._key, self._turns)], np.int64)
+        return int(self._moves(Views(view.rules, sights), keys)[0])
 
     def act_batch(self, views: Iterable[View]) -> Array:
-        """An action for each of many views, such as a batch's `views()`."""
-        views = Views.of(views)
-        self.require_rules(views.rules)
-        sights = all_sights(views)
-        for index in np.flatnonzero(~on_turn(sights))[:1]:
-            self._checked(views[index])
-        turns = self._turns + 1 + np.arange(len(sights))
-        self._turns += len(sights)
-        return self._choose_in(views, derive_keys(self._key, turns)) if len(sights) else turns
+        """An action id for each of many views, such as a batch's `views()`."""
+        views = self._all_checked(views)
+        turns = self._turns + 1 + np.arange(len(views))
+        self._turns += len(views)
+        return self._moves(views, derive_keys(self._key, turns)) if len(views) else turns
+
+    def probabilities(self, view: View) -> dict[int, float]:
+        """The policy, by legal action. Without one, all weight is on the action taken."""
+        if not self.has_policy:
+            return certain(view, self.act(view))
+        sights = self._checked(view)
+        (chances,) = self._policy_in(Views(view.rules, sights))
+        return {action: float(chances[action]) for action in view.legal_actions}
+
+    def probabilities_batch(self, views: Iterable[View]) -> Array:
+        """`probabilities` for many views, as an array (views, action ids) whose rows sum to 1."""
+        views = self._all_checked(views)
+        if self.has_policy and len(views):
+            return self._policy_in(views)
+        return one_hot(self.act_batch(views), views.rules)
+
+    def chances(self, views: Views) -> Array:
+        """(views, action ids): the chance that it really takes each action as it plays."""
+        if self.mixes:
+            return self.probabilities_batch(views)
+        return one_hot(self.act_batch(views), views.rules)
 
     def _choose_in(self, views: Views, keys: Array) -> Array:
         """`choose`, for views whose rules may differ from those that it was loaded for."""
         return self.choose(all_sights(views), keys)
 
-    def probabilities(self, view: View) -> dict[int, float]:
-        """The policy over the legal actions. Without one, all weight is on the action taken."""
-        return certain(view, self.act(view))
+    def _policy(self, views: Views) -> Array:
+        """With `has_policy`: (views, action ids) for one or more views on which it is asked."""
+        raise NotImplementedError
 
-    def chances(self, views: Views) -> Array:
-        """(views, actions): the chance that it takes each action, if it is not compiled."""
-        return np.eye(self.rules.num_actions)[self.act_batch(views)]
+    def _moves(self, views: Views, keys: Array) -> Array:
+        if self.kind != ASK_CHOICES:
+            return self._choose_in(views, keys)
+        actions = _forced(views)
+        if (free := actions == NO_ACTION).any():
+            actions[free] = self._choose_in(views[free], keys[free])
+        return actions
+
+    def _policy_in(self, views: Views) -> Array:
+        if not self.skip_forced or (free := (actions := _forced(views)) == NO_ACTION).all():
+            return self._policy(views)
+        chances = one_hot(actions, views.rules)
+        if free.any():
+            chances[free] = self._policy(views[free])
+        return chances
+
+    def _all_checked(self, views: Iterable[View]) -> Views:
+        views = Views.of(views)
+        self.require_rules(views.rules)
+        for index in np.flatnonzero(~on_turn(all_sights(views)))[:1]:
+            self._checked(views[index])
+        return views
 
     def require_rules(self, rules: Rules) -> None:
         """Refuse a table whose observations mean something else than those it was loaded for."""
@@ -110,6 +168,31 @@ class Agent(ABC):
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {self.rules.name}>"
+
+
+class PolicyAgent(Agent):
+    """Has nothing but a `_policy`. It plays the likeliest move or, if it `mixes`, draws one."""
+
+    has_policy = True
+
+    def choose(self, sights: Array, keys: Array) -> Array:
+        return self._choose_in(Views(self.rules, sights), keys)
+
+    def _choose_in(self, views: Views, keys: Array) -> Array:
+        chances = self._policy(views)
+        return drawn(chances, keys) if self.mixes else np.asarray(chances.argmax(1))
+
+
+def drawn(weights: Array, keys: Array) -> Array:
+    """For each row of `weights`, a column drawn in proportion to them by that row's key."""
+    totals = weights.cumsum(1)
+    return np.asarray((totals > (fraction(keys) * totals[:, -1])[:, None]).argmax(1))
+
+
+def _forced(views: Views) -> Array:
+    actions = np.empty(len(views), np.int64)
+    write_forced(all_sights(views), actions)
+    return actions
 
 
 def require_fit(name: str, trained: Rules, rules: Rules) -> None:

@@ -1,22 +1,24 @@
 """The agents that the compiled loops play without Python, and the form in which those take them."""
 
 import threading
-from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from dominoes_agents.bots import seats
 from dominoes_agents.bots.agent import Agent
-from dominoes_agents.bots.seats import BOT, Packed, choose_each, network_chances, turn_number
+from dominoes_agents.bots.policies import write_policy
+from dominoes_agents.bots.seats import BOT, Packed, choose_each, turn_number
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.forward import MAX_INPUTS, SCRATCH, pack
 from dominoes_agents.networks.kind import Weights, forward_code
-from dominoes_env import DRAW, Rules, View, decode_play
+from dominoes_env import DRAW, Rules, Views, decode_play
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.streams import derive_keys
-from dominoes_env.views import sights_in
+from dominoes_env.layout import legal_masks
+from dominoes_env.views import all_sights, sights_in
 
 SCRIPTED = {"casual": seats.CASUAL, "smart": seats.SMART, "master": seats.MASTER}
 CACHE_LINE = 64
@@ -96,26 +98,33 @@ class CompiledBot(Agent):
         return self.__dict__ | {"_packed": None}
 
 
+@cache
+def _same_tile(actions: int) -> Array:
+    """(actions, actions): 1 where two ids play one tile, or are one id."""
+    tiles = [decode_play(action)[0] if action > DRAW else action for action in range(actions)]
+    return np.array([[one == other for one in tiles] for other in tiles], float)
+
+
 class ScriptedBot(CompiledBot):
     any_rules = True
 
     def __init__(self, name: str, rules: Rules, *, seed: int = 0) -> None:
         super().__init__(name, rules, seed=seed)
         self.kind = SCRIPTED[name]
+        self.has_policy = self.mixes = self.kind == seats.CASUAL
 
-    def probabilities(self, view: View) -> dict[int, float]:
-        self._checked(view)
-        if self.kind != seats.CASUAL or view.legal_actions[0] <= DRAW:
-            return super().probabilities(view)
-        tiles = {action: decode_play(action)[0] for action in view.legal_actions}
-        ends = Counter(tiles.values())
-        return {action: 1 / len(ends) / ends[tile] for action, tile in tiles.items()}
+    def _policy(self, views: Views) -> Array:
+        """Casual's: first a tile, and then an end for it."""
+        masks = legal_masks(all_sights(views), views.rules).astype(float)
+        shares = masks / np.maximum(masks @ _same_tile(masks.shape[1]), 1)
+        return np.asarray(shares / shares.sum(1, keepdims=True))
 
 
 class NetworkBot(CompiledBot):
     """Plays the move that its network scores highest or, with `sample`, draws one from it."""
 
     weights: Weights
+    has_policy = True
 
     def __init__(
         self,
@@ -129,12 +138,9 @@ class NetworkBot(CompiledBot):
     ) -> None:
         super().__init__(name, rules, seed=seed, digest=digest)
         self.kind = seats.SAMPLING if sample else seats.GREEDY
-        self.weights, self.samples = weights, sample
+        self.weights, self.samples, self.mixes = weights, sample, sample
 
-    def probabilities(self, view: View) -> dict[int, float]:
-        sights = self._checked(view)
-        if len(view.legal_actions) == 1:
-            return {view.legal_actions[0]: 1.0}
-        plays, scratches = network_chances(sights, self.arguments()), _scratches()
-        actions, chances = (scratches[name][0, :plays].tolist() for name in ("actions", "scores"))
-        return dict.fromkeys(view.legal_actions, 0.0) | dict(zip(actions, chances, strict=True))
+    def _policy(self, views: Views) -> Array:
+        chances = np.zeros((len(views), self.rules.num_actions))
+        write_policy(all_sights(views), self.arguments(), chances)
+        return chances

@@ -6,46 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError
-from dominoes_env import InputError, Layout, Rules, View, Views
+from dominoes_agents.bots.agent import AgentError, PolicyAgent
+from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.kernel import kernel
-from dominoes_env.jit.streams import fraction
 from dominoes_env.layout import observe, space_rules
 from dominoes_env.views import all_sights
 
 
-class LogitsAgent(Agent):
-    """Plays the legal action with the highest logit or, if it `samples`, draws one."""
+class LogitsAgent(PolicyAgent):
+    """Its policy is the softmax of the legal actions' logits."""
+
+    def __init__(
+        self, name: str, rules: Rules, *, seed: int, sample: bool, digest: str | None = None
+    ) -> None:
+        super().__init__(name, rules, seed=seed, digest=digest)
+        self.samples = self.mixes = sample
 
     @abstractmethod
     def _logits(self, observations: Array, masks: Array) -> Array: ...
 
-    def choose(self, sights: Array, keys: Array) -> Array:
-        odds = self._odds(sights)
-        if not self.samples:
-            return np.asarray(odds.argmax(1))
-        totals = odds.cumsum(1)
-        draws = fraction(keys) * totals[:, -1]
-        return np.asarray((totals > draws[:, None]).argmax(1))
-
-    def probabilities(self, view: View) -> dict[int, float]:
-        (odds,) = self._odds(self._checked(view))
-        return {action: float(odds[action] / odds.sum()) for action in view.legal_actions}
-
-    def chances(self, views: Views) -> Array:
-        if not self.samples:
-            return super().chances(views)
-        odds = self._odds(all_sights(views))
-        return np.asarray(odds / odds.sum(1, keepdims=True))
-
-    def _odds(self, sights: Array) -> Array:
-        """Each action's chance relative to the likeliest one's; 0 if it is not legal."""
-        observations, masks = observe(sights, Layout(self.rules))
+    def _policy(self, views: Views) -> Array:
+        observations, masks = observe(all_sights(views), Layout(self.rules))
         logits = np.where(masks, self._logits(observations, masks).astype(np.float64), -np.inf)
         if not np.isfinite(logits[masks != 0]).all():
             raise AgentError(f"Agent {self.name!r} has weights so large that its logits overflow.")
-        return np.asarray(np.exp(logits - logits.max(1, keepdims=True)))
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return np.asarray(odds / odds.sum(1, keepdims=True))
 
 
 @kernel
@@ -75,8 +62,8 @@ class MlpAgent(LogitsAgent):
         sample: bool,
         digest: str,
     ) -> None:
-        super().__init__(name, rules, seed=seed, digest=digest)
-        self._dense, self._activation, self.samples = layers, activation, sample
+        super().__init__(name, rules, seed=seed, sample=sample, digest=digest)
+        self._dense, self._activation = layers, activation
 
     def _logits(self, observations: Array, masks: Array) -> Array:
         import torch
@@ -109,8 +96,8 @@ class LiveModelAgent(LogitsAgent):
     batched = True
 
     def __init__(self, name: str, model: Any, rules: Rules, *, seed: int, sample: bool) -> None:
-        super().__init__(name, rules, seed=seed)
-        self.samples, self._policy = sample, model.policy
+        super().__init__(name, rules, seed=seed, sample=sample)
+        self._network = model.policy
         self._normalizer = model.get_vec_normalize_env()
         found = model.observation_space.shape, getattr(model.action_space, "n", None)
         if found != ((Layout(rules).size,), rules.num_actions):
@@ -119,10 +106,10 @@ class LiveModelAgent(LogitsAgent):
                 f"{found[1]} actions, but {rules.name} rules give {Layout(rules).size} entries "
                 f"and {rules.num_actions} actions."
             )
-        known = hasattr(self._policy, "get_distribution") or hasattr(self._policy, "q_net")
-        if not known or hasattr(self._policy, "lstm_actor"):
+        known = hasattr(self._network, "get_distribution") or hasattr(self._network, "q_net")
+        if not known or hasattr(self._network, "lstm_actor"):
             raise InputError(
-                f"{name} has a {type(self._policy).__name__}, which cannot be played as it is. "
+                f"{name} has a {type(self._network).__name__}, which cannot be played as it is. "
                 "Wrap the model in an object with act_batch(views)."
             )
 
@@ -131,7 +118,7 @@ class LiveModelAgent(LogitsAgent):
 
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
-        policy, training = self._policy, self._policy.training
+        policy, training = self._network, self._network.training
         tensor = policy.obs_to_tensor(observations)[0]
         policy.set_training_mode(False)
         try:

@@ -1,10 +1,10 @@
 """Agents that users bring: objects, batched functions, and either as `module:attribute`."""
 
 import importlib
-import math
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import reduce
 from os import PathLike
 from pathlib import Path
@@ -12,15 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, require_fit
+from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, require_fit
 from dominoes_agents.bots.logits import LiveModelAgent, is_sb3_model, model_rules
+from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
 from dominoes_env.actions import as_action
 from dominoes_env.checks.errors import brief
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.layout import legal_masks
-from dominoes_env.positions.view import refusal
+from dominoes_env.positions.view import real_choices, refusal
 from dominoes_env.views import all_sights
+
+METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
+_SLACK = 1e-3  # in a sum of probabilities
 
 
 def _accepted(name: str, view: View, action: Any) -> int:
@@ -33,8 +37,39 @@ def _accepted(name: str, view: View, action: Any) -> int:
     return checked
 
 
-def _failure(name: str, where: str, error: Exception) -> AgentError:
-    return AgentError(f"Agent {name!r} raised {type(error).__name__} at {where}: {error}")
+@contextmanager
+def _blamed(name: str, where: Callable[[], str]) -> Iterator[None]:
+    """Around a user's code, whose `sys.exit` must not end a worker or the table."""
+    try:
+        yield
+    except SystemExit as stop:
+        raise AgentError(f"Agent {name!r} called sys.exit({stop.code!r}) at {where()}.") from stop
+    except Exception as error:
+        cause = f"{type(error).__name__} at {where()}: {error}"
+        raise AgentError(f"Agent {name!r} raised {cause}") from error
+
+
+def _batch(views: Views) -> str:
+    return f"a batch of {len(views)}, the first {views[0]}"
+
+
+def _as_array(given: Any) -> Any:
+    """A torch tensor may be on a GPU, or have a gradient."""
+    return given.detach().cpu().numpy() if hasattr(given, "detach") else given
+
+
+def checked_policy(name: str, views: Views, chances: Array, masks: Array) -> Array:
+    """Probabilities from outside, rid of rounding: nothing on illegal actions, and sums of 1."""
+    legal = np.where(masks, chances, 0.0)
+    totals = legal.sum(1)
+    right = (abs(totals - 1) <= _SLACK) & (abs(chances.sum(1) - 1) <= _SLACK) & (legal.min(1) >= 0)
+    for index in np.flatnonzero(~right)[:1]:
+        given = {a: round(p, 4) for a, p in enumerate(chances[index].tolist()) if p}
+        raise AgentError(
+            f"Agent {name!r} must give the legal actions {views[index].legal_actions} "
+            f"probabilities that sum to 1, by action id, not {brief(given)}, at {views[index]}."
+        )
+    return np.asarray(legal / totals[:, None])
 
 
 def _method(player: Any, name: str) -> Callable[..., Any] | None:
@@ -62,72 +97,76 @@ def declared_rules(player: Any) -> Rules | None:
         return None
 
 
-class ObjectAgent(Agent):
-    """A user's object or batched function. It is asked on all its seat's turns, forced ones too."""
+class ObjectAgent(PolicyAgent):
+    """A user's object or batched function. With a way to act, that decides its moves."""
 
     in_python = True
 
-    def __init__(self, player: Any, rules: Rules, *, name: str) -> None:
-        super().__init__(name, rules)
+    def __init__(
+        self, player: Any, rules: Rules, *, name: str, seed: int = 0, sample: bool = False
+    ) -> None:
+        super().__init__(name, rules, seed=seed)
         self._player = player
-        self._has_act = _method(player, "act") is not None
-        self.batched = _method(player, "act_batch") is not None or not self._has_act
-
-    def act(self, view: View) -> int:
-        self._checked(view)
-        return self._ask(view) if self._has_act else int(self._ask_all(Views.of([view]))[0])
-
-    def choose(self, sights: Array, keys: Array) -> Array:
-        return self._choose_in(Views(self.rules, sights), keys)
+        has = {method for method in METHODS if _method(player, method)}
+        self._has_act = "act" in has
+        self.has_policy = bool(has & {"probabilities", "probabilities_batch"})
+        # A torch module is callable, but its call gives no actions.
+        self._acts = bool(has & {"act", "act_batch"}) or not self.has_policy
+        self.batched = not has or ("act_batch" if self._acts else "probabilities_batch") in has
+        self.samples = sample and not self._acts
+        self.mixes = self.has_policy if self._acts else sample
+        if isinstance(player, Agent):
+            self.has_policy, self.mixes = player.has_policy, player.mixes
+        skips = getattr(player, "skip_forced", False)
+        if isinstance(skips, int | np.bool_) and skips:
+            self.kind = ASK_CHOICES
 
     def _choose_in(self, views: Views, keys: Array) -> Array:
+        if not self._acts:
+            return super()._choose_in(views, keys)
         if self.batched:
             return self._ask_all(views)
         return np.array([self._ask(view) for view in views], np.int64)
 
-    def probabilities(self, view: View) -> dict[int, float]:
-        if (own := _method(self._player, "probabilities")) is None:
-            return super().probabilities(view)
+    def act(self, view: View) -> int:
         self._checked(view)
-        try:
-            given = own(view)
-            pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
-            chances = {int(action): float(chance) for action, chance in pairs}
-        except Exception as error:
-            raise _failure(self.name, f"its probabilities for {view}", error) from error
-        legal = {action: chances.get(action, 0.0) for action in view.legal_actions}
-        totals = (sum(legal.values()), sum(chances.values()))
-        if min(legal.values()) < 0 or not all(math.isclose(t, 1, abs_tol=1e-3) for t in totals):
-            raise AgentError(
-                f"Agent {self.name!r} must give the legal actions {view.legal_actions} "
-                f"probabilities that sum to 1, by action id, not {brief(given)}, at {view}."
-            )
-        return legal
+        skipped = self.skip_forced and len(real_choices(view)) == 1
+        return self._ask(view) if self._has_act and not skipped else super().act(view)
 
-    def chances(self, views: Views) -> Array:
-        if _method(self._player, "probabilities") is None:
-            return super().chances(views)
-        chances = np.zeros((len(views), self.rules.num_actions))
-        for row, view in zip(chances, views, strict=True):
-            given = self.probabilities(view)
-            row[list(given)] = list(given.values())
-        return np.asarray(chances / chances.sum(1, keepdims=True))
+    def _policy(self, views: Views) -> Array:
+        masks = legal_masks(all_sights(views), views.rules)
+        if own := _method(self._player, "probabilities_batch"):
+            with _blamed(self.name, lambda: f"its probabilities for {_batch(views)}"):
+                given = own(views)
+                chances = np.array(_as_array(given), float)
+            if chances.shape != masks.shape:
+                raise AgentError(
+                    f"Agent {self.name!r} must give probabilities of shape {masks.shape}, a row "
+                    f"for each position and a column for each action id, not {chances.shape}."
+                )
+        else:
+            chances = np.array([self._row(view) for view in views])
+        return checked_policy(self.name, views, chances, masks)
+
+    def _row(self, view: View) -> Array:
+        row = np.zeros(view.rules.num_actions)
+        with _blamed(self.name, lambda: f"its probabilities for {view}"):
+            given = self._player.probabilities(view)
+            for action, chance in given.items() if isinstance(given, Mapping) else enumerate(given):
+                if float(chance):
+                    row[as_action(int(action), len(row))] = float(chance)
+        return row
 
     def _ask(self, view: View) -> int:
-        try:
+        with _blamed(self.name, lambda: repr(view)):
             action = self._player.act(view)
-        except Exception as error:
-            raise _failure(self.name, repr(view), error) from error
         return _accepted(self.name, view, action)
 
     def _ask_all(self, views: Views) -> Array:
         act_batch = _method(self._player, "act_batch")
-        try:
+        with _blamed(self.name, lambda: _batch(views)):
             given = act_batch(views) if act_batch else self._player(views.observations, views.masks)
-            actions = np.asarray(given)
-        except Exception as error:
-            where = f"a batch of {len(views)}, the first {views[0]}"
-            raise _failure(self.name, where, error) from error
+            actions = np.asarray(_as_array(given))
         if actions.shape != (len(views),):
             raise AgentError(
                 f"Agent {self.name!r} must return one action for each of {len(views)} "
@@ -144,22 +183,21 @@ class ObjectAgent(Agent):
 def wrap(player: Any, rules: Rules, seed: int, sample: bool, spec: str | None = None) -> Agent:
     """An agent over a user's object, class (called without arguments), function or SB3 model."""
     if isinstance(player, type):
-        try:
+        with _blamed(spec or player.__name__, lambda: "its creation"):
             player = player()
-        except Exception as error:
-            raise _failure(spec or player.__name__, "its creation", error) from error
     own_name = isinstance(getattr(player, "name", None), str) and not isinstance(player, Agent)
     name = name_of(player) if own_name or spec is None else spec
     # An agent from `load` has been through this.
     if not isinstance(player, Agent) and (meant := declared_rules(player)) is not None:
         require_fit(name, meant, rules)
-    if _method(player, "act") or _method(player, "act_batch") or callable(player):
-        return ObjectAgent(player, rules, name=name)
+    if any(_method(player, method) for method in METHODS) or callable(player):
+        return ObjectAgent(player, rules, name=name, seed=seed, sample=sample)
     if is_sb3_model(player):
         return LiveModelAgent(name, player, rules, seed=seed, sample=sample)
     raise InputError(
-        f"{spec or brief(player)} is no agent: it needs a method act(view) or act_batch(views), or "
-        "must be a Stable-Baselines3 model or a function (observations, masks) -> actions."
+        f"{spec or brief(player)} is no agent: it needs a method act(view), act_batch(views) or "
+        "probabilities_batch(views), or must be a Stable-Baselines3 model or a function "
+        "(observations, masks) -> actions."
     )
 
 
@@ -171,7 +209,7 @@ def imported(spec: str) -> Any:
         sys.path.append(here)
     try:
         return reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
 
@@ -184,6 +222,7 @@ class ImportedAgent(Agent):
         self._agent = agent = wrap(imported(spec), rules, seed, sample, spec)
         super().__init__(agent.name, rules, seed=seed)
         self.in_python, self.batched, self.samples = agent.in_python, agent.batched, agent.samples
+        self.kind, self.has_policy, self.mixes = agent.kind, agent.has_policy, agent.mixes
 
     def act(self, view: View) -> int:
         return self._agent.act(view)
@@ -194,11 +233,8 @@ class ImportedAgent(Agent):
     def _choose_in(self, views: Views, keys: Array) -> Array:
         return self._agent._choose_in(views, keys)
 
-    def probabilities(self, view: View) -> dict[int, float]:
-        return self._agent.probabilities(view)
-
-    def chances(self, views: Views) -> Array:
-        return self._agent.chances(views)
+    def _policy(self, views: Views) -> Array:
+        return self._agent._policy(views)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ImportedAgent, self._arguments
