@@ -16,9 +16,9 @@ from dominoes_env.jit.kernel import Direct
 from dominoes_env.jit.streams import as_key, fresh_seed
 from dominoes_env.positions.deals import sample_deals
 from dominoes_env.positions.results import RoundResult, result_of
-from dominoes_env.positions.typed import typed_sights
+from dominoes_env.positions.typed import typed_action, typed_sights
 from dominoes_env.positions.view import BareView, refusal
-from dominoes_env.render.text import ending_text, table_text
+from dominoes_env.render.text import ending_text, seat_text, table_text
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
 
 _HANDS = reader(STATE, "hands")
@@ -43,22 +43,37 @@ class View(BareView):
         hand: str | Iterable[str | Sequence[int]],
         moves: str | Iterable[str | int] = (),
         seat: int = 0,
-        opener: int = 0,
+        opener: int | None = None,
         scores: Sequence[int] | None = None,
-        round: int = 0,
+        round: int | None = None,
         *,
         leader: int | None = None,
         after_tie: bool = False,
     ) -> "View":
         """The view of a seat that now holds `hand`, after this round's `moves`.
 
-        `leader` last won a round: by default the opener where winners open, else the first seat
-        with the most points. `after_tie` says that nobody won the round before. A position that
-        cannot be, or can be read in two ways, is an `InputError`. See docs/positions.md.
+        `moves` has every action of the round, and `opener` made the first: seat 0, unless that move
+        names its seat. `scores` stand as they are now. `round` says how many rounds came before:
+        none, unless the scores or `after_tie` show that one did. `leader` last won a round: by
+        default the opener where winners open, else the first seat with the most points.
+        `after_tie` says that nobody won the round before. A position that cannot be, or can be
+        read in two ways, is an `InputError`. docs/positions.md has the notation.
         """
         rules = Rules.resolve(rules)
         sights = typed_sights(rules, hand, moves, seat, opener, scores, round, leader, after_tie)
         return View(rules, sights)
+
+    def describe(self) -> str:
+        """For a reader or a language model: the rules in brief, the position, the legal moves."""
+        return seat_text(self)
+
+    def read_move(self, text: str) -> int:
+        """The action id of one typed move, such as "3-5 on 5", "3-5 left" or "pass".
+
+        A move that cannot be taken is an `IllegalMove`. Text that is not one move, or can be read
+        in two ways, is an `InputError`.
+        """
+        return typed_action(self, text)
 
     def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
         """Games in this position, drawn uniformly from the deals that fit all that it shows."""

@@ -16,6 +16,7 @@ from dominoes_env.engine.state import (
     BLOCKED_BY,
     BLOCKED_SCORES,
     BLOCKED_TIES,
+    FIRST_OPENINGS,
     MAX_SEATS,
     OPENINGS,
     TABLE,
@@ -40,6 +41,7 @@ _OPTIONS = {
     "blocked_tie": BLOCKED_TIES,
     "scoring": tuple(SCORINGS),
     "blocked_by": BLOCKED_BY,
+    "first_opening": FIRST_OPENINGS,
 }
 _FILE_VERSION = 1
 # Every stored copy of rules has these. A later field is stored only where it is not the default.
@@ -69,6 +71,7 @@ class Rules:
     blocked_by: str = "side"
     all_pips: bool = False
     capicua: int = 0
+    first_opening: str = "best-tile"
 
     def __post_init__(self) -> None:
         for name, limits in _RANGES.items():
@@ -198,6 +201,7 @@ def empty_table(rules: Rules) -> Array:
     for name in ("opening", "blocked_score", "blocked_tie", "scoring"):
         table[name] = _OPTIONS[name].index(getattr(rules, name))
     table["plays_score"], table["by_hand"] = plays_score(rules), rules.blocked_by == "hand"
+    table["free_first"] = rules.first_opening == "any"
     table["draw_limit"] = rules.draw_limit or MAX_TILES
     table["reserve"] = rules.reserve if rules.draw else MAX_TILES
     table["numbers"], table["tiles"] = rules.max_pip + 1, len(rules.tiles)

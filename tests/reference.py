@@ -130,7 +130,7 @@ class Model:
         self.leader = 0
         self.winner = None
         self.round = 0
-        self.start_round(free_opener=None)
+        self.start_round(free_opener=0 if rules.first_opening == "any" else None)
 
     def start_round(self, free_opener):
         """Deal. `free_opener` may lead any tile; None makes the opening forced."""

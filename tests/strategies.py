@@ -17,6 +17,7 @@ def _plain_rules(draw):
         players=players,
         hand_size=draw(st.sampled_from(range(1, largest_hand + 1))),
         draw=draw(st.booleans()),
+        first_opening=draw(st.sampled_from(["best-tile", "best-tile", "any"])),
         opening=draw(st.sampled_from(["highest-double", "winner", "rotate"])),
         blocked_score=draw(st.sampled_from(["difference", "rivals"])),
         blocked_tie=draw(st.sampled_from(["fewer-tiles", "no-score"])),

@@ -48,7 +48,8 @@ def naming(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        kind = IllegalMove if isinstance(error, IllegalMove) else InputError
+        raise kind(f"{place}: {error}") from None
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:

@@ -107,7 +107,7 @@ def begin_state(states: Array, opener: Seat) -> None:
     """Ready a match's first round for hands that the caller fills in."""
     new_match(states[0], 0)
     states[0].table.round = 0
-    clear(states[0].table, opener, True)
+    clear(states[0].table, opener, opens_with_best(states[0].table, False))
 
 
 @atomic_kernel

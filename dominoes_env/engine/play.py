@@ -63,6 +63,8 @@ def _deal(state: State) -> None:
         opener, best = 0, best_opener(dealt)
         for seat in range(MAX_SEATS):
             opener += seat * has(state.hands[seat], best)  # no branch, which would be mispredicted
+    elif table.round == 0:
+        opener = 0
     elif table.opening == WINNER_OPENS:
         opener = table.round_winner
     else:

@@ -48,7 +48,8 @@ SCORINGS = {
         for_play=lambda count: 0 if count % 5 else count,
         for_round=lambda pips: (pips + 2) // 5 * 5,
         pace=2,
-        about="A play scores when the ends add up to a multiple of five.",
+        about="A play scores when the ends add up to a multiple of five. A round's points are "
+        "rounded to fives.",
     ),
 }
 

@@ -15,6 +15,7 @@ NO_END = -1
 
 # A rule with named options is stored as the option's index.
 OPENINGS = ("highest-double", "winner", "rotate")
+FIRST_OPENINGS = ("best-tile", "any")
 BLOCKED_SCORES = ("difference", "rivals")
 BLOCKED_TIES = ("fewer-tiles", "no-score")
 BLOCKED_BY = ("side", "hand")
@@ -48,6 +49,7 @@ class Table(Protocol):
     spinner: bool
     by_hand: bool
     all_pips: bool
+    free_first: bool  # seat 0 opens the first round, with any tile
 
     # The round's flags
     best_opens: bool  # the best tile dealt must open

@@ -217,9 +217,9 @@ def first_shape(table: Table) -> Shape:
 @inline
 def opens_with_best(table: Table, after_win: bool) -> bool:
     """Whether the best tile dealt opens the round. `after_win` if the last round had a winner."""
-    if table.opening == OPENER_ROTATES:
-        return table.round == 0
-    return not (table.opening == WINNER_OPENS and after_win)
+    if table.round == 0:
+        return not table.free_first
+    return table.opening != OPENER_ROTATES and not (table.opening == WINNER_OPENS and after_win)
 
 
 @inline

@@ -26,6 +26,8 @@ class Stream(IntEnum):
     ARENA = -6
     TRAINING = -7
     SELECTION = -8
+    RULES = -9
+    BENCHMARK = -10
 
 
 @inline

@@ -13,14 +13,48 @@ MAX_CHARACTERS = 10_000
 MAX_ITEMS = 1000
 
 _END_WORDS = {"l": "left", "r": "right", "u": "up", "d": "down"}
+_NUMBERS = ["blank|zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+# Unicode's domino tiles, lying down and standing up.
+_PICTURES = {start + i: f" {i // 7}-{i % 7} " for start in (0x1F031, 0x1F063) for i in range(49)}
+# Other ways to write the same, each with its plain form. They are applied in this order.
+_PLAIN_FORMS = {
+    r"""["'`*\N{BULLET}\u2018-\u201f]""": " ",
+    r"[^\S\n]+": " ",
+    r"^\s*(?:your |my )?(?:hand|moves)\b ?:?": "",  # a heading
+    r"^\s*(?:-|none)\s*$": "",
+    r"(?s)^\s*(?:\[(?!\s*\d\s*\W?\s*\d\s*\])|\{)(.*)[\]}]\s*$": r"\1",  # a program's list
+    **{rf"\b(?:{words})\b": str(number) for number, words in enumerate(_NUMBERS)},
+    r"\bdouble[ -]?(\d)\b": r"\1-\1",
+    r"(?<!draw )\b(\d) ?[x\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}] ?(\d)\b": r"\1-\2",
+    r"(?m)(^|[,;]) ?(\d) (\d)(?= ?(?:[,;]|$))": r"\1 \2-\3",  # "6 4", alone between commas
+    r"(?m)-+>|=>|\N{RIGHTWARDS ARROW}|\b(?:and|then)\b|[!?]|^ ?- ": ",",
+    r"\b(?:passes|passed|knock(?:s|ed)?)\b": "pass",
+    r"\b(\d\d?) ?x? draws\b|\b(\d\d?) ?x draw\b": r"draw x\1\2",
+    r"\b(?:draws?|drew) \(?(\d)\)?(?: tiles?)?(?! ?[-|:/\d])": r"draw x\1",
+    r"\b(?:draws|drew)\b(?! [\[(]?\d)": "draw",  # "drew 3-1" might name the tile, or a play
+    r"(?:\(|\b(?:on|to|at) (?:the )?)(left|right|up|down|[lrud])\b(?: end| side)?\)?": r" \1",
+    r"\(?(?:\bon the\b|\bon\b|@) ?(\d)\b\)?": r" on \1",
+    r"\(?(?:\+|\bscor(?:es|ed) |\bfor )\d+(?: ?pts| points)?\)?": "",  # the engine works it out
+}
 _APART = re.compile(r"[\s,;.]*")
+# Whose move it is, as in "seat 1: 6-4", "Ann plays 6-4", "I pass" and "2: 6-4".
+_PLAYER = re.compile(
+    r"""
+    (?: (?P<player> seat [ ]? (?P<seat> \d)
+                  | (?! (?: pass | draw | play(s|ed)? ) \b ) [^\W\d] \w* (?: [ ] \d )? )
+        (?: [ ]? : | (?= [ ] (?: play(s|ed)? | pass | draw ) \b ) )
+      | (?P<label> \d) : (?= [ ] (?: \d \W \d | [a-z] ) ) )?
+    \s* (?: play(s|ed)? [ ] (?: the [ ] )? )?
+    """,
+    re.VERBOSE,
+)
 _ITEM = re.compile(
     r"""
-    (?: (?P<word> pass | draw )
+    (?: (?P<word> pass | draw ) (?: [ ]? x [ ]? (?P<times> \d\d? ) )?
       | (?: [\[(] \s* (?P<a> \d) \s* [-|:/,]? \s* (?P<b> \d) \s* [\])]
           | (?P<c> \d) (?: [ ]* [-|:/] [ ]* )? (?P<d> \d) (?! \d) )
-        (?: \s* (?P<end> left | right | up | down | [lrud] ) (?! [a-z])
-          | \s* on \s* (?P<on> \d) )?
+        (?: \s* (?P<end> left | right | up | down | [lrud] ) (?! [a-z\d] | [ ]? : ) )?
+        (?: \s* on \s* (?P<on> \d) )?
     ) (?: (?<= [\])]) | (?= [\s,;.\[(] | $) )
     """,
     re.VERBOSE | re.ASCII,
@@ -34,6 +68,8 @@ class TypedMove(NamedTuple):
     tile: Tile | None = None  # None for a pass or a draw
     end: str | None = None
     covers: int | None = None
+    player: str | None = None  # whose it is said to be
+    seat: int | None = None  # the same, if that is a seat's number
 
 
 def read_hand(hand: Any) -> list[Tile]:
@@ -71,26 +107,38 @@ def _items(name: str, given: Any) -> list[Any]:
 
 
 def _scan(name: str, text: str) -> Iterator[TypedMove]:
-    text, at = _plain(text), 0
+    """Moves count as numbered only from 1 upwards, since "12." is also a tile."""
+    text, at, number = _plain(text), 0, 1
     while (at := _APART.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        found = _ITEM.match(text, at)
-        if found is None:
+        if numbered := re.compile(rf"(?:move |#)?{number}[.)]\s*|move {number}:").match(text, at):
+            at, number = numbered.end(), number + 1
+            continue
+        who = _PLAYER.match(text, at)
+        found = who and _ITEM.match(text, who.end())
+        if not who or not found:
             rest = re.split(r"[,;\n]", text[at : at + 20])[0].strip()
             raise InputError(
                 f"In the {name}, {rest!r} cannot be read. "
                 "Write a tile as 6-4, and a move as pass, draw, 6-4, 6-4 left or 6-4 on 6."
             )
         at, halves = found.end(), [int(half) for half in found.group(*"abcd") if half]
-        yield TypedMove(
-            text=" ".join(found[0].split()),
-            tile=as_tile(halves) if halves else None,
-            end=found["end"] and _END_WORDS[found["end"][0]],
-            covers=int(found["on"]) if found["on"] else None,
-        )
+        yield from int(found["times"] or 1) * [
+            TypedMove(
+                text=found["word"] or " ".join(found[0].split()),
+                tile=as_tile(halves) if halves else None,
+                end=found["end"] and _END_WORDS[found["end"][0]],
+                covers=int(found["on"]) if found["on"] else None,
+                player=who["player"] or who["label"],
+                seat=int(who["seat"]) if who["seat"] else None,
+            )
+        ]
 
 
 def _plain(text: str) -> str:
-    """Without what phones and word processors put in: long dashes, wide or unseen characters."""
+    """Without what phones and word processors put in, and in the plain form of the notation."""
     kinds = {"Pd": "-", "Cf": ""}
     text = unicodedata.normalize("NFKC", text).lower().replace("\N{MINUS SIGN}", "-")
-    return "".join(kinds.get(unicodedata.category(each), each) for each in text)
+    text = "".join(kinds.get(unicodedata.category(c), c) for c in text.translate(_PICTURES))
+    for form, plain in _PLAIN_FORMS.items():
+        text = re.sub(form, plain, text)
+    return text

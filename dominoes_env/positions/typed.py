@@ -16,7 +16,7 @@ from dominoes_env.actions import (
     tile_name,
     tiles_in,
 )
-from dominoes_env.checks.errors import InputError, brief, naming
+from dominoes_env.checks.errors import IllegalMove, InputError, brief, naming
 from dominoes_env.checks.values import flag, whole
 from dominoes_env.engine import entry
 from dominoes_env.engine.state import NOBODY, SIGHT
@@ -24,7 +24,7 @@ from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.positions.deals import crowded_tiles
 from dominoes_env.positions.notation import TypedMove, read_hand, read_moves
-from dominoes_env.positions.view import BareView, same_choice, why_no_draw
+from dominoes_env.positions.view import BareView, free_lead_hint, refusal, same_choice, why_no_draw
 from dominoes_env.rules import Rules, empty_table
 
 MAX_ROUND = 10**6
@@ -36,38 +36,30 @@ def typed_sights(
     hand: Any,
     moves: Any,
     seat: int,
-    opener: int,
+    opener: int | None,
     scores: Sequence[int] | None,
-    round: int,
+    round: int | None,
     leader: int | None,
     after_tie: bool,
 ) -> Array:
     """The engine's record for `View.from_moves`, in an array of one."""
     held, typed, last_seat = read_hand(hand), read_moves(moves), rules.players - 1
     _require_tiles_once(rules, held, typed)
-    sights = np.zeros(1, SIGHT)
-    sights["seat"] = seat = whole("seat", seat, 0, last_seat)
-    sights["hand"] = sum(1 << tile_index(tile) for tile in held)
-    sights["table"] = empty_table(rules)
-    table, opener = sights["table"], whole("opener", opener, 0, last_seat)
-    table["round"] = whole("round", round, 0, MAX_ROUND)
-    table["last_scoring_round"] = table["round"]
-    table["winner"] = table["round_winner"] = NOBODY
-    entry.begin_sight(sights, opener, not flag("after_tie", after_tie) and bool(round > 0))
+    seat = whole("seat", seat, 0, last_seat)
+    if opener is None:
+        opener = (typed[0].seat if typed else None) or 0
+    opener = whole("opener", opener, 0, last_seat)
+    if round is None:  # points that these moves did not score are from an earlier round
+        first = BareView(rules, _after(rules, seat, held, typed, opener, 0, False)[0])
+        round = int(after_tie is True or _scores_now(first, scores) != _scores_now(first, None))
+    sights, open_numbers = _after(rules, seat, held, typed, opener, round, after_tie)
+    table = sights["table"]
     best_opens = table["best_opens"][0]
-
-    open_numbers = []
-    for number, move in enumerate(typed, 1):
-        view = BareView(rules, sights)
-        open_numbers.append(view.ends)
-        with naming(f"Move {number} ({move.text})"):
-            entry.announce_in_sight(sights, _action(view, sights, move))
-
     table["scores"][0, : rules.players] = points = _scores_now(BareView(rules, sights), scores)
     if _won_in_play(BareView(rules, sights)):
         table["over"] = True
     if leader is None:
-        winner_opens = rules.opening == "winner" and not best_opens
+        winner_opens = rules.opening == "winner" and round and not best_opens
         leader = opener if winner_opens else points.index(max(points))
     table["leader"] = whole("leader", leader, 0, last_seat)
     if max(points) >= rules.target_score and not table["over"][0]:
@@ -81,6 +73,69 @@ def typed_sights(
     if crowded_tiles(view, len(typed)):
         raise _contradiction(view, typed, open_numbers)
     return sights
+
+
+def _after(
+    rules: Rules,
+    seat: int,
+    held: list[Tile],
+    moves: list[TypedMove],
+    opener: int,
+    round: int,
+    after_tie: bool,
+) -> tuple[Array, list[Any]]:
+    """The sight after the moves, without its scores, and the ends before each move."""
+    sights = np.zeros(1, SIGHT)
+    sights["seat"], sights["hand"] = seat, sum(1 << tile_index(tile) for tile in held)
+    sights["table"] = empty_table(rules)
+    table = sights["table"]
+    table["round"] = table["last_scoring_round"] = whole("round", round, 0, MAX_ROUND)
+    table["winner"] = table["round_winner"] = NOBODY
+    entry.begin_sight(sights, opener, not flag("after_tie", after_tie))
+    open_numbers, seats = [], dict[str, int]()
+    for number, move in enumerate(moves, 1):
+        view = BareView(rules, sights)
+        open_numbers.append(view.ends)
+        with naming(f"Move {number} ({move.text})"):
+            action = _action(view, sights, move)
+            _require_mover(view, move, seats)
+            entry.announce_in_sight(sights, action)
+    return sights, open_numbers
+
+
+def _require_mover(view: BareView, move: TypedMove, seats: dict[str, int]) -> None:
+    """A move that says whose it is shows up one left out. `seats` has the names met so far."""
+    if move.player is None:
+        return
+    taken = [name for name, seat in seats.items() if seat == view.turn and name != move.player]
+    if taken or view.turn != (
+        seats.setdefault(move.player, view.turn) if move.seat is None else move.seat
+    ):
+        whose = taken[0] if taken else f"seat {view.turn}"
+        raise InputError(
+            f"it is given to {move.player}, but the turn is that of {whose}. Give every move, "
+            f"draws and passes too. Seat {view.opener} is taken to have opened."
+        )
+
+
+def typed_action(view: BareView, text: Any) -> int:
+    """The legal action that one typed move means, for the seat of `view`."""
+    moves = read_moves(text if isinstance(text, str) else [text])
+    if len(moves) != 1:
+        raise InputError(f"Expected one move, but {brief(text)} has {len(moves)}.")
+    if not view.legal_actions:
+        raise IllegalMove(f"Seat {view.seat} has no move: it is not on turn, or play is over.")
+    [move] = moves
+    if move.tile is None:
+        action = PASS if move.text == "pass" else DRAW
+    elif move.tile not in view.hand:
+        action = play_action(move.tile, LEFT)
+    else:
+        with naming(tile_name(move.tile)):
+            action = play_action(move.tile, _end(view, move, move.tile))
+    if action not in view.legal_actions:
+        raise refusal(view, action)
+    return action
 
 
 def _names(tiles: Sequence[Tile]) -> str:
@@ -163,14 +218,14 @@ def _end(view: BareView, move: TypedMove, tile: Tile) -> int:
     shown = ", ".join(f"{number} ({END_NAMES[end]})" for end, number in enumerate(view.ends))
     fitting = [end for end, number in enumerate(view.ends) if number in tile]
     if not fitting:
-        raise InputError(f"it fits no end. The ends are {shown}.")
+        raise IllegalMove(f"it fits no end. The ends are {shown}.")
     meant = [
         end
         for end in fitting
         if move.end in (None, END_NAMES[end]) and move.covers in (None, view.ends[end])
     ]
     if not meant:
-        raise InputError(
+        raise IllegalMove(
             f"it does not fit there. The ends are {shown}: the first tile lies with its lower half "
             f"on the left. Did you mean {tile_name(tile)} on {view.ends[fitting[0]]}?"
         )
@@ -197,11 +252,13 @@ def _require_opener(view: BareView) -> None:
     if view.seat != view.opener and not better:
         raise InputError(
             f"Seat {view.opener} cannot open: seat {view.seat} holds the best tile of the set."
+            + free_lead_hint(view)
         )
     if view.seat == view.opener and len(better) > view.boneyard_size:
         raise InputError(
             f"Seat {view.seat} cannot open: another seat must hold one of "
             f"{_names(sorted(better))}, which outrank its tiles. Give that seat as the opener."
+            + free_lead_hint(view)
         )
 
 
@@ -212,11 +269,12 @@ def _contradiction(view: BareView, moves: list[TypedMove], open_numbers: list[An
     (seat, _), move = view.history[number - 1], moves[number - 1]
     if move.tile is not None:
         suspects = [tile for tile in crowded if tile in tiles_in(outranking([move.tile]))]
-        cause = "the best tile dealt must open, and it is outranked by {}, which was dealt"
+        cause = "the best tile dealt must open, and it is outranked by {}, which was dealt."
+        cause += free_lead_hint(view)
     else:
         earlier = [each.tile for each in moves[:number]]
         numbers = set(open_numbers[number - 1])
         suspects = [tile for tile in crowded if numbers & set(tile) and tile not in earlier]
-        cause = f"seat {seat} must then have held {{}}, which fits, and so had to play"
+        cause = f"seat {seat} must then have held {{}}, which fits, and so had to play."
     names = f"one of {_names(suspects)}" if len(suspects) > 1 else _names(suspects)
-    return InputError(f"Move {number} ({move.text}): {cause.format(names)}.")
+    return InputError(f"Move {number} ({move.text}): {cause.format(names)}")

@@ -208,6 +208,13 @@ def conceivable_actions(view: BareView) -> list[int]:
     return [entry.action_when_stuck(sights_of(view)), *plays]
 
 
+def free_lead_hint(view: BareView) -> str:
+    """For a message about the first tile, which many tables let the first player choose."""
+    if view.round or view.rules.first_opening == "any":
+        return ""
+    return ' If any tile may open this match, its rules need first_opening = "any".'
+
+
 def why_no_draw(view: BareView) -> str:
     rules = view.rules
     if not rules.draw:
@@ -246,4 +253,5 @@ def refusal(view: BareView, action: int) -> IllegalMove:
     return IllegalMove(
         f"Seat {view.seat} cannot take action {action} ({action_name(action)}): {reason}. "
         f"Legal: {', '.join(f'{other} ({action_name(other)})' for other in legal)}."
+        f"{'' if view.history else free_lead_hint(view)}"
     )

@@ -1,15 +1,96 @@
 """A position, and the sum behind a round's points, as text."""
 
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dominoes_env.actions import END_NAMES, Tile, action_name, tile_name
 from dominoes_env.engine.scoring import SCORINGS
 from dominoes_env.positions.results import RoundResult
-from dominoes_env.positions.view import BareView
+from dominoes_env.positions.view import BareView, round_is_over
 from dominoes_env.rules import Rules
 
 _WIDTH = 80
+_OPENINGS = {
+    "highest-double": "The highest double opens every {}round.",
+    "winner": "A round's winner opens the next.",
+    "rotate": "The seats take turns to open.",
+}
+
+
+def rules_text(rules: Rules) -> str:
+    """What sets these rules apart, in a few sentences, for someone who knows dominoes."""
+    return " ".join(_sentences(rules))
+
+
+def _sentences(rules: Rules) -> Iterator[str]:
+    source = "" if rules.max_pip == 6 else f", from the double-{rules.max_pip} set"
+    yield f"{plural(rules.hand_size, 'tile')} each{source}."
+    if rules.teams:
+        yield "Two against two, and partners share one score."
+    if scoring := SCORINGS[rules.scoring].about:
+        yield scoring
+    if rules.spinner:
+        yield "The first double opens four ways."
+    if not rules.draw:
+        yield "No drawing: when nothing fits, pass."
+    elif rules.draw_limit:
+        yield f"When nothing fits, draw at most {plural(rules.draw_limit, 'tile')}."
+    else:
+        yield "When nothing fits, draw until something does."
+    if rules.draw and rules.reserve:
+        yield f"The boneyard keeps its last {plural(rules.reserve, 'tile')}."
+    if free := rules.first_opening == "any":
+        yield "Any tile may open the first round."
+    yield _OPENINGS[rules.opening].format("later " * free)
+    if rules.teams and rules.blocked_by == "hand":
+        yield "The lightest single hand wins a blocked round."
+    if rules.all_pips:
+        yield "The winners score their own pips too."
+    if rules.capicua:
+        yield f"Going out with a tile that shows both open numbers earns {rules.capicua} more."
+
+
+def seat_text(view: BareView) -> str:
+    """`View.describe`. Every move in it is written as `read_move` takes it."""
+    rules, seat = view.rules, view.seat
+    less = " less its own" if rules.blocked_score == "difference" else ""
+    tie = "scores nothing" if rules.blocked_tie == "no-score" else "goes to fewer tiles"
+    partner = f", and seat {(seat + 2) % 4} is your partner" if rules.teams else ""
+    rows = [
+        f"Dominoes for {rules.players} seats, with a double-{rules.max_pip} set. "
+        "On your turn you must play a tile that matches an open end, if you can. "
+        f"{rules_text(rules)} Whoever plays their last tile wins the round, and scores the pips "
+        "that the rivals still hold. If nobody can play, the side with the fewest pips wins, and"
+        f" scores the rivals' pips{less}; a tie {tie}. The first to {rules.target_score} "
+        "points wins the match.",
+        "",
+        f"You are seat {seat}{partner}. This is round {view.round + 1}.",
+        f"Scores: {_by_seat(view.scores)}.",
+        f"Tiles held: {_by_seat(view.hand_sizes)}; boneyard: {view.boneyard_size}.",
+        f"Moves of this round: {', '.join(_moves(view)) or 'none'}.",
+        *(
+            re.sub(r"\s+", " ", row).capitalize().replace(" ", ": ", 1) + "."
+            for row in ([*_table(view)[1:], _ends(view, view.ends)] if view.ends else [])
+        ),
+        f"Your hand: {', '.join(map(tile_name, view.hand)) or 'empty'}.",
+    ]
+    if view.legal_actions:
+        return "\n".join(
+            [*rows, f"Your legal moves: {', '.join(map(action_name, view.legal_actions))}."]
+        )
+    return "\n".join(
+        [*rows, "The round is over." if round_is_over(view) else f"Seat {view.turn} is to move."]
+    )
+
+
+def _by_seat(values: Sequence[int]) -> str:
+    return ", ".join(f"seat {seat}: {value}" for seat, value in enumerate(values))
+
+
+def _moves(view: BareView) -> Iterator[str]:
+    for (seat, action), scored in zip(view.history, view.play_points, strict=True):
+        yield f"seat {seat}: {action_name(action)}" + f" (scores {scored})" * bool(scored)
 
 
 def table_text(

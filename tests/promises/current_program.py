@@ -10,6 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from dominoes_env import Game, Rules
 from dominoes_training import evaluate, train
 
 
@@ -28,7 +29,15 @@ def the_version():
     assert json.loads(Path("run/run.json").read_text())["versions"]["dominoes-env"] == release
 
 
-PARTS = [the_version]
+def views_in_words():
+    rules = Rules(first_opening="any")
+    view = Game(rules, seed=0).view(0)
+    moves = view.describe().splitlines()[-1].split(": ")[1].split(", ")
+    assert tuple(view.read_move(text=move) for move in moves) == view.legal_actions
+    assert (rules.first_opening, len(moves)) == ("any", 7)
+
+
+PARTS = [the_version, views_in_words]
 
 if __name__ == "__main__":
     for part in PARTS:

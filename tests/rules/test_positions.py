@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from dominoes_env import DRAW, PRESETS, Game, InputError, Rules, View, action_name
+from dominoes_env import DRAW, PRESETS, Game, IllegalMove, InputError, Rules, View, action_name
 from tests.bots.test_search import fitting_deals
 from tests.playing import positions, replayed
 from tests.strategies import any_rules, deal_from, seeds
@@ -67,6 +67,19 @@ def test_and_under_any_rules(rules, seed):
         ("(6, 1), (4, 4), (3, 0), (2, 2), (5, 0), (1, 0)", "6 - 6, 3-6L"),
         ("\ufeff6\u20131\u00a04\u20114 3\u22120 \uff12-\uff12 5/0 1-0 ", "6-6 Right,6-3 Left"),
         ([(6, 1), "4-4", [3, 0], np.array([2, 2]), "50 10"], ["6-6", np.int64(50)]),
+        ("Hand: 6 1, 4 4, 3 0, 2 2, 5 0, 1 0", "moves  seat 0: 6-6 left, seat 1: 3-6 left"),
+        ("[[6, 1], [4, 4], [3, 0], [2, 2], [5, 0], [1, 0]]", '["6-6", "3-6 left"]'),
+        ("[(6, 1), (4, 4), (3, 0), (2, 2), (5, 0), (1, 0)]", "['6-6', '3-6']"),
+        ("six-one, double four, 3-blank, double-2, 5x0 and 1\u00b70", "Double six, then six-three"),
+        ("\U0001f05c\U0001f051\U0001f046\U0001f073\U0001f054\U0001f038", "6-6 -> 6-3"),
+        ("[6-1, 4-4, 3-0, 2-2, 5-0, 1-0]", "1. 6-6\n2. 6-3 (left)"),
+        (HAND, "1) Me: 6-6\t2) Rival: 6-3 on the left"),
+        (HAND, "1. 66 63L"),
+        (HAND, "I played the double six. Ren\u00e9 plays [6|3] on the 6!"),
+        (HAND, "- **P1:** 6-6\n- **P2:** 6-3 @6"),
+        (HAND, "Player 1: 6-6; Player 2: 6-3 left (on 6)"),
+        (HAND, "0: 6-6, 1: 6-3"),
+        (HAND, "L: 6-6 R: 6-3"),
     ],
 )
 def test_it_reads_what_people_type(hand, moves):
@@ -104,7 +117,13 @@ def test_it_reads_what_people_type(hand, moves):
         ({"moves": "5-5 5-6 6-6", "hand": "44 30 22 50 10"}, "Move 1 .* outranked by 6-6"),
         ({"moves": "", "hand": HAND + " 6-6", "opener": 1}, "Seat 1 cannot open"),
         ({"moves": "", "hand": HAND + " 6-5", "rules": "partners"}, "one of 5-5, 6-6"),
-        ({"moves": "6-6, 6 3"}, "In the moves, '6 3' cannot be read"),
+        ({"moves": "6-6, 6 3 3"}, "In the moves, '6 3 3' cannot be read"),
+        ({"moves": "6-6, draws 6-3"}, "'draws 6-3' cannot be read"),
+        ({"moves": "seat 0: 6-6, seat 0: 6-3"}, "given to seat 0, but the turn is that of seat 1"),
+        ({"moves": "Ann: 6-6, Ann: 6-3"}, "given to ann, but the turn is that of seat 1"),
+        ({"moves": "A: 6-6, B: 6-3, C: 3-2"}, "given to c, but the turn is that of a"),
+        ({"moves": "seat 1: 6-6, 6-3", "opener": 0}, "Seat 0 is taken to have opened"),
+        ({"moves": "3-3, 3-6"}, 'first_opening = "any"'),
         ({"moves": "6-6, 636"}, "'636' cannot be read"),
         ({"moves": "6-6, 6-3 lft"}, "'lft' cannot be read"),
         ({"hand": "6-1 left"}, "only tiles"),
@@ -208,3 +227,87 @@ def test_shipped_rules_files_go_by_name_unless_a_file_has_it(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tiny").write_text("max_pip = 5")
     assert Rules.resolve("tiny").max_pip == 5
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    ["draw x3", "draws 3", "drew three tiles", "3 draws", "3x draw", "Bo draws, draw (2)"],
+)
+def test_several_draws_can_be_written_as_one(drawing):
+    typed = View.from_moves("classic-duel", HAND, f"6-6, {drawing}, 6-3")
+    assert typed == View.from_moves("classic-duel", HAND, "6-6 draw draw draw 6-3")
+
+
+def test_knocks_and_scores_are_read_as_a_score_sheet_has_them():
+    rules = Rules.preset("block-2p", scoring="fives")
+    typed = View.from_moves(rules, HAND, "5-5 (+10), 5-3 for 0")
+    assert (typed.scores, typed.ends) == ((10, 0), (3, 5))
+    assert View.from_moves("block-2p", HAND, "6-6, Bo knocks").history[-1] == (1, 0)
+
+
+def test_a_first_move_that_names_its_seat_gives_the_opener():
+    assert View.from_moves("classic-duel", HAND + " 2-3", "seat 1: 6-6").opener == 1
+
+
+def test_scores_from_before_this_round_make_it_a_later_one():
+    hand = "6-6 5-3 3-1 3-0 3-2 4-3 1-0"
+    rounds = [{}, {"scores": (0, 0)}, {"scores": (40, 25)}, {"scores": (40, 25), "round": 0}]
+    views = [View.from_moves("draw-2p", hand, **each) for each in [*rounds, {"after_tie": True}]]
+    assert [(v.round, len(v.legal_actions)) for v in views] == [
+        (0, 1),
+        (0, 1),
+        (1, 7),
+        (0, 1),
+        (1, 1),
+    ]
+    scored = [View.from_moves("fives-2p", HAND, "5-5, 5-3", scores=(n, 0)) for n in (10, 15)]
+    assert [view.round for view in scored] == [0, 1]
+
+
+def test_under_a_free_first_opening_seat_0_leads_any_tile_and_later_rounds_follow_opening():
+    rules = Rules(first_opening="any")
+    game = Game(rules, seed=next(seed for seed in range(9) if Game(seed=seed).turn == 1))
+    assert (game.turn, len(game.legal_actions())) == (0, 7)
+    while not game.step(game.legal_actions()[0]):
+        pass
+    assert len(game.legal_actions()) == 1
+    assert View.from_moves(rules, HAND + " 6-6", "3-3", opener=1).legal_actions
+    with pytest.raises(IllegalMove, match='first_opening = "any"'):
+        Game(seed=0).step(DRAW)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(any_rules, seeds)
+def test_a_description_reads_back_and_gives_no_hidden_tile_away(rules, seed):
+    for game in list(positions(rules, seed, rounds=1))[::3]:
+        view = game.view(game.turn)
+        if view.round or not view.legal_actions:
+            continue
+        rows = dict(row.split(": ", 1) for row in view.describe().splitlines()[3:])
+        legal = rows["Your legal moves"].split(", ")
+        assert tuple(map(view.read_move, legal)) == view.legal_actions
+        moves = rows["Moves of this round"].rstrip(".")
+        again = View.from_moves(rules, rows["Your hand"], moves, view.seat, view.opener, round=0)
+        assert (again.hand, again.history) == (view.hand, view.history)
+        [twin] = view.sample_games(1, seed=0)
+        assert twin.view(view.seat).describe() == view.describe()
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "words"),
+    [
+        ("6-5", IllegalMove, "5-6 is not in its hand"),
+        ("4-4", IllegalMove, "fits no end"),
+        ("6-1 on 3", IllegalMove, "Did you mean 1-6 on 6"),
+        ("pass", IllegalMove, "a tile can be played"),
+        ("6-1 or 3-0", InputError, "cannot be read"),
+        ("6-1, 3-0", InputError, "has 2"),
+        ("", InputError, "has 0"),
+        (None, InputError, "NoneType"),
+    ],
+)
+def test_read_move_says_why_a_move_will_not_do(text, kind, words):
+    view = View.from_moves("classic-duel", HAND, "6-6, 6-3")
+    assert action_name(view.read_move("I play 3-0 on the 3.")) == "0-3 left"
+    with pytest.raises(kind, match=words):
+        view.read_move(text)

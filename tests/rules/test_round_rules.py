@@ -59,6 +59,7 @@ def test_fives_and_house_rules_come_last_and_are_off_by_default():
         ("blocked_by", "side"),
         ("all_pips", False),
         ("capicua", 0),
+        ("first_opening", "best-tile"),
     ]
 
 

@@ -42,7 +42,8 @@ class Setting:
 
 
 def short_hash(thing: object) -> str:
-    return hashlib.sha256(repr(thing).encode()).hexdigest()[:8]
+    text = repr(thing).replace(", first_opening='best-tile'", "")  # as stored sweeps were named
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def grid(base: Config, vary: Mapping[str, Sequence[Any]], seeds: int) -> list[Setting]:
