@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --constraint constraints.txt
 RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 NOT_TOO_NEW := import sys; sys.exit(sys.version_info >= (3, 15))
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners \
-           fives-2p fives-3p fives-4p cuban
+           fives-2p fives-3p fives-4p fives-partners cuban
 
 .PHONY: train play test test-slow lint bench bench-training bench-analyst weights test-installs
 

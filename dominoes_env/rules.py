@@ -232,6 +232,7 @@ PRESETS: Mapping[str, Rules] = MappingProxyType(
         "fives-2p": _all_fives(2, 7),
         "fives-3p": _all_fives(3, 5),
         "fives-4p": _all_fives(4, 5),
+        "fives-partners": replace(_all_fives(4, 5), teams=True),
         "cuban": Rules(
             4, 10, False, "winner", "rivals", "no-score", True, max_pip=9, blocked_by="hand"
         ),

@@ -31,7 +31,7 @@ def test_presets():
         "partners": (4, 7, False, "rotate", "rivals", "no-score", True),
     }
     fields = ["players", "hand_size", "draw", "opening", "blocked_score", "blocked_tie", "teams"]
-    assert set(PRESETS) == {*table, "fives-2p", "fives-3p", "fives-4p", "cuban"}
+    assert set(PRESETS) == {*table, "fives-2p", "fives-3p", "fives-4p", "fives-partners", "cuban"}
     for name, row in table.items():
         expected = dict(zip(fields, row, strict=True))
         assert PRESETS[name] == Rules(**expected, target_score=100, max_pip=6)
@@ -43,6 +43,7 @@ def test_presets():
 def test_presets_that_build_on_others():
     fives = {"scoring": "fives", "spinner": True, "target_score": 150}
     table = {f"fives-{n}p": Rules.preset(f"draw-{n}p", **fives) for n in (2, 3, 4)}
+    table["fives-partners"] = Rules.preset("fives-4p", teams=True)
     table["cuban"] = Rules.preset(
         "partners", max_pip=9, hand_size=10, opening="winner", blocked_by="hand"
     )

@@ -16,14 +16,14 @@ from dominoes_agents.networks.kind import Notes
 from dominoes_env.engine.episode import Episode, begin, net_points, run
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
-from dominoes_env.engine.table import same_side
+from dominoes_env.engine.table import same_side, seat_after
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import call_at, copy_record
 from dominoes_env.jit.kernel import inline, kernel, splice
-from dominoes_env.jit.streams import Key, Stream, derive
+from dominoes_env.jit.streams import Key, Stream, below, derive
 
 LEARNER = 0  # its network's index among the bots
-_BOTS = int(Stream.BOTS)
+_BOTS, _RULES = int(Stream.BOTS), int(Stream.RULES)
 _MAX_IDLE_ROUNDS = 100_000
 
 
@@ -129,19 +129,26 @@ def _take_turns(episode: Episode, players: tuple[Explorer, Bots, Notes]) -> bool
 def explore(
     explorers: Array,
     key: Key,
+    tables: Array,
     no_decks: Array,
     lineups: Array,
     chances: Array,
     packed: Packed,
     notes: Notes,
 ) -> None:
-    """Play matches until the `notes` have no room for another turn, or choices never arise."""
+    """Play matches until the `notes` have no room for another turn, or choices never arise.
+
+    Each has the rules of one of the `tables`. In a partnership, the learner is its own partner.
+    """
     explorer, bots = explorers[0], unpacked(packed)
     episode, table = explorer.episode, explorer.episode.state.table
     while True:
         episode.seed, episode.number = derive(key, explorer.matches), 0
+        copy_record(table, tables[below(derive(episode.seed, _RULES), len(tables))])
         begin(episode, no_decks)
         seat = seat_lineup(table, episode.seed, NOBODY, lineups, chances, explorer.seating)
+        if table.sides < table.players:
+            explorer.seating[seat_after(table, seat, 2)] = LEARNER
         explorer.key = derive(episode.seed, _BOTS)
         run(episode, no_decks, _take_turns, (explorer, bots, notes))
         if not episode.done:

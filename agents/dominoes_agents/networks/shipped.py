@@ -1,5 +1,9 @@
-"""The weights behind `learned:N` and `search`: in each version, a checkpoint for each preset."""
+"""The weights behind `learned:N` and `search`: checkpoints for the presets, in numbered versions.
 
+A version's folder has only those that it changed, and it takes the rest from the versions before.
+"""
+
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -13,25 +17,30 @@ VERSIONS = (1, 2)  # a version never changes, and `learned` is the last
 STEEPNESS = {
     "classic-duel": 1.6, "classic-4p": 1.95, "draw-2p": 1.55, "draw-3p": 1.1, "draw-4p": 1.25,
     "block-2p": 1.55, "block-3p": 1.6, "block-4p": 1.45, "partners": 2.15, "fives-2p": 4.05,
-    "fives-3p": 3.75, "fives-4p": 4.3, "cuban": 1.6,
+    "fives-3p": 3.75, "fives-4p": 4.3, "fives-partners": 4.3, "cuban": 1.6,
 }  # fmt: skip
 
 
 def nearest_checkpoint(rules: Rules, version: int = VERSIONS[-1]) -> Checkpoint:
     """Tiles share their weights, so the preset's set need not be that of `rules`."""
-    return _read(nearest_preset(rules), version)
+    files = _files(version)
+    return _read(files[nearest_preset(rules, [name for name in PRESETS if name in files])])
 
 
-def nearest_preset(rules: Rules) -> str:
+def nearest_preset(rules: Rules, among: Iterable[str] = PRESETS) -> str:
     def differences(name: str) -> list[bool]:
         preset = PRESETS[name]
         fields = ("players", "teams", "blocked_by", "draw", "hand_size", "opening", "blocked_score")
         inputs_differ = has_shape(preset) != has_shape(rules)
         return [inputs_differ, *(getattr(preset, each) != getattr(rules, each) for each in fields)]
 
-    return min(PRESETS, key=differences)
+    return min(among, key=differences)
 
 
 @cache
-def _read(preset: str, version: int) -> Checkpoint:
-    return read_checkpoint(WEIGHTS / f"learned-{version}" / f"{preset}.safetensors")
+def _files(version: int) -> dict[str, Path]:
+    folders = (WEIGHTS / f"learned-{each}" for each in VERSIONS if each <= version)
+    return {path.stem: path for folder in folders for path in folder.glob("*.safetensors")}
+
+
+_read = cache(read_checkpoint)

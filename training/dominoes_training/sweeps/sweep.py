@@ -52,9 +52,9 @@ def sweep(
     runs = {each.folder(root, run): run for each in settings for run in each.configs}
     for setting in settings:  # what can be refused is, before hours of training
         first = setting.configs[0]
-        OpponentPool(first.opponents, first.rules, Guests({}))
+        OpponentPool(first.opponents, first.mix[0], Guests({}))
         for spec in (against, first.selection.against):
-            load(spec, first.rules)
+            load(spec, first.mix[0])
     with _holding(root):
         steps = {folder: _steps(folder, run) for folder, run in runs.items()}
         with open_workers(workers, scheduler, threads_will_do=False, needs=__name__) as pool:
@@ -106,7 +106,7 @@ def _result(
     runs = []
     for config in setting.configs:
         folder = setting.folder(root, config)
-        more = options | arena.Options(rules=config.rules, seed=config.seed)
+        more = options | arena.Options(rules=config.mix[0], seed=config.seed)
         try:
             [result] = arena.evaluate(folder, against, matches=matches, **more).results
         except arena.Interrupted:

@@ -24,6 +24,7 @@ from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped_files
 from dominoes_env.checks.values import count, fold, pick, require_version
+from dominoes_env.layout import layout_id
 from dominoes_env.rules import PRESETS
 from dominoes_training.trainer.methods import Amount, Method, Section, counted
 from dominoes_training.trainer.methods.ppo import PPO
@@ -32,6 +33,7 @@ from dominoes_training.trainer.pool import PAST, SELF, is_guest
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
+MAX_MIX = 1000
 MAX_MATCHES = 10**9
 MAX_STEPS = 10**13
 MAX_TRAINING_SEED = 2**63 - 1
@@ -41,8 +43,26 @@ def _one_of(options: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: pick("value", value, get_args(options)))
 
 
-def _as_rules(value: Any) -> Rules:
+def _one_rules(value: Any) -> Rules:
     return Rules.from_dict(value) if isinstance(value, dict) else Rules.resolve(value)
+
+
+def _as_rules(value: Any) -> Rules | tuple[Rules, ...]:
+    if not isinstance(value, list | tuple):
+        return _one_rules(value)
+    count("the length of the list", len(value), 1, MAX_MIX)
+    first, *others = mix = tuple(map(_one_rules, value))
+    for number, other in enumerate(others, 2):
+        if layout_id(other) != layout_id(first):
+            raise InputError(
+                f"all in the list must share an observation layout, but the first has "
+                f"{layout_id(first)} and number {number} ({other.name}) has {layout_id(other)}."
+            )
+    return mix if others else first
+
+
+def _rules_stored(rules: Rules | tuple[Rules, ...]) -> Any:
+    return rules.to_dict() if isinstance(rules, Rules) else [each.to_dict() for each in rules]
 
 
 def _as_spec(value: Any) -> str:
@@ -81,7 +101,9 @@ class Selection(Section):
 
 class Config(Section):
     version: Annotated[int, counted(1, VERSION)] = VERSION
-    rules: Annotated[Rules, PlainValidator(_as_rules), PlainSerializer(Rules.to_dict)] = Rules()
+    rules: Annotated[
+        Rules | tuple[Rules, ...], PlainValidator(_as_rules), PlainSerializer(_rules_stored)
+    ] = Rules()
     seed: Annotated[int, counted(0, MAX_TRAINING_SEED)] = 0
     steps: Annotated[int, counted(1, MAX_STEPS)] = 2_000_000
     checkpoints: Annotated[int, counted(1, MAX_CHECKPOINTS)] = 8
@@ -125,6 +147,11 @@ class Config(Section):
         return {name: each.default for name, each in fields if isinstance(each.default, Method)}
 
     @property
+    def mix(self) -> tuple[Rules, ...]:
+        """Each match takes one of these. Checkpoints are for the first, and are chosen on it."""
+        return self.rules if isinstance(self.rules, tuple) else (self.rules,)
+
+    @property
     def chosen_method(self) -> Method:
         method: Method = getattr(self, self.method)
         return method
@@ -160,11 +187,15 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
             entries[section] = value
         elif section == "rules" and fold(key) == "preset":
             entries[section] = {key: value}
+        elif section == "rules" and isinstance(mix := entries[section], list | tuple):
+            entries[section] = [_with(_as_section(section, each), key, value) for each in mix]
         else:
-            inner = _as_section(section, entries.get(section))
-            entries[section] = {name: inner[name] for name in inner if fold(name) != fold(key)}
-            entries[section][key] = value
+            entries[section] = _with(_as_section(section, entries.get(section)), key, value)
     return _validate(entries, "In the given settings", Path())
+
+
+def _with(table: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    return {name: table[name] for name in table if fold(name) != fold(key)} | {key: value}
 
 
 def _as_section(section: str, value: Any) -> dict[str, Any]:
@@ -200,8 +231,8 @@ def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
     try:
         require_version(entries, VERSION, default=1)
         for key, value in entries.items():
-            if fold(key) == "rules" and isinstance(value, str):
-                entries[key] = named_file(value, PRESETS, base) or value
+            if fold(key) == "rules":
+                entries[key] = _rules_from(value, base)
         return _anchored(Config.model_validate(entries), base)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
@@ -210,6 +241,12 @@ def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
         cause = first.get("ctx", {}).get("error") or f"{first['msg']}, not {brief(first['input'])}."
         key = ".".join(str(part) for part in first["loc"])
         raise InputError(": ".join(filter(None, [source, key, str(cause)]))) from None
+
+
+def _rules_from(value: Any, base: Path) -> Any:
+    if isinstance(value, list):
+        return [_rules_from(each, base) for each in value]
+    return named_file(value, PRESETS, base) or value if isinstance(value, str) else value
 
 
 def _anchored(config: Config, base: Path) -> Config:

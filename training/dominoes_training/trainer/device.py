@@ -13,7 +13,7 @@ from dominoes_training.trainer.config import Config
 
 
 def _inputs(config: Config) -> int:
-    return config.kind.widths(config.rules, config.hidden)["scorer"][0]
+    return config.kind.widths(config.mix[0], config.hidden)["scorer"][0]
 
 
 def require_room_for_updates(config: Config) -> None:

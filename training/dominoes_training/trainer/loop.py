@@ -97,14 +97,14 @@ def _run(
     callback: Callable[[SavedCheckpoint], object] | None,
 ) -> Run:
     # All that can be refused comes before the folder is touched.
-    pool = OpponentPool(config.opponents, config.rules, guests)
-    yardstick = guests.load(config.selection.against, config.rules)
+    pool = OpponentPool(config.opponents, config.mix[0], guests)
+    yardstick = guests.load(config.selection.against, config.mix[0])
     require_room_for_updates(config)
     device = choose_device(config, recorded_device(path) if resume else None)
     logger = Logger(None, [])
     key = derive_key(config.seed, Stream.TRAINING)
     torch.manual_seed(key % 2**63)
-    shared = config.rules, config.kind, config.hidden, config.steps, config.threads
+    shared = config.mix, config.kind, config.hidden, config.steps, config.threads
     learner = config.chosen_method.learner(RunSetup(*shared, pool, device, logger))
     folder = RunFolder(
         path, config, device, _file_digests(pool.by_spec | {config.selection.against: yardstick})
@@ -127,7 +127,7 @@ def _run(
                     until = config.next_checkpoint(steps)
                     steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
                     weights = export_weights(config.kind.name, learner.parts)
-                    checkpoint = Checkpoint(config.rules, weights, steps)
+                    checkpoint = Checkpoint(config.mix[0], weights, steps)
                     result = _held_out_result(checkpoint, yardstick, config)
                     seconds = time.perf_counter() - began
                     milestone = Milestone(steps, seconds, result.win_rate, result.ci95)
@@ -161,9 +161,9 @@ def _held_out_result(checkpoint: Checkpoint, yardstick: Agent, config: Config) -
     if not all(map(is_sound, checkpoint.weights.tensors())):
         raise InputError("Training diverged: the weights blew up. Lower the learning_rate.")
     return arena.evaluate(
-        NetworkBot("checkpoint", config.rules, checkpoint.weights),
+        NetworkBot("checkpoint", config.mix[0], checkpoint.weights),
         yardstick,
-        rules=config.rules,
+        rules=config.mix[0],
         matches=config.selection.matches,
         seed=derive_key(config.seed, Stream.SELECTION) % 2**64,
     ).results[0]
@@ -173,9 +173,9 @@ def _starting_weights(config: Config) -> Weights:
     """`learned` stands for the shipped weights of the network that is being trained."""
     spec = str(config.start_from)
     if fold(spec) == "learned":
-        shipped = {nearest_checkpoint(config.rules, n).weights.network: n for n in VERSIONS}
+        shipped = {nearest_checkpoint(config.mix[0], n).weights.network: n for n in VERSIONS}
         spec = f"learned:{shipped.get(config.kind.name, VERSIONS[-1])}"
-    rules, own = config.rules, trained_rules(spec)
+    rules, own = config.mix[0], trained_rules(spec)
     if own and own.max_pip != rules.max_pip and feature_names(own) == feature_names(rules):
         rules = own  # tiles share their weights, so one set can learn from another
     weights = load(spec, rules).weights
@@ -189,7 +189,7 @@ def _starting_weights(config: Config) -> Weights:
 
 
 def _free_folder(config: Config) -> Path:
-    paths = (RUNS / (config.rules.name + f"-{number}" * (number > 1)) for number in count(1))
+    paths = (RUNS / (config.mix[0].name + f"-{number}" * (number > 1)) for number in count(1))
     return next(path for path in paths if not path.exists())
 
 

@@ -54,7 +54,7 @@ class Section(BaseModel):
 class RunSetup(NamedTuple):
     """What any method is told of its run."""
 
-    rules: Rules
+    mix: tuple[Rules, ...]  # each match takes one of these
     network: Kind
     hidden: tuple[int, ...]
     steps: int
@@ -62,6 +62,11 @@ class RunSetup(NamedTuple):
     pool: OpponentPool
     device: str
     logger: Logger
+
+    @property
+    def rules(self) -> Rules:
+        """Those that the checkpoints are for."""
+        return self.mix[0]
 
     def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
         """A value on its straight way from the schedule's first entry to its second."""

@@ -61,6 +61,8 @@ class PPO(Method):
 
 class _PPOLearner:
     def __init__(self, ppo: PPO, setup: RunSetup) -> None:
+        if len(setup.mix) > 1:
+            raise InputError('A list of rules needs method = "rollouts".')
         self._ppo, self._setup = ppo, setup
         stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)  # they are copied once
         require_memory(ppo.n_envs * ppo.n_steps, stored, "steps in PPO's buffer (n_envs x n_steps)")

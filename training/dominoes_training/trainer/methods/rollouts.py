@@ -51,7 +51,10 @@ class _RolloutLearner:
             for group in self.optimizer.param_groups:
                 group["lr"] = setup.scheduled(self._settings.learning_rate, steps)
             bot = NetworkBot("self", setup.rules, export_weights(setup.network.name, self.parts))
-            rollouts, most = PairedRollouts(bot, setup.pool.opponents(bot)), until - steps
+            rollouts, most = (
+                PairedRollouts(bot, setup.pool.opponents(bot), setup.mix),
+                until - steps,
+            )
             self._student.study(rollouts.explore, derive_key(key, steps), most, size, setup.threads)
             turns, matches, wins = map(sum, zip(*rollouts.tallies, strict=True))
             if not turns:
