@@ -70,8 +70,8 @@ class View(BareView):
     def read_move(self, text: str) -> int:
         """The action id of one typed move, such as "3-5 on 5", "3-5 left" or "pass".
 
-        A move that cannot be taken is an `IllegalMove`. Text that is not one move, or can be read
-        in two ways, is an `InputError`.
+        A move that cannot be taken, or fits two different ends and names neither, is an
+        `IllegalMove`. So is text that is not one move, as its subclass `MalformedAction`.
         """
         return typed_action(self, text)
 

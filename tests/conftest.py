@@ -31,3 +31,9 @@ def command(capsys, monkeypatch):
         return stop.value.code, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def _own_data_folder(tmp_path_factory, monkeypatch):
+    """No test reads or writes the matches of whoever runs it."""
+    monkeypatch.setenv("DOMINOES_RL_DATA", str(tmp_path_factory.mktemp("data")))

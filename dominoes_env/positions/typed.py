@@ -16,7 +16,7 @@ from dominoes_env.actions import (
     tile_name,
     tiles_in,
 )
-from dominoes_env.checks.errors import IllegalMove, InputError, brief, naming
+from dominoes_env.checks.errors import IllegalMove, InputError, MalformedAction, brief, naming
 from dominoes_env.checks.values import flag, whole
 from dominoes_env.engine import entry
 from dominoes_env.engine.state import NOBODY, SIGHT
@@ -120,11 +120,14 @@ def _require_mover(view: BareView, move: TypedMove, seats: dict[str, int]) -> No
 
 def typed_action(view: BareView, text: Any) -> int:
     """The legal action that one typed move means, for the seat of `view`."""
-    moves = read_moves(text if isinstance(text, str) else [text])
-    if len(moves) != 1:
-        raise InputError(f"Expected one move, but {brief(text)} has {len(moves)}.")
     if not view.legal_actions:
         raise IllegalMove(f"Seat {view.seat} has no move: it is not on turn, or play is over.")
+    try:
+        moves = read_moves(text if isinstance(text, str) else [text])
+    except InputError as error:
+        raise MalformedAction(str(error)) from None
+    if len(moves) != 1:
+        raise MalformedAction(f"Expected one move, but {brief(text)} has {len(moves)}.")
     [move] = moves
     if move.tile is None:
         action = PASS if move.text == "pass" else DRAW
@@ -213,7 +216,7 @@ def _action(view: BareView, sights: Array, move: TypedMove) -> int:
 def _end(view: BareView, move: TypedMove, tile: Tile) -> int:
     if view.ends is None:
         if move.covers is not None or move.end not in (None, *END_NAMES[:2]):
-            raise InputError("it is the first tile, so there is no end to put it on.")
+            raise IllegalMove("it is the first tile, so there is no end to put it on.")
         return LEFT
     shown = ", ".join(f"{number} ({END_NAMES[end]})" for end, number in enumerate(view.ends))
     fitting = [end for end, number in enumerate(view.ends) if number in tile]
@@ -231,7 +234,7 @@ def _end(view: BareView, move: TypedMove, tile: Tile) -> int:
         )
     if len({same_choice(view, play_action(tile, end)) for end in meant}) > 1:
         ways = (f"{action_name(play_action(tile, end))} (on {view.ends[end]})" for end in meant)
-        raise InputError(f"it can be read in two ways. Write {' or '.join(ways)}.")
+        raise IllegalMove(f"it can be read in two ways. Write {' or '.join(ways)}.")
     return meant[0]
 
 

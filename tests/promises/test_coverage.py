@@ -28,8 +28,8 @@ PACKAGES = ("dominoes_env", "dominoes_agents", "dominoes_training", "dominoes_tr
 PROGRAMS = sorted(Path(__file__).parent.glob("*_program.py"))
 # Members of public classes that the docs do not offer. They serve the project's other modules.
 INTERNAL = {
-    "Agent": "any_rules batched chances choose compiled in_python kind origin require_rules "
-    "samples thread_safe weights",
+    "Agent": "any_rules attempt batched chances choose compiled in_python kind mixes origin "
+    "require_rules samples thread_safe weights",
     "MatchRecord": "turns",
     "MoveScoringPolicy": "describe weights",
     "RoundResult": "reckoning",

@@ -11,7 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from dominoes_env import DRAW, PRESETS, Game, IllegalMove, InputError, Rules, View, action_name
+from dominoes_env import (
+    DRAW,
+    PRESETS,
+    Game,
+    IllegalMove,
+    InputError,
+    MalformedAction,
+    Rules,
+    View,
+    action_name,
+)
 from tests.bots.test_search import fitting_deals
 from tests.playing import positions, replayed
 from tests.strategies import any_rules, deal_from, seeds
@@ -300,10 +310,10 @@ def test_a_description_reads_back_and_gives_no_hidden_tile_away(rules, seed):
         ("4-4", IllegalMove, "fits no end"),
         ("6-1 on 3", IllegalMove, "Did you mean 1-6 on 6"),
         ("pass", IllegalMove, "a tile can be played"),
-        ("6-1 or 3-0", InputError, "cannot be read"),
-        ("6-1, 3-0", InputError, "has 2"),
-        ("", InputError, "has 0"),
-        (None, InputError, "NoneType"),
+        ("6-1 or 3-0", MalformedAction, "cannot be read"),
+        ("6-1, 3-0", MalformedAction, "has 2"),
+        ("", MalformedAction, "has 0"),
+        (None, MalformedAction, "NoneType"),
     ],
 )
 def test_read_move_says_why_a_move_will_not_do(text, kind, words):
