@@ -61,7 +61,7 @@ def test_a_match_is_reviewed_and_its_worst_move_tried_again(visit):
     check(page)
     page.click("#review")
     card = page.locator('#losses [data-seat="0"]')
-    expect(card).to_contain_text(f"{100 * found.seats[0].mean_loss:.2f} points")
+    expect(card).to_contain_text(f"{100 * found.seats[0].mean_loss:.2f} percentage points")
     expect(page.locator("#graph polyline")).to_have_count(2)
     expect(page.locator("#graph .ring")).to_have_count(sum(bool(m.label) for m in found.moves))
     check(page)

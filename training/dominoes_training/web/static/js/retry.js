@@ -8,11 +8,11 @@ import { bindKeys } from "./keys.js";
 import { complain } from "./notice.js";
 import { bindActions, clearScene, drawScene, say, showActions } from "./scene.js";
 import { giveUp, stayAt } from "./screens.js";
-import { moveName, points } from "./words.js";
+import { hundredths, moveName } from "./words.js";
 
 function verdict(option, best) {
   if (!option.loss) return "the best move";
-  const cost = `${points(option.loss)} points behind ${moveName(best)}`;
+  const cost = `${hundredths(option.loss)} percentage points behind ${moveName(best)}`;
   return option.label ? `${option.label === "inaccuracy" ? "an" : "a"} ${option.label}, ${cost}` : `${cost}, too close to call`;
 }
 
