@@ -27,7 +27,8 @@ _TURN, _ROUND, _SCORES, _WINNER = (
 )
 _START, _STEP, _DEAL_ON = Direct(entry.start), Direct(entry.step), Direct(entry.deal_on)
 _NO_DEALS = ()
-_ACTIONS, _LOOK = Direct(entry.actions_in_state), Direct(entry.record_of)
+_ACTIONS: Direct[list[int]] = Direct(entry.actions_in_state)
+_LOOK = Direct(entry.record_of)
 
 
 class View(BareView):
@@ -142,10 +143,11 @@ class Game(OwnsArrays):
 
     def legal_actions(self) -> list[int]:
         """The ids open to the seat on turn, ascending. Empty once the match is over."""
-        return [*_ACTIONS.call(self._states)]
+        return _ACTIONS.call(self._states)
 
     def view(self, seat: int) -> View:
-        seat = whole("seat", seat, 0, self.rules.players - 1)
+        if type(seat) is not int or not 0 <= seat < self.rules.players:
+            seat = whole("seat", seat, 0, self.rules.players - 1)
         return View(self.rules, _LOOK.call(self._states, seat))
 
     def step(self, action: int) -> RoundResult | None:

@@ -54,9 +54,11 @@ from dominoes_env.jit.objects import (
     Object,
     failed,
     give_item,
+    give_list_item,
     item_of,
     new_bytes,
     new_int,
+    new_list,
     new_tuple,
     record_reader,
 )
@@ -174,27 +176,30 @@ def record_of(states: Array, seat: Seat) -> Object:
 
 
 @inline
-def _legal(table: Table, seat: Seat, hand: TileSet) -> Object:
+def _legal(table: Table, seat: Seat, hand: TileSet, as_list: bool) -> Object:
     plays, action = playable(table, hand), stuck_action(table)
     count = 0 if table.over or seat != table.turn else max(count_plays(plays), 1)
-    actions = new_tuple(count)
+    actions = new_list(count) if as_list else new_tuple(count)
     for i in range(0 if failed() else count):
         if any_play(plays):
             action, plays = take_play(plays)
-        give_item(actions, i, new_int(action))
+        if as_list:
+            give_list_item(actions, i, new_int(action))
+        else:
+            give_item(actions, i, new_int(action))
     return actions
 
 
 @atomic_kernel
 def actions_in_state(states: Array) -> Object:
     table = states[0].table
-    return _legal(table, table.turn, states[0].hands[table.turn])
+    return _legal(table, table.turn, states[0].hands[table.turn], True)
 
 
 @atomic_kernel
 def actions_in_record(record: Object) -> Object:
     sight = _sight_in(record)
-    return _legal(sight.table, sight.seat, sight.hand)
+    return _legal(sight.table, sight.seat, sight.hand, False)
 
 
 @inline

@@ -35,6 +35,10 @@ item_of: Callable[[Object, int], Object] = _from_c("PySequence_GetItem", OBJECT,
 give_item: Callable[[Object, int, Object], int] = _from_c(
     "PyTuple_SetItem", types.intc, OBJECT, types.intp, OBJECT
 )
+new_list: Callable[[int], Object] = _from_c("PyList_New", OBJECT, types.intp)
+give_list_item: Callable[[Object, int, Object], int] = _from_c(
+    "PyList_SetItem", types.intc, OBJECT, types.intp, OBJECT
+)
 new_bytes: Callable[[int, int], Object] = _from_c(
     "PyBytes_FromStringAndSize", OBJECT, types.intp, types.intp
 )

@@ -37,7 +37,7 @@ def result_of(states: Array) -> RoundResult:
     The fields are set directly, since the `__init__` of a frozen class would double the cost.
     """
     result = object.__new__(RoundResult)
-    it = vars(result)
+    it = result.__dict__
     (
         (winner, it["points"], it["blocked"], it["opener"]),
         (it["hands"], it["history"], (it["line"], it["arms"], it["spinner"], it["play_points"])),
