@@ -52,7 +52,7 @@ def test_compiled_play_equals_numpy_on_the_observation(tmp_path_factory, hidden,
         arrays = view.observation()[None], view.action_mask()[None] != 0
         plays = describe_observations(empty_table(rules).reshape(1), *arrays, actions, values)
         values = values[:plays]
-        for index, (weight, bias) in enumerate(checkpoint.weights.scorer):
+        for index, (weight, bias) in enumerate(checkpoint.weights.parts["scorer"]):
             values = (np.maximum(values, 0) if index else values) @ weight.T + bias
         chances = bot.probabilities(view)
         expected = np.exp(values[:, 0]) / np.exp(values).sum()
