@@ -9,6 +9,7 @@ from tests.cluster import cluster  # noqa: F401
 
 # The tests run side by side, and threads that compete for a core are far slower than one.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # no test contacts another address
 collect_seldom()
 
 
