@@ -94,7 +94,7 @@ def test_a_tile_that_is_held_is_never_ruled_out_and_hands_keep_their_sizes(prese
     bot, game, misses = load("learned", rules), Game(rules, seed=3), []
     while game.round < 2 and game.winner is None:
         view = game.view(game.turn)
-        if len(view.legal_actions) > 1:
+        if len(real_choices(view)) > 1:
             chances = holders(bot, view)
             assert (chances.sum(0) <= 1 + 1e-9).all()
             assert not chances[:, [tile_index(tile) for tile in view.hand]].any()
