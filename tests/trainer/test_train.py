@@ -20,6 +20,7 @@ from dominoes_agents.networks.checkpoint import checksum, read_checkpoint, run_c
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError, Layout, Rules
+from dominoes_env.views import all_sights
 from dominoes_training import arena, exploit, make_vec_env, train
 from dominoes_training.analysis import attacks
 from dominoes_training.trainer import device
@@ -215,7 +216,7 @@ def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
     pool = OpponentPool({"smart": 1, "self": 2, "past": 6}, Rules.preset("partners"), Guests({}))
     present = load("master")
     pool.recall(tmp_path, [each.steps for each in run.history])
-    lineups = pool.opponents(present)
+    lineups = pool.opponents(present, Rules.preset("partners"))
     assert all(partner is present and left is right for left, partner, right in lineups)
     assert list(lineups.values()) == [1, 2, 2, 2, 2]
     assert len({left.digest for left, _, _ in list(lineups)[2:]}) == 3
@@ -337,6 +338,7 @@ def test_quick_ppo_gathers_what_the_stock_buffer_would_hold(monkeypatch):
         return result
 
     monkeypatch.setattr(env, "step", noting)
+    env.sights = lambda: all_sights(env.envs.views())
     monkeypatch.setattr(model, "train", lambda: None)
     model.learn(1)
     with torch.no_grad():

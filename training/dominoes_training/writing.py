@@ -1,6 +1,10 @@
 """Writing safely: one process at a time, each file whole or not at all, no result overwritten."""
 
+import errno
 import os
+import shlex
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import FileIO
@@ -11,6 +15,23 @@ from dominoes_env import InputError
 from dominoes_env.checks.files import user_path
 
 LOCK = ".lock"
+PATIENCE_SECONDS = 2.0
+
+
+class HeldOpen(PermissionError):
+    """A file could not be replaced, as on Windows while any program has it open."""
+
+
+def quoted(path: Path) -> str:
+    """As it is typed into this system's shell. Double quotes suit both cmd and PowerShell."""
+    return f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
+
+
+def is_empty(folder: Path) -> bool:
+    """Whether it is missing, or has only what a writer that was killed leaves behind."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(each.name == LOCK or each.match(".*.partial") for each in folder.iterdir())
 
 
 @contextmanager
@@ -29,15 +50,29 @@ def holding(path: Path, work: str, advice: Callable[[], str] = str) -> Iterator[
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    """Raises `HeldOpen` if the old file stays in use for `PATIENCE_SECONDS`."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            partial.replace(path)
+            return
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                cause = f"{path.name} is read-only or open in another program"
+                raise HeldOpen(errno.EACCES, cause) from None
+            time.sleep(0.05)
 
 
 @contextmanager

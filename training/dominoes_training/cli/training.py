@@ -27,7 +27,9 @@ def train(
     out: Out = None,
     seed: Annotated[str | None, Option(metavar="N", help="One seed, one set of weights.")] = None,
     steps: Annotated[str | None, Option(metavar="N", help="Decisions to learn from.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the last checkpoint, or begin in an empty --out.")
+    ] = False,
     assignments: Assignments = None,
 ) -> None:
     """Train a bot, and keep its best checkpoint."""
@@ -41,7 +43,9 @@ def train(
     overrides |= parse_assignments(assignments or [])
     with stoppable():
         run = run_training(config, out=out, overrides=overrides, resume=resume, progress=True)
-    print(f"Best checkpoint: {run.checkpoint} ({run.best.steps:,} steps)")
+    points = run.best.exploitability
+    score = "" if points is None else f", exploitability {points:.4f} points a round"
+    print(f"Best checkpoint: {run.checkpoint} ({run.best.steps:,} steps{score})")
 
 
 def sweep(

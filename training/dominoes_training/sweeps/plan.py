@@ -42,7 +42,7 @@ class Setting:
 
 
 def short_hash(thing: object) -> str:
-    text = repr(thing).replace(", first_opening='best-tile'", "")  # as stored sweeps were named
+    text = repr(thing).replace(", first_opening='best-tile'", "").replace("by='win-rate', ", "")
     return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
@@ -70,9 +70,11 @@ def grid(base: Config, vary: Mapping[str, Sequence[Any]], seeds: int) -> list[Se
 
 def _plain(value: Any) -> Any:
     """A value that the config has accepted, as JSON would give it back."""
-    return json.loads(
-        json.dumps(value.to_dict() if isinstance(value, Rules) else value, default=str)
-    )
+
+    def as_json(each: object) -> object:
+        return each.to_dict() if isinstance(each, Rules) else str(each)
+
+    return json.loads(json.dumps(value, default=as_json))
 
 
 def parse_variations(assignments: Iterable[str]) -> dict[str, list[Any]]:

@@ -21,7 +21,7 @@ from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_agents.networks.kind import Kind
 from dominoes_agents.specs import absolute_spec, holds_path
 from dominoes_env import InputError, Rules
-from dominoes_env.checks.errors import brief
+from dominoes_env.checks.errors import brief, naming
 from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped_files
 from dominoes_env.checks.values import count, fold, pick, require_version
 from dominoes_env.layout import layout_id
@@ -51,14 +51,16 @@ def _as_rules(value: Any) -> Rules | tuple[Rules, ...]:
     if not isinstance(value, list | tuple):
         return _one_rules(value)
     count("the length of the list", len(value), 1, MAX_MIX)
-    first, *others = mix = tuple(map(_one_rules, value))
-    for number, other in enumerate(others, 2):
-        if layout_id(other) != layout_id(first):
+    mix: list[Rules] = []
+    for number, each in enumerate(value, 1):
+        with naming(f"number {number} of the list"):
+            mix.append(rules := _one_rules(each))
+        if layout_id(rules) != layout_id(mix[0]):
             raise InputError(
                 f"all in the list must share an observation layout, but the first has "
-                f"{layout_id(first)} and number {number} ({other.name}) has {layout_id(other)}."
+                f"{layout_id(mix[0])} and number {number} ({rules.name}) has {layout_id(rules)}."
             )
-    return mix if others else first
+    return tuple(mix) if len(mix) > 1 else mix[0]
 
 
 def _rules_stored(rules: Rules | tuple[Rules, ...]) -> Any:
@@ -91,10 +93,12 @@ def _network_name(number: int) -> str:
 
 
 Device = Literal["auto", "cpu", "cuda"]
+Measure = Literal["win-rate", "exploitability"]
 Spec = Annotated[str, BeforeValidator(_as_spec)]
 
 
 class Selection(Section):
+    by: Annotated[Measure, _one_of(Measure)] = "win-rate"
     against: Spec = "master"
     matches: Annotated[int, counted(1, MAX_MATCHES)] = 4000
 

@@ -10,7 +10,7 @@ import os
 import platform
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ from dominoes_env.checks.files import read_bytes
 from dominoes_env.checks.values import require_version
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.methods import Learner
-from dominoes_training.writing import write_atomically
+from dominoes_training.writing import HeldOpen, quoted, write_atomically
 
 VERSION = 2
 CONFIG = "config.toml"
@@ -45,30 +45,60 @@ _PACKAGES = ("dominoes-env", "numba", "numpy", "torch", "stable-baselines3", "sb
 
 @dataclass(frozen=True)
 class Milestone:
-    """A periodic checkpoint, and how it did on the deals kept for selection."""
+    """A periodic checkpoint, and how it did.
+
+    `steps` and `seconds` are of training so far. `win_rate` and its interval `ci95` are against
+    `selection.against`, on the deals kept for selection. `exploitability` is exact, in points a
+    round of greedy play, and None unless the run chooses its best checkpoint by it.
+    """
 
     steps: int
-    seconds: float  # of training so far
+    seconds: float
     win_rate: float
     ci95: tuple[float, float]
+    exploitability: float | None = field(default=None, kw_only=True)
 
 
-def best_of(history: list[Milestone]) -> Milestone:
-    return max(history, key=lambda milestone: (milestone.win_rate, milestone.steps))
+def best_of(history: Iterable[Milestone]) -> Milestone:
+    """The least exploitable where that was measured, or else the one that won most."""
+
+    def merit(each: Milestone) -> tuple[float, int]:
+        return each.win_rate if each.exploitability is None else -each.exploitability, each.steps
+
+    return max(history, key=merit)
+
+
+def as_history(entries: Iterable[Any]) -> list[Milestone]:
+    return [Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in entries]
+
+
+def _entry(milestone: Milestone) -> dict[str, Any]:
+    return {name: value for name, value in asdict(milestone).items() if value is not None}
 
 
 def config_bytes(config: Config) -> bytes:
     return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
 
 
-def recorded_device(path: Path) -> str | None:
+def recorded(run: Path, key: str) -> Any:
+    """What `run.json` has under `key`, or None."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        return str(json.loads((path / ABOUT).read_bytes())["device"])
+        return json.loads((run / ABOUT).read_bytes())[key]
     return None
 
 
+def describe(run: Path, about: bytes) -> bool:
+    """Write `run.json`, unless a reader holds it on Windows. No run ends for that."""
+    try:
+        write_atomically(run / ABOUT, about)
+    except HeldOpen as error:
+        warnings.warn(f"{error.strerror}, so it is out of date.", stacklevel=2)
+        return False
+    return True
+
+
 def _lines(history: Iterable[Milestone]) -> bytes:
-    return "".join(f"{json.dumps(asdict(milestone))}\n" for milestone in history).encode()
+    return "".join(f"{json.dumps(_entry(milestone))}\n" for milestone in history).encode()
 
 
 class RunFolder:
@@ -78,6 +108,7 @@ class RunFolder:
         self.path, self._config, self._device, self._files = path, config, device, files
         self.history: list[Milestone] = []
         self.best: Milestone | None = None
+        self.lineage: object = None
         self._described = 0  # how much of the history `run.json` has
 
     @property
@@ -124,11 +155,13 @@ class RunFolder:
             "device": self._device,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES},
+            "lineage": self.lineage,
+            "best_by": self._config.selection.by,
             "best": self.best and self.best.steps,
-            "history": [asdict(milestone) for milestone in self.history],
+            "history": [_entry(milestone) for milestone in self.history],
         }
-        write_atomically(self.path / ABOUT, json.dumps(about, indent=2).encode() + b"\n")
-        self._described = len(self.history)
+        if describe(self.path, json.dumps(about, indent=2).encode() + b"\n"):
+            self._described = len(self.history)
 
     def _mend_best(self) -> None:
         """The best checkpoint is in two files. Either may be pruned, damaged or out of date."""
@@ -158,7 +191,7 @@ class RunFolder:
             entries = (
                 about["history"] if about["version"] == 1 else self._logged(about["checkpoints"])
             )
-            self.history = [Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in entries]
+            self.history = as_history(entries)
             self.best, begun_with = best_of(self.history), dict(about.get("files", {}))
         except Exception as error:  # safetensors and torch each have their own
             raise InputError(
@@ -169,7 +202,7 @@ class RunFolder:
             if begun_with.get(spec, digest) != digest:
                 raise InputError(
                     f"{spec} has changed since {self.path} was trained against it. Put the former "
-                    f"file back, or begin a new run with --set start_from={self.path}."
+                    f"file back, or begin a new run with --set start_from={quoted(self.path)}."
                 )
 
     def _logged(self, count: int) -> list[dict[str, Any]]:

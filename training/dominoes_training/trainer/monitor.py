@@ -32,7 +32,9 @@ class Monitor:
             TextColumn("{task.completed:,} steps"),
             TextColumn("{task.description}"),
             TimeRemainingColumn(),
-            console=Console(stderr=True, quiet=not show, highlight=False, markup=False),
+            console=Console(
+                stderr=True, quiet=not show, highlight=False, markup=False, soft_wrap=True
+            ),
             refresh_per_second=4,
             transient=True,
         )
@@ -62,13 +64,13 @@ class Monitor:
 
     def reached(self, milestone: Milestone, is_best: bool) -> None:
         self._logger.record("selection/win_rate", milestone.win_rate)
+        score = f"wins {milestone.win_rate:5.1%} against {self._config.selection.against}"
+        if milestone.exploitability is not None:
+            self._logger.record("selection/exploitability", milestone.exploitability)
+            score += f"   exploitability {milestone.exploitability:.4f}"
         self._dump(milestone.steps)
-        self._bar.console.print(
-            f"{milestone.steps:>13,} steps {milestone.seconds:>6,.0f} s   wins "
-            f"{milestone.win_rate:5.1%} against {self._config.selection.against}"
-            + "   best"
-            * is_best
-        )
+        when = f"{milestone.steps:>13,} steps {milestone.seconds:>6,.0f} s"
+        self._bar.console.print(f"{when}   {score}{'   best' * is_best}")
 
     def _dump(self, steps: int) -> None:
         scalars = self._logger.name_to_value.items()

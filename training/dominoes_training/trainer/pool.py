@@ -52,12 +52,20 @@ class Guests:
 
 
 class OpponentPool:
+    """`rules` are those of the run's checkpoints, for which `by_spec` has the named agents."""
+
     def __init__(self, weights: Mapping[str, float], rules: Rules, guests: Guests) -> None:
-        self._weights, self._rules = weights, rules
-        specs = (spec for spec in weights if spec not in (SELF, PAST))
-        self.by_spec = {spec: guests.load(spec, rules) for spec in specs}
-        self.named = {agent: weights[spec] for spec, agent in self.by_spec.items()}
+        self._weights, self._rules, self._guests = weights, rules, guests
+        self._loaded: dict[Rules, dict[str, Agent]] = {}
         self._past: list[Agent] = []
+        self.by_spec = self.named(rules)
+
+    def named(self, rules: Rules) -> dict[str, Agent]:
+        """All but the learner's selves, loaded for `rules`."""
+        if rules not in self._loaded:
+            specs = (spec for spec in self._weights if spec not in (SELF, PAST))
+            self._loaded[rules] = {spec: self._guests.load(spec, rules) for spec in specs}
+        return self._loaded[rules]
 
     def recall(self, run: Path, saved: Sequence[int]) -> None:
         """Take checkpoints spread evenly over the steps in `saved` as the past selves."""
@@ -66,16 +74,18 @@ class OpponentPool:
             self._past = []
             for path in (periodic_path(run, saved[i]) for i in chosen):
                 try:
-                    self._past.append(load(path, self._rules))
+                    self._past.append(past := load(path, self._rules))
+                    past.origin = None  # it plays all the run's rules as it is, with no warning
                 except InputError as error:  # pruned or damaged, which need not end the run
                     warnings.warn(f"A past self is left out. {error}", stacklevel=2)
 
-    def opponents(self, present: Agent) -> dict[Any, float]:
+    def opponents(self, present: Agent, rules: Rules) -> dict[Any, float]:
         """The `opponents` of an environment. In partnerships, the partner is always `present`."""
         weights = self._weights
-        rivals = self.named | {present: weights.get(SELF, 0.0)}
+        rivals = {agent: weights[spec] for spec, agent in self.named(rules).items()}
+        rivals[present] = weights.get(SELF, 0.0)
         past = self._past or [present]
         for agent in past:
             rivals[agent] = rivals.get(agent, 0.0) + weights.get(PAST, 0.0) / len(past)
-        teams = self._rules.teams
+        teams = rules.teams
         return {(rival, present, rival) if teams else rival: each for rival, each in rivals.items()}

@@ -5,7 +5,8 @@ stores observations, whose features the update would have to work out again. Her
 network makes the moves. That leans on SB3's `_last_obs` and on what its update asks of a buffer.
 """
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from pydantic import Field, model_validator
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from dominoes_agents import DominoesVectorEnv
+from dominoes_agents import Agent, DominoesVectorEnv, load
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.loops.on_policy import Sampled, sample_moves
 from dominoes_agents.loops.rollouts import PLAYS_PER_TURN
@@ -22,6 +23,7 @@ from dominoes_agents.networks.move_scorer import MOVE_SCORER
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env.checks.errors import InputError
 from dominoes_env.checks.memory import require_memory
+from dominoes_env.engine.state import SIGHT
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.views import all_sights
 from dominoes_training.trainer.methods import (
@@ -61,14 +63,14 @@ class PPO(Method):
 
 class _PPOLearner:
     def __init__(self, ppo: PPO, setup: RunSetup) -> None:
-        if len(setup.mix) > 1:
-            raise InputError('A list of rules needs method = "rollouts".')
+        if len(setup.mix) > ppo.n_envs:
+            raise InputError(f"ppo.n_envs must be at least {len(setup.mix)}, as rules has so many.")
         self._ppo, self._setup = ppo, setup
         stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)  # they are copied once
         require_memory(ppo.n_envs * ppo.n_steps, stored, "steps in PPO's buffer (n_envs x n_steps)")
         self._model = QuickPPO(
             MoveScoringPolicy,
-            self._environment("casual"),
+            self._environment(load("casual", setup.rules), 0),
             n_steps=ppo.n_steps,
             batch_size=ppo.batch_size,
             n_epochs=ppo.n_epochs,
@@ -86,10 +88,9 @@ class _PPOLearner:
     def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
         setup, model = self._setup, self._model
         frozen = NetworkBot("self", setup.rules, model.policy.weights(), sample=True)
-        env = self._environment(setup.pool.opponents(frozen))
+        env = self._environment(frozen, key)
         model.set_env(env)
         model.set_random_seed(key % 2**32)
-        env.seed(key % 2**64)
 
         def before_update() -> None:
             before = model.num_timesteps - model.n_envs * model.n_steps
@@ -103,39 +104,65 @@ class _PPOLearner:
         model.learn(until - steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         return model.num_timesteps
 
-    def _environment(self, opponents: Any) -> "_RoundsOfMatches":
-        return _RoundsOfMatches(
+    def _environment(self, present: Agent, key: int) -> "_RoundsOfMatches":
+        """The rules share the games equally, and `key` picks those that get the rest."""
+        mix, pool = self._setup.mix, self._setup.pool
+        each, rest = divmod(self._ppo.n_envs, len(mix))
+        games = Counter(mix * each + (mix * 2)[key % len(mix) :][:rest])
+        batches = [
             DominoesVectorEnv(
-                self._ppo.n_envs,
-                self._setup.rules,
-                opponents=opponents,
+                size,
+                rules,
+                opponents=pool.opponents(present, rules),
                 reward="points",
                 skip_forced=True,
                 on_illegal="raise",
                 autoreset_mode="SameStep",
             )
-        )
+            for rules, size in games.items()
+        ]
+        return _RoundsOfMatches(batches, key)
 
 
 class _RoundsOfMatches(DominoesVecEnv):
     """Whole matches, so that scores and free leads are seen, with returns cut at each round's end.
 
-    Later rounds are dealt afresh, so their points would add noise and little else.
+    Later rounds are dealt afresh, so their points would add noise and little else. There is a batch
+    for each set of rules. `QuickPPO` reads their `sights`, so no observations are gathered.
     """
 
     matches = wins = 0
 
+    def __init__(self, batches: Sequence[DominoesVectorEnv], key: int) -> None:
+        super().__init__(batches[0])
+        self._batches, self._key = batches, key
+        self._stops = np.cumsum([batch.num_envs for batch in batches])
+        self.num_envs = int(self._stops[-1])
+
+    def reset(self) -> Array:
+        for number, batch in enumerate(self._batches):
+            batch.reset(seed=(self._key + number) % 2**64)
+        return np.empty((self.num_envs, 0))
+
     def step_wait(self) -> Any:
-        observations, rewards, terminated, _, info = self.envs.step(self._actions)
-        self.matches += int(terminated.sum())
-        self.wins += int(info["won"].sum())
-        rules = self.envs.rules
-        rewards *= rules.target_score / (3 * rules.max_pip)  # to a spread of about 1
-        return observations, rewards, info["round_ended"], [{}] * self.num_envs
+        rewards, ended = np.empty(self.num_envs), np.empty(self.num_envs, bool)
+        for batch, stop in zip(self._batches, self._stops, strict=True):
+            rows, rules = slice(stop - batch.num_envs, stop), batch.rules
+            _, rewards[rows], terminated, _, info = batch.step(self._actions[rows])
+            rewards[rows] *= rules.target_score / (3 * rules.max_pip)  # to a spread of about 1
+            ended[rows] = info["round_ended"]
+            self.matches += int(terminated.sum())
+            self.wins += int(info["won"].sum())
+        return np.empty((self.num_envs, 0)), rewards, ended, [{}] * self.num_envs
+
+    def sights(self) -> Array:
+        # As bytes, since NumPy joins records field by field.
+        parts = [all_sights(batch.views()).view(np.uint8) for batch in self._batches]
+        return np.concatenate(parts).view(SIGHT)
 
 
 class QuickPPO(MaskablePPO):
-    """For `MoveScoringPolicy` in a `DominoesVecEnv` that skips forced moves and never truncates."""
+    """For `MoveScoringPolicy` in an environment with `sights`, no forced moves and no limit."""
 
     policy: MoveScoringPolicy
     before_update: Callable[[], None] = staticmethod(lambda: None)
@@ -152,7 +179,7 @@ class QuickPPO(MaskablePPO):
         bot = NetworkBot("self", self.policy.rules, self.policy.weights())
 
         def sample(key: int) -> Sampled:
-            return sample_moves(bot.arguments(), bot.rules, all_sights(env.envs.views()), key)
+            return sample_moves(bot.arguments(), bot.rules, env.sights(), key)
 
         first, *keys = torch.randint(2**62, (n_rollout_steps + 1,)).tolist()
         steps = [sample(first)]

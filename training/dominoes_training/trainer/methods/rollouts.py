@@ -5,11 +5,13 @@ choice is played out on the same deal, so the luck cancels, and the network lear
 many points each choice did better than the others.
 """
 
+from functools import partial
 from pkgutil import resolve_name
 from typing import Annotated
 
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.networks.kind import Notes
 from dominoes_agents.networks.modules import Student, export_weights
 from dominoes_env import InputError
 from dominoes_env.jit.streams import derive_key
@@ -33,7 +35,13 @@ class Rollouts(Method):
 
 class _RolloutLearner:
     def __init__(self, settings: Rollouts, setup: RunSetup) -> None:
-        for agent in setup.pool.named:
+        # Partnerships are seated in another way than the rest, so each kind has its own rollouts.
+        self._mixes = {
+            teams: [rules for rules in setup.mix if rules.teams == teams]
+            for teams in {rules.teams for rules in setup.mix}
+        }
+        named = (setup.pool.named(mix[0]).values() for mix in self._mixes.values())
+        for agent in (agent for agents in named for agent in agents):
             if not agent.compiled:
                 raise InputError(
                     'method = "rollouts" needs scripted bots or checkpoints as opponents, and '
@@ -50,13 +58,14 @@ class _RolloutLearner:
         while steps < until:
             for group in self.optimizer.param_groups:
                 group["lr"] = setup.scheduled(self._settings.learning_rate, steps)
-            bot = NetworkBot("self", setup.rules, export_weights(setup.network.name, self.parts))
-            rollouts, most = (
-                PairedRollouts(bot, setup.pool.opponents(bot), setup.mix),
-                until - steps,
-            )
-            self._student.study(rollouts.explore, derive_key(key, steps), most, size, setup.threads)
-            turns, matches, wins = map(sum, zip(*rollouts.tallies, strict=True))
+            weights, rollouts = export_weights(setup.network.name, self.parts), {}
+            for teams, mix in self._mixes.items():
+                bot = NetworkBot("self", mix[0], weights)
+                rollouts[teams] = PairedRollouts(bot, setup.pool.opponents(bot, mix[0]), mix)
+            explore = partial(_explore, [rollouts[rules.teams] for rules in setup.mix])
+            self._student.study(explore, derive_key(key, steps), until - steps, size, setup.threads)
+            tallies = (tally for each in rollouts.values() for tally in each.tallies)
+            turns, matches, wins = map(sum, zip(*tallies, strict=True))
             if not turns:
                 raise InputError(
                     "Under these rules no seat has a choice, so there is nothing to learn."
@@ -66,3 +75,7 @@ class _RolloutLearner:
             steps += turns
             report(steps, matches, wins)
         return steps
+
+
+def _explore(rollouts: list[PairedRollouts], key: int, turns: int, room: int) -> Notes:
+    return rollouts[key % len(rollouts)].explore(key, turns, room)

@@ -1,0 +1,83 @@
+"""Choosing the best checkpoint by exploitability, and what a run records of its origins."""
+
+import json
+import shutil
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from dominoes_agents import load
+from dominoes_agents.networks.checkpoint import read_checkpoint, run_checkpoints
+from dominoes_env import InputError
+from dominoes_training import exploitability, train
+
+QUICK = {"method": "rollouts", "steps": 256, "checkpoints": 2, "selection.matches": 4}
+EXACT = QUICK | {"rules": "tiny", "selection.by": "exploitability", "checkpoints": 4}
+
+
+def about(run):
+    return json.loads((run.path / "run.json").read_text())
+
+
+def test_the_least_exploitable_checkpoint_is_the_best_everywhere(tmp_path):
+    heard, overrides = [], EXACT | {"rollouts.learning_rate": [0.01, 0.5]}  # so the last is worse
+    train(out=tmp_path, overrides=overrides, callback=lambda at: heard.append(at) or False)
+    run = train(out=tmp_path, resume=True, callback=heard.append)
+    points = [exploitability(path).points for _, path in run_checkpoints(tmp_path)]
+    assert [each.exploitability for each in run.history] == points
+    assert [each.exploitability for each in heard] == points
+    assert [each.is_best for each in heard] == [
+        p == min(points[: i + 1]) for i, p in enumerate(points)
+    ]
+    assert run.best != max(run.history, key=lambda each: (each.win_rate, each.steps))
+    assert exploitability(tmp_path).points == run.best.exploitability == min(points) < points[-1]
+    assert (about(run)["best_by"], about(run)["best"]) == ("exploitability", run.best.steps)
+    assert [each["exploitability"] for each in about(run)["history"]] == points
+    logged = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [e.value for e in logged.Scalars("selection/exploitability")] == pytest.approx(points)
+    with pytest.raises(InputError, match="other settings for selection"):
+        train(out=tmp_path, resume=True, overrides={"selection.by": "win-rate"})
+
+
+def test_the_command_shows_what_it_chose_by(command, tmp_path):
+    assignments = [f"--set={key}={value}" for key, value in EXACT.items()]
+    _, out, err = command("train", *assignments, "--out", tmp_path)
+    assert f"exploitability {exploitability(tmp_path).points:.4f} points a round" in out
+    assert err.count("against master   exploitability") == 4
+
+
+@pytest.mark.parametrize("rules", ["classic-duel", "block-3p", "block-2p"])
+def test_rules_without_an_exact_figure_are_refused(tmp_path, rules):
+    with pytest.raises(InputError, match=rf"selection\.by.*{rules}"):
+        train(out=tmp_path / "run", overrides=EXACT | {"rules": rules})
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_remembers_all_that_went_into_it_after_those_runs_are_gone(tmp_path):
+    def run(name, changes):
+        return train(out=tmp_path / name, overrides=QUICK | changes)
+
+    first = run("first", {"opponents": {"learned:1": 1, "smart": 0, "past": 1}})
+    second = run("second", {"start_from": run_checkpoints(first.path)[0][1]})
+    third = run("third", {"start_from": second.path, "selection.against": "search:1"})
+    expected = {
+        "earlier_steps": 128 + second.best.steps,
+        "agents": {
+            "learned:1": load("learned:1").digest,
+            "master": None,
+            "search:1": load("learned").digest,
+            str(run_checkpoints(first.path)[0][1]): load(run_checkpoints(first.path)[0][1]).digest,
+            str(second.path): read_checkpoint(second.path).digest,
+        },
+        "complete": True,
+    }
+    assert (about(first)["lineage"]["earlier_steps"], about(third)["lineage"]) == (0, expected)
+    assert "learned:1" in about(run("rival", {"opponents": first.checkpoint}))["lineage"]["agents"]
+
+    loose = shutil.copy(first.checkpoint, tmp_path / "loose.safetensors")
+    shutil.rmtree(first.path)
+    shutil.rmtree(second.path)
+    longer = train(out=third.path, resume=True, overrides={"steps": 300})
+    assert about(longer)["lineage"] == expected
+    unknown = about(run("loose", {"start_from": loose}))["lineage"]
+    assert (unknown["earlier_steps"], unknown["complete"]) == (None, False)
