@@ -17,7 +17,11 @@ NO_DECKS = np.empty((0, MAX_TILES), np.int8)
 
 @dataclass(frozen=True, init=False)
 class Deal:
-    """One hand for each seat, and all other tiles in the order in which they are drawn."""
+    """A round's tiles, laid out in advance. A tile is a pair of numbers in either order.
+
+    `hands` has the tiles of each seat, and `boneyard` all others in the order in which they are
+    drawn. A tile that is none, or comes twice, is an `InputError`.
+    """
 
     hands: tuple[tuple[Tile, ...], ...]
     boneyard: tuple[Tile, ...]

@@ -77,7 +77,11 @@ class View(BareView):
         return typed_action(self, text)
 
     def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
-        """Games in this position, drawn uniformly from the deals that fit all that it shows."""
+        """`count` games in this position, up to 100,000, on deals that fit all that it shows.
+
+        Each such deal is equally likely, and `seed` repeats the choice. A round that is over is an
+        `InputError`.
+        """
         states = sample_deals(self, count, seed)
         return [snapshot(self.rules, states[i : i + 1]) for i in range(len(states))]
 
@@ -88,7 +92,10 @@ class View(BareView):
 
 
 class Game(OwnsArrays):
-    """A whole match. `deals` are played first, then shuffles that depend on `seed` alone.
+    """A whole match under `rules`: a preset's name, a `Rules` or a rules file.
+
+    `deals` are played first, then shuffles that depend on `seed` alone. Without a seed it takes a
+    random one. Unknown rules, or a deal that does not fit them, are an `InputError`.
 
     A game shows every hand. Give agents `game.view(seat)` instead.
     """
@@ -110,6 +117,7 @@ class Game(OwnsArrays):
 
     @property
     def seed(self) -> int:
+        """The seed of its shuffles, whether that was given or taken at random."""
         return int(self._states["key"][0]) % 2**64
 
     @property
@@ -134,6 +142,7 @@ class Game(OwnsArrays):
 
     @property
     def hands(self) -> tuple[tuple[Tile, ...], ...]:
+        """Each seat's tiles, as `(low, high)` pairs."""
         return tuple(map(tiles_in, _HANDS(self._states)[: self.rules.players]))
 
     @property
@@ -146,12 +155,17 @@ class Game(OwnsArrays):
         return _ACTIONS.call(self._states)
 
     def view(self, seat: int) -> View:
+        """All that `seat` may know now. It does not change as the game goes on."""
         if type(seat) is not int or not 0 <= seat < self.rules.players:
             seat = whole("seat", seat, 0, self.rules.players - 1)
         return View(self.rules, _LOOK.call(self._states, seat))
 
     def step(self, action: int) -> RoundResult | None:
-        """Act for the seat on turn. At a round's end, return its result and deal the next."""
+        """Take `action`, an action id, for the seat on turn.
+
+        If that ends a round, this returns its result and deals the next; otherwise it returns None.
+        An action that cannot be taken is an `IllegalMove`, and changes nothing.
+        """
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = as_action(action, self._num_actions)
         outcome = _STEP.call(self._states, action)

@@ -23,7 +23,7 @@ def layout_id(rules: Rules) -> str:
 
 
 class Layout:
-    """The observation vector under some rules.
+    """The observation vector under some `rules`, which has `size` entries.
 
     `vector[layout.slices["hand"]]` is one named part. Two layouts mean the same, entry for entry,
     exactly when their `id` is equal; an equal `size` is not enough.

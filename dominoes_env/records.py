@@ -36,7 +36,7 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class RoundRecord:
-    """A deal and every action taken on it, draws and passes included."""
+    """A `deal` and all the `actions` taken on it, draws and passes included."""
 
     deal: Deal
     actions: tuple[int, ...]
@@ -44,7 +44,10 @@ class RoundRecord:
 
 @dataclass(frozen=True)
 class MatchRecord:
-    """A match, or the start of one: only its last round may be unfinished."""
+    """A match under `rules`, or the start of one: only the last of its `rounds` may be unfinished.
+
+    `players` has a name for each seat.
+    """
 
     rules: Rules
     players: tuple[str, ...]  # one name per seat
@@ -70,6 +73,7 @@ class MatchRecord:
         return Game(self.rules, seed=0, deals=[each.deal for each in self.rounds])
 
     def turns(self) -> Iterator[Turn]:
+        """Each action, with the game before and after. One that cannot be is an `InputError`."""
         return play_back(self.start(), (each.actions for each in self.rounds))
 
 
@@ -105,7 +109,10 @@ def count_records(data: bytes, source: str) -> int:
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
-    """The matches in a record file, read one at a time. A damaged one names its line."""
+    """The matches in the record file at `path`, read and checked one at a time.
+
+    A damaged one is an `InputError` that names its line.
+    """
     for place, line in _file_lines(user_path(path)):
         yield _parse(line, place)
 

@@ -53,7 +53,26 @@ _FIRST_FIELDS = (
 
 @dataclass(frozen=True)
 class Rules:
-    """One consistent set of rules. The defaults are `classic-duel`; docs/rules.md has the rest."""
+    """One consistent set of rules. The defaults are those of `classic-duel`.
+
+    Each of 2 to 4 `players` is dealt `hand_size` tiles of a set that goes up to `max_pip`. With
+    `teams`, seats 0 and 2 play against 1 and 3. The first side to reach `target_score` wins.
+
+    `first_opening` says whether the "best-tile" dealt opens the first round, or seat 0 with "any"
+    tile. `opening` says who opens the others: the "highest-double", the last "winner", or the seats
+    as they "rotate". With `spinner`, the first double opens two more ends.
+
+    With `draw`, a seat that cannot play draws: at most `draw_limit` tiles a turn unless that is 0,
+    and never the last `reserve` tiles.
+
+    `scoring` is "rounds", or "fives" if plays score too. A blocked round goes to the lightest
+    "side" or "hand", as `blocked_by` says. `blocked_tie` gives a level one to "fewer-tiles", or has
+    "no-score". `blocked_score` is the pips of the "rivals", or their "difference" from the
+    winner's. `all_pips` adds the winning side's own, and `capicua` is a bonus for going out with a
+    tile that shows both open numbers.
+
+    Values that are out of range, or cannot go together, are an `InputError`.
+    """
 
     players: int = 2
     hand_size: int = 7
@@ -98,7 +117,7 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Rules":
-        """A preset, with any fields changed."""
+        """The preset of that `name`, with any fields changed. An unknown one is an `InputError`."""
         start = PRESETS[pick("preset", name, PRESETS)]
         return cls(**start.to_dict() | pick_keys("rule", changes, _FIELDS))
 
@@ -163,6 +182,7 @@ class Rules:
 
     @property
     def num_actions(self) -> int:
+        """How many action ids there are, which is the length of a mask."""
         return (FIRST_ARM_ACTION if self.spinner else 2) + 2 * len(self.tiles)
 
     @property

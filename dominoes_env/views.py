@@ -19,7 +19,8 @@ from dominoes_env.rules import Rules
 class Views(OwnsArrays, Sequence[View]):
     """A sequence of `View` that also has their contents as arrays, with a row for each.
 
-    An array, like a single view, is made only when it is asked for.
+    A batch's `views()` gives one, and so does the arena when it asks an agent. An array, like a
+    single view, is made only when it is asked for.
     """
 
     def __init__(self, rules: Rules, sights: Array) -> None:

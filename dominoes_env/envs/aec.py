@@ -35,9 +35,16 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
-    """Every seat is an agent: `player_0`, `player_1`, ... See docs/environments.md.
+    """A PettingZoo AEC environment in which every seat is an agent: `player_0`, `player_1`, ...
 
-    It checks its own input, so it needs none of PettingZoo's wrappers.
+    `rules` is a preset's name, a `Rules` or a rules file. An `episode` is a "match" or only its
+    first "round". `reward` is "win", which pays 1 at the episode's end, or "points", which pays the
+    points scored divided by `target_score`. With `skip_forced`, draws, passes and only-moves are
+    played for you. `render_mode` is "ansi", "human" or "rgb_array".
+
+    An observation is a dict of `observation`, which `layout` describes, and `action_mask`. A bad
+    option is an `InputError`, an illegal action an `IllegalMove` that changes nothing, and a step
+    outside an episode Gymnasium's `ResetNeeded`. So it needs none of PettingZoo's wrappers.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -83,7 +90,10 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return self.action_spaces[self.possible_agents[self._seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Begin an episode. Without `seed`, the last seed's sequence of episodes goes on."""
+        """Begin an episode. Without `seed`, the last seed's sequence of episodes goes on.
+
+        `options` may have "deals", a list of `Deal`s for its first rounds.
+        """
         decks = given_decks(options, self.rules)
         if seed is not None:
             self._episodes["seed"] = as_key(whole("seed", seed, 0, MAX_SEED))

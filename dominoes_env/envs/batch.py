@@ -142,7 +142,12 @@ class EpisodeBatch(OwnsArrays, ABC):
 
 @dataclass(frozen=True)
 class BatchStep:
-    """New arrays, with a row for each game. The first three are of the position now reached."""
+    """What a batch returns: new arrays, with a row for each game.
+
+    `seat` is now on turn, and `observation` and `action_mask` are that seat's. `rewards` has what
+    the actions paid each seat. `round_ended` and `terminated` say whether they ended a round and
+    the episode. After that, the position is the next episode's first.
+    """
 
     seat: Array  # (games,) now on turn
     observation: Array  # (games, layout.size) that seat's
@@ -153,9 +158,16 @@ class BatchStep:
 
 
 class GameBatch(EpisodeBatch):
-    """`size` games, stepped in one compiled call. See docs/environments.md.
+    """`size` games in which you play every seat, stepped in one compiled call on `threads` cores.
 
-    Reset with a list of seeds, each game equals the AEC environment with its seed step for step.
+    `rules` is a preset's name, a `Rules` or a rules file. An `episode` is a "match" or only its
+    first "round". `reward` is "win", which pays 1 at the episode's end, or "points", which pays the
+    points scored divided by `target_score`. With `skip_forced`, draws, passes and only-moves are
+    played for you.
+
+    `reset` and `step` each return a `BatchStep`. Reset with a list of seeds, each game equals the
+    AEC environment with its seed step for step. A bad option, or a size that the memory cannot
+    hold, is an `InputError`.
     """
 
     def __init__(
@@ -186,7 +198,10 @@ class GameBatch(EpisodeBatch):
             return self._advance(NO_ACTIONS)
 
     def step(self, actions: Any) -> BatchStep:
-        """Take one action in each game, for its seat on turn. If any is illegal, none is taken."""
+        """Take one of `actions` in each game, for its seat on turn.
+
+        If any is illegal, none is taken, and the `IllegalMove` names its game.
+        """
         with self._exclusive:
             self._require_reset()
             actions = self._checked(actions)

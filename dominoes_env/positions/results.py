@@ -16,7 +16,12 @@ Reckoning = namedtuple("Reckoning", RoundEnd.__annotations__)  # type: ignore[mi
 
 @dataclass(frozen=True)
 class RoundResult:
-    """How a round ended. `winner` is a seat, or None after a tie that scores nothing."""
+    """How a round ended.
+
+    `winner` is a seat, or None after a tie that scores nothing, and `points` is what its side got
+    for the round's end. `blocked` says that nobody could play, and `opener` who began. `hands` are
+    the tiles left, and `line`, `arms`, `spinner`, `history` and `play_points` are as in a `View`.
+    """
 
     winner: int | None
     points: int

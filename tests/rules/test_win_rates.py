@@ -29,6 +29,7 @@ ROUGHLY = {
     "fives-2p": (91, 97, 74),
     "fives-3p": (63, 75, 48),
     "fives-4p": (51, 61, 37),
+    "fives-partners": (87, 92, 66),
     "cuban": (76, 86, 66),
 }
 ROUGH_MATCHES = 2400

@@ -64,10 +64,12 @@ def exploit(
     progress: bool = False,
     attacks: str | Sequence[str] | None = None,
 ) -> Exploit:
-    """Attack a table of `agent` with a network trained from scratch, and with search.
+    """Attack a table of `agent`, and return the attack that is surest to win most as an `Exploit`.
 
-    `matches` is 20,000 by default, or 2,000 for search alone. The training run is kept in `out`,
-    if that is given.
+    `attacks` are "train", a network trained from scratch for `steps`, and "search"; by default
+    both. `rules` are by default the agent's own. Each attack then plays `matches`: by default
+    20,000, or 2,000 for search alone. `seed` is for the training and the deals. The run is kept in
+    `out`, if that is given, and `progress` shows it as it goes. A bad argument is an `InputError`.
     """
     rules = Rules.resolve(rules or own_rules(agent) or DEFAULT_RULES)
     named = ATTACKS if attacks is None else [attacks] if isinstance(attacks, str) else attacks

@@ -15,7 +15,10 @@ _USUAL_PLAYS = 6
 
 
 class MoveFeatures(NamedTuple):
-    """The choices of a batch of turns, one after another. A turn has about three."""
+    """The choices of a batch of turns, one after another. A turn has about three.
+
+    For each choice, `turns` has its row of the batch, `actions` its id, and `features` its inputs.
+    """
 
     turns: Array  # (moves,) the row of the batch that each belongs to
     actions: Array  # (moves,)
@@ -23,7 +26,7 @@ class MoveFeatures(NamedTuple):
 
 
 def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
-    """The name of each column of `move_features`, such as `play.pips` or `seat+1.one_tile`."""
+    """The name of each column of `move_features` under `rules`, such as `play.pips`."""
     rules = Rules.resolve(rules)
     return input_names(rules.players, has_shape(rules))
 
@@ -34,9 +37,10 @@ def room_for(turns: int) -> tuple[int, int]:
 
 
 def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
-    """A row of features for each real choice in a batch of the environments' observations.
+    """The move scorer's inputs for each real choice in a batch of turns under `rules`.
 
-    A tile that fits two equal ends is one choice, on the left.
+    `observations` and `masks` are as the environments give them, with a row for each turn; other
+    shapes are an `InputError`. A tile that fits two equal ends is one choice, on the left.
     """
     rules = Rules.resolve(rules)
     observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks) != 0
