@@ -1,11 +1,12 @@
-"""How far `advise` and `review` can be trusted: calibration, the ranking of bots, and speed.
+"""How far `advise` and `review` can be trusted.
 
-python -m benchmarks.analyst [calibration] [ranking] [speed]
+python -m benchmarks.analyst [errors] [calibration] [holders] [ranking] [speed]
 """
 
 import argparse
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import count, islice, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -15,86 +16,160 @@ from matplotlib.figure import Figure
 import dominoes_env
 from benchmarks.timing import hardware
 from dominoes_agents import load
-from dominoes_env import Game
+from dominoes_agents.bots.seats import play_on, unpacked
+from dominoes_env import PRESETS, Game
+from dominoes_env.engine.play import next_round, play
+from dominoes_env.engine.state import NOBODY
+from dominoes_env.engine.table import same_side
+from dominoes_env.jit.dtypes import repeat
+from dominoes_env.jit.kernel import kernel
+from dominoes_env.jit.streams import derive
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training import advise, review
+from dominoes_training.analysis.advice import NOISE
 from dominoes_training.analysis.judging import dilemmas, judge
 from dominoes_training.analysis.reviews import agent_losses
 from dominoes_training.arena.statistics.intervals import Z95
 
 RULES = "classic-duel"
+CALIBRATED = (RULES, "partners", "fives-2p")
 BOTS = ("casual", "smart", "master", "learned")
-PARTS = ("calibration", "ranking", "speed")
-CHOICES_IN_A_DUEL = 90  # roughly
-AT_ONCE = 500
-
-Prediction = tuple[int, float, bool]  # the match, the chance of the move played, and whether it won
-Tenth = tuple[int, int, float, float, float]  # its number, positions, said, won, 95% reach
+SEEDS, TIMES_THE_BUDGET = 8, 20
+ENDINGS = 16  # how often a match is played on from each position of the calibration
+AT_ONCE, TAKEN = 50, 0.02  # matches, and the share of their choices
 
 
-def predictions(matches: int, positions: float, budget: int) -> Iterator[Prediction]:
-    """From matches of `learned` against itself, each on deals of its own.
+def positions(rules: str, bot: str) -> Iterator[tuple[Game, int]]:
+    """Real choices of the bot against itself, each with the move that it made.
 
     Every choice is as likely to be taken as any other. A fixed number from each match would favour
     short matches, which are those that the leader went on to win.
     """
-    agent, rng = load("learned", RULES), np.random.default_rng(0)
-    for first in range(0, matches, AT_ONCE):
-        size = min(AT_ONCE, matches - first)
-        games = dominoes_env.batch(size, rules=RULES, episode="match", skip_forced=True)
-        games.reset(seed=list(range(first, first + size)))
-        playing, said = np.ones(size, bool), [[] for _ in range(size)]
+    agent, rng = load(bot, rules), np.random.default_rng(0)
+    games = dominoes_env.batch(AT_ONCE, rules=rules, skip_forced=True)
+    for seed in count():
+        games.reset(seed=seed)
+        playing, found = np.ones(AT_ONCE, bool), []
         while playing.any():
             actions = agent.act_batch(games.views())
-            for index in np.flatnonzero(
-                playing & (rng.random(size) < positions / CHOICES_IN_A_DUEL)
-            ):
-                view = games.view(index)
-                if len(real_choices(view)) > 1:
-                    played = advise(view, budget=budget).candidate(int(actions[index]))
-                    said[index].append((view.seat, played.win_chance))
-            step = games.step(actions)
-            for index in np.flatnonzero(playing & step.terminated):
-                playing[index] = False
-                for seat, chance in said[index]:
-                    yield first + index, chance, step.rewards[index, seat] > 0
+            for index in np.flatnonzero(playing & (rng.random(AT_ONCE) < TAKEN)):
+                if len(real_choices(games.view(index))) > 1:
+                    found.append((games.game(index), int(actions[index])))
+            playing &= ~games.step(actions).terminated
+        yield from (found[index] for index in rng.permutation(len(found)))
 
 
-def tenths(found: Sequence[Prediction]) -> Iterator[Tenth]:
-    """The positions of one match share its result, so the interval is across matches."""
-    match, said, won = np.array(found, float).T
+def errors(options: argparse.Namespace) -> None:
+    """Each position with several seeds, and with one more at a far larger budget."""
+    budget, large = options.errors_budget, options.errors_budget * TIMES_THE_BUDGET
+    sources = [positions(rules, bot) for bot in ("casual", "learned") for rules in PRESETS]
+    figures, labelled = {"chance": [], "loss": []}, []
+    for number in range(options.errors_positions):
+        game, _ = next(sources[number % len(sources)])
+        view = game.view(game.turn)
+        exact = advise(view, budget=large, seed=SEEDS)
+        runs = [advise(view, budget=budget, seed=seed) for seed in range(SEEDS)]
+        for move in exact.moves:
+            same = [run.candidate(move.action) for run in runs]
+            chances = [(each.win_chance, each.stderr) for each in same]
+            figures["chance"].append((*np.transpose(chances), move.win_chance, move.stderr))
+            # A loss is the same quantity only where the best move is the same.
+            if move.loss and all(run.moves[0].action == exact.moves[0].action for run in runs):
+                losses = [(each.loss, each.loss_stderr) for each in same]
+                figures["loss"].append((*np.transpose(losses), move.loss, move.loss_stderr))
+            clear = move.loss > NOISE * move.loss_stderr
+            labelled += [(clear, bool(move.label)) for each in same if each.label]
+    print(f"\n{options.errors_positions} positions, {budget:,} and {large:,} playouts\n")
+    print("| figure | spread / error | within two errors | error / error at the large budget |")
+    print("|---|---|---|---|")
+    for name, rows in figures.items():
+        said, stated, truth, finer = map(np.array, zip(*rows, strict=True))
+        varies = (finer > 0) & stated.any(axis=1)
+        said, stated, truth, finer = (each[varies] for each in (said, stated, truth, finer))
+        typical = np.sqrt((stated**2).mean(axis=1))
+        spread = np.sqrt((said.var(axis=1, ddof=1) / typical**2).mean())
+        within = (abs(said - truth[:, None]) <= 2 * np.hypot(stated, finer[:, None])).mean()
+        low, middle, high = np.percentile(typical / finer, [5, 50, 95])
+        print(f"| {name} | {spread:.2f} | {within:.1%} | {middle:.1f} ({low:.1f} to {high:.1f}) |")
+    clear, again = np.mean(labelled, axis=0)
+    print(
+        f"\nOf {len(labelled):,} labels, {clear:.1%} are clear losses and {again:.1%} stay labels."
+    )
+
+
+@kernel
+def share_won(states, action, key, seating, no_decks, packed):
+    """Each copy of a game goes on with the same round, and then with deals of its own."""
+    won = 0
+    for i in range(len(states)):
+        state = states[i]
+        seat, state.key = state.table.turn, derive(key, i)
+        play(state, action)
+        play_on(state, seating, 0, unpacked(packed))
+        while state.table.winner == NOBODY:
+            next_round(state, no_decks)
+            play_on(state, seating, 0, unpacked(packed))
+        won += same_side(state.table, state.table.winner, seat)
+    return won / len(states)
+
+
+def tenths(rules: str, size: int, budget: int) -> Iterator[tuple[int, float, float, float]]:
+    """For each tenth of the chances given: positions, said, won, and the 95% reach of the gap."""
+    given = np.zeros(4, np.int64), np.zeros((0, 0), np.int8), load("learned", rules).arguments()
+    rows = []
+    for number, (game, action) in enumerate(islice(positions(rules, "learned"), size)):
+        played = advise(game.view(game.turn), budget=budget, seed=number).candidate(action)
+        won = share_won(repeat(game._states, ENDINGS), action, number, *given)
+        rows.append((played.win_chance, won))
+    said, won = np.transpose(rows)
     for tenth in range(10):
         inside = np.minimum(said * 10, 9).astype(int) == tenth
-        if size := int(inside.sum()):
-            gaps = (won - said)[inside]
-            by_match = np.bincount(match[inside].astype(int), gaps - gaps.mean())
-            reach = Z95 * np.sqrt((by_match**2).sum()) / size
-            yield tenth, size, said[inside].mean(), won[inside].mean(), reach
+        if (size := int(inside.sum())) > 1:
+            reach = Z95 * (won - said)[inside].std(ddof=1) / np.sqrt(size)
+            yield size, said[inside].mean(), won[inside].mean(), reach
 
 
 def calibration(options: argparse.Namespace) -> None:
-    budget = options.calibration_budget
-    rows = list(tenths(list(predictions(options.matches, options.positions, budget))))
-    title = f"learned against itself: {options.matches:,} duels, {budget:,} playouts a position"
-    print(f"\n{title}\n\n| tenth | positions | said, % | won, % | gap, with its 95% interval |")
+    size, budget = options.positions, options.calibration_budget
+    title = f"learned against itself: {size:,} positions a preset, {budget:,} playouts each"
+    print(f"\n{title}\n\n| preset | positions | said, % | won, % | gap, with its 95% interval |")
     print("|---|---|---|---|---|")
-    for tenth, size, said, won, reach in rows:
-        figures = f"{100 * said:.1f} | {100 * won:.1f} | {100 * (won - said):+.1f}"
-        print(f"| {10 * tenth} to {10 * tenth + 10}% | {size:,} | {figures} ± {100 * reach:.1f} |")
-
-    _, _, said, won, reach = 100 * np.array(rows).T
-    figure = Figure(figsize=(5.5, 5), layout="constrained")
-    axes = figure.add_subplot(xlim=(0, 100), ylim=(0, 100))
-    axes.fill_between([0, 100], [-3, 97], [3, 103], color="0.88", label="within three points")
-    axes.errorbar(
-        said, won, reach, fmt="o", markersize=4, label="each tenth, with its 95% interval"
+    figure = Figure(figsize=(7, 3.8), layout="constrained")
+    axes = figure.add_subplot(xlim=(0, 100), ylim=(-6, 6))
+    axes.axhspan(-3, 3, color="0.92", label="within three points")
+    for rules in CALIBRATED:
+        sizes, said, won, reach = np.transpose(list(tenths(rules, size, budget)))
+        said, won, reach = 100 * said, 100 * won, 100 * reach
+        for row in zip(sizes, said, won, won - said, reach, strict=True):
+            cells = "{:,.0f} | {:.1f} | {:.1f} | {:+.1f} ± {:.1f}".format(*row)
+            print(f"| {rules} | {cells} |", flush=True)
+        shift = CALIBRATED.index(rules) - 1  # so that the bars do not hide each other
+        axes.errorbar(said + shift, won - said, reach, fmt="o", markersize=4, label=rules)
+    axes.set(
+        xlabel="chance given to the move played, %", ylabel="won less given, with 95% interval"
     )
-    axes.set(xlabel="chance given to the move played, %", ylabel="matches then won, %")
     axes.set_title(title, fontsize="medium")
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper left")
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(options.plot, dpi=120)
+
+
+def holders(options: argparse.Namespace) -> None:
+    """How often a seat held a tile, less the chance given, in percentage points."""
+    limits = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
+    ranges = " | ".join(f"{low:.0%} to {high:.0%}" for low, high in pairwise(limits))
+    print(f"\n| other seats | {ranges} | least chance of a held tile |\n{'|---' * 8}|")
+    for bot in ("casual", "master", "learned"):
+        rows = []
+        for rules in (*CALIBRATED, "cuban"):
+            for game, _ in islice(positions(rules, bot), options.holders_positions):
+                for seat, tiles in advise(game.view(game.turn), budget=3000).holders.items():
+                    rows += [(chance, tile in game.hands[seat]) for tile, chance in tiles.items()]
+        said, held = np.transpose(rows)
+        gaps = [(held - said)[(low < said) & (said < high)] for low, high in pairwise(limits)]
+        cells = " | ".join(f"{100 * each.mean():+.1f}" for each in gaps)
+        print(f"| {bot} | {cells} | {said[held > 0].min():.1%} |", flush=True)
 
 
 def duel(names: tuple[str, str], seed: int) -> MatchRecord:
@@ -128,9 +203,15 @@ def speed(options: argparse.Namespace) -> None:
     """In seconds of processor time, at the default budgets, once the engine is loaded."""
     records = [duel(("learned", "master"), seed) for seed in range(options.timings)]
     views = [each.view for record in records for each in list(dilemmas(record))[::20]]
-    advise(views[0])
+    games = (game for rules in PRESETS for game, _ in islice(positions(rules, "master"), 2))
+    others = [game.view(game.turn) for game in games]
+    review(records[0], budget=100)
     print()
-    for name, work, cases in [("one advice", advise, views), ("one review", review, records)]:
+    for name, work, cases in [
+        ("advice in a duel", advise, views),
+        ("advice on any preset", advise, others),
+        ("a duel's review", review, records),
+    ]:
         seconds = []
         for case in cases:
             start = time.process_time()
@@ -142,20 +223,22 @@ def speed(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (errors, calibration, holders, ranking, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; by default all")
-    add("--matches", type=int, default=10_000, help="for the calibration")
-    add("--positions", type=float, default=4, help="sampled from each of those, roughly")
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
+    add("--errors-positions", type=int, default=200, help="over all presets")
+    add("--errors-budget", type=int, default=2000, help="playouts for each of those")
+    add("--positions", type=int, default=4000, help="of each preset, for the calibration")
     add("--calibration-budget", type=int, default=200, help="playouts for each of those")
     add("--plot", type=Path, default=Path("docs/images/calibration.png"))
-    add("--duels", type=int, default=200, help="of each bot, for the ranking")
+    add("--holders-positions", type=int, default=60, help="of each preset and bot")
+    add("--duels", type=int, default=40, help="of each bot, for the ranking")
     add("--budget", type=int, default=300, help="playouts for each choice of those")
     add("--timings", type=int, default=5, help="duels to time")
     given = parser.parse_args()
-    if set(given.parts) - set(PARTS):
-        parser.error(f"choose the parts from {', '.join(PARTS)}")
+    if set(given.parts) - set(parts):
+        parser.error(f"choose the parts from {', '.join(parts)}")
     print(hardware())
-    for part in (calibration, ranking, speed):
-        if part.__name__ in (given.parts or PARTS):
-            part(given)
+    for name in given.parts or parts:
+        parts[name](given)

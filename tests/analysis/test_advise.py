@@ -3,16 +3,20 @@
 import json
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from dominoes_env import Game, InputError, Rules, View
+from dominoes_agents import load, stopping
+from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
 from dominoes_env.positions.view import real_choices
 from dominoes_training import advise
-from dominoes_training.analysis.advice import ADVICE_BUDGET, label
+from dominoes_training.analysis.advice import ADVICE_BUDGET, label, warn_of_borrowing
+from dominoes_training.analysis.tables import _chance, _with_error
 
 HAND, MOVES = "6-1 4-4 3-0 2-2 5-0 1-0", "6-6, 6-3"
 TYPED = ("advise", "--hand", HAND, "--moves", MOVES, "--budget", 200)
+pytestmark = pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
 
 
 def first_choice(rules):
@@ -46,10 +50,61 @@ def test_reshuffling_the_hidden_tiles_changes_nothing():
     assert advise(HAND, MOVES, budget=200, seed=1).moves != typed.moves
 
 
-def test_a_play_that_wins_the_match_is_certain():
-    rules = Rules.preset("fives-2p", hand_size=3)
-    advice = advise("5-5 1-2 3-3", rules=rules, scores=(140, 140), round=1, budget=500)
-    assert (advice.moves[0].name, advice.moves[0].win_chance) == ("5-5 left", pytest.approx(1))
+def test_scores_without_a_round_mean_a_later_one_and_the_command_says_so(command):
+    position = ("advise", "--hand", f"{HAND} 6-6", "--rules", "draw-2p", "--budget", 100)
+    later = (*position, "--scores", "40,25")
+    _, out, errors = command(*later, "--json")
+    assert (len(json.loads(out)["moves"]), "later round" in errors) == (7, True)
+    assert "later round" in " ".join(command(*later)[1].split())
+    for told in (position, (*later, "--round", 3), (*later, "--after-tie")):
+        assert "later" not in command(*told)[1]
+
+
+def test_after_a_tie_the_best_tile_opens(command):
+    position = {"rules": "block-2p", "scores": (24, 32), "budget": 100}
+    hand, moves = "0-0 1-3 0-4 4-5 1-6 3-6", "3-3, 3-5"
+    assert advise(hand, moves, **position).holders[1][6, 6] > 0
+    assert advise(hand, moves, after_tie=True, **position).holders[1][6, 6] == 0
+    typed = ("advise", "--hand", f"{HAND} 6-6", "--rules", "block-2p", "--budget", 100, "--json")
+    found = json.loads(command(*typed, "--after-tie", "--leader", 1)[1])
+    assert ([move["name"] for move in found["moves"]], found["position"]["leader"]) == (
+        ["6-6 left"],
+        1,
+    )
+
+
+def test_the_printed_moves_are_read_back_with_their_opener(command):
+    typed = ("advise", "--hand", f"{HAND} 2-0", "--budget", 100)
+    first = command(*typed, "--moves", "6-6", "--opener", 1)
+    [printed] = (line[6:] for line in first[1].splitlines() if line.startswith("moves"))
+    assert command(*typed, "--moves", printed) == first
+
+
+def test_only_what_is_certain_is_printed_as_certain():
+    shown = [_chance(each, 0) for each in (0, 0.004, 0.5, 0.996, 1)]
+    assert shown == ["0", "<1", "50", ">99", "100"]
+    assert [_chance(each, 1) for each in (0.0004, 0.9996, 1)] == ["<0.1", ">99.9", "100.0"]
+    assert [_with_error("5", each) for each in (0, 0.0001)] == ["5 ± 0.0", "5 ± 0.1"]
+
+
+def test_borrowed_weights_give_one_warning_and_presets_none(recwarn):
+    for name in PRESETS:
+        warn_of_borrowing([PRESETS[name]])
+    assert not recwarn
+    rules = Rules(draw_limit=1)
+    with pytest.warns(RulesWarning, match="draw_limit 1") as caught:
+        view = advise(HAND, MOVES, rules=rules, budget=100).view
+    assert len(caught) == 1
+    with pytest.warns(RulesWarning, match="search was trained") as caught:
+        list(map(load("search:10", rules).act, [view, view]))
+    assert len(caught) == 1
+
+
+def test_long_advice_can_be_stopped(monkeypatch):
+    (event := threading.Event()).set()
+    monkeypatch.setattr(stopping._this_thread, "event", event, raising=False)
+    with pytest.raises(stopping.Stopped):
+        advise(HAND, MOVES, budget=10**7)
 
 
 def test_a_seat_that_passed_holds_nothing_that_fitted():
@@ -101,6 +156,7 @@ def test_no_moves_are_an_opening(command):
         (["--scores", "ten,0"], "A score must be a whole number"),
         (["--scores", "1,2,3"], "scores must be 2 numbers"),
         (["--opener", "2"], "opener must be a whole number from 0 to 1"),
+        (["--leader", "2"], "leader must be a whole number from 0 to 1"),
         (["--budget", "1e9"], "from 100 to 10,000,000"),
         (["--rules", "partner"], "Did you mean 'partners'"),
     ],
@@ -116,8 +172,9 @@ def test_there_is_no_advice_after_the_end_or_on_half_a_view():
         advise("", "6-6", rules=Rules(hand_size=1))
     with pytest.raises(InputError, match="The match is over"):
         advise(HAND, "5-5", rules="fives-2p", scores=(150, 0), round=1)
-    with pytest.raises(InputError, match="A View is a whole position"):
-        advise(View.from_moves("classic-duel", HAND, MOVES), scores=(5, 5))
+    for more in ({"scores": (5, 5)}, {"after_tie": True}, {"leader": 0}):
+        with pytest.raises(InputError, match="A View is a whole position"):
+            advise(View.from_moves("classic-duel", HAND, MOVES), **more)
 
 
 @pytest.mark.slow

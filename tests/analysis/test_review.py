@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.analyst import duel
-from dominoes_env import View
+from dominoes_env import RulesWarning, View
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training import advise, review
@@ -102,13 +102,28 @@ def test_bad_files_and_options_are_refused_before_any_work(records, tmp_path, co
         ([path, "--match", 4], "the last is match 3"),
         ([path, "--match", 1, "--first", 1], "not both"),
         ([path, "--seat", 2], "seat must be a whole number from 0 to 1"),
+        ([path, "--workers", 0], "workers must be a whole number"),
         ([path, "--plot", tmp_path / "a.gif"], "Unknown plot format"),
     ]:
         status, _, errors = command("review", *arguments)
         assert (status, cause in errors) == (2, True), errors
 
 
-def test_ctrl_c_keeps_the_finished_matches(records):
+def test_workers_change_nothing(records):
+    short = [replace(each, rounds=each.rounds[:1]) for each in records]
+    assert review(short, budget=100, workers=3) == review(short, budget=100)
+
+
+def test_other_rules_give_one_warning(records):
+    rules = replace(records[0].rules, target_score=500)
+    with pytest.warns(RulesWarning, match="target_score 500") as caught:
+        review([replace(each, rules=rules, rounds=each.rounds[:1]) for each in records], budget=100)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_keeps_the_finished_matches(records, workers):
+    records = [replace(each, rounds=each.rounds[:2]) for each in records]
     whole = review(records, first=1, budget=100)
 
     def progress(done, total):
@@ -117,7 +132,7 @@ def test_ctrl_c_keeps_the_finished_matches(records):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as stop:
-        review(records, budget=100, progress=progress)
+        review(records, budget=100, workers=workers, progress=progress)
     assert stop.value.review == replace(whole, interrupted=True)
 
 

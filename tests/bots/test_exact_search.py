@@ -8,6 +8,9 @@ import pytest
 from dominoes_agents import load
 from dominoes_env import Game, Rules
 from dominoes_env.positions.view import real_choices
+from dominoes_training import advise
+
+pytestmark = pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
 
 
 def minimax(game, action, seat):
@@ -31,7 +34,9 @@ def test_its_values_are_those_of_minimax(changes):
             if not view.boneyard_size and len(real_choices(view)) > 1:
                 expected = {a: minimax(game, a, view.seat) for a in view.legal_actions}
                 assert bot.values(view) == pytest.approx(expected)
-                assert bot.weigh(view).solved
+                advice = advise(view, budget=100)
+                assert advice.solved
+                assert {a: advice.candidate(a).win_chance for a in expected} == bot.values(view)
                 told_apart += len(set(expected.values())) > 1
             game.step(rng.choice(view.legal_actions))
     assert told_apart >= 5
@@ -40,9 +45,9 @@ def test_its_values_are_those_of_minimax(changes):
 def test_a_round_too_long_to_solve_is_played_out_instead():
     game = Game(Rules(max_pip=7, hand_size=18), seed=0)
     game.step(game.legal_actions()[0])
-    found = load("search:50", game.rules).weigh(game.view(game.turn))
-    assert not found.solved
-    assert len(found.actions) > 1
+    view = game.view(game.turn)
+    assert len(set(load("search:50", game.rules).values(view).values())) > 1
+    assert not advise(view, budget=100).solved
 
 
 def test_of_equal_moves_it_takes_the_one_that_a_fallible_rival_makes_most_of():

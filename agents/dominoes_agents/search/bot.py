@@ -1,19 +1,17 @@
 """The `search` bot."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from dominoes_agents import stopping
-from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.agent import Agent, warn_of_changes
 from dominoes_agents.bots.builtin import NetworkBot, PackedBots, ScriptedBot
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.networks import NETWORKS
-from dominoes_agents.networks.forward import MAX_PLAYS
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.shipped import STEEPNESS, nearest_checkpoint, nearest_preset
-from dominoes_agents.search.exact import FORK, MAX_DEPTH, solve
+from dominoes_agents.search.exact import MOST_STEPS, perfect_play
 from dominoes_agents.search.lookahead import NO_DEAL, SEARCH, UNFINISHED, search_one
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.values import count
@@ -25,7 +23,6 @@ from dominoes_env.positions.view import same_choice
 DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a playout dearer
 MAX_BUDGET = 10**8
 _EXACT_STEPS = 40  # of exact search take about as long as one playout
-_MOST_EXACT_STEPS = 2_000_000  # a fraction of a second
 _TIE_SHARE = 10  # a tenth of the budget decides between moves that exact search finds equal
 _SHARPNESS = 1.7
 _SURPRISE, _SURPRISE_IF_KNOWN = 0.04, 0.002
@@ -48,23 +45,12 @@ def _sharpened(weights: Weights) -> Weights:
     )
 
 
-class Weighing(NamedTuple):
-    """What a search found for each real choice. Errors are standard errors."""
-
-    actions: list[int]
-    chances: list[float]  # of then winning the match; an estimate may lie a little past 0 or 1
-    errors: list[float]
-    gap_errors: list[float]  # of its gap to the best; smaller, as all are played on the same deals
-    holders: Array  # (seats, tiles): the chance that the seat holds the tile
-    solved: bool  # whether the round was worked out to its end, with nothing hidden
-
-
 class SearchBot(Agent):
     """Looks ahead on deals that fit its view, with at most `budget` playouts a move.
 
     What it makes of a view depends on that view, the budget and the seed alone. Given a compiled
-    `rival`, it takes every rival seat to play by that policy. With `between_equals`, its chances
-    are those of a round that every seat finishes equally well.
+    `rival`, it takes every rival seat to play by that policy. Without a `network` of its own
+    it takes that of `learned`, with a `RulesWarning` if that was trained on other `rules`.
     """
 
     kind = ASK_CHOICES
@@ -78,7 +64,6 @@ class SearchBot(Agent):
         budget: int | str | None = None,
         network: Agent | None = None,
         rival: Agent | None = None,
-        between_equals: bool = False,
     ) -> None:
         default = DUEL_BUDGET // (rules.players - 1)
         budget = default if budget is None else budget
@@ -86,6 +71,7 @@ class SearchBot(Agent):
         name = "search" if self.budget == default else f"search:{self.budget}"
         if network is None:
             checkpoint = nearest_checkpoint(rules)
+            warn_of_changes("search", checkpoint.rules, rules)
             network = NetworkBot("learned", rules, checkpoint.weights, digest=checkpoint.digest)
         elif isinstance(network, NetworkBot):
             name += f"@{network.name}"
@@ -94,7 +80,7 @@ class SearchBot(Agent):
                 f"In search@AGENT, the agent is a checkpoint, and {network.name} is none."
             )
         super().__init__(name, rules, seed=seed, digest=network.digest)
-        self._knows_rivals, self._between_equals = rival is not None, between_equals
+        self._knows_rivals = rival is not None
         self._steepness = STEEPNESS[nearest_preset(rules)]
         kind = NETWORKS[network.weights.network]
         self._opinion = kind.opinion
@@ -105,13 +91,14 @@ class SearchBot(Agent):
             ASK_CHOICES,
         )
 
-    def weigh(self, view: View) -> Weighing:
-        return self._weigh(self._checked(view), self._key)
-
     def values(self, view: View) -> dict[int, float]:
-        """For each legal action, the estimated chance of then winning the match."""
-        found = self.weigh(view)
-        values = dict(zip(found.actions, found.chances, strict=True))
+        """For each legal action, the estimated chance of then winning the match.
+
+        A certain win is 1 and a certain loss 0. Other figures are rough, as a search stops once it
+        knows its move; `advise` gives them with errors. A seat not on turn is an `InputError`.
+        """
+        sights = self._checked(view)
+        values = self._solve(sights) or self._search(sights, self._key, self.budget)
         return {
             action: min(max(values[same_choice(view, action)], 0.0), 1.0)
             for action in view.legal_actions
@@ -132,34 +119,23 @@ class SearchBot(Agent):
 
     def _best(self, sights: Array, key: int) -> int:
         """Of moves that are equal against perfect play, the one that does best in playouts."""
-        found = self._weigh(sights, key)
-        best = np.equal(found.chances, max(found.chances))
-        if found.solved and best.sum() > 1:
+        found = self._solve(sights)
+        if not found:
+            found = self._search(sights, key, self.budget)
+        elif len(best := [each for each in found if found[each] == max(found.values())]) > 1:
             played_out = self._search(sights, key, max(self.budget // _TIE_SHARE, 1))
-            best = np.where(best, played_out.chances, -np.inf)
-        return found.actions[np.argmax(best)]
+            found = {action: played_out[action] for action in best}
+        return max(found, key=found.__getitem__)
 
-    def _weigh(self, sights: Array, key: int) -> Weighing:
-        nothing_hidden = self.rules.players == 2 and not sights["table"]["boneyard_size"][0]
-        solved = self._solve(sights) if nothing_hidden and not self._knows_rivals else None
-        return solved or self._search(sights, key, self.budget)
+    def _solve(self, sights: Array) -> dict[int, float]:
+        steps = min(_EXACT_STEPS * self.budget, MOST_STEPS)
+        return {} if self._knows_rivals else perfect_play(sights, self._steepness, steps)
 
-    def _solve(self, sights: Array) -> Weighing | None:
-        forks, steps = np.zeros(MAX_DEPTH, FORK), min(_EXACT_STEPS * self.budget, _MOST_EXACT_STEPS)
-        actions, chances = np.empty(MAX_PLAYS, np.int64), np.empty(MAX_PLAYS)
-        if not (plays := solve(sights, self._steepness, steps, forks, actions, chances)):
-            return None
-        holders = forks["state"]["hands"][0, :2, None] >> np.arange(len(self.rules.tiles)) & 1
-        exact = [0.0] * plays
-        return Weighing(
-            actions[:plays].tolist(), chances[:plays].tolist(), exact, exact, holders * 1.0, True
-        )
-
-    def _search(self, sights: Array, key: int, budget: int) -> Weighing:
+    def _search(self, sights: Array, key: int, budget: int) -> dict[int, float]:
+        """Each real choice's chance. Those past 0 or 1 still say which is to be preferred."""
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
         searches["surprise"] = _SURPRISE_IF_KNOWN if self._knows_rivals else _surprise(self.rules)
-        searches["prior_deals"] = self._opinion
-        searches["between_equals"], searches["steepness"] = self._between_equals, self._steepness
+        searches["prior_deals"], searches["steepness"] = self._opinion, self._steepness
         bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()
@@ -167,9 +143,5 @@ class SearchBot(Agent):
         if outcome == NO_DEAL:
             raise InputError(f"No deal of the tiles leads to {View(self.rules, sights)}.")
         [found] = searches
-        actions, values, errors, gap_errors = (
-            found[name][: found["plays"]].tolist()
-            for name in ("actions", "values", "errors", "gap_errors")
-        )
-        holders = found["held"][: self.rules.players, : len(self.rules.tiles)] / found["deals"]
-        return Weighing(actions, values, errors, gap_errors, holders, False)
+        actions, values = (found[name][: found["plays"]].tolist() for name in ("actions", "values"))
+        return dict(zip(actions, values, strict=True))

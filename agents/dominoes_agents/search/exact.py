@@ -1,18 +1,24 @@
-"""Perfect play where nothing is hidden: two seats, and no tile left in the boneyard."""
+"""What needs no sampling: a play that wins on the spot, and a duel with nothing hidden."""
 
 from typing import Protocol
 
+import numpy as np
+
 from dominoes_agents.chances import match_chance
+from dominoes_agents.networks.forward import MAX_PLAYS
 from dominoes_env.engine import Action, Seat
 from dominoes_env.engine.play import play
-from dominoes_env.engine.state import Sight, State
+from dominoes_env.engine.scoring import points_for_play
+from dominoes_env.engine.shape import shape_after
+from dominoes_env.engine.state import Sight, State, Table
 from dominoes_env.engine.table import NO_ACTION, choices, forced_action, stuck_action, unseen
-from dominoes_env.engine.tiles import MAX_TILES, any_play, take_play
+from dominoes_env.engine.tiles import DRAW, MAX_TILES, any_play, take_play
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import copy_record
 from dominoes_env.jit.kernel import inline, kernel
 
 MAX_DEPTH = MAX_TILES + 1
+MOST_STEPS = 2_000_000  # a fraction of a second
 
 
 class Fork(Protocol):
@@ -25,6 +31,15 @@ class Fork(Protocol):
 
 
 FORK = dtype_of(Fork)
+
+
+@inline
+def wins_at_once(table: Table, action: Action) -> bool:
+    """Whether what `action` itself scores wins the match for the seat on turn."""
+    if not table.plays_score or action <= DRAW:
+        return False
+    points = points_for_play(table, shape_after(table.shape, action))
+    return table.scores[table.turn] + points >= table.target_score  # type: ignore[no-any-return]
 
 
 @inline
@@ -75,7 +90,7 @@ def _value_of(
 
 
 @kernel
-def solve(
+def _solve(
     sights: Array, steepness: float, steps: int, forks: Array, actions: Array, values: Array
 ) -> int:
     """Each choice, and its chance of the match. Returns how many, or 0 if `steps` are too few."""
@@ -93,3 +108,16 @@ def solve(
         actions[count], count, root.tried = action, count + 1, count + 1
         action = _untried(root)
     return count
+
+
+def perfect_play(sights: Array, steepness: float, steps: int) -> dict[int, float]:
+    """Each real choice's chance of the match, if both seats play the round out perfectly.
+
+    It is empty unless this is a duel without a boneyard, and `steps` of search are enough.
+    """
+    table = sights["table"][0]
+    if table["players"] > 2 or table["boneyard_size"]:
+        return {}
+    actions, chances = np.empty(MAX_PLAYS, np.int64), np.empty(MAX_PLAYS)
+    plays = _solve(sights, steepness, steps, np.zeros(MAX_DEPTH, FORK), actions, chances)
+    return dict(zip(actions[:plays].tolist(), chances[:plays].tolist(), strict=True))

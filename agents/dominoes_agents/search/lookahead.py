@@ -12,13 +12,14 @@ import numpy as np
 from dominoes_agents.bots.seats import SAMPLING, Bots, Packed, bot_action, play_on, unpacked
 from dominoes_agents.chances import STEEPNESS, chance_if, chance_per_point, match_chance
 from dominoes_agents.networks.forward import MAX_PLAYS, best_of, score_plays, softmax
+from dominoes_agents.search.exact import wins_at_once
 from dominoes_env.engine import Action, TileSet
 from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
 from dominoes_env.engine.play import play
-from dominoes_env.engine.state import MAX_SEATS, PerSeat, Sight, State
+from dominoes_env.engine.state import PerSeat, Sight, State
 from dominoes_env.engine.table import action_at, choices, same_side, stuck_action, unseen
-from dominoes_env.engine.tiles import MAX_TILES, count_plays
-from dominoes_env.jit.bits import has, has_several, lowest, size, span, without, without_lowest
+from dominoes_env.engine.tiles import count_plays
+from dominoes_env.jit.bits import has, has_several, size, span, without
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import copy_record
 from dominoes_env.jit.kernel import inline, kernel, splice
@@ -36,6 +37,7 @@ _SHORT_ROUND, _LONG_ROUND_POWER = 28, 6
 _FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
+_PAST = 100.0  # puts a sure result beyond every chance, and keeps the order of those that have it
 _MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
 _DRAWS_PER_CALL = 2000  # a few hundredths of a second, after which Python can hear Ctrl-C
 
@@ -47,7 +49,6 @@ PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
 class Search(Protocol):
     surprise: float  # how often a seat plays at random, and not in its style
-    between_equals: bool  # every seat plays playouts alike, whichever style explained the deal
     steepness: float  # for `match_chance`
     prior_deals: float  # the judge's opinion weighs as much as so many deals
     draws: int  # of deals so far
@@ -60,12 +61,8 @@ class Search(Protocol):
     actions: Annotated[Array, "i8", MAX_PLAYS]
     prior: PerPlay  # the network's values, up to a constant
     totals: PerPlay  # of the results
-    squares: PerPlay
     gaps: PerPlay  # to the best choice
-    gap_errors: PerPlay
     values: PerPlay
-    errors: PerPlay
-    held: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]  # in how many of the deals
     seating: PerSeat
     belief: Belief
     state: State
@@ -114,10 +111,6 @@ def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
         search.noise *= shrink
         for i in range(search.plays):
             search.totals[i] *= shrink
-            search.squares[i] *= shrink
-        for seat in range(MAX_SEATS):
-            for tile in range(MAX_TILES):
-                search.held[seat, tile] *= shrink
         search.ceiling = weight
     return weight > needed
 
@@ -147,14 +140,7 @@ def _own_choice(search: Search, key: Key, bots: Bots) -> Action:
 def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
     """Roll out each live choice on the present deal. Returns how many those are."""
     count, total, squares = 0, 0.0, 0.0
-    for seat in range(search.state.table.players):
-        hand = search.state.hands[seat]
-        while hand:
-            search.held[seat, lowest(hand)] += 1
-            hand = without_lowest(hand)
-        search.seating[seat] = OURS if search.between_equals else search.seating[seat]
-    if not search.between_equals:
-        search.seating[search.state.table.turn] = SEARCHER
+    search.seating[search.state.table.turn] = SEARCHER
     for i in range(search.plays):
         if has(search.alive, i):
             copy_record(search.branch, search.state)
@@ -167,7 +153,6 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
                 action = _own_choice(search, key, bots)
             result = match_chance(search.branch.table, search.state.table.turn, search.steepness)
             search.totals[i] += result
-            search.squares[i] += result * result
             count, total, squares = count + 1, total + result, squares + result * result
     search.deals += 1
     search.noise += max(squares - total * total / count, 0.0) / max(count - 1, 1)
@@ -176,7 +161,10 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
 
 @inline
 def _rank(search: Search) -> None:
-    """Update the values, and drop the choices that are clearly worse than the best."""
+    """Update the values, and drop the choices that are clearly worse than the best.
+
+    No opinion outweighs a choice that wins the match on every deal, or saves one that never does.
+    """
     evidence = search.deals + search.prior_deals
     for i in range(search.plays):
         estimate = (search.totals[i] + search.prior_deals * search.prior[i]) / evidence
@@ -187,16 +175,21 @@ def _rank(search: Search) -> None:
     by_scores = missing * chance_if(table, table.turn, table.turn, 0.0, search.steepness)
     top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
     error = np.sqrt(2 * search.noise / search.deals / evidence)
+    enough = search.deals >= _LEAST_DEALS
     for i in range(search.plays):
+        always_won = has(search.alive, i) and search.totals[i] == search.deals
         if has(search.alive, i):
-            search.gaps[i], search.gap_errors[i] = top - search.values[i], error
-            variance = (
-                max(search.squares[i] - search.totals[i] ** 2 / search.deals, 0.0) / search.deals
-            )
-            search.errors[i] = np.sqrt(variance / search.deals)
-            if i != best and search.deals >= _LEAST_DEALS and search.gaps[i] > _CLEAR_GAP * error:
+            search.gaps[i] = top - search.values[i]
+            if enough and not always_won and search.gaps[i] > _CLEAR_GAP * error:
                 search.alive = without(search.alive, i)
-        search.values[i] = chance - search.gaps[i]
+        level = chance
+        if wins_at_once(table, search.actions[i]):
+            level = 3 * _PAST
+        elif always_won and (enough or size(search.state.hands[table.turn]) == 1):
+            level = 2 * _PAST
+        elif enough and not search.totals[i]:
+            level = -_PAST
+        search.values[i] = level - search.gaps[i]
 
 
 @splice
@@ -204,9 +197,10 @@ def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     kinds, weights, scratch = bots
     judge = kinds[JUDGE].network
     plays = score_plays(judge, weights, sight.table, sight.seat, sight.hand, scratch)
-    if not search.between_equals:
-        unplayed = size(unseen(sight.table, 0))
-        search.prior_deals *= max(unplayed / _SHORT_ROUND, 1.0) ** _LONG_ROUND_POWER
+    unplayed = size(unseen(sight.table, 0))
+    search.prior_deals *= max(unplayed / _SHORT_ROUND, 1.0) ** _LONG_ROUND_POWER
+    if plays and size(sight.hand) == 1:  # going out leaves nothing to have an opinion on
+        search.prior_deals = 0.0
     # The network scores plays in points.
     scale = chance_per_point(sight.table, sight.seat) * search.steepness / STEEPNESS
     for i in range(plays):
@@ -244,7 +238,7 @@ def search_one(
             imagine(sight, search.belief, search.state)
             search.playouts += _compare_choices(search, derive(draw, 2), bots)
             _rank(search)
-            settled = search.deals >= _LEAST_DEALS and not has_several(search.alive)
-            if settled and not search.between_equals:  # which is for figures, and not just a move
+            settled = not has_several(search.alive) or size(sight.hand) == 1
+            if settled and search.deals >= _LEAST_DEALS:
                 return FINISHED
     return UNFINISHED

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
-from dominoes_agents.search.bot import SearchBot
-from dominoes_env import InputError, Rules, View, action_name
+from dominoes_agents.bots.agent import warn_of_changes
+from dominoes_agents.networks.shipped import nearest_preset
+from dominoes_agents.search.analyst import Analyst
+from dominoes_env import PRESETS, InputError, Rules, View, action_name
 from dominoes_env.actions import Tile, tile_index, tile_name
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import MAX_SEED, count
@@ -19,6 +21,8 @@ ADVICE_BUDGET = 30_000
 MIN_BUDGET, MAX_BUDGET = 100, 10_000_000
 NOISE = 2.0  # a loss of up to this many standard errors may be the luck of the sampled deals
 LABELS = {"blunder": 0.05, "mistake": 0.02, "inaccuracy": 0.005}  # the least loss of each
+
+_analyst = lru_cache(maxsize=8)(Analyst)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Advice:
+    """What `advise` found in the position `view`. Chances are fractions of 1."""
+
     view: View
     moves: tuple[Candidate, ...]  # the best first
     holders: dict[int, dict[Tile, float]]  # by other seat: the unseen tiles, the likeliest first
@@ -49,15 +55,14 @@ class Advice:
         return next(move for move in self.moves if same_choice(self.view, move.action) == same)
 
     def to_json(self) -> str:
+        """The object that `dominoes-rl advise --json` prints."""
         view = self.view
+        numbers = "opener", "round", "leader", "scores", "ends", "hand_sizes", "boneyard_size"
         position = {
             "seat": view.seat,
             "hand": [tile_name(tile) for tile in view.hand],
             "moves": [action_name(action) for _, action in view.history],
-            **{
-                name: getattr(view, name)
-                for name in ("opener", "round", "scores", "ends", "hand_sizes", "boneyard_size")
-            },
+            **{name: getattr(view, name) for name in numbers},
         }
         fields = {
             "format": "dominoes-advice",
@@ -82,37 +87,52 @@ def advise(
     moves: str | Iterable[str | int] = (),
     *,
     rules: RulesSpec = DEFAULT_RULES,
-    opener: int = 0,
+    opener: int | None = None,
     scores: str | Sequence[int] | None = None,
-    round: int = 0,
+    round: int | None = None,
+    leader: int | None = None,
+    after_tie: bool = False,
     budget: int = ADVICE_BUDGET,
     seed: int = 0,
 ) -> Advice:
     """Weigh the moves of seat 0, in a position that is typed as for `View.from_moves`.
 
-    In place of all that, `hand` may be the `View` of any seat on turn. The advice depends on the
-    view, the `budget` of playouts and the `seed`, and on nothing else.
+    `hand` is the tiles that it holds now, and `moves` the round so far, begun by seat `opener`.
+    `scores` are as they stand. `round` is how many rounds came before: by default none, or one if
+    the scores or `after_tie` show that there was one. `after_tie` says that nobody won the last
+    round, and `leader` is the seat that last won one. In place of all that, `hand` may be the
+    `View` of any seat on turn.
+
+    The `Advice` depends on the position, the `budget` of playouts and the `seed`, and on nothing
+    else. A position that cannot be, can be read in two ways or leaves the seat no move is an
+    `InputError`. Rules that are no preset give a `RulesWarning`.
     """
     budget, seed = checked_effort(budget, seed)
-    if not isinstance(hand, View):
-        rules = Rules.resolve(rules)
-        opener = count("opener", opener, 0, rules.players - 1)
-        round = count("round", round, 0, MAX_ROUND)
-        view = View.from_moves(rules, hand, moves, 0, opener, _read_scores(scores), round)
-    elif moves or opener or round or scores is not None or rules not in (DEFAULT_RULES, hand.rules):
-        raise InputError("A View is a whole position: give only a budget and a seed with it.")
-    else:
+    if isinstance(hand, View):
+        typed = moves or opener or round or after_tie or scores is not None or leader is not None
+        if typed or rules not in (DEFAULT_RULES, hand.rules):
+            raise InputError("A View is a whole position: give only a budget and a seed with it.")
         view = hand
+    else:
+        rules = Rules.resolve(rules)
+        opener = None if opener is None else count("opener", opener, 0, rules.players - 1)
+        round = None if round is None else count("round", round, 0, MAX_ROUND)
+        leader = None if leader is None else count("leader", leader, 0, rules.players - 1)
+        position = rules, hand, moves, 0, opener, _read_scores(scores), round
+        view = View.from_moves(*position, leader=leader, after_tie=after_tie)
     _require_turn(view)
-    found = _analyst(view.rules, budget, seed).weigh(view)
-    order = sorted(range(len(found.actions)), key=lambda index: -found.chances[index])
-    chances = [min(max(chance, 0.0), 1.0) for chance in found.chances]
-    candidates: list[Candidate] = []
-    for index in order:
-        action, loss = found.actions[index], chances[order[0]] - chances[index]
-        error = found.gap_errors[index] if candidates else 0.0
-        figures = chances[index], found.errors[index], loss, error
-        candidates.append(Candidate(action, action_name(action), *figures, label(loss, error)))
+    warn_of_borrowing([view.rules])
+    return advice_on(view, budget, seed)
+
+
+def advice_on(view: View, budget: int, seed: int) -> Advice:
+    """`advise` without its checks and its warning, for those who ask about many positions."""
+    found = _analyst(view.rules).estimate(view, budget, seed)
+    candidates = []
+    for action, chance, error, loss_error in zip(*found[:4], strict=True):
+        loss = found.chances[0] - chance
+        figures = chance, error, loss, loss_error, label(loss, loss_error)
+        candidates.append(Candidate(action, action_name(action), *figures))
     holders = {
         seat: _likeliest_first(view, row)
         for seat, row in enumerate(found.holders.tolist())
@@ -121,19 +141,22 @@ def advise(
     return Advice(view, tuple(candidates), holders, found.solved, budget, seed)
 
 
+def warn_of_borrowing(all_rules: Iterable[Rules]) -> None:
+    """One `RulesWarning` for each of the rules that take a preset's network without being it."""
+    for rules in dict.fromkeys(all_rules):
+        warn_of_changes("The analyst's network", PRESETS[nearest_preset(rules)], rules)
+
+
 def label(loss: float, stderr: float) -> str | None:
+    """The name in `LABELS` for a loss, or None if it is slight or may be the luck of the deals."""
     if loss <= NOISE * stderr:
         return None
     return next((name for name, least in LABELS.items() if loss >= least), None)
 
 
 def checked_effort(budget: object, seed: object) -> tuple[int, int]:
+    """Both as numbers, or an `InputError` that gives the limits."""
     return count("budget", budget, MIN_BUDGET, MAX_BUDGET), count("seed", seed, 0, MAX_SEED)
-
-
-@lru_cache(maxsize=8)
-def _analyst(rules: Rules, budget: int, seed: int) -> SearchBot:
-    return SearchBot(rules, seed=seed, budget=budget, between_equals=True)
 
 
 def _read_scores(scores: str | Sequence[int] | None) -> Sequence[int] | None:
@@ -160,5 +183,5 @@ def _require_turn(view: View) -> None:
 
 
 def _likeliest_first(view: View, chances: list[float]) -> dict[Tile, float]:
-    held = {tile: min(chances[tile_index(tile)], 1.0) for tile in unseen_tiles(view)}
+    held = {tile: chances[tile_index(tile)] for tile in unseen_tiles(view)}
     return dict(sorted(held.items(), key=lambda pair: -pair[1]))

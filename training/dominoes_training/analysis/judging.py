@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dominoes_env import DRAW, View, action_name, decode_play
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord
-from dominoes_training.analysis.advice import Advice, advise
+from dominoes_training.analysis.advice import Advice, advice_on
 
 _CLEAR_LEAD = 0.1  # as a share of the target score
 
@@ -24,6 +24,8 @@ class Dilemma(NamedTuple):
 
 @dataclass(frozen=True)
 class JudgedMove:
+    """A real choice of a match, and the chance of winning that it gave up."""
+
     match: int  # counted from 1, as in `--match`
     round: int  # how many rounds came before
     move: int  # how many actions of that round came before
@@ -41,7 +43,7 @@ class JudgedMove:
 
 
 def dilemmas(record: MatchRecord, match: int = 1, seat: int | None = None) -> Iterator[Dilemma]:
-    """Those of one seat, or of all."""
+    """The real choices of one `seat` or of all, in order. `match` is the record's number."""
     for before, action, _, _ in record.turns():
         view = before.view(before.turn)
         if seat in (None, view.seat) and len(real_choices(view)) > 1:
@@ -49,9 +51,9 @@ def dilemmas(record: MatchRecord, match: int = 1, seat: int | None = None) -> It
 
 
 def judge(dilemma: Dilemma, budget: int, seed: int = 0) -> tuple[JudgedMove, Advice]:
-    """The verdict on the move, and the advice that it rests on."""
+    """The verdict on the move, and the advice that it rests on, with that `budget` and `seed`."""
     match, player, view, action = dilemma
-    advice = advise(view, budget=budget, seed=seed)
+    advice = advice_on(view, budget, seed)
     played = advice.candidate(action)
     best = advice.moves[0].action if played.loss else action
     judged = JudgedMove(

@@ -1,7 +1,9 @@
 """A review of recorded matches: every real choice, judged on what its seat could see."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from itertools import accumulate, islice
 from os import PathLike
@@ -11,19 +13,23 @@ from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count
 from dominoes_env.records import MatchRecord, read_record, read_records, read_records_up_to
-from dominoes_training.analysis.advice import checked_effort
-from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
+from dominoes_training.analysis.advice import Advice, checked_effort, warn_of_borrowing
+from dominoes_training.analysis.judging import Dilemma, JudgedMove, dilemmas, judge
+from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.arena.statistics.intervals import half_width
 
 REVIEW_BUDGET = 6_000
 MAX_MATCHES = 1_000
 WORST = 5
+_AHEAD = 4  # choices in hand for each further worker, so that none waits for a slow one
 
 Records = str | PathLike[str] | MatchRecord | Iterable[MatchRecord]
 
 
 @dataclass(frozen=True)
 class SeatLoss:
+    """What one seat gave up, over all the matches."""
+
     seat: int
     choices: int
     mean_loss: float  # for each real choice; 0 if there was none
@@ -32,6 +38,8 @@ class SeatLoss:
 
 @dataclass(frozen=True)
 class KindLoss:
+    """What an agent gave up in one kind of position."""
+
     kind: str
     choices: int
     mean_loss: float
@@ -51,6 +59,8 @@ class AgentLoss:
 
 @dataclass(frozen=True)
 class ReviewedMatch:
+    """Who played a match, and how it went."""
+
     match: int
     rules: Rules
     players: tuple[str, ...]
@@ -74,6 +84,8 @@ class ReviewedMatch:
 
 @dataclass(frozen=True)
 class Review:
+    """What `review` found. Chances and losses are fractions of 1."""
+
     budget: int
     seed: int
     matches: tuple[ReviewedMatch, ...]
@@ -83,6 +95,7 @@ class Review:
     interrupted: bool = False
 
     def to_json(self) -> str:
+        """The object that `dominoes-rl review --json` prints."""
         fields = {"format": "dominoes-review", "version": 1} | asdict(self)
         fields["matches"] = [
             asdict(each) | {"preset": each.rules.name, "rules": each.rules.to_dict()}
@@ -107,15 +120,21 @@ def review(
     seat: int | None = None,
     budget: int = REVIEW_BUDGET,
     seed: int = 0,
+    workers: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Review:
     """Judge each real choice in a record file, or in match records, by `budget` playouts.
 
     `match` picks one of them, counting from 1, and `first` so many from the start. `seat` leaves
-    the other seats out. `progress` is told how many choices are done, and how many there are.
+    the other seats out. The `Review` depends on the `seed`, and not on the number of `workers`,
+    which are threads. `progress` is told how many choices are done, and how many there are.
+
+    A damaged record or a bad option is an `InputError`, before any work is done. Rules that are no
+    preset give one `RulesWarning`. On Ctrl-C, the `KeyboardInterrupt` has the finished matches as
+    its `review`.
     """
     budget, seed = checked_effort(budget, seed)
-    chosen = _choose(records, match, first)
+    workers, chosen = worker_count(workers, None), _choose(records, match, first)
     seats: Sequence[int] = range(max(record.rules.players for record in chosen.values()))
     if seat is not None:
         seats = [seat := count("seat", seat, 0, seats[-1])]
@@ -128,17 +147,34 @@ def review(
         by_seat = tuple(seat_loss(each, kept) for each in seats)
         return Review(budget, seed, tuple(matches), by_seat, agent_losses(kept), kept, interrupted)
 
-    total = sum(1 for each in chosen.values() for _ in dilemmas(each, seat=seat)) if progress else 0
+    warn_of_borrowing(record.rules for record in chosen.values())
+    sizes = [sum(1 for _ in dilemmas(record, seat=seat)) for record in chosen.values()]
+    choices = (each for number in chosen for each in dilemmas(chosen[number], number, seat))
     try:
-        for number, record in chosen.items():
-            for dilemma in dilemmas(record, number, seat):
-                moves.append(judge(dilemma, budget, seed)[0])
-                if progress:
-                    progress(len(moves), total)
-            matches.append(ReviewedMatch.of(record, number))
+        with open_workers(workers, None, threads_will_do=True, needs=__name__) as pool:
+            judged, total = _judged_in_order(choices, budget, seed, pool), sum(sizes)
+            for number, size in zip(chosen, sizes, strict=True):
+                for move in islice(judged, size):
+                    moves.append(move)
+                    if progress:
+                        progress(len(moves), total)
+                matches.append(ReviewedMatch.of(chosen[number], number))
     except KeyboardInterrupt:
         raise ReviewInterrupted(summed_up(True)) from None
     return summed_up(False)
+
+
+def _judged_in_order(
+    choices: Iterator[Dilemma], budget: int, seed: int, pool: Workers
+) -> Iterator[JudgedMove]:
+    pending: deque[Future[tuple[JudgedMove, Advice]]] = deque()
+    while True:
+        for choice in islice(choices, 1 + _AHEAD * (pool.slots() - 1) - len(pending)):
+            pending.append(pool.executor.submit(judge, choice, budget, seed))
+        if not pending:
+            return
+        [first] = pool.finished([pending.popleft()])
+        yield first.result()[0]
 
 
 def _choose(records: Records, match: int | None, first: int | None) -> dict[int, MatchRecord]:
@@ -168,6 +204,7 @@ def _choose(records: Records, match: int | None, first: int | None) -> dict[int,
 
 
 def seat_loss(seat: int, moves: Sequence[JudgedMove]) -> SeatLoss:
+    """The sum of those `moves` that `seat` made."""
     own = [move for move in moves if move.seat == seat]
     worst = sorted((move for move in own if move.label), key=lambda move: -move.loss)
     return SeatLoss(seat, len(own), _mean(own), tuple(worst[:WORST]))

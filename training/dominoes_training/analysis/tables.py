@@ -19,17 +19,19 @@ _BARS = "▁▂▃▄▅▆▇█"
 _TILES_IN_A_ROW = 7
 
 
-def tabulate_advice(advice: Advice) -> RenderableType:
-    """The position as it was understood, the moves, and who probably holds what."""
+def tabulate_advice(advice: Advice, note: str = "") -> RenderableType:
+    """The position as it was understood with any `note` on it, the moves, and who holds what."""
     view = advice.view
     history = ", ".join(f"seat {seat}: {action_name(action)}" for seat, action in view.history)
     title = "Your chance of winning the match, % ± its standard error"
     moves = new_table(title, ["move"], ["chance", "gives up", ""])
     for move in advice.moves:
-        chance = f"{percent(move.win_chance)} ± {percent(move.stderr)}"
-        loss = f"{percent(move.loss)} ± {percent(move.loss_stderr)}"
+        chance = _with_error(_chance(move.win_chance, 1), move.stderr)
+        loss = _with_error(percent(move.loss), move.loss_stderr)
         if move is advice.moves[0]:
             loss, verdict = "", "best" if advice.moves[1:] else "forced"
+        elif not move.loss and not move.loss_stderr:
+            loss, verdict = "", "as good"
         else:
             verdict = move.label or ""
         moves.add_row(move.name, chance, loss, verdict)
@@ -39,7 +41,7 @@ def tabulate_advice(advice: Advice) -> RenderableType:
     how = f"{advice.budget:,} playouts, seed {advice.seed}"
     if advice.solved:
         how = "Nothing is hidden, so the round was worked out to its end."
-    position = Text(f"{view_text(view)}\nmoves  {history or '-'}")
+    position = Text(f"{view_text(view)}\nmoves  {history or '-'}\n{note}".strip())
     return Group(position, moves, holders, Text(f"\n{how}", "dim"))
 
 
@@ -67,8 +69,23 @@ def outcome(match: ReviewedMatch) -> str:
     )
 
 
+def _chance(chance: float, decimals: int) -> str:
+    """In %. Only what is certain or impossible reads as 100 or 0."""
+    last = 10**-decimals
+    if 0 < 100 * chance < last:
+        return f"<{last:.{decimals}f}"
+    if 100 - last < 100 * chance < 100:
+        return f">{100 - last:.{decimals}f}"
+    return f"{100 * chance:.{decimals}f}"
+
+
+def _with_error(figure: str, stderr: float) -> str:
+    """Only an exact figure has an error that reads as 0."""
+    return f"{figure} ± {percent(max(stderr, 0.001) if stderr else 0)}"
+
+
 def _holdings(chances: Mapping[Tile, float]) -> str:
-    shown = [f"{tile_name(tile)} {each:.0%}" for tile, each in chances.items() if each]
+    shown = [f"{tile_name(tile)} {_chance(each, 0)}%" for tile, each in chances.items() if each]
     rows = (shown[first : first + _TILES_IN_A_ROW] for first in (0, _TILES_IN_A_ROW))
     return "\n".join("  ".join(row) for row in rows).strip()
 
@@ -105,7 +122,7 @@ def _worst(review: Review) -> RenderableType:
     for move in (move for seat in review.seats for move in seat.worst):
         where = [Text(printable(move.player)), Text(str(move.match))] * several
         when = str(move.round + 1), str(move.move + 1)
-        loss = f"{percent(move.loss)} ± {percent(move.loss_stderr)}"
+        loss = _with_error(percent(move.loss), move.loss_stderr)
         table.add_row(str(move.seat), *where, *when, move.name, move.best_name, loss, move.label)
     return table if table.rows else Text("\nNo move was clearly worse than the best.")
 

@@ -1,15 +1,20 @@
 """`dominoes-rl advise`, `review`, `replay` and `exploit`."""
 
+import sys
 from contextlib import nullcontext
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from dominoes_training.cli.options import AGENT_HELP, Json, Out, Plot, RulesOption
+from dominoes_training.cli.options import AGENT_HELP, Json, Out, Plot, RulesOption, WorkersOption
 from dominoes_training.cli.reporting import new_picture, progress_of, show, stoppable
 from dominoes_training.cli.signals import stopped_in_time
 
 Seed = Annotated[str, Option(metavar="N", help="Picks the deals that are sampled.")]
+_LATER_ROUND = (
+    "The scores show that a round came before, so this is taken as a later round. "
+    "If nobody won the last one, add --after-tie."
+)
 
 
 def advise(
@@ -18,15 +23,33 @@ def advise(
         str, Option(metavar="TEXT", help='The round so far, as "6-6, draw, 6-3, 3-1 on 3".')
     ] = "",
     opener: Annotated[
-        str, Option(metavar="SEAT", help="Who made the first move. You are 0, and 1 plays next.")
-    ] = "0",
+        str | None,
+        Option(
+            metavar="SEAT",
+            help="Who made the first move. You are 0, and 1 plays next.  [default: the seat that "
+            "it names, else 0]",
+        ),
+    ] = None,
     scores: Annotated[
         str | None,
         Option(
             metavar="A,B", help="As they stand now, yours first.  [default: what the moves scored]"
         ),
     ] = None,
-    round: Annotated[str, Option(metavar="K", help="How many rounds came before this one.")] = "0",
+    round: Annotated[
+        str | None,
+        Option(
+            metavar="K",
+            help="How many rounds came before this one.  [default: 0, or 1 if the scores or "
+            "--after-tie show one]",
+        ),
+    ] = None,
+    after_tie: Annotated[
+        bool, Option("--after-tie", help="Nobody won the round before this one.")
+    ] = False,
+    leader: Annotated[
+        str | None, Option(metavar="SEAT", help="Who last won a round, which breaks ties.")
+    ] = None,
     rules: Annotated[
         str, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
     ] = "classic-duel",
@@ -38,12 +61,17 @@ def advise(
     import dominoes_training
     from dominoes_training.analysis.tables import tabulate_advice
 
-    counts: dict[str, Any] = {"opener": opener, "round": round, "budget": budget, "seed": seed}
-    advice = dominoes_training.advise(hand, moves, rules=rules, scores=scores, **counts)
+    counts: dict[str, Any] = {"opener": opener, "round": round, "leader": leader}
+    counts |= {"budget": budget, "seed": seed}
+    advice = dominoes_training.advise(
+        hand, moves, rules=rules, scores=scores, after_tie=after_tie, **counts
+    )
+    note = _LATER_ROUND if round is None and advice.view.round and not after_tie else ""
     if json:
         print(advice.to_json())
+        sys.stderr.write(note and f"{note}\n")
     else:
-        show(tabulate_advice(advice))
+        show(tabulate_advice(advice, note))
 
 
 def review(
@@ -55,6 +83,7 @@ def review(
     seat: Annotated[str | None, Option(metavar="S", help="Only this seat's moves.")] = None,
     budget: Annotated[str, Option(metavar="N", help="Playouts for each choice.")] = "6000",
     seed: Seed = "0",
+    workers: WorkersOption = "1",
     plot: Plot = None,
     json: Json = False,
 ) -> None:
@@ -65,7 +94,7 @@ def review(
     from dominoes_training.analysis.tables import tabulate_review
 
     counts: dict[str, Any] = {"match": match, "first": first, "seat": seat}
-    counts |= {"budget": budget, "seed": seed}
+    counts |= {"budget": budget, "seed": seed, "workers": workers}
     with nullcontext() if plot is None else new_picture(plot) as save:
         try:
             with progress_of("choices") as progress:
