@@ -9,12 +9,14 @@ from typing import Any, Protocol, TypeAlias
 
 from dominoes_agents.bots.agent import Agent, require_fit, warn_of_changes
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
-from dominoes_agents.bots.outside import ImportedAgent, declared_rules, imported, wrap
+from dominoes_agents.bots.onnx_model import is_onnx, load_onnx, onnx_rules
+from dominoes_agents.bots.outside import declared_rules, imported, load_imported, wrap
+from dominoes_agents.bots.program import MOVE_SECONDS, ProgramAgent, is_program, move_limit
 from dominoes_agents.bots.sb3_zip import is_zip, load_zip, zip_rules
 from dominoes_agents.networks.checkpoint import BEST, Checkpoint, read_checkpoint
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
 from dominoes_env import InputError, Rules, View, Views
-from dominoes_env.checks.errors import unknown
+from dominoes_env.checks.errors import brief, unknown
 from dominoes_env.checks.files import named_file, user_path
 from dominoes_env.checks.values import MAX_SEED, flag, fold, whole
 from dominoes_env.jit.dtypes import Array
@@ -48,24 +50,38 @@ _SOURCE = re.compile(r"(.+\.py)(?::([\w.]+))?")
 
 
 def load(
-    spec: AgentSpec, rules: RulesSpec = DEFAULT_RULES, seed: int = 0, *, sample: bool = False
+    spec: AgentSpec,
+    rules: RulesSpec = DEFAULT_RULES,
+    seed: int = 0,
+    *,
+    sample: bool = False,
+    move_seconds: float | None = None,
 ) -> Agent:
     """The agent that `spec` names, ready to play under `rules`.
 
     A spec is `casual`, `smart`, `master`, `learned[:N]`, `search[:BUDGET][@AGENT]`; the path of a
-    checkpoint, a run folder or a MaskablePPO zip; `module:attribute`; an object with `act(view)` or
-    `act_batch(views)`; a live SB3 model; or a function `(observations, masks) -> actions`. A
-    network plays its best move, unless `sample` has it draw from its policy. An agent from an
-    earlier call is returned as it is, or loaded again if the rules or `sample` ask for something
-    else.
+    checkpoint, a run folder, an ONNX model or a MaskablePPO zip; `module:attribute`;
+    `exec:COMMAND`; an object with `act(view)`, `act_batch(views)` or `probabilities_batch(views)`;
+    a live SB3 model; or a function `(observations, masks) -> actions`. A spec can run code, so
+    never take one from a stranger.
+
+    A network plays its best move, unless `sample` has it draw from its policy with the random
+    numbers of `seed`. A program has `move_seconds` for each answer, by default 30. An agent from an
+    earlier call is returned as it is, or loaded again if these arguments ask for something else.
+    A spec that names nothing, or an agent that cannot play under `rules`, is an `InputError`.
     """
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
     flag("sample", sample)
+    seconds = None if move_seconds is None else move_limit(move_seconds)
+    if isinstance(spec, ProgramAgent) and (rules != spec.rules or seconds):
+        return ProgramAgent(spec.name, rules, seconds or spec.seconds)
     if isinstance(spec, Agent):
         if spec.origin is None or (rules == spec.rules and sample <= spec.samples):
             spec.require_rules(rules)
             return spec
         (spec, seed), sample = spec.origin, sample or spec.samples
+    if is_program(spec):
+        return ProgramAgent(str(spec), rules, seconds or MOVE_SECONDS)
     agent = _create(spec, rules, seed, sample)
     agent.origin = spec, seed
     return agent
@@ -77,6 +93,8 @@ def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
     path = spec_path(spec)
     if path is None:
         return _load_named(str(spec), rules, seed, sample)
+    if is_onnx(path):
+        return load_onnx(path, str(spec), rules, seed=seed, sample=sample)
     if is_zip(path):
         return load_zip(path, rules, seed=seed, sample=sample)
     checkpoint = read_checkpoint(path)
@@ -89,10 +107,12 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
     if not isinstance(spec, str | PathLike):
         return None if isinstance(spec, Agent) else declared_rules(spec)
     if (path := spec_path(spec)) is not None:
+        if is_onnx(path):
+            return onnx_rules(path)
         return zip_rules(path) if is_zip(path) else read_checkpoint(path).rules
     if own := _SEARCH_WITH.fullmatch(str(spec)):
         return trained_rules(own[2].strip())
-    if not _IMPORT.fullmatch(str(spec)) or fold(str(spec)).partition(":")[0] in NAMES:
+    if not _IMPORT.fullmatch(str(spec)) or _is_name(str(spec)):
         return None
     return None if isinstance(player := imported(str(spec)), Agent) else declared_rules(player)
 
@@ -103,7 +123,15 @@ def own_rules(spec: AgentSpec) -> Rules | None:
 
 
 def absolute_spec(spec: str, base: Path) -> str:
-    """`spec` with any path in it taken from `base`, so that it means the same anywhere."""
+    """`spec` with any path in it taken from `base`, so that it means the same anywhere.
+
+    This is for the specs in configs, which travel with runs and so may not name a program.
+    """
+    if is_program(spec):
+        raise InputError(
+            f"A config cannot name a program, as {brief(spec)} does. To train against one, give "
+            "dominoes_agents.load('exec:...') in the overrides of train."
+        )
     if own := _SEARCH_WITH.fullmatch(spec):
         return spec[: own.start(2)] + absolute_spec(own[2].strip(), base)
     path = spec_path(spec, base)
@@ -120,12 +148,16 @@ def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | Non
     """The file or folder that `spec` means, or None if it is a name. Built-in names come first."""
     if not isinstance(spec, str):
         return _as_saved(user_path(spec, base))
-    if not spec.strip() or fold(spec).partition(":")[0] in NAMES or _SEARCH_WITH.fullmatch(spec):
+    if not spec.strip() or _is_name(spec) or _SEARCH_WITH.fullmatch(spec):
         return None
     _refuse_source(spec, base)
     if (path := _as_saved(user_path(spec, base))).exists():
         return path
     return None if _IMPORT.fullmatch(spec) else named_file(spec, NAMES, base)
+
+
+def _is_name(spec: str) -> bool:
+    return fold(spec).partition(":")[0] in NAMES or is_program(spec)
 
 
 def _refuse_source(spec: str, base: Path | None) -> None:
@@ -164,9 +196,12 @@ def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
     if name in SCRIPTED and not colon:
         return ScriptedBot(name, rules, seed=seed)
     if _IMPORT.fullmatch(spec):
-        return ImportedAgent(spec, rules, seed, sample)
+        return load_imported(spec, rules, seed, sample)
     error = unknown("agent", spec, NAMES)
-    raise InputError(f"{error} Or give a checkpoint, a run folder, a .zip or module:attribute.")
+    raise InputError(
+        f"{error} Or give a checkpoint, a run folder, a .onnx, a .zip, module:attribute or "
+        "exec:COMMAND."
+    )
 
 
 def _network_bot(name: str, checkpoint: Checkpoint, rules: Rules, seed: int, sample: bool) -> Agent:

@@ -97,7 +97,6 @@ def test_the_vec_env_is_a_dummy_vec_env_of_monitors(limit):
             if "episode" in other:
                 other["episode"] = pytest.approx(other["episode"] | {"t": info["episode"]["t"]})
                 assert info.pop("episode") == other.pop("episode")
-                other.setdefault("is_success", False)  # a truncated episode is not won
             np.testing.assert_equal(info, other)
     for name in ("rules", "render_mode", "observation_space"):
         assert ours.get_attr(name, [0, 2]) == theirs.get_attr(name, [0, 2])

@@ -1,27 +1,36 @@
 """What every agent is, and whether it can play under other rules than its own."""
 
+import hashlib
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from dominoes_agents.bots.policies import write_forced
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL
 from dominoes_agents.networks.kind import Weights
-from dominoes_env import InputError, Layout, Rules, RulesWarning, View, Views
+from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning, View, Views
 from dominoes_env.checks.errors import brief
+from dominoes_env.checks.files import shipped_files
+from dominoes_env.checks.values import pick
 from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys, fraction
 from dominoes_env.layout import layout_id
-from dominoes_env.positions.view import sights_of
+from dominoes_env.positions.view import real_choices, sights_of
 from dominoes_env.views import all_sights, on_turn
 
 
 class AgentError(InputError):
-    """An outside agent raised, or chose a move that is not legal."""
+    """An outside agent failed, or chose a move that is not legal.
+
+    When the arena raises it, `report` holds the deal groups that were finished. Else that is None.
+    """
+
+    report: Any = None
 
 
 def certain(view: View, action: int) -> dict[int, float]:
@@ -57,6 +66,7 @@ class Agent(ABC):
     in_python = False  # whether it runs a user's code, which may remember what it has seen
     batched = False  # whether a call for many turns costs it little more than a call for one
     any_rules = False  # whether it can play at a table unlike the one that it was loaded for
+    _recipe: tuple[Any, ...] | None = None  # a call that makes it anew in another process
 
     def __init__(self, name: str, rules: Rules, *, seed: int = 0, digest: str | None = None):
         self.name, self.rules, self.digest = name, rules, digest
@@ -75,6 +85,13 @@ class Agent(ABC):
     @abstractmethod
     def choose(self, sights: Array, keys: Array) -> Array:
         """A legal action for each of the engine's `sights`, all randomness taken from `keys`."""
+
+    def attempt(self, sights: Array, keys: Array) -> Array:
+        """`choose`, but `NO_ACTION` for a move that is illegal, unreadable or late."""
+        return self.choose(sights, keys)
+
+    def close(self) -> None:  # noqa: B027
+        """End an agent's program now, if it has one. The next question starts it again."""
 
     def act(self, view: View) -> int:
         """The id of the action to take on the seat's turn."""
@@ -166,6 +183,9 @@ class Agent(ABC):
             raise InputError(f"Seat {view.seat} has no move: it is not on turn, or play is over.")
         return sights_of(view)
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return self._recipe or super().__reduce_ex__(protocol)
+
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {self.rules.name}>"
 
@@ -193,6 +213,38 @@ def _forced(views: Views) -> Array:
     actions = np.empty(len(views), np.int64)
     write_forced(all_sights(views), actions)
     return actions
+
+
+def first_choice(rules: Rules) -> Views:
+    """An early position with a real choice, if the rules have one, on which to try an agent."""
+    game = Game(rules, seed=0)
+    view = game.view(game.turn)
+    while game.winner is None and len(real_choices(view := game.view(game.turn))) == 1:
+        game.step(view.legal_actions[0])
+    return Views.of([view])
+
+
+def digest_of(files: Iterable[Path]) -> str | None:
+    """The SHA-256 of the files' contents, one after another. None if one cannot be read."""
+    digest = hashlib.sha256()
+    try:
+        for path in files:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+    except OSError:
+        return None
+    return digest.hexdigest()
+
+
+def sent_rules(given: object) -> Rules:
+    """Rules that a model or a question gives: a shipped name or the fields, and never a path."""
+    if isinstance(given, dict):
+        return Rules.from_dict(given)
+    if isinstance(given, str) and given in PRESETS:
+        return PRESETS[given]
+    shipped = shipped_files("rules")
+    name = pick("preset", given, [*PRESETS, *shipped])
+    return PRESETS.get(name) or Rules.resolve(shipped[name])
 
 
 def require_fit(name: str, trained: Rules, rules: Rules) -> None:

@@ -65,20 +65,30 @@ class PackedBots:
         """For a kernel. Each thread has its own scratch."""
         return self.bots, self.weights, _scratches()
 
-    def ask(self, rows: Array, states: Array, waiting: Array) -> None:
-        """Set the `answer` of the rows numbered in `waiting`, with one call to each agent."""
+    def ask(self, rows: Array, states: Array, waiting: Array, *, forgiving: bool = False) -> None:
+        """Set the `answer` of the rows numbered in `waiting`, with one call to each agent.
+
+        With `forgiving`, an illegal move is answered as `NO_ACTION`, and raises no error.
+        """
         tables = states["table"]
         movers = tables["turn"][waiting]
         on_turn = rows["seating"][waiting, movers]
         for index in np.flatnonzero(np.bincount(on_turn)):
             which, their_seats = waiting[on_turn == index], movers[on_turn == index]
             sights = sights_in(states, which, their_seats)
-            turn = turn_number(tables["round"][which], tables["length"][which])
-            keys = derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
-            rows["answer"][which] = self.agents[index].choose(sights, keys)
+            agent = self.agents[index]
+            ask = agent.attempt if forgiving else agent.choose
+            rows["answer"][which] = ask(sights, turn_keys(rows, states, which))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedBots, (self.agents, *self._extra)
+
+
+def turn_keys(rows: Array, states: Array, which: Array) -> Array:
+    """The randomness of the turn now due, in each of the rows numbered in `which`."""
+    tables = states["table"]
+    turn = turn_number(tables["round"][which], tables["length"][which])
+    return derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
 
 
 class CompiledBot(Agent):

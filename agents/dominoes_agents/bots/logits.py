@@ -1,5 +1,6 @@
 """Agents that turn an observation into a logit for every action id."""
 
+import hashlib
 import sys
 from abc import abstractmethod
 from typing import Any
@@ -10,7 +11,7 @@ from dominoes_agents.bots.agent import AgentError, PolicyAgent
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.kernel import kernel
-from dominoes_env.layout import observe, space_rules
+from dominoes_env.layout import space_rules
 from dominoes_env.views import all_sights
 
 
@@ -24,15 +25,31 @@ class LogitsAgent(PolicyAgent):
         self.samples = self.mixes = sample
 
     @abstractmethod
-    def _logits(self, observations: Array, masks: Array) -> Array: ...
+    def _logits(self, views: Views) -> Array: ...
+
+    def _choose_in(self, views: Views, keys: Array) -> Array:
+        if self.mixes:
+            return super()._choose_in(views, keys)
+        return self._masked(views)[1]
 
     def _policy(self, views: Views) -> Array:
-        observations, masks = observe(all_sights(views), Layout(self.rules))
-        logits = np.where(masks, self._logits(observations, masks).astype(np.float64), -np.inf)
-        if not np.isfinite(logits[masks != 0]).all():
-            raise AgentError(f"Agent {self.name!r} has weights so large that its logits overflow.")
+        logits = self._masked(views)[0].astype(np.float64)
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return np.asarray(odds / odds.sum(1, keepdims=True))
+
+    def _masked(self, views: Views) -> tuple[Array, Array]:
+        """The logits, with minus infinity for what is not legal, and each row's best action."""
+        views = Views(self.rules, all_sights(views))  # a caller may have written to their arrays
+        logits = np.where(views.masks, self._logits(views), -np.inf)
+        best = logits.argmax(1)  # or the first NaN
+        tops = logits[np.arange(len(best)), best]
+        for index in np.flatnonzero(~np.isfinite(tops))[:1]:
+            raise AgentError(
+                f"Agent {self.name!r} must give finite logits, but gave "
+                f"{str(tops[index]).replace('nan', 'NaN')} for a legal action at {views[index]}. "
+                "Its weights may be damaged, or so large that they overflow."
+            )
+        return logits, best
 
 
 @kernel
@@ -65,10 +82,10 @@ class MlpAgent(LogitsAgent):
         super().__init__(name, rules, seed=seed, sample=sample, digest=digest)
         self._dense, self._activation = layers, activation
 
-    def _logits(self, observations: Array, masks: Array) -> Array:
+    def _logits(self, views: Views) -> Array:
         import torch
 
-        activation, values = getattr(torch.nn, self._activation)().eval(), observations
+        activation, values = getattr(torch.nn, self._activation)().eval(), views.observations
         for depth, (weights, bias) in enumerate(self._dense):
             # In double precision, where the batch's size moves only digits that are then dropped.
             inputs = (
@@ -96,7 +113,9 @@ class LiveModelAgent(LogitsAgent):
     batched = True
 
     def __init__(self, name: str, model: Any, rules: Rules, *, seed: int, sample: bool) -> None:
-        super().__init__(name, rules, seed=seed, sample=sample)
+        weights = (each.numpy(force=True).tobytes() for each in model.policy.parameters())
+        digest = hashlib.sha256(b"".join(weights)).hexdigest()
+        super().__init__(name, rules, seed=seed, sample=sample, digest=digest)
         self._network = model.policy
         self._normalizer = model.get_vec_normalize_env()
         found = model.observation_space.shape, getattr(model.action_space, "n", None)
@@ -113,9 +132,10 @@ class LiveModelAgent(LogitsAgent):
                 "Wrap the model in an object with act_batch(views)."
             )
 
-    def _logits(self, observations: Array, masks: Array) -> Array:
+    def _logits(self, views: Views) -> Array:
         import torch
 
+        observations, masks = views.observations, views.masks
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         policy, training = self._network, self._network.training

@@ -1,40 +1,49 @@
 """Agents that users bring: objects, batched functions, and either as `module:attribute`."""
 
 import importlib
+import inspect
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, require_fit
+from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, digest_of, require_fit
 from dominoes_agents.bots.logits import LiveModelAgent, is_sb3_model, model_rules
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
 from dominoes_env.actions import as_action
 from dominoes_env.checks.errors import brief
+from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.layout import legal_masks
 from dominoes_env.positions.view import real_choices, refusal
 from dominoes_env.views import all_sights
 
 METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
+# What was made to learn its rules, for the next `wrap`: making it may load a large model.
+_unused: dict[type, Any] = {}
 _SLACK = 1e-3  # in a sum of probabilities
 
 
-def _accepted(name: str, view: View, action: Any) -> int:
-    try:
-        checked = as_action(action, view.rules.num_actions)
-        if checked not in view.legal_actions:
-            raise refusal(view, checked)
-    except IllegalMove as error:
-        raise AgentError(f"Agent {name!r} chose an illegal move at {view}. {error}") from None
-    return checked
+def accepted(view: View, move: Any) -> int:
+    """The id of a move that is given as an id or as text. `IllegalMove` says why there is none."""
+    if isinstance(move, str):
+        return view.read_move(str(move))
+    action = as_action(move, view.rules.num_actions)
+    if action not in view.legal_actions:
+        raise refusal(view, action)
+    return action
+
+
+def illegal(name: str, view: View, error: IllegalMove) -> AgentError:
+    return AgentError(f"Agent {name!r} chose an illegal move at {view}. {error}")
 
 
 @contextmanager
@@ -58,9 +67,9 @@ def _as_array(given: Any) -> Any:
     return given.detach().cpu().numpy() if hasattr(given, "detach") else given
 
 
-def checked_policy(name: str, views: Views, chances: Array, masks: Array) -> Array:
+def checked_policy(name: str, views: Views, chances: Array) -> Array:
     """Probabilities from outside, rid of rounding: nothing on illegal actions, and sums of 1."""
-    legal = np.where(masks, chances, 0.0)
+    legal = np.where(legal_masks(all_sights(views), views.rules), chances, 0.0)
     totals = legal.sum(1)
     right = (abs(totals - 1) <= _SLACK) & (abs(chances.sum(1) - 1) <= _SLACK) & (legal.min(1) >= 0)
     for index in np.flatnonzero(~right)[:1]:
@@ -85,8 +94,37 @@ def name_of(player: Any) -> str:
     return str(getattr(player, "__name__", type(player).__name__))
 
 
+def _digest(player: Any) -> str | None:
+    """The `sha256` that it declares, else that of the file with its class or function."""
+    if isinstance(player, Agent):
+        return player.digest
+    if isinstance(own := getattr(player, "sha256", None), str):
+        if not re.fullmatch("[0-9a-fA-F]{64}", own):
+            raise InputError(
+                f"The sha256 of {name_of(player)} must be 64 hexadecimal digits, not {brief(own)}."
+            )
+        return own.lower()
+    while isinstance(player, partial):
+        player = player.func
+    code = inspect.unwrap(player) if inspect.isroutine(player) else type(player)
+    try:
+        return digest_of([Path(inspect.getfile(code))])
+    except (TypeError, OSError):  # it was written in a notebook or at a prompt
+        return None
+
+
+def _made(kind: type, name: str) -> Any:
+    if kind in _unused:
+        return _unused.pop(kind)
+    with _blamed(name, lambda: "its creation"):
+        return kind()
+
+
 def declared_rules(player: Any) -> Rules | None:
-    """The rules that a user's agent says it is for."""
+    """The rules that a user's agent says it is for. A class may say so only once it is called."""
+    if isinstance(player, type):
+        _unused[player] = _made(player, player.__name__)
+        player = _unused[player]
     if is_sb3_model(player):
         return model_rules(player)
     own = getattr(player, "rules", None)
@@ -105,7 +143,7 @@ class ObjectAgent(PolicyAgent):
     def __init__(
         self, player: Any, rules: Rules, *, name: str, seed: int = 0, sample: bool = False
     ) -> None:
-        super().__init__(name, rules, seed=seed)
+        super().__init__(name, rules, seed=seed, digest=_digest(player))
         self._player = player
         has = {method for method in METHODS if _method(player, method)}
         self._has_act = "act" in has
@@ -121,12 +159,15 @@ class ObjectAgent(PolicyAgent):
         if isinstance(skips, int | np.bool_) and skips:
             self.kind = ASK_CHOICES
 
-    def _choose_in(self, views: Views, keys: Array) -> Array:
+    def _choose_in(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         if not self._acts:
             return super()._choose_in(views, keys)
         if self.batched:
-            return self._ask_all(views)
-        return np.array([self._ask(view) for view in views], np.int64)
+            return self._ask_all(views, forgiving)
+        return np.array([self._ask(view, forgiving) for view in views], np.int64)
+
+    def attempt(self, sights: Array, keys: Array) -> Array:
+        return self._choose_in(Views(self.rules, sights), keys, forgiving=True)
 
     def act(self, view: View) -> int:
         self._checked(view)
@@ -134,19 +175,19 @@ class ObjectAgent(PolicyAgent):
         return self._ask(view) if self._has_act and not skipped else super().act(view)
 
     def _policy(self, views: Views) -> Array:
-        masks = legal_masks(all_sights(views), views.rules)
+        shape = len(views), views.rules.num_actions
         if own := _method(self._player, "probabilities_batch"):
             with _blamed(self.name, lambda: f"its probabilities for {_batch(views)}"):
                 given = own(views)
                 chances = np.array(_as_array(given), float)
-            if chances.shape != masks.shape:
+            if chances.shape != shape:
                 raise AgentError(
-                    f"Agent {self.name!r} must give probabilities of shape {masks.shape}, a row "
+                    f"Agent {self.name!r} must give probabilities of shape {shape}, a row "
                     f"for each position and a column for each action id, not {chances.shape}."
                 )
         else:
             chances = np.array([self._row(view) for view in views])
-        return checked_policy(self.name, views, chances, masks)
+        return checked_policy(self.name, views, chances)
 
     def _row(self, view: View) -> Array:
         row = np.zeros(view.rules.num_actions)
@@ -157,34 +198,59 @@ class ObjectAgent(PolicyAgent):
                     row[as_action(int(action), len(row))] = float(chance)
         return row
 
-    def _ask(self, view: View) -> int:
+    def _ask(self, view: View, forgiving: bool = False) -> int:
         with _blamed(self.name, lambda: repr(view)):
-            action = self._player.act(view)
-        return _accepted(self.name, view, action)
+            try:
+                move = self._player.act(view)
+            except IllegalMove as error:  # as from `view.read_move`
+                move = error
+        return self._judged(view, move, forgiving)
 
-    def _ask_all(self, views: Views) -> Array:
+    def _ask_all(self, views: Views, forgiving: bool) -> Array:
         act_batch = _method(self._player, "act_batch")
         with _blamed(self.name, lambda: _batch(views)):
-            given = act_batch(views) if act_batch else self._player(views.observations, views.masks)
-            actions = np.asarray(_as_array(given))
-        if actions.shape != (len(views),):
+            try:
+                given = _as_array(
+                    act_batch(views) if act_batch else self._player(views.observations, views.masks)
+                )
+            except IllegalMove as error:
+                if not forgiving:
+                    raise
+                given = [error]
+            moves = np.asarray(given)
+        if len(views) > 1 and moves.shape == (1,) and isinstance(moves[0], IllegalMove):
+            singles = (views[i : i + 1] for i in range(len(views)))  # to find which move it was
+            return np.concatenate([self._ask_all(one, forgiving) for one in singles])
+        if moves.shape != (len(views),):
             raise AgentError(
                 f"Agent {self.name!r} must return one action for each of {len(views)} "
-                f"positions, not an array of shape {actions.shape}."
+                f"positions, not an array of shape {moves.shape}."
             )
-        suspects, masks = np.arange(len(views)), legal_masks(all_sights(views), views.rules)
-        if actions.dtype.kind in "iu" and 0 <= actions.min() <= actions.max() < masks.shape[1]:
-            suspects = suspects[masks[suspects, actions] == 0]
-        for i in suspects.tolist():
-            _accepted(self.name, views[i], actions[i])
-        return actions.astype(np.int64)
+        masks, rows = legal_masks(all_sights(views), views.rules), np.arange(len(views))
+        actions = np.full(len(views), NO_ACTION)
+        if moves.dtype.kind in "iu" and 0 <= moves.min() <= moves.max() < masks.shape[1]:
+            actions[:], rows = moves, rows[masks[rows, moves] == 0]
+        elif isinstance(given, list | tuple):
+            moves = np.array(given, object)  # ids among texts stay ids
+        for i in rows.tolist():
+            actions[i] = self._judged(views[i], moves[i], forgiving)
+        return actions
+
+    def _judged(self, view: View, move: Any, forgiving: bool) -> int:
+        try:
+            if isinstance(move, IllegalMove):
+                raise move
+            return accepted(view, move)
+        except IllegalMove as error:
+            if forgiving:
+                return NO_ACTION
+            raise illegal(self.name, view, error) from None
 
 
 def wrap(player: Any, rules: Rules, seed: int, sample: bool, spec: str | None = None) -> Agent:
     """An agent over a user's object, class (called without arguments), function or SB3 model."""
     if isinstance(player, type):
-        with _blamed(spec or player.__name__, lambda: "its creation"):
-            player = player()
+        player = _made(player, spec or player.__name__)
     own_name = isinstance(getattr(player, "name", None), str) and not isinstance(player, Agent)
     name = name_of(player) if own_name or spec is None else spec
     # An agent from `load` has been through this.
@@ -214,27 +280,12 @@ def imported(spec: str) -> Any:
         raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
 
 
-class ImportedAgent(Agent):
+def load_imported(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
     """`module:attribute`. It pickles as that name, so each process imports its own."""
+    agent = wrap(imported(spec), rules, seed, sample, spec)
+    agent._recipe = load_imported, (spec, rules, seed, sample)
+    return agent
 
-    def __init__(self, spec: str, rules: Rules, seed: int, sample: bool) -> None:
-        self._arguments = spec, rules, seed, sample
-        self._agent = agent = wrap(imported(spec), rules, seed, sample, spec)
-        super().__init__(agent.name, rules, seed=seed)
-        self.in_python, self.batched, self.samples = agent.in_python, agent.batched, agent.samples
-        self.kind, self.has_policy, self.mixes = agent.kind, agent.has_policy, agent.mixes
 
-    def act(self, view: View) -> int:
-        return self._agent.act(view)
-
-    def choose(self, sights: Array, keys: Array) -> Array:
-        return self._agent.choose(sights, keys)
-
-    def _choose_in(self, views: Views, keys: Array) -> Array:
-        return self._agent._choose_in(views, keys)
-
-    def _policy(self, views: Views) -> Array:
-        return self._agent._policy(views)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ImportedAgent, self._arguments
+class ImportedAgent(Agent):
+    """Only a name, which the table still imports."""

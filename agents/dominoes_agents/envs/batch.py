@@ -51,6 +51,7 @@ class LearnerStep(NamedTuple):
             "action_mask": self.masks,
             "round_ended": self.flags[batch_kernel.ROUND_ENDED],
             "won": self.flags[batch_kernel.WON],
+            "is_success": self.flags[batch_kernel.WON].copy(),
             "illegal_action": self.flags[batch_kernel.ILLEGAL],
         }
 

@@ -83,5 +83,4 @@ class DominoesGymEnv(gymnasium.Env[Array, Any]):
     def _finish(self, step: LearnerStep) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        info = {key: row[0] if row.ndim > 1 else row.item() for key, row in step.info.items()}
-        return info | {"is_success": info["won"]} if step.terminated[0] else info
+        return {key: row[0] if row.ndim > 1 else row.item() for key, row in step.info.items()}

@@ -89,14 +89,10 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         step = self._batch.step(actions)
         info = self._finish(step)
         terminated, truncated = step.terminated, step.truncated
-        success = {}
-        if np.count_nonzero(terminated):
-            success = {"is_success": info["won"].copy(), "_is_success": terminated.copy()}
-        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            info |= success
-        elif np.count_nonzero(ended := terminated | truncated):
+        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if same_step and np.count_nonzero(ended := terminated | truncated):
             flags = {key: row & ended for key, row in step.info.items() if row.ndim == 1}
-            final = _marked({"action_mask": step.final_masks} | flags, ended) | success
+            final = _marked({"action_mask": step.final_masks} | flags, ended)
             info |= _marked({"final_obs": step.final_vectors, "final_info": final}, ended)
         return step.vectors, step.rewards, terminated, truncated, info
 

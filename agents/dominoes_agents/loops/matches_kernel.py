@@ -24,6 +24,7 @@ class Outcome(Protocol):
     rounds_won: PerSeat  # by side, like the next two
     opened: PerSeat
     opened_won: PerSeat
+    illegal: PerSeat  # moves, by side; Python counts them
 
 
 class MatchSlot(Protocol):

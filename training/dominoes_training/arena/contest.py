@@ -1,19 +1,21 @@
 """Playing series to their end: the part that `evaluate`, `tournament` and `compare` share."""
 
-import platform
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
-from importlib.metadata import version
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
+from dominoes_agents import Agent, AgentError
+from dominoes_agents.bots.program import ProgramAgent
+from dominoes_agents.loops.matches import ON_ILLEGAL
 from dominoes_agents.specs import AgentSpec
-from dominoes_env import InputError, Layout
-from dominoes_env.checks.values import MAX_SEED, count, flag, pick_keys
-from dominoes_env.rules import RulesSpec
+from dominoes_env import InputError
+from dominoes_env.checks.values import MAX_SEED, count, flag, pick, pick_keys
+from dominoes_env.jit.streams import Stream
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 from dominoes_training.arena.field import Field
-from dominoes_training.arena.report import Interrupted, Report
+from dominoes_training.arena.report import Interrupted, Report, versions
 from dominoes_training.arena.running.dispatch import Dispatcher, batches
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.arena.running.series import Outcomes, Series
@@ -36,6 +38,8 @@ class Options(TypedDict, total=False):
     sample: bool  # networks sample their moves; by default they play greedily
     fresh_deals: bool  # every match has deals of its own; by default each side plays the same
     record: str | PathLike[str] | None  # a new file for a record of every match
+    on_illegal: str  # "raise" (the default), "forfeit" the match, or play a "random" legal move
+    move_seconds: float | None  # after which a program's move counts as illegal; default 30
     # These never change a result:
     workers: int  # default 1
     scheduler: str | None  # the address of a Dask scheduler
@@ -49,9 +53,21 @@ def require_pairings(pairings: int) -> None:
 
 
 class Contest:
-    """Checked options, a field of agents, and the means to play series between them."""
+    """Checked options, a field of agents, and the means to play series between them.
 
-    def __init__(self, specs: Sequence[AgentSpec], matches: int, options: Options) -> None:
+    All deals come from the branch `root` of the seed. `usual_rules` are played if neither the
+    options nor the agents name any.
+    """
+
+    def __init__(
+        self,
+        specs: Sequence[AgentSpec],
+        matches: int,
+        options: Options,
+        *,
+        root: Stream = Stream.ARENA,
+        usual_rules: str = DEFAULT_RULES,
+    ) -> None:
         given = pick_keys("option", options, Options.__annotations__)
         self._matches = count("matches", matches, 1, MAX_MATCHES)
         self._seed = count("seed", given.get("seed", 0), 0, MAX_SEED)
@@ -62,24 +78,45 @@ class Contest:
         if self._batch_size is not None:
             self._batch_size = count("batch_size", self._batch_size, 1, MAX_BATCH_SIZE)
         self._workers = worker_count(given.get("workers", 1), self._scheduler)
-        self.field = Field(specs, given.get("rules"), seed=self._seed, sample=self._sample)
-        self._interrupted, self._pairings = False, 0
+        self._on_illegal = pick("on_illegal", given.get("on_illegal", "raise"), ON_ILLEGAL)
+        self.field = Field(
+            specs,
+            given.get("rules"),
+            seed=self._seed,
+            sample=self._sample,
+            move_seconds=given.get("move_seconds"),
+            usual_rules=usual_rules,
+        )
+        self._root, self._interrupted, self._pairings = root, False, 0
+        self._failure: AgentError | None = None
 
     def series(
-        self, agent: str, opponent: str, *, stream: int = 0, both_ways: bool = False
+        self,
+        agent: str,
+        opponent: str,
+        *,
+        partner: str | None = None,
+        stream: int = 0,
+        both_ways: bool = False,
     ) -> Series:
-        """A series between two of the field's names."""
+        """A series between the field's names."""
+        rules = self.field.rules
+        if partner is not None and not rules.teams:
+            raise InputError(
+                f"A partner needs rules with teams, such as partners or cuban, not {rules.name}."
+            )
         self._pairings += 1
         if self._fresh:  # an agent that plays several pairings must not meet a deal again either
             stream = self._pairings
-        return Series(self.field.rules, agent, opponent, self._seed, stream, both_ways, self._fresh)
+        deals = self._seed, stream, both_ways, self._fresh
+        return Series(rules, agent, opponent, *deals, partner, self._on_illegal, self._root)
 
     def play(
         self,
         all_series: Sequence[Series],
         enough: Callable[[Outcomes], int | None] | None = None,
     ) -> list[Standing]:
-        """Play each series until every rotated agent has its matches, or until Ctrl-C.
+        """Play each series until every rotated agent has its matches, or something stops it.
 
         `enough` sees each batch and may end the contest, by saying how many of its groups count.
         """
@@ -112,6 +149,11 @@ class Contest:
                         break
         except KeyboardInterrupt:
             self._interrupted = True
+        except AgentError as error:
+            self._interrupted, self._failure = True, error
+        finally:
+            for agent in self.field.agents.values():
+                agent.close()
         return standings
 
     def _open_workers(self) -> AbstractContextManager[Workers]:
@@ -124,25 +166,38 @@ class Contest:
         if self._fresh or not names:
             return None
         return (
-            f"Every deal was played from each side, so an agent written in Python "
+            f"Every deal was played from each side, so an outside agent "
             f"({', '.join(names[:3])}{', ...' * (len(names) > 3)}) could remember hidden tiles. "
             "To rule that out, use --fresh-deals (in Python, fresh_deals=True)."
         )
 
     def report(self, kind: type[R], **fields: Any) -> R:
-        """A report with this contest's settings. After Ctrl-C it is raised in `Interrupted`."""
+        """A report with this contest's settings. An `Interrupted` or `AgentError` may carry it."""
         report = kind(
             rules=self.field.rules,
             seed=self._seed,
             sample=self._sample,
-            versions={name: version(name) for name in ("dominoes-env", "numba", "numpy")}
-            | {"python": platform.python_version(), "observation": Layout(self.field.rules).id},
+            versions=versions(self.field.rules),
             sha256={name: agent.digest for name, agent in self.field.agents.items()},
             interrupted=self._interrupted,
             fresh_deals=self._fresh,
             caution=self._caution(),
+            policies={name: _policy(agent) for name, agent in self.field.agents.items()},
+            on_illegal=self._on_illegal,
+            error=str(self._failure) if self._failure else None,
             **fields,
         )
+        if self._failure:
+            self._failure.report = report
+            raise self._failure
         if self._interrupted:
             raise Interrupted(report)
         return report
+
+
+def _policy(agent: Agent) -> str:
+    if agent.samples:
+        return "sampled"
+    if isinstance(agent, ProgramAgent) or agent.mixes or not agent.has_policy:
+        return "own"
+    return "greedy"

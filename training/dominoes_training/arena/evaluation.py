@@ -12,6 +12,7 @@ from dominoes_agents.specs import AgentSpec, spec_path
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import flag
+from dominoes_env.rules import DEFAULT_RULES
 from dominoes_training.arena.contest import Contest, Options, require_pairings
 from dominoes_training.arena.field import AgentSpecs, as_list, printable
 from dominoes_training.arena.report import Report
@@ -29,11 +30,12 @@ class GroupResult:
     ci95: tuple[float, float] | None  # across them; None for a group of one
     agents: tuple[str, ...]
     win_rates: tuple[float, ...]
+    partner: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Report):
-    """A result for each agent against each opponent, all on the same deals."""
+    """A result for each agent with each partner against each opponent, all on the same deals."""
 
     _format = "dominoes-evaluation"
 
@@ -43,8 +45,9 @@ class Evaluation(Report):
     def _tail(self, result: Result) -> dict[str, Any]:
         if not self.groups:
             return {}
-        own = (g for g in self.groups if result.agent in g.agents and g.opponent == result.opponent)
-        group = next(own, None)
+        own = (g for g in self.groups if result.agent in g.agents)
+        beside = result.opponent, result.partner
+        group = next((g for g in own if (g.opponent, g.partner) == beside), None)
         name, rate, ci95 = (group.name, group.win_rate, group.ci95) if group else (None,) * 3
         return {"group": name, "group_win_rate": rate, "group_ci95": ci95 or (None, None)}
 
@@ -56,6 +59,7 @@ def evaluate(
     matches: int = 10_000,
     checkpoints: bool = False,
     groups: Mapping[str, AgentSpecs] | None = None,
+    partners: AgentSpecs | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
     """Play each agent on one side against a table of each opponent, with the seats rotated.
@@ -63,7 +67,12 @@ def evaluate(
     `agents` and `against` each take one agent spec or a list. `matches` is for each pairing, and
     is rounded up to whole deal groups. With `checkpoints`, a run folder among `agents` stands for
     all its checkpoints and not only the best. `groups` names lists of agents, such as one setting's
-    runs, which also get a mean and an interval across them. See `Options` for the other keywords.
+    runs, which also get a mean and an interval across them. Each of `partners` in turn sits
+    opposite each agent, under rules with teams, which are then by default `partners`. See `Options`
+    for the other keywords.
+
+    A bad argument is an `InputError`. An agent's failure is an `AgentError` and Ctrl-C an
+    `Interrupted`, each with a `report` of the matches that were finished.
     """
     members = _members(groups)
     grouped = [spec for specs in members.values() for spec in specs]
@@ -73,12 +82,19 @@ def evaluate(
     entries: list[tuple[int | None, AgentSpec]] = [each for run in runs.values() for each in run]
     entries += [(None, spec) for spec in agents if str(spec) not in runs]
     entries += [(None, spec) for spec in grouped]
-    require_pairings(len(entries) * len(against))
-    contest = Contest([*(spec for _, spec in entries), *against], matches, options)
+    partners = [] if partners in (None, (), []) else as_list("partner", partners)
+    require_pairings(len(entries) * len(against) * max(len(partners), 1))
+    everyone = [*(spec for _, spec in entries), *against, *partners]
+    usual_rules = "partners" if partners else DEFAULT_RULES
+    contest = Contest(everyone, matches, options, usual_rules=usual_rules)
     enter = contest.field.enter
     steps_of = {enter(spec): steps for steps, spec in entries}
     opponents = dict.fromkeys(map(enter, against))
-    standings = contest.play([contest.series(a, b) for a in steps_of for b in opponents])
+    mates: list[str | None] = list(dict.fromkeys(map(enter, partners))) or [None]
+    tables = list(product(opponents, mates))
+    standings = contest.play(
+        [contest.series(a, b, partner=mate) for a in steps_of for b, mate in tables]
+    )
     results = tuple(
         replace(result, steps=steps_of[result.agent])
         for standing in standings
@@ -88,9 +104,22 @@ def evaluate(
     return contest.report(
         Evaluation,
         results=results,
-        groups=tuple(_group_results(names, opponents, results)),
+        groups=tuple(_group_results(names, tables, results)),
         runs={name: tuple(enter(path) for _, path in run) for name, run in runs.items()},
     )
+
+
+def cross_play(results: Iterable[Result]) -> dict[str, dict[str, dict[str, float]]]:
+    """Win rates by opponent, agent and partner. Empty unless there are several such pairs."""
+    rates: dict[str, dict[str, dict[str, float]]] = {}
+    pairs = set()
+    for each in results:
+        if each.partner is not None:
+            rates.setdefault(each.opponent, {}).setdefault(each.agent, {})[each.partner] = (
+                each.win_rate
+            )
+            pairs.add((each.agent, each.partner))
+    return rates if len(pairs) > 1 else {}
 
 
 def _members(groups: Mapping[str, AgentSpecs] | None) -> dict[str, list[AgentSpec]]:
@@ -105,13 +134,15 @@ def _members(groups: Mapping[str, AgentSpecs] | None) -> dict[str, list[AgentSpe
 
 
 def _group_results(
-    groups: Mapping[str, list[str]], opponents: Iterable[str], results: Iterable[Result]
+    groups: Mapping[str, list[str]],
+    tables: Iterable[tuple[str, str | None]],
+    results: Iterable[Result],
 ) -> Iterator[GroupResult]:
-    rates = {(result.agent, result.opponent): result.win_rate for result in results}
-    for (name, agents), opponent in product(groups.items(), opponents):
-        if played := tuple(agent for agent in agents if (agent, opponent) in rates):
-            each = tuple(rates[agent, opponent] for agent in played)
-            yield GroupResult(name, opponent, *mean_and_interval(each), played, each)
+    rates = {(each.agent, each.opponent, each.partner): each.win_rate for each in results}
+    for (name, agents), (opponent, partner) in product(groups.items(), tables):
+        if played := tuple(agent for agent in agents if (agent, opponent, partner) in rates):
+            each = tuple(rates[agent, opponent, partner] for agent in played)
+            yield GroupResult(name, opponent, *mean_and_interval(each), played, each, partner)
 
 
 def _runs(specs: list[AgentSpec]) -> dict[str, list[tuple[int, Path]]]:

@@ -17,14 +17,22 @@ AgentSpecs: TypeAlias = AgentSpec | Sequence[AgentSpec]
 
 
 class Field:
-    """With `rules=None`, the rules are those that the trained agents among `specs` share."""
+    """With `rules=None`, the rules are those that the trained agents share, else `usual_rules`."""
 
     def __init__(
-        self, specs: Sequence[AgentSpec], rules: "RulesSpec | None", *, seed: int, sample: bool
+        self,
+        specs: Sequence[AgentSpec],
+        rules: "RulesSpec | None",
+        *,
+        seed: int,
+        sample: bool,
+        move_seconds: float | None = None,
+        usual_rules: str = DEFAULT_RULES,
     ) -> None:
         if len(specs) > MAX_AGENTS:
             raise InputError(f"{len(specs):,} agents are more than the limit of {MAX_AGENTS:,}.")
-        self.rules = _common_rules(specs) if rules is None else Rules.resolve(rules)
+        self.rules = Rules.resolve(_common_rules(specs) or usual_rules if rules is None else rules)
+        self._move_seconds = move_seconds
         self.agents: dict[str, Agent] = {}
         self._seed, self._sample = seed, flag("sample", sample)
         self._names: dict[object, str] = {}
@@ -33,7 +41,9 @@ class Field:
         """The name under which `spec` plays. The same spec is the same agent."""
         key = str(spec) if isinstance(spec, str | PathLike) else id(spec)
         if key not in self._names:
-            agent = load(spec, self.rules, self._seed, sample=self._sample)
+            agent = load(
+                spec, self.rules, self._seed, sample=self._sample, move_seconds=self._move_seconds
+            )
             if agent.samples and not self._sample:
                 raise InputError(f"{agent.name} was loaded to sample its moves. Pass sample=True.")
             name = next(n for n in numbered(printable(agent.name)) if n not in self.agents)
@@ -56,10 +66,10 @@ def printable(name: str) -> str:
     return text if len(text) <= MAX_NAME else f"...{text[3 - MAX_NAME :]}"
 
 
-def _common_rules(specs: Sequence[AgentSpec]) -> Rules:
+def _common_rules(specs: Sequence[AgentSpec]) -> Rules | None:
     known = set(map(own_rules, specs))
     found = [rules for rules in known if rules is not None]
     if len(found) > 1:
         names = ", ".join(sorted(rules.name for rules in found))
         raise InputError(f"The agents were made for different rules ({names}). Give --rules.")
-    return found[0] if found else Rules.preset(DEFAULT_RULES)
+    return found[0] if found else None

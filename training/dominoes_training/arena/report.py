@@ -3,14 +3,24 @@
 import csv
 import io
 import json
+import platform
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
 from typing import Any, ClassVar
 
-from dominoes_env import Rules
+from dominoes_env import Layout, Rules
 from dominoes_training.arena.statistics.tally import Result
 
 VERSION = 1
+# Of a result, but younger than the CSV's other columns, which keep their places.
+_LATE_FIELDS = ("partner", "illegal_moves", "opponent_illegal_moves")
+
+
+def versions(rules: Rules) -> dict[str, str]:
+    """What a result under `rules` depends on, beside its settings."""
+    packages = {name: version(name) for name in ("dominoes-env", "numba", "numpy")}
+    return packages | {"python": platform.python_version(), "observation": Layout(rules).id}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,30 +33,53 @@ class Report:
     seed: int
     sample: bool  # whether networks sampled their moves; if not, they played greedily
     versions: dict[str, str]
-    sha256: dict[str, str | None]  # of each agent's file, by name
-    interrupted: bool
+    sha256: dict[str, str | None]  # of each agent's files, or as it declares, by name
+    interrupted: bool  # whether Ctrl-C or an agent's failure left matches unplayed
     results: tuple[Result, ...]
     fresh_deals: bool = False  # whether every match had deals of its own; if not, duplicate play
     caution: str | None = None  # why duplicate play may have flattered an agent
+    # By name: "greedy" or "sampled" from its probabilities, or "own" if it picks its moves itself.
+    policies: dict[str, str] = field(default_factory=dict)
+    on_illegal: str = "raise"
+    error: str | None = None  # the failure, if one interrupted it
 
     def to_json(self) -> str:
-        """One JSON object: `format`, `version`, `preset` and every field of the report."""
+        """One JSON object: `format`, `version`, `preset` and every field of the report.
+
+        A result has `partner` only if it had one, and no counts of illegal moves under "raise".
+        """
         head = {"format": self._format, "version": VERSION, "preset": self.rules.name}
-        return json.dumps(
-            head | asdict(self) | {"rules": self.rules.to_dict()}, indent=2, allow_nan=False
-        )
+        fields = asdict(self) | {"rules": self.rules.to_dict()}
+        for result in fields["results"]:
+            if result["partner"] is None:
+                del result["partner"]
+            if self.on_illegal == "raise":
+                del result["illegal_moves"], result["opponent_illegal_moves"]
+        return json.dumps(head | fields, indent=2, allow_nan=False)
 
     def to_csv(self) -> str:
         """A row for each result, which also carries the rules, seed, versions and hashes."""
         last = {"fresh_deals": self.fresh_deals, "caution": self.caution}
-        return as_csv(self._row(each) | last | self._tail(each) for each in self.results)
+        return as_csv(
+            self._row(each) | last | self._tail(each) | self._late(each) for each in self.results
+        )
+
+    def _late(self, result: Result) -> dict[str, Any]:
+        return {name: getattr(result, name) for name in _LATE_FIELDS} | {
+            "partner_sha256": result.partner and self.sha256[result.partner],
+            "agent_policy": self.policies.get(result.agent),
+            "opponent_policy": self.policies.get(result.opponent),
+            "on_illegal": self.on_illegal,
+            "error": self.error,
+        }
 
     def _tail(self, result: Result) -> dict[str, Any]:
         """Columns that come after all of version 1's, which keep their places."""
         return {}
 
     def _row(self, result: Result) -> dict[str, Any]:
-        return asdict(result) | {
+        own = {name: value for name, value in asdict(result).items() if name not in _LATE_FIELDS}
+        return own | {
             "points_ci95": result.points_ci95 or (None, None),
             "agent_sha256": self.sha256[result.agent],
             "opponent_sha256": self.sha256[result.opponent],

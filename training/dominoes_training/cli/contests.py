@@ -15,6 +15,8 @@ from dominoes_training.cli.options import (
     FreshDeals,
     Json,
     Matches,
+    MoveSeconds,
+    OnIllegal,
     Plot,
     Record,
     RulesOption,
@@ -33,6 +35,10 @@ def evaluate(
         list[str] | None,
         Option(metavar="AGENT", help="Repeat it for several.  [default: casual, smart, master]"),
     ] = None,
+    partner: Annotated[
+        list[str] | None,
+        Option(metavar="AGENT", help="Seat it opposite each agent. Repeat it for cross-play."),
+    ] = None,
     checkpoints: Annotated[
         bool, Option("--checkpoints", help="Every checkpoint of a run folder, not only its best.")
     ] = False,
@@ -45,6 +51,8 @@ def evaluate(
     seed: Seed = "0",
     sample: Sample = False,
     fresh_deals: FreshDeals = False,
+    on_illegal: OnIllegal = "raise",
+    move_seconds: MoveSeconds = None,
     workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     record: Record = None,
@@ -57,7 +65,9 @@ def evaluate(
 
     against = against or ["casual", "smart", "master"]
     options: dict[str, Any] = {"checkpoints": checkpoints, "groups": _groups(group or [])}
-    report(partial(arena.evaluate, agents or [], against, **options), context.params)
+    report(
+        partial(arena.evaluate, agents or [], against, partners=partner, **options), context.params
+    )
 
 
 def _groups(assignments: list[str]) -> dict[str, list[str]]:
@@ -82,6 +92,8 @@ def tournament(
     seed: Seed = "0",
     sample: Sample = False,
     fresh_deals: FreshDeals = False,
+    on_illegal: OnIllegal = "raise",
+    move_seconds: MoveSeconds = None,
     workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     record: Record = None,
@@ -113,6 +125,8 @@ def compare(
     seed: Seed = "0",
     sample: Sample = False,
     fresh_deals: FreshDeals = False,
+    on_illegal: OnIllegal = "raise",
+    move_seconds: MoveSeconds = None,
     workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     record: Record = None,

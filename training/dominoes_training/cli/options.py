@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 AGENT_HELP = (
     "casual, smart, master, learned, search, a checkpoint, a run folder, "
-    "a MaskablePPO .zip or module:attribute."
+    "a .onnx model, a MaskablePPO .zip, module:attribute or exec:COMMAND."
 )
 
 # Counts are taken as text, so that 1e6 and 1_000_000 will do.
@@ -28,6 +28,17 @@ Sample = Annotated[
 ]
 FreshDeals = Annotated[
     bool, Option("--fresh-deals", help="Play no deal twice, so that no agent can remember one.")
+]
+OnIllegal = Annotated[
+    str,
+    Option(
+        metavar="raise|forfeit|random",
+        help="After an illegal, unreadable or late move: stop, lose that match, or play any move.",
+    ),
+]
+MoveSeconds = Annotated[
+    float | None,
+    Option(metavar="X", help="How long a program may take over a move.  [default: 30]"),
 ]
 WorkersOption = Annotated[str, Option(metavar="N", help="Cores to use; the results are the same.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]

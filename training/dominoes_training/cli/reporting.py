@@ -19,11 +19,23 @@ if TYPE_CHECKING:
     from dominoes_training.arena import Report
 
 LOG_SECONDS = 10
-_PASSED_ON = ("rules", "matches", "seed", "sample", "fresh_deals", "workers", "scheduler", "record")
+_PASSED_ON = (
+    "rules",
+    "matches",
+    "seed",
+    "sample",
+    "fresh_deals",
+    "on_illegal",
+    "move_seconds",
+    "workers",
+    "scheduler",
+    "record",
+)
 
 
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
     """Call `contest` with the command's options and print what it returns."""
+    from dominoes_agents import AgentError
     from dominoes_env import InputError
     from dominoes_env.checks.files import user_path
     from dominoes_training.arena import Interrupted, plot
@@ -44,10 +56,16 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
                 found = contest(progress=progress, **{name: given[name] for name in _PASSED_ON})
         except Interrupted as stop:
             found = stop.report
+        except AgentError as error:
+            if error.report is None or not error.report.results:
+                raise
+            found = error.report
         stopped_in_time()
         _print(found, given)
         if picture is not None and found.results:
             save(plot(found))
+    if found.error:
+        raise AgentError(found.error)
     if found.interrupted:
         raise typer.Exit(130)
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from dominoes_env import PRESETS, Rules
 from dominoes_training.arena.comparison import Comparison
-from dominoes_training.arena.evaluation import Evaluation, GroupResult
+from dominoes_training.arena.evaluation import Evaluation, GroupResult, cross_play
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.round_robin import Tournament
@@ -29,6 +29,9 @@ def tabulate(report: Report) -> RenderableType:
     elif report.results:
         results = _with_short_names(report)
         parts += [_win_rates(results), _by_seat(results, report.rules), _by_round(results)]
+        parts += _cross_play_tables(results)
+    if faulty := [r for r in report.results if r.illegal_moves or r.opponent_illegal_moves]:
+        parts.append(_illegal_moves(faulty, report.on_illegal))
     if isinstance(report, Evaluation) and report.groups:
         parts.append(
             across_runs("Groups: mean of matches won, with its interval across runs", report.groups)
@@ -39,7 +42,8 @@ def tabulate(report: Report) -> RenderableType:
     if isinstance(report, Comparison):
         parts.append(Text(f"\n{_verdict(report)}", "bold"))
     if report.interrupted:
-        parts.append(Text("Interrupted: these are the matches finished so far.", "bold"))
+        cause = "An agent failed" if report.error else "Interrupted"
+        parts.append(Text(f"{cause}: these are the matches finished so far.", "bold"))
     return Group(*parts)
 
 
@@ -71,9 +75,8 @@ def _with_short_names(report: Report) -> list[Result]:
 
 def new_table(title: str, names: Sequence[str], figures: Sequence[str]) -> Table:
     table = Table(
-        title=f"\n{title}",
+        title=Text(f"\n{title}", "bold"),
         title_justify="left",
-        title_style="bold",
         header_style="",
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -91,10 +94,44 @@ def new_table(title: str, names: Sequence[str], figures: Sequence[str]) -> Table
 def _pairings(
     title: str, figures: list[str], results: Sequence[Result], cells: Callable[[Result], list[str]]
 ) -> Table:
-    table = new_table(title, ["agent", "against"], figures)
+    table = new_table(title, ["agent", *_others(results)], figures)
     for result in results:
-        table.add_row(Text(result.agent), Text(result.opponent), *cells(result))
+        table.add_row(Text(result.agent), *_other_names(result), *cells(result))
     return table
+
+
+def _others(results: Sequence[Result | GroupResult]) -> list[str]:
+    return ["with", "against"] if any(each.partner for each in results) else ["against"]
+
+
+def _other_names(result: Result | GroupResult) -> list[Text]:
+    return [Text(name) for name in (result.partner, result.opponent) if name is not None]
+
+
+def _illegal_moves(results: Sequence[Result], on_illegal: str) -> Table:
+    done = "each lost its match" if on_illegal == "forfeit" else "each replaced at random"
+    return _pairings(
+        f"Illegal, unreadable or late moves, {done}",
+        ["agent's side", "rivals"],
+        results,
+        lambda r: [f"{r.illegal_moves:,}", f"{r.opponent_illegal_moves:,}"],
+    )
+
+
+def _cross_play_tables(results: Sequence[Result]) -> Iterator[Table]:
+    for opponent, rows in cross_play(results).items():
+        partners = list(dict.fromkeys(name for row in rows.values() for name in row))
+        for first in range(0, len(partners), _CROSS_COLUMNS):
+            columns = partners[first : first + _CROSS_COLUMNS]
+            table = new_table(
+                f"Won by the row with the column, against {opponent}, %", ["agent"], []
+            )
+            for name in columns:
+                table.add_column(Text(name), justify="right", overflow="fold")
+            for agent, row in rows.items():
+                cells = (percent(row[name]) if name in row else "-" for name in columns)
+                table.add_row(Text(agent), *cells)
+            yield table
 
 
 def percent(rate: float) -> str:
@@ -115,13 +152,13 @@ def _win_rates(results: Sequence[Result]) -> Table:
 
 def across_runs(title: str, groups: Sequence[GroupResult]) -> Table:
     table = new_table(
-        title, ["name", "against"], ["runs", "won %", "95% interval", "worst", "best"]
+        title, ["name", *_others(groups)], ["runs", "won %", "95% interval", "worst", "best"]
     )
     for group in groups:
         limits = " to ".join(map(percent, group.ci95)) if group.ci95 else "-"
         extremes = map(percent, (min(group.win_rates), max(group.win_rates)))
         cells = (str(len(group.agents)), percent(group.win_rate), limits, *extremes)
-        table.add_row(Text(group.name), Text(group.opponent), *cells)
+        table.add_row(Text(group.name), *_other_names(group), *cells)
     return table
 
 

@@ -31,7 +31,7 @@ class Dispatcher:
 
     def wants_large_jobs(self, series: Series) -> bool:
         """If a side's cost is by the call, and no side takes long over each position."""
-        agents = [self._agents[series.agent], self._agents[series.opponent]]
+        agents = [self._agents[name] for name in series.names]
         return any(a.batched for a in agents) and all(a.batched or a.compiled for a in agents)
 
     def result(self, future: Future[JobResult]) -> JobResult:
@@ -39,7 +39,7 @@ class Dispatcher:
         return future.result()
 
     def submit(self, job: Job) -> Future[JobResult]:
-        names = job.series.agent, job.series.opponent
+        names = job.series.names
         if self._parcels is None:
             return self._workers.executor.submit(play, job, *(self._agents[name] for name in names))
         parcels = (self._parcels[name] for name in names)
@@ -76,8 +76,8 @@ def received(*sent: Agent | bytes) -> Iterator[list[Agent]]:
 
 
 def _play_sent(job: Job, *parcels: bytes) -> JobResult:
-    with received(*parcels) as (agent, opponent):
-        return play(job, agent, opponent)
+    with received(*parcels) as agents:
+        return play(job, *agents)
 
 
 class _Pace:

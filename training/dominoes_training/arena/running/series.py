@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dominoes_agents import Agent
 from dominoes_agents.loops.matches import play_matches
-from dominoes_env import Deal, RoundResult, Rules
+from dominoes_env import Rules
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.records import MatchRecord, RoundRecord
 
@@ -22,7 +22,8 @@ class Series:
 
     In rotation r the agent holds side r and the opponent every other side. With `both_ways` and
     more than two sides, as many rotations follow with the roles swapped. With `fresh_deals`, each
-    rotation has a deal sequence of its own.
+    rotation has a deal sequence of its own. With a `partner`, the agent holds one seat of its side:
+    the first in even groups, and the second in odd ones.
     """
 
     rules: Rules
@@ -32,17 +33,30 @@ class Series:
     stream: int = 0  # series with equal seeds and streams get equal deals
     both_ways: bool = False
     fresh_deals: bool = False
+    partner: str | None = None
+    on_illegal: str = "raise"
+    root: Stream = Stream.ARENA  # the branch under `seed` that all deals come from
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The agent, the opponent and any partner."""
+        return self.agent, self.opponent, *([] if self.partner is None else [self.partner])
 
     @property
     def group_size(self) -> int:
         """The matches in a group."""
         return self.rules.sides * (2 if self.both_ways and self.rules.sides > 2 else 1)
 
-    def seating(self) -> NDArray[np.int64]:
-        """Who sits where in each match of a group: 0 for the agent, 1 for the opponent."""
-        sides = self.rules.sides
-        rotations = np.arange(self.rules.players) % sides != np.arange(sides)[:, None]
-        return np.concatenate([rotations, ~rotations])[: self.group_size].astype(np.int64)
+    def seating(self, groups: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Who sits where in each match of these groups, as indices of `names`."""
+        sides, seats = self.rules.sides, np.arange(self.rules.players)
+        rotations = seats % sides != np.arange(sides)[:, None]
+        group = np.concatenate([rotations, ~rotations])[: self.group_size].astype(np.int64)
+        seating = np.tile(group, (len(groups), 1))
+        if self.partner is not None:
+            other_seat = seats // sides != groups.repeat(self.group_size)[:, None] % 2
+            seating[(seating == 0) & other_seat] = 2
+        return seating
 
     def split(self, outcomes: Outcomes) -> tuple[Outcomes, ...]:
         """The agent's rotations and, with `both_ways`, the opponent's: column r is on side r."""
@@ -69,8 +83,8 @@ class JobResult(NamedTuple):
     seconds: float
 
 
-def play(job: Job, agent: Agent, opponent: Agent) -> JobResult:
-    """Play a job here and now."""
+def play(job: Job, *agents: Agent) -> JobResult:
+    """Play a job here and now, with an agent for each of its series' `names`."""
     began = time.perf_counter()
     series, groups = job.series, np.arange(job.start, job.stop, dtype=np.int64)
     streams = 2 * series.stream + np.arange(2, dtype=np.int64)
@@ -81,19 +95,18 @@ def play(job: Job, agent: Agent, opponent: Agent) -> JobResult:
     )
     deal_keys, play_keys = (
         derive_keys(key, sequences)
-        for key in derive_keys(derive_key(series.seed, Stream.ARENA), streams).tolist()
+        for key in derive_keys(derive_key(series.seed, series.root), streams).tolist()
     )
-    seating = np.tile(series.seating(), (len(groups), 1))
+    seating, names = series.seating(groups), series.names
     rounds: dict[int, list[RoundRecord]] = {}
 
-    def note(match: int, deal: Deal, result: RoundResult) -> None:
-        actions = tuple(action for _, action in result.history)
-        rounds.setdefault(match, []).append(RoundRecord(deal, actions))
+    def note(match: int, played: RoundRecord) -> None:
+        rounds.setdefault(match, []).append(played)
 
+    on_round = note if job.record else None
     outcomes = play_matches(
-        series.rules, (agent, opponent), seating, deal_keys, play_keys, note if job.record else None
+        series.rules, agents, seating, deal_keys, play_keys, on_round, series.on_illegal
     )
-    names = (series.agent, series.opponent)
     records = [
         MatchRecord(series.rules, tuple(names[who] for who in seating[match]), tuple(played))
         for match, played in sorted(rounds.items())

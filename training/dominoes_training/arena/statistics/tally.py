@@ -48,6 +48,9 @@ class Result:
     round_win_rate_opening: float  # in all the rounds that its side opened
     round_win_rate_not_opening: float
     steps: int | None = None  # of training, for a checkpoint on a learning curve
+    partner: str | None = None  # who sat opposite it, if not the agent itself
+    illegal_moves: int = 0  # of its side, which `on_illegal` dealt with
+    opponent_illegal_moves: int = 0  # of all other sides
 
 
 class Tally:
@@ -79,18 +82,21 @@ class Tally:
             "rounds_won": outcomes["rounds_won"][:, own, own],
             "opened": outcomes["opened"][:, own, own],
             "opened_won": outcomes["opened_won"][:, own, own],
+            "illegal": outcomes["illegal"][:, own, own],
+            "all_illegal": outcomes["illegal"],
         }
         self._sums.update({name: int(each.sum(dtype=np.int64)) for name, each in columns.items()})
         np.add.at(self._groups, ((won & opened).sum(1), (won & ~opened).sum(1)), 1)
         self._seat_wins += won.sum(0)
 
-    def result(self, agent: str, opponent: str) -> Result:
+    def result(self, agent: str, opponent: str, partner: str | None) -> Result:
         """The figures so far. At least one group must have been added."""
         sides, sums, groups = self._sides, self._sums, int(self._groups.sum())
         flipped = self._groups[::-1]  # its diagonals hold the groups with equal totals of wins
         counts = np.array([flipped.trace(wins - sides) for wins in range(sides + 1)])
         opening, not_opening = self._by_opening(groups * sides)
         overall, rounds = _rate(counts), sums["rounds"]
+        divisor = max(rounds, 1)  # every match may have been forfeited in its first round
         independent = overall.win_rate * (1 - overall.win_rate) / sides
         saving = 1 - float(variance(counts)) / independent if independent else None
         return Result(
@@ -102,16 +108,19 @@ class Tally:
             group_wins=tuple(counts.tolist()),
             duplicate_saving=None if self._fresh else saving,
             rounds=rounds,
-            points_per_round=sums["points"] / rounds,
+            points_per_round=sums["points"] / divisor,
             points_ci95=self._points_interval(groups),
-            opponent_points_per_round=(sums["all_points"] - sums["points"]) / rounds / (sides - 1),
-            blocked_share=sums["blocked"] / rounds,
+            opponent_points_per_round=(sums["all_points"] - sums["points"]) / divisor / (sides - 1),
+            blocked_share=sums["blocked"] / divisor,
             by_seat=tuple(_rate(np.array([groups - wins, wins])) for wins in self._seat_wins),
             opening=opening,
             not_opening=not_opening,
             round_win_rate_opening=sums["opened_won"] / max(sums["opened"], 1),
             round_win_rate_not_opening=(sums["rounds_won"] - sums["opened_won"])
             / max(rounds - sums["opened"], 1),
+            partner=partner,
+            illegal_moves=sums["illegal"],
+            opponent_illegal_moves=sums["all_illegal"] - sums["illegal"],
         )
 
     def _by_opening(self, matches: int) -> tuple[Rate, Rate]:
@@ -127,7 +136,7 @@ class Tally:
 
     def _points_interval(self, groups: int) -> tuple[float, float] | None:
         """The delta method's interval for a ratio of sums over groups."""
-        if groups < MIN_GROUPS_FOR_POINTS_INTERVAL:
+        if groups < MIN_GROUPS_FOR_POINTS_INTERVAL or not self._sums["rounds"]:
             return None
         sums = self._sums
         points, rounds = sums["points"], sums["rounds"]
@@ -160,8 +169,11 @@ class Standing:
         """The agent's result and, with `both_ways`, the opponent's. None before the first group."""
         if not self.scores.any():
             return []
-        names = (self.series.agent, self.series.opponent)
-        return [tally.result(names[who], names[1 - who]) for who, tally in enumerate(self._tallies)]
+        names, partner = self.series.names, self.series.partner
+        return [
+            tally.result(names[who], names[1 - who], partner)
+            for who, tally in enumerate(self._tallies)
+        ]
 
 
 def group_scores(series: Series, outcomes: Outcomes) -> NDArray[np.int64]:

@@ -1,0 +1,117 @@
+"""The JSON lines that programs speak, as docs/programs.md gives them, in both directions."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.bots.agent import sent_rules
+from dominoes_env import PRESETS, IllegalMove, InputError, MalformedAction, View, Views, action_name
+from dominoes_env.actions import MAX_ACTIONS, as_action
+from dominoes_env.checks.errors import brief
+from dominoes_env.engine.tiles import MAX_NUMBERS
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.positions.view import same_choice
+from dominoes_env.views import all_sights
+
+MAX_LINE_BYTES = 1 << 16
+_REQUIRED = ("id", "rules", "hand", "moves")
+_OPTIONAL = ("seat", "opener", "scores", "round", "leader", "after_tie")
+
+# A question is put together from these, three times as quickly as by `json.dumps`.
+_MOVE = [f'"{action_name(action)}"' for action in range(MAX_ACTIONS)]
+_FIRST_MOVE = [text.replace(" left", "") for text in _MOVE]
+_LEGAL = [f'{{"action":{action},"move":{text}}}' for action, text in enumerate(_MOVE)]
+_PAIR = {(a, b): f"[{a},{b}]" for a in range(MAX_NUMBERS) for b in range(MAX_NUMBERS)}
+
+
+def questions(views: Views, first_id: int) -> Iterator[str]:
+    """A line for each view, with ids that count up."""
+    rules, tables = views.rules, all_sights(views)["table"]
+    named = json.dumps(rules.name if rules.name in PRESETS else rules.to_dict())
+    after_tie = tables["best_opens"] & (tables["round"] > 0) & (rules.opening != "highest-double")
+    columns = (tables[name].tolist() for name in ("opener", "round", "leader"))
+    rows = zip(views, after_tie.tolist(), *columns, strict=True)
+    for number, (view, tied, opener, round_, leader) in enumerate(rows, first_id):
+        history, ends = view.history, view.ends
+        moves = [_MOVE[action] for _, action in history]
+        if history:
+            moves[0] = _FIRST_MOVE[history[0][1]]
+        arms = f',"arms":[{",".join(map(_tiles, view.arms))}]' if rules.spinner else ""
+        yield (
+            f'{{"id":{number},"rules":{named},"seat":{view.seat},"hand":{_tiles(view.hand)},'
+            f'"moves":[{",".join(moves)}],"opener":{opener},"scores":{list(view.scores)},'
+            f'"round":{round_},"leader":{leader},"after_tie":{"true" if tied else "false"},'
+            f'"line":{_tiles(view.line)}{arms},"ends":{list(ends) if ends else "null"},'
+            f'"hand_sizes":{list(view.hand_sizes)},"boneyard_size":{view.boneyard_size},'
+            f'"legal":[{",".join([_LEGAL[action] for action in view.legal_actions])}]}}\n'
+        )
+
+
+def _tiles(tiles: tuple[tuple[int, int], ...]) -> str:
+    return f"[{','.join([_PAIR[tile] for tile in tiles])}]"
+
+
+def read_line(line: bytes) -> dict[str, Any]:
+    """The object on a line. An `InputError` says what the line is instead."""
+    if len(line) > MAX_LINE_BYTES:
+        raise InputError(f"The line is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+    try:
+        found = json.loads(line.decode().lstrip("\ufeff"))
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict):
+        text = brief(line.decode(errors="replace").strip())
+        raise InputError(f"Each line must be one JSON object in UTF-8, not {text}.")
+    return found
+
+
+def view_of(question: dict[str, Any]) -> View:
+    """The position that a question asks about."""
+    if missing := [key for key in _REQUIRED if question.get(key) is None]:
+        raise InputError(
+            f"A question needs {', '.join(_REQUIRED)}, and this one lacks {', '.join(missing)}."
+        )
+    for key in ("hand", "moves", "scores"):
+        if isinstance(question.get(key), dict):
+            raise InputError(f"{key} must be a list, not {brief(question[key])}.")
+    given = {key: question[key] for key in _OPTIONAL if question.get(key) is not None}
+    rules = sent_rules(question["rules"])
+    return View.from_moves(rules, question["hand"], question["moves"], **given)
+
+
+def move_in(answer: dict[str, Any], view: View) -> int:
+    """The action id that an answer gives. `IllegalMove` says why it gives none."""
+    action, move = answer.get("action"), answer.get("move")
+    if action is None and move is None:
+        said = answer.get("error")
+        raise MalformedAction(
+            f"It answered with the error {brief(said)}."
+            if said
+            else f"An answer needs action or move, and it gave {brief(answer)}."
+        )
+    if action is None:
+        return view.read_move(str(move))
+    action = as_action(action, view.rules.num_actions)
+    if move not in (None, action_name(action)):
+        meant = view.read_move(str(move))
+        if same_choice(view, meant) != same_choice(view, action):
+            raise IllegalMove(f"Action {action} is {action_name(action)}, not {brief(move)}.")
+    return action
+
+
+def policy_in(answer: dict[str, Any], view: View) -> Array:
+    """An answer's probabilities by action id, unchecked. Without any, all are on its move."""
+    row, given = np.zeros(view.rules.num_actions), answer.get("probabilities")
+    if given is None:
+        row[move_in(answer, view)] = 1
+        return row
+    try:
+        for action, chance in given.items() if isinstance(given, dict) else enumerate(given):
+            row[as_action(int(action), len(row))] = float(chance)
+    except (TypeError, ValueError, OverflowError):
+        raise MalformedAction(
+            f'probabilities go by action id, as in {{"14": 0.75, "20": 0.25}}, not {brief(given)}.'
+        ) from None
+    return row

@@ -1,0 +1,48 @@
+"""A program that plays the last legal move, and has the fault that its first argument names."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+fault = sys.argv[1] if sys.argv[1:] else ""
+if noted := os.environ.get("PIDS"):
+    child = subprocess.Popen(["sleep", "1000"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    with Path(noted).open("a") as file:
+        print(os.getpid(), child.pid, file=file)
+print("warming up", file=sys.stderr)
+held = None
+for number, line in enumerate(sys.stdin, 1):
+    question = json.loads(line)
+    last = question["legal"][-1]
+    answer = {"id": question["id"], "action": last["action"]}
+    if fault == "text":
+        answer = {"id": question["id"], "move": last["move"].upper()}
+    elif fault == "even":
+        legal = question["legal"]
+        answer["probabilities"] = {each["action"]: 1 / len(legal) for each in legal}
+    elif fault == "swaps" and number == 1:
+        held = answer
+        continue
+    elif fault == "hangs" or (fault == "slow" and [1, 1] in question["hand"]):
+        time.sleep(1000)
+    elif fault == "exits":
+        sys.exit("no weights \x1b[2J")
+    elif fault == "chats":
+        print("thinking")
+    elif fault == "floods":
+        while True:
+            print("x" * 10_000, end="")
+    elif fault == "wrong-id":
+        answer["id"] += 1000
+    elif fault == "passes":
+        answer["action"] = 0
+    elif fault == "disagrees":
+        answer["move"] = question["legal"][0]["move"]
+    elif fault == "gives-up":
+        answer = {"id": question["id"], "error": "too hard"}
+    print(json.dumps(answer), flush=True)
+    if held:
+        held = print(json.dumps(held), flush=True)

@@ -1,0 +1,283 @@
+"""`exec:COMMAND` and `dominoes-rl serve`: the two ends of one protocol."""
+
+import hashlib
+import json
+import os
+import pickle
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given, settings
+
+from dominoes_agents import AgentError, load
+from dominoes_agents.bots import program
+from dominoes_agents.bots.lines import MAX_LINE_BYTES, questions, view_of
+from dominoes_agents.specs import absolute_spec
+from dominoes_env import PRESETS, Game, InputError, Views
+from dominoes_env.checks.errors import brief
+from dominoes_env.positions.view import real_choices
+from dominoes_training import arena
+from dominoes_training.serving import Server
+from tests.arena.bots import Heaviest
+from tests.playing import choices
+from tests.strategies import any_rules, seeds
+
+SCRIPT = Path(__file__).with_name("program.py")
+SERVE = f"exec:{shlex.quote(sys.executable)} -m dominoes_training serve"
+VIEWS = [view for view in choices("classic-duel", 0) if len(real_choices(view)) > 1]
+QUESTION = {
+    "id": 1,
+    "rules": "classic-duel",
+    "hand": [[0, 3], [1, 6], [2, 2], [4, 4], [0, 5], [0, 1]],
+    "moves": ["6-6", "3-6 left"],
+}
+
+
+def spec(fault=""):
+    return "exec:" + shlex.join([sys.executable, "-S", str(SCRIPT), fault])
+
+
+@pytest.fixture
+def started(tmp_path, monkeypatch):
+    """Gives how many programs and children of theirs were started, once all of them are gone."""
+    monkeypatch.setenv("PIDS", str(noted := tmp_path / "pids"))
+
+    def alive(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    def all_gone():
+        pids, deadline = list(map(int, noted.read_text().split())), time.monotonic() + 20
+        while any(map(alive, pids)):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        return len(pids)
+
+    return all_gone
+
+
+def turns(rules, seed, most):
+    game, rng = Game(rules, seed=seed), np.random.default_rng(seed)
+    for _ in range(most):
+        if game.winner is None:
+            yield game.view(game.turn)
+            game.step(rng.choice(game.legal_actions()))
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(any_rules, seeds)
+def test_a_question_holds_the_whole_position(rules, seed):
+    views = Views.of(list(turns(rules, seed, 120))[::4])
+    for view, line in zip(views, questions(views, 1), strict=True):
+        question = json.loads(line)
+        assert view_of(question) == view
+        assert [each["action"] for each in question["legal"]] == list(view.legal_actions)
+        assert question["line"] == list(map(list, view.line))
+        assert question["ends"] == (view.ends and list(view.ends))
+
+
+@pytest.mark.parametrize("preset", ["classic-duel", "partners", "fives-3p"])
+def test_reshuffling_hidden_tiles_changes_no_line_and_no_description(preset):
+    reshuffled = 0
+    for view in list(turns(preset, 1, 60))[::5]:
+        games = view.sample_games(4, seed=0)
+        reshuffled += len({game.hands for game in games}) > 1
+        seen = [view, *(game.view(view.seat) for game in games)]
+        assert len({next(questions(Views.of([each]), 1)) for each in seen}) == 1
+        assert len({each.describe() for each in seen}) == 1
+    assert reshuffled > 6
+
+
+@pytest.mark.parametrize("style", ["", "text"])
+def test_a_program_plays_like_the_same_bot_in_python(style, started):
+    class Skipping(Heaviest):
+        skip_forced = True
+
+    report = arena.evaluate(spec(style), matches=30)
+    assert started() == 2
+    [expected] = arena.evaluate(Skipping(), matches=30).results
+    assert vars(report.results[0]) == vars(expected) | {"agent": report.results[0].agent}
+    assert set(report.policies.values()) == {"own"}
+    assert hashlib.sha256(SCRIPT.read_bytes()).hexdigest() in report.sha256.values()
+
+
+def test_answers_may_come_in_any_order_and_more_may_be_open_than_a_pipe_holds():
+    agent, views = pickle.loads(pickle.dumps(load(spec("swaps")))), VIEWS * (2000 // len(VIEWS))
+    assert agent.act_batch(views).tolist() == [view.legal_actions[-1] for view in views]
+
+
+def test_a_programs_probabilities_are_its_policy():
+    even, plain, legal = load(spec("even")), load(spec()), VIEWS[0].legal_actions
+    assert (even.has_policy, plain.has_policy) == (True, False)
+    assert even.probabilities(VIEWS[0]) == pytest.approx(dict.fromkeys(legal, 1 / len(legal)))
+    assert even.chances(Views.of(VIEWS)).max() < 1 == plain.probabilities(VIEWS[0])[legal[-1]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("exits", r"(?s)exited with status 1.*no weights \\x1b"),
+        ("hangs", "no answer within 0.3 s"),
+        ("chats", "printed what is no answer.*'thinking'"),
+        ("floods", "longer than the limit of 65,536 bytes"),
+        ("wrong-id", "wrong id.*1001.*has the id 1"),
+        ("passes", "illegal move.*a tile can be played"),
+        ("disagrees", r"illegal move.*Action \d+ is"),
+        ("gives-up", "the error 'too hard'"),
+    ],
+)
+def test_a_faulty_program_is_named_and_ended(fault, message, started, monkeypatch):
+    monkeypatch.setattr(program, "START_SECONDS", 1.0 if fault == "hangs" else 20.0)
+    agent = load(spec(fault), move_seconds=0.3)
+    with pytest.raises(AgentError, match=message) as caught:
+        agent.act(VIEWS[0])
+    assert agent.name in str(caught.value)
+    assert "warming up" in str(caught.value)
+    assert started() == 2
+
+
+@pytest.mark.parametrize("fault", ["passes", "gives-up"])
+def test_a_programs_bad_moves_can_be_forfeits(fault):
+    [result] = arena.evaluate(spec(fault), matches=6, on_illegal="forfeit").results
+    assert (result.win_rate, result.illegal_moves) == (0, 6)
+
+
+@pytest.mark.slow
+def test_only_the_late_move_is_lost_and_a_new_start_answers_the_rest(started):
+    late = next(view for view in VIEWS if (1, 1) in view.hand)
+    quick = [view for view in VIEWS if (1, 1) not in view.hand][:4]
+    views, agent = Views.of([*quick[:2], late, *quick[2:]]), load(spec("slow"), move_seconds=1)
+    expected = [-1 if view == late else view.legal_actions[-1] for view in views]
+    assert agent.attempt(views._sights, np.zeros(5, int)).tolist() == expected
+    del agent
+    assert started() == 4
+
+
+def test_an_idle_program_is_ended_and_started_again(started, monkeypatch):
+    monkeypatch.setattr(program, "IDLE_SECONDS", 0.1)
+    agent = load(spec())
+    for starts in (2, 4):
+        assert agent.act(VIEWS[0]) == VIEWS[0].legal_actions[-1]
+        assert started() == starts
+
+
+@pytest.mark.slow
+def test_a_hanging_program_does_not_outlive_a_caller_that_is_killed(started):
+    command = [sys.executable, "-m", "dominoes_training", "evaluate", spec("hangs")]
+    with subprocess.Popen(command) as caller:
+        while not (noted := Path(os.environ["PIDS"])).exists() or not noted.read_text():
+            assert caller.poll() is None
+            time.sleep(0.05)
+        caller.kill()
+    assert started() == 2
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("exec:", "names no command"),
+        ("exec:no-such-program-here", "cannot be started: there is no such program"),
+        ("exec:bot.js", "make it executable"),
+        ("exec:./text", "cannot be started: Exec format error"),
+        ("exec:echo 'open", "No closing quotation"),
+        ("exec:touch planted", "also the name of a file"),
+        ("search@exec:touch made", "the agent is a checkpoint"),
+        ("exec:true; touch made", "no such program"),
+    ],
+)
+def test_a_command_that_cannot_start_is_explained(bad, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("bot.js").touch(), Path("exec:touch planted").touch(), Path("text").touch(0o755)
+    with pytest.raises(InputError, match=message):
+        load(bad).act(VIEWS[0])
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize("seconds", [0, -1, float("nan"), 10**400, "soon", True], ids=brief)
+def test_a_bad_time_limit_is_refused(seconds):
+    with pytest.raises(InputError, match="move_seconds must be from"):
+        arena.evaluate("smart", matches=2, move_seconds=seconds)
+
+
+@pytest.mark.parametrize("named", ["exec:true", " EXEC:true", "search@exec:true"])
+def test_a_config_cannot_name_a_program(named):
+    with pytest.raises(InputError, match="cannot name a program"):
+        absolute_spec(named, Path())
+
+
+def served(*chunks, agent="master"):
+    text = "".join(Server(agent, None, 0, sample=False).answers(chunks))
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def line(**changes):
+    return json.dumps(QUESTION | changes).encode() + b"\n"
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (b"hello\n", "one JSON object"),
+        (b"[1]\n", "one JSON object"),
+        (b"\xff\xfe\n", "UTF-8"),
+        (b"[" * 60_000 + b"\n", "one JSON object"),
+        (b"x" * 3 * MAX_LINE_BYTES + b"\n", "longer than the limit"),
+        (b'{"id": 1}\n', "lacks rules, hand, moves"),
+        (line(id=[1]), "id must be"),
+        (line(rules="blok-2p"), "Did you mean 'block-2p'"),
+        (line(rules="configs/rules/small.toml"), "Unknown preset"),
+        (line(rules=7), "Unknown preset"),
+        (line(rules={"players": 9}), "players must be"),
+        (line(moves=["6-6", "2-5"]), "Move 2 (2-5)"),
+        (line(hand=5), "hand must be"),
+        (line(scores="ab"), "A score must be"),
+        (line(scores={"0": 1, "1": 2}), "scores must be a list"),
+        (line(seat=True), "seat must be"),
+        (line(moves=["6-6"], hand=QUESTION["hand"]), "not on turn"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_serve_answers_a_bad_line_with_an_error_and_goes_on(bad, message):
+    data = line(id="a") + bad + line(id=3)
+    first, refused, last = served(*(data[i : i + 50_000] for i in range(0, len(data), 50_000)))
+    assert message in refused["error"]
+    assert (first["id"], last) == ("a", first | {"id": 3})
+    assert first["action"] == load("master").act(view_of(QUESTION))
+
+
+def test_serve_reads_lines_as_other_systems_write_them():
+    clean = line(extra="ignored", leader=None)
+    assert served(b"\xef\xbb\xbf", clean.replace(b"\n", b"\r\n\r\n"), clean[:-1]) == 2 * served(
+        line()
+    )
+
+
+def test_serve_gives_a_networks_probabilities_under_each_questions_rules():
+    views = [choices(preset, 0)[3] for preset in ("classic-duel", "fives-2p", "partners")]
+    lines = "".join(next(questions(Views.of([view]), 1)) for view in views)
+    for view, answer in zip(views, served(lines.encode(), agent="learned"), strict=True):
+        expected = load("learned", view.rules).probabilities(view)
+        assert answer["probabilities"] == {str(action): p for action, p in expected.items()}
+
+
+@pytest.mark.slow
+def test_master_through_serve_makes_masters_moves_on_every_preset():
+    through = load(f"{SERVE} master", move_seconds=250)
+    for rules in PRESETS.values():
+        views = list(turns(rules, 0, 250))
+        assert through.act_batch(views).tolist() == load("master", rules).act_batch(views).tolist()
+
+
+@pytest.mark.slow
+def test_what_a_served_agent_prints_is_not_among_the_answers():
+    command = [*shlex.split(SERVE.removeprefix("exec:")), "tests.arena.bots:chatty"]
+    done = subprocess.run(command, input=line(), capture_output=True, check=True)
+    assert (json.loads(done.stdout)["id"], done.stderr) == (1, b"thinking\n")

@@ -1,0 +1,74 @@
+"""Answering the lines of `dominoes_agents.bots.lines` with any agent."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import chain
+from typing import Any
+
+from dominoes_agents.bots.lines import MAX_LINE_BYTES, read_line, view_of
+from dominoes_agents.specs import load, own_rules
+from dominoes_env import InputError, Rules, View, action_name
+from dominoes_env.checks.errors import brief
+from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+
+_MOST_RULES = 16  # for which the agent stays loaded
+
+
+class Server:
+    """Loads the agent for the rules that each question names, and at once for `rules`."""
+
+    def __init__(self, spec: str, rules: "RulesSpec | None", seed: int, *, sample: bool) -> None:
+        self._agent = lru_cache(_MOST_RULES)(partial(load, spec, seed=seed, sample=sample))
+        self._agent(Rules.resolve(rules or own_rules(spec) or DEFAULT_RULES))
+
+    def answers(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        """A line for each line that is not blank, in order. Those of one chunk are one batch."""
+        unfinished = b""
+        for chunk in chain(chunks, [b"\n"]):
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            unfinished = unfinished[: MAX_LINE_BYTES + 1]  # enough for it to be refused
+            yield "".join(f"{json.dumps(each)}\n" for each in self._batch(lines))
+
+    def _batch(self, lines: list[bytes]) -> list[dict[str, Any]]:
+        answers: list[dict[str, Any]] = []
+        by_rules: dict[Rules, list[tuple[dict[str, Any], View]]] = defaultdict(list)
+        for line in filter(bytes.strip, lines):
+            answer: dict[str, Any] = {"id": None}
+            answers.append(answer)
+            try:
+                question = read_line(line)
+                answer["id"] = _id_of(question)
+                view = view_of(question)
+                by_rules[view.rules].append((answer, view))
+            except InputError as error:
+                answer["error"] = str(error)
+        for rules, asked in by_rules.items():
+            self._fill_in(rules, asked)
+        return answers
+
+    def _fill_in(self, rules: Rules, asked: list[tuple[dict[str, Any], View]]) -> None:
+        views = [view for _, view in asked]
+        try:
+            agent = self._agent(rules)
+            policy = agent.probabilities_batch(views).tolist() if agent.has_policy else None
+            actions = agent.act_batch(views).tolist()
+        except InputError as error:
+            if len(asked) == 1:
+                asked[0][0]["error"] = str(error)
+            else:  # one question's fault must not spoil the others
+                for one in asked:
+                    self._fill_in(rules, [one])
+            return
+        for index, ((answer, view), action) in enumerate(zip(asked, actions, strict=True)):
+            answer |= {"action": action, "move": action_name(action)}
+            if policy:
+                answer["probabilities"] = {a: policy[index][a] for a in view.legal_actions}
+
+
+def _id_of(question: dict[str, Any]) -> object:
+    given = question.get("id")
+    if not isinstance(given, str | int | None):
+        raise InputError(f"id must be a whole number or a text, not {brief(given)}.")
+    return given
