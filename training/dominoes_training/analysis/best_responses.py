@@ -1,35 +1,67 @@
 """How far from perfect an agent is: what an exact best response wins from it in a round."""
 
 import json
+import logging
 import math
-from collections.abc import Callable, Generator, Sequence
+import platform
+import time
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dominoes_agents import Agent, load
-from dominoes_agents.loops.best_response import best_response_points, subsets
-from dominoes_agents.specs import AgentSpec, own_rules
-from dominoes_env import InputError, Rules
-from dominoes_env.checks.values import MAX_SEED, count
-from dominoes_env.jit.dtypes import Array
+from dominoes_agents.loops.best_response import best_response_points, whole_response
+from dominoes_agents.loops.public_tree import (
+    all_deals,
+    estimated_size,
+    first_openings,
+    opens_freely,
+    unlike_a_duel,
+)
+from dominoes_agents.networks.checkpoint import run_checkpoints
+from dominoes_agents.specs import AgentSpec, own_rules, spec_path
+from dominoes_env import InputError, Layout, Rules
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import MAX_SEED, count, flag
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import printable
+from dominoes_training.arena.output.plots import plain_label
 from dominoes_training.arena.running.dispatch import pack, received
-from dominoes_training.arena.running.executors import open_workers, worker_count
+from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.arena.statistics.intervals import half_width
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DEFAULT_HANDS = 20
 MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
+MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
 SMALL_DEALS = 1_000_000  # up to this many deals, every hand is gone through by default
+TRIAL_SECONDS, LONG_SECONDS = 0.3, 10  # how long it tries the pace, and what is worth a notice
 _CASES_IN_A_JOB = 2000
 
 Hands = Sequence[tuple[int, int]]  # the responder's seat, and its tiles as the engine's set
+Job = tuple[Callable[[Agent], Any], float]  # the work, and its share of the whole
+
+
+@dataclass(frozen=True)
+class CheckpointPoints:
+    """One point of a run's curve."""
+
+    steps: int
+    sha256: str | None
+    points: float
+    ci95: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -39,14 +71,17 @@ class Exploitability:
     agent: str
     sha256: str | None
     rules: Rules
-    sample: bool
+    sample: bool  # whether the policy measured mixes its moves; if not, it makes one in each place
     seed: int
     hands: int
     exact: bool  # whether those were all the hands, each in both seats
     points: float  # that a best response wins in a round, as the mean of both seats
     ci95: tuple[float, float]
+    versions: dict[str, str] = field(default_factory=dict, hash=False)
+    checkpoints: tuple[CheckpointPoints, ...] = ()
 
     def to_json(self) -> str:
+        """One JSON object: `format`, `version`, `preset` and every field."""
         head = {"format": "dominoes-exploitability", "version": 1, "preset": self.rules.name}
         return json.dumps(head | asdict(self) | {"rules": self.rules.to_dict()}, indent=2)
 
@@ -58,65 +93,110 @@ def exploitability(
     hands: int | None = None,
     seed: int = 0,
     sample: bool = False,
+    checkpoints: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Exploitability:
     """What a best response wins from `agent` in a match's first round, with two seats and no draws.
 
-    It is exact for each of `hands` hands of the responder, against all that the agent may hold.
-    By default those are all hands on a small set, and 20 drawn by `seed` on a large one.
+    `rules` are by default the agent's own, else `block-2p`. The result is exact for each of `hands`
+    hands of the responder, against all that the agent may hold. By default those are all hands on
+    a small set, and 20 drawn by `seed` on a large one. With `sample`, a network draws its moves.
+    With `checkpoints`, `agent` is a run folder, and each of its checkpoints is measured besides the
+    best. `workers` and `scheduler` are as in the arena. `progress` is told the hands done and due.
+
+    Raises `InputError` for other rules or too large a game, and `AgentError` for an agent that
+    draws its moves without giving their probabilities.
     """
+    curve = _run_of(agent) if flag("checkpoints", checkpoints) else []
     rules = Rules.resolve(rules or own_rules(agent) or "block-2p")
-    rivals, total = _require_solvable(rules), math.comb(len(rules.tiles), rules.hand_size)
+    _require_walkable(rules)
+    total = math.comb(len(rules.tiles), rules.hand_size)
     seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
     if hands is None:
-        hands = total if total * rivals <= SMALL_DEALS else DEFAULT_HANDS
+        hands = total if all_deals(rules) <= SMALL_DEALS else DEFAULT_HANDS
     hands = min(count("hands", hands, 2, MAX_HANDS), total)
     frozen, exact = load(agent, rules, sample=sample), hands == total
-    chosen = _all_hands(rules) if exact else _drawn_hands(rules, hands, seed)
-    size = max(_CASES_IN_A_JOB // rivals, 1)
-    jobs = [chosen[start : start + size] for start in range(0, len(chosen), size)]
-    found, done = {}, 0
-    with closing(_solve(frozen, jobs, workers, scheduler)) as results:
-        for index, points in results:
-            found[index], done = points, done + len(points)
-            if progress:
-                progress(done, len(chosen))
-    best, itself = np.concatenate([found[index] for index in sorted(found)]).T
-    # An agent wins nothing from itself on average, and taking that off removes most of the luck.
-    gains = (best - itself).tolist()
-    mean = fmean(gains)
-    reach = 0.0 if exact else half_width(gains)
-    ci95 = (mean if exact else max(mean - reach, 0.0)), mean + reach
-    name = printable(frozen.name)
+    agents = [frozen, *(load(path, rules, sample=sample) for _, path in curve)]
+    chosen = [] if exact else _drawn_hands(rules, hands, seed)
+    jobs = _whole_jobs(rules) if exact else _hand_jobs(rules, chosen)
+    with open_workers(
+        workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__
+    ) as pool:
+        clock = _Clock(len(agents) * hands * (1 + exact), progress)
+        if not exact and all_deals(rules) > SMALL_DEALS:
+            at_once = min(pool.slots(), len(jobs))
+            clock.announce(_seconds_for(frozen, chosen) * len(agents) / at_once)
+        found = []
+        for each in agents:
+            results = {}
+            for index, results[index] in _run(pool, each, jobs):
+                clock.advance(jobs[index][1] / len(agents))
+            found.append(_mean([results[index] for index in sorted(results)], rules, exact))
+    points = tuple(
+        CheckpointPoints(steps, each.digest, *result)
+        for (steps, _), each, result in zip(curve, agents[1:], found[1:], strict=True)
+    )
     return Exploitability(
-        name, frozen.digest, rules, frozen.samples, seed, hands, exact, mean, ci95
+        printable(frozen.name),
+        frozen.digest,
+        rules,
+        frozen.mixes,
+        seed,
+        hands,
+        exact,
+        *found[0],
+        versions(rules),
+        points,
     )
 
 
-def _require_solvable(rules: Rules) -> int:
-    """Returns how many hands the agent may hold, given the responder's."""
-    left = len(rules.tiles) - rules.hand_size
-    rivals = math.comb(left, rules.hand_size)
-    if rules.players > 2:
-        cause = f"has {rules.players} seats"
-    elif rules.draw and left - rules.hand_size > rules.reserve:
-        cause = "has draws"
-    elif rivals > MAX_RIVAL_HANDS:
+def versions(rules: Rules) -> dict[str, str]:
+    """What a result under `rules` depends on, beside its settings."""
+    packages = {name: version(name) for name in ("dominoes-env", "numba", "numpy")}
+    return packages | {"python": platform.python_version(), "observation": Layout(rules).id}
+
+
+def require_exact(rules: Rules) -> None:
+    """Raise `InputError` unless `exploitability` goes through all hands of these rules unasked."""
+    _require_walkable(rules)
+    if all_deals(rules) > SMALL_DEALS:
+        raise InputError(
+            f"Exact exploitability needs a game of at most {SMALL_DEALS:,} deals, such as small or "
+            f"medium, but this one ({rules.name}) has {all_deals(rules):,}."
+        )
+
+
+def _require_walkable(rules: Rules) -> None:
+    rivals, cause = _rival_hands(rules), unlike_a_duel(rules)
+    if not cause and rivals > MAX_RIVAL_HANDS:
         cause = f"leaves the rival {rivals:,} possible hands"
-    else:
-        return rivals
-    raise InputError(
-        f"An exact best response needs two seats, no draws and at most {MAX_RIVAL_HANDS:,} "
-        f"possible hands for the rival, as in block-2p, but this game ({rules.name}) {cause}. "
-        "`exploit` gives a lower bound under any rules."
-    )
+    if cause:
+        raise InputError(
+            f"An exact best response needs two seats, no draws and at most {MAX_RIVAL_HANDS:,} "
+            f"possible hands for the rival, as in block-2p, but this game ({rules.name}) {cause}. "
+            "`exploit` gives a lower bound under any rules."
+        )
+    if (endings := rivals * estimated_size(rules, opens_freely(rules)).responses) > MAX_ENDINGS:
+        raise InputError(
+            f"This game ({rules.name}) is too large for an exact best response: each hand has "
+            f"about {endings:.0e} lines of play, and the limit is {MAX_ENDINGS:.0e}. The rules "
+            "block-2p are within it, and `exploit` gives a lower bound under any rules."
+        )
 
 
-def _all_hands(rules: Rules) -> Hands:
-    hands = (1 << subsets(len(rules.tiles), rules.hand_size).astype(np.int64)).sum(1).tolist()
-    return [(seat, hand) for hand in hands for seat in range(2)]
+def _rival_hands(rules: Rules) -> int:
+    return math.comb(len(rules.tiles) - rules.hand_size, rules.hand_size)
+
+
+def _run_of(spec: AgentSpec) -> list[tuple[int, Path]]:
+    folder = spec_path(spec) if isinstance(spec, str | PathLike) else None
+    if not folder or not folder.is_dir():
+        raise InputError(f"checkpoints needs a run folder as the agent, not {brief(spec)}.")
+    if not (found := run_checkpoints(folder)):
+        raise InputError(f"{folder} holds no periodic checkpoints.")
+    return found
 
 
 def _drawn_hands(rules: Rules, number: int, seed: int) -> Hands:
@@ -127,23 +207,110 @@ def _drawn_hands(rules: Rules, number: int, seed: int) -> Hands:
     return [((key + index) % 2, hand) for index, hand in enumerate(hands)]
 
 
-def _solve(
-    agent: Agent, jobs: Sequence[Hands], workers: int, scheduler: str | None
-) -> Generator[tuple[int, Array], None, None]:
-    with open_workers(
-        workers, scheduler, threads_will_do=agent.thread_safe, needs=__name__
-    ) as pool:
-        sent = pool.share(pack({agent.name: agent})[agent.name]) if pool.share else agent
-        waiting = list(enumerate(jobs))[::-1]
-        running: dict[Future[Array], int] = {}
-        while waiting or running:
-            while waiting and len(running) < pool.slots():
-                index, job = waiting.pop()
-                running[pool.executor.submit(_solve_job, sent, np.array(job))] = index
-            for future in pool.finished(running):
-                yield running.pop(future), future.result()
+def _hand_jobs(rules: Rules, hands: Hands) -> list[Job]:
+    size = max(_CASES_IN_A_JOB // _rival_hands(rules), 1)
+    parts = (hands[start : start + size] for start in range(0, len(hands), size))
+    return [(partial(best_response_points, hands=part), len(part) / len(hands)) for part in parts]
 
 
-def _solve_job(sent: Agent | bytes, hands: Array) -> Array:
+def _whole_jobs(rules: Rules) -> list[Job]:
+    """The small ones come first, and soon tell the pace. Time grows more slowly than the deals."""
+    sizes = {each: each.deals(rules) ** 0.75 for each in reversed(first_openings(rules))}
+    return [
+        (partial(whole_response, opening=opening, seat=seat), size / sum(sizes.values()) / 2)
+        for opening, size in sizes.items()
+        for seat in range(2)
+    ]
+
+
+def _mean(results: list[Any], rules: Rules, exact: bool) -> tuple[float, tuple[float, float]]:
+    if exact:
+        points = max(math.fsum(results) / all_deals(rules) / 2, 0.0)
+        return points, (points, points)
+    best, itself = np.concatenate(results).T
+    # An agent wins nothing from itself on average, and taking that off removes most of the luck.
+    gains = (best - itself).tolist()
+    mean, reach = fmean(gains), half_width(gains)
+    return mean, (max(mean - reach, 0.0), mean + reach)
+
+
+def _run(pool: Workers, agent: Agent, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+    sent = pool.share(pack({agent.name: agent})[agent.name]) if pool.share else agent
+    waiting = list(enumerate(jobs))[::-1]
+    running: dict[Future[Any], int] = {}
+    while waiting or running:
+        while waiting and len(running) < pool.slots():
+            index, (work, _) = waiting.pop()
+            running[pool.executor.submit(partial(_do, work), sent)] = index
+        for future in pool.finished(running):
+            yield running.pop(future), future.result()
+
+
+def _do(work: Callable[[Agent], Any], sent: Agent | bytes) -> Any:
     with received(sent) as [agent]:
-        return best_response_points(agent, hands.tolist())
+        return work(agent)
+
+
+def _seconds_for(agent: Agent, hands: Hands) -> float:
+    """From trials in which the agent holds ever more of its possible hands. The first compiles."""
+    tried, rivals = hands[:DEFAULT_HANDS], _rival_hands(agent.rules)
+    best_response_points(agent, tried[:1], rivals)
+    every = rivals
+    while True:
+        start, done = time.perf_counter(), 0
+        while done < len(tried) and time.perf_counter() - start < 4 * TRIAL_SECONDS:
+            best_response_points(agent, tried[done : done + 1], every)
+            done += 1
+        if (seconds := time.perf_counter() - start) > TRIAL_SECONDS or every == 1:
+            return seconds / done * len(hands) * every
+        every = max(every // 4, 1)
+
+
+class _Clock:
+    """Reports progress in hands, and says once how long a long measurement will take."""
+
+    def __init__(self, hands: int, progress: Callable[[int, int], None] | None) -> None:
+        self._hands, self._progress, self._done, self._said = hands, progress, 0.0, False
+        self._first: tuple[float, float] | None = None  # the pace counts from here, after compiling
+
+    def advance(self, share: float) -> None:
+        self._done += share
+        if self._progress:
+            self._progress(round(self._done * self._hands), self._hands)
+        began, before = self._first = self._first or (time.perf_counter(), self._done)
+        if (seconds := time.perf_counter() - began) > 10 * TRIAL_SECONDS:
+            self.announce(seconds * (1 - self._done) / (self._done - before))
+
+    def announce(self, seconds: float) -> None:
+        if seconds >= LONG_SECONDS and not self._said:
+            logging.getLogger("dominoes_training").warning("This will take %s.", _roughly(seconds))
+            self._said = True
+
+
+def _roughly(seconds: float) -> str:
+    units = {"years": 365 * 86400, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+    unit = next(name for name, length in units.items() if seconds >= 2 * length or length == 1)
+    return f"roughly {float(f'{seconds / units[unit]:.1g}'):,.0f} {unit}"
+
+
+def draw_curve(found: Exploitability) -> "Figure":
+    """A run's exploitability against its training steps."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
+
+    figure = Figure((8, 4.5), dpi=150, layout="constrained")
+    axes = figure.add_subplot()
+    steps, points, low, high = np.transpose(
+        [(c.steps, c.points, *c.ci95) for c in found.checkpoints]
+    )
+    axes.plot(steps, points, ".-")
+    axes.fill_between(steps, low, high, alpha=0.25, linewidth=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    how = "exact" if found.exact else f"band: 95% interval over {found.hands:,} hands"
+    axes.set(xlabel="training steps", ylabel=f"points a round ({how})", ylim=(0, None))
+    axes.grid(alpha=0.3)
+    play = "sampling its moves" if found.sample else "playing its best moves"
+    figure.suptitle(
+        f"What a best response wins from {plain_label(found.agent)}, {play}", fontsize="medium"
+    )
+    return figure

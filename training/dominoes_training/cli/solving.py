@@ -1,13 +1,65 @@
-"""`dominoes-rl exploitability`."""
+"""`dominoes-rl solve` and `dominoes-rl exploitability`."""
 
 import sys
-from contextlib import redirect_stdout
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import ExitStack, redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from dominoes_training.cli.options import AGENT_HELP, Json, Sample, Scheduler, WorkersOption
-from dominoes_training.cli.reporting import progress_of
+from dominoes_training.cli.reporting import new_picture, progress_of
+from dominoes_training.cli.signals import stopped_in_time
+
+if TYPE_CHECKING:
+    from dominoes_training.analysis.best_responses import Exploitability
+    from dominoes_training.analysis.solving import Solution
+
+
+def solve(
+    rules: Annotated[
+        str, Option("--rules", metavar="RULES", help="Two seats, no draws, and a small set.")
+    ] = "small",
+    target: Annotated[
+        str, Option(metavar="POINTS", help="Stop when a best response wins no more in a round.")
+    ] = "0.001",
+    out: Annotated[
+        str | None, Option(metavar="FILE", help="Keep the solution, as an agent, in a new file.")
+    ] = None,
+    workers: WorkersOption = "1",
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Solve a small game, and give its value."""
+    from dominoes_training.analysis.solving import Unfinished, solve_until_stopped
+
+    try:
+        with progress_of("million endings") as progress:
+            found = solve_until_stopped(
+                rules, target, out, workers, scheduler, progress, stopped_in_time
+            )
+    except Unfinished as stop:
+        found = stop.solution
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Stopped.", file=sys.stderr)
+        raise Exit(130) from None
+    print(found.to_json() if json else "\n".join(_solution_lines(found, out)))
+    if found.interrupted:
+        raise Exit(130)
+
+
+def _solution_lines(found: "Solution", out: str | None) -> Iterator[str]:
+    if found.interrupted:
+        yield "Stopped early. This is the solution so far."
+    yield f"The opener of a first round wins {found.value:.4f} points."
+    yield (
+        f"A best response wins {found.exploitability:.2g} points a round from this solution "
+        f"({found.positions:,} positions, {found.iterations:,} iterations)."
+    )
+    yield f"\n{'opening':<10}{'deals':>7}{'opener wins':>13}"
+    for each in found.openings:
+        yield f"{each.tile or 'any tile':<10}{each.chance:>7.1%}{each.value:>13.3f}"
+    yield "\nTo keep it as an agent, give --out FILE." if out is None else f"\nIt is in {out}."
 
 
 def exploitability(
@@ -26,27 +78,55 @@ def exploitability(
     ] = None,
     seed: Annotated[str, Option(metavar="N", help="Picks those hands.")] = "0",
     sample: Sample = False,
+    checkpoints: Annotated[
+        bool, Option("--checkpoints", help="Also measure each checkpoint of a run folder.")
+    ] = False,
+    plot: Annotated[
+        str | None, Option(metavar="FILE", help="Draw the checkpoints: .png, .svg or .pdf.")
+    ] = None,
     workers: WorkersOption = "1",
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Work out what an exact best response wins in a round."""
-    import dominoes_training
+    from dominoes_env import InputError
+    from dominoes_training.analysis import best_responses
 
+    if plot is not None and not checkpoints:
+        raise InputError("--plot draws a run's curve, so it needs --checkpoints.")
     counts: dict[str, Any] = {"hands": hands, "seed": seed, "workers": workers}
-    with redirect_stdout(sys.stderr), progress_of("hands") as progress:
-        found = dominoes_training.exploitability(
-            agent, rules=rules, sample=sample, scheduler=scheduler, progress=progress, **counts
-        )
-    if json:
-        print(found.to_json())
-        return
-    low, high = found.ci95
-    how = f"exactly, over all {found.hands:,} hands"
-    if not found.exact:
-        how = f"95% interval {low:.2f} to {high:.2f}, over {found.hands:,} hands"
+    with ExitStack() as stack:
+        save = None if plot is None else stack.enter_context(new_picture(plot))
+        with redirect_stdout(sys.stderr), progress_of("hands") as progress:
+            found = best_responses.exploitability(
+                agent,
+                rules=rules,
+                sample=sample,
+                checkpoints=checkpoints,
+                scheduler=scheduler,
+                progress=progress,
+                **counts,
+            )
+        print(found.to_json() if json else "\n".join(_response_lines(found)))
+        if save:
+            save(best_responses.draw_curve(found))
+
+
+def _response_lines(found: "Exploitability") -> Iterator[str]:
+    digits = 4 if found.exact else 2
+
+    def interval(ci95: tuple[float, float]) -> str:
+        return f"95% interval {ci95[0]:.2f} to {ci95[1]:.2f}"
+
+    if found.checkpoints:
+        yield f"{'steps':>13}{'points':>9}"
+        for each in found.checkpoints:
+            row = f"{each.steps:>13,}{each.points:>9.{digits}f}"
+            yield row if found.exact else f"{row}  ({interval(each.ci95)})"
+        yield "\nOf the run's best checkpoint:"
+    how = "exactly, over all" if found.exact else f"{interval(found.ci95)}, over"
     play = ", sampling its moves" if found.sample else ""
-    print(
-        f"A best response wins {found.points:.2f} points a round of {found.rules.name} from "
-        f"{found.agent}{play} ({how}).\nPerfect play would give it none."
+    yield (
+        f"A best response wins {found.points:.{digits}f} points a round of {found.rules.name} from "
+        f"{found.agent}{play} ({how} {found.hands:,} hands).\nPerfect play would give it none."
     )

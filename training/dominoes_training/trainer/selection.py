@@ -1,21 +1,14 @@
 """How each checkpoint of a run is scored, so that the best can be chosen."""
 
-import math
-
 from dominoes_agents import Agent
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.networks.checkpoint import Checkpoint, is_sound
-from dominoes_env import InputError, Rules
+from dominoes_env import InputError
 from dominoes_env.checks.errors import naming
 from dominoes_env.jit.streams import Stream, derive_key
 from dominoes_training import arena
-from dominoes_training.analysis.best_responses import SMALL_DEALS, _require_solvable, exploitability
+from dominoes_training.analysis.best_responses import exploitability, require_exact
 from dominoes_training.trainer.config import Config
-
-
-def require_exact(rules: Rules) -> None:
-    if _require_solvable(rules) * math.comb(len(rules.tiles), rules.hand_size) > SMALL_DEALS:
-        raise InputError(f"this game ({rules.name}) has more than {SMALL_DEALS:,} deals.")
 
 
 def require_selectable(config: Config) -> None:

@@ -1,0 +1,333 @@
+"""Solving a small game: which rounds it has, whether they fit, and the work on each."""
+
+import copy
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, field, fields
+from numbers import Real
+from os import PathLike
+from statistics import fmean
+from typing import Any
+
+from dominoes_agents import Agent
+from dominoes_agents.bots.solution import Choices, SolutionAgent, leader_matters
+from dominoes_agents.loops.equilibrium import Learning, Map, Outcome, Tree
+from dominoes_agents.loops.public_tree import (
+    ANY_TILE,
+    Opening,
+    all_deals,
+    estimated_size,
+    openings,
+    opens_freely,
+    unlike_a_duel,
+)
+from dominoes_env import InputError, Rules
+from dominoes_env.actions import tile_name
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.memory import require_memory
+from dominoes_env.rules import RulesSpec
+from dominoes_training.analysis.best_responses import versions
+from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
+from dominoes_training.writing import new_file
+
+MIN_TARGET = 1e-6  # the passes work in single precision
+MAX_ITERATIONS = 100_000
+_FIRST_STRETCH = 4  # iterations
+_ROUGH = 0.05  # a cluster sends each opening back at this exploitability, for Ctrl-C to keep
+_BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 90
+# For the estimate of the time: exploitability falls like iterations ** -_PACE from about _AT_FIRST,
+# and building a tree takes as long as _BUILDING iterations.
+_PACE, _AT_FIRST, _BUILDING = 1.8, 1.5, 40
+
+
+@dataclass(frozen=True)
+class OpeningValue:
+    """What the rounds that open in one way are worth."""
+
+    tile: str | None  # the required opening, such as "4-4", or None for a free lead
+    chance: float  # that a deal has this opening
+    value: float  # the opener's points
+    exploitability: float
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What `solve` found. Points are those of a match's first round."""
+
+    rules: Rules
+    target: float
+    value: float  # that the opener wins when the solution plays itself
+    exploitability: float  # as `exploitability` measures it
+    iterations: int  # of the opening that took most
+    positions: int  # with a real choice, in all kinds of round, mirror images counted once
+    openings: tuple[OpeningValue, ...]  # also those that only later rounds have
+    sha256: str  # of the file
+    versions: dict[str, str]
+    interrupted: bool
+    agent: Agent = field(compare=False)
+
+    def to_json(self) -> str:
+        """One JSON object: `format`, `version`, `preset` and every field but `agent`."""
+        head = {"format": "dominoes-solved", "version": 1, "preset": self.rules.name}
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+        nested = {"rules": self.rules.to_dict(), "openings": list(map(asdict, self.openings))}
+        return json.dumps(head | own | nested, indent=2)
+
+
+class Unfinished(KeyboardInterrupt):
+    """Ctrl-C stopped `solve`. `solution` is what it had by then, and is in the file."""
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__()
+        self.solution = solution
+
+
+def solve(
+    rules: RulesSpec,
+    target: float = 0.001,
+    out: str | PathLike[str] | None = None,
+    *,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Solution:
+    """Solve a round for two seats without draws, until a best response wins only `target` points.
+
+    `out` names a new file for the solution. `workers` threads, or the Dask cluster at `scheduler`,
+    give the same solution as one thread. `progress` is told the work done and the work foreseen.
+
+    Raises `InputError` for other rules, for a game too large for the memory, and if `out` exists.
+    After Ctrl-C it writes what it has, and raises a `KeyboardInterrupt` with that as `solution`.
+    """
+    return solve_until_stopped(rules, target, out, workers, scheduler, progress, lambda: None)
+
+
+def solve_until_stopped(
+    rules: RulesSpec,
+    target: object,
+    out: str | PathLike[str] | None,
+    workers: object,
+    scheduler: str | None,
+    progress: Callable[[int, int], None] | None,
+    stopped: Callable[[], None],
+) -> Solution:
+    """`solve`. It calls `stopped` once it has heard Ctrl-C, as saving may then take a while."""
+    rules, target, number = (
+        Rules.resolve(rules),
+        _as_target(target),
+        worker_count(workers, scheduler),
+    )
+    _require_solvable(rules, trees_here=scheduler is None)
+    games, interrupted = [_Game(rules, each, target) for each in _all_openings(rules)], False
+
+    def tell() -> None:
+        if progress:
+            done, foreseen = (sum(each) for each in zip(*(g.work() for g in games), strict=True))
+            progress(round(done), round(foreseen))
+
+    with ExitStack() as stack:
+        write = None if out is None else stack.enter_context(new_file(out))
+        try:
+            with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
+                if scheduler is None:
+                    _solve_here(games, map if number == 1 else pool.executor.map, tell)
+                else:
+                    _solve_on(pool, games, tell)
+                stopped()
+        except KeyboardInterrupt:
+            stopped()
+            if not all(game.learning for game in games):
+                raise KeyboardInterrupt("Stopped before there was any solution to keep.") from None
+            interrupted = True
+        outcomes = [game.finish(map) for game in games]
+        summary = _summary(rules, games, outcomes)
+        choices = Choices.joined([each.choices for each in outcomes])
+        del games[:], outcomes
+        choices = choices.sorted()
+        data = choices.to_bytes(rules)
+        if write:
+            write(data)
+    digest = hashlib.sha256(data).hexdigest()
+    agent = SolutionAgent("solution" if out is None else str(out), rules, choices, digest=digest)
+    found = Solution(
+        rules,
+        target,
+        **summary,
+        sha256=digest,
+        versions=versions(rules),
+        interrupted=interrupted,
+        agent=agent,
+    )
+    if interrupted:
+        raise Unfinished(found)
+    return found
+
+
+def _as_target(target: Any) -> float:
+    with suppress(ValueError, OverflowError):
+        number = isinstance(target, Real | str) and not isinstance(target, bool)
+        if number and MIN_TARGET <= float(target) < float("inf"):
+            return float(target)
+    raise InputError(
+        f"target must be a number of points, at least {MIN_TARGET:f}, not {brief(target)}."
+    )
+
+
+def _kinds(rules: Rules) -> list[tuple[bool, int]]:
+    """The kinds of round: whether the lead is free, and the leader's seat if seat 0 opens."""
+    after_ties = rules.opening == "winner" and rules.blocked_tie == "no-score"
+    required = not opens_freely(rules) or rules.opening == "highest-double" or after_ties
+    free = opens_freely(rules) or rules.opening != "highest-double"
+    leads = [False] * required + [True] * free
+    return [(lead, leader) for lead in leads for leader in range(1 + leader_matters(rules))]
+
+
+def _all_openings(rules: Rules) -> list[Opening]:
+    return [each for free, leader in _kinds(rules) for each in openings(rules, free, 0, leader)]
+
+
+def _require_room(rules: Rules, trees_here: bool) -> None:
+    sizes = [estimated_size(rules, free) for free, _ in _kinds(rules)]
+    deals = [all_deals(rules) / (1 if free else 2) for free, _ in _kinds(rules)]
+    decisions = sum(n * size.decisions for n, size in zip(deals, sizes, strict=True)) + 1
+    endings = sum(n * size.endings for n, size in zip(deals, sizes, strict=True))
+    each = _BYTES_A_DECISION + trees_here * _BYTES_AN_ENDING * endings / decisions
+    require_memory(int(float(f"{decisions:.2g}")), round(each), "positions")
+
+
+def _require_solvable(rules: Rules, *, trees_here: bool) -> None:
+    cause = unlike_a_duel(rules)
+    if cause:
+        raise InputError(
+            f"Solving needs two seats and no draws, but this game ({rules.name}) {cause}. "
+            "The rules tiny, small and medium can be solved."
+        )
+    try:
+        _require_room(rules, trees_here)
+    except InputError as error:
+        fitting = " or ".join(_what_fits(rules, trees_here)) or "the rules small"
+        raise InputError(
+            f"This game ({rules.name}) is too large to solve. About {error} "
+            f"It would fit with {fitting}."
+        ) from None
+
+
+def _what_fits(rules: Rules, trees_here: bool) -> Iterator[str]:
+    """The largest hands on this set, and the largest smaller set with these hands."""
+    for name, least in ("hand_size", 1), ("max_pip", 2):
+        for value in range(getattr(rules, name) - 1, least - 1, -1):
+            with suppress(InputError):
+                _require_room(Rules.from_dict(rules.to_dict() | {name: value}), trees_here)
+                yield f"{name} = {value}"
+                break
+
+
+class _Game:
+    """The rounds with one opening. Its result does not depend on when or where a stretch runs."""
+
+    def __init__(self, rules: Rules, opening: Opening, target: float) -> None:
+        self.rules, self.opening, self.target = rules, opening, target
+        self.learning: Learning | None = None
+        self.exploitability, self._measured_at = _AT_FIRST, 0
+        self._tree: Tree | None = None
+        self._outcome: Outcome | None = None
+        self._built = 0.0
+        size = estimated_size(rules, opening.tile == ANY_TILE)
+        self._millions = opening.deals(rules) * size.endings / 1e6
+
+    def needs_more(self, goal: float) -> bool:
+        reached = self._measured_at and self.exploitability <= max(goal, self.target)
+        return not reached and self._measured_at < MAX_ITERATIONS
+
+    def _foreseen(self) -> float:
+        """The iterations that it will have taken in the end."""
+        factor = max(self.exploitability / self.target, 1) ** (1 / _PACE)
+        return float(min(max(self._measured_at, 1) * factor, MAX_ITERATIONS))
+
+    def work(self) -> tuple[float, float]:
+        """Done and foreseen, in millions of endings gone through."""
+        done = self._built * _BUILDING + (self.learning.iterations if self.learning else 0)
+        foreseen = max(_BUILDING + self._foreseen(), done) if self.needs_more(0) else done
+        return self._millions * done, self._millions * foreseen
+
+    def stretch(self, map: Map, tell: Callable[[], None]) -> None:
+        """Iterate until the target may be reached, but at most as long again, and then measure."""
+
+        def built(share: float) -> None:
+            self._built = share
+            tell()
+
+        tree = self._tree = self._tree or Tree(self.rules, self.opening, map, built)
+        learning = self.learning = self.learning or tree.start()
+        self._built, self._outcome, done = 1.0, None, learning.iterations
+        stop = max(min(max(self._foreseen(), 1.1 * done + 1), 2 * done), _FIRST_STRETCH)
+        while learning.iterations < min(stop, MAX_ITERATIONS):
+            tree.iterate(learning)
+            tell()
+        self.exploitability, self._measured_at = tree.exploitability(learning), learning.iterations
+
+    def finish(self, map: Map) -> Outcome:
+        """The solution so far. This frees the tree, which a further stretch builds again."""
+        if self._outcome is None:
+            assert self._tree is not None
+            assert self.learning is not None
+            self._tree.map = map
+            self._outcome, self._tree = self._tree.outcome(self.learning), None
+        return self._outcome
+
+
+def _solve_here(games: Sequence[_Game], map: Map, tell: Callable[[], None]) -> None:
+    """The openings advance together, so that Ctrl-C leaves something of each."""
+    while waiting := [game for game in games if game.needs_more(0)]:
+        for game in waiting:
+            game.stretch(map, tell)
+            if not game.needs_more(0):
+                game.finish(map)
+            tell()
+
+
+def _solve_on(pool: Workers, games: list[_Game], tell: Callable[[], None]) -> None:
+    """A job for each opening, and then one more that goes on from its rough solution."""
+    running = {pool.executor.submit(_leg, game, _ROUGH): i for i, game in enumerate(games)}
+    while running:
+        for future in pool.finished(running):
+            index = running.pop(future)
+            game = games[index] = future.result()
+            if game.needs_more(0):
+                running[pool.executor.submit(_leg, game, 0.0)] = index
+            tell()
+
+
+def _leg(sent: _Game, goal: float) -> _Game:
+    game = copy.deepcopy(sent)  # Dask may lend arrays read-only, or run a job twice
+    while game.needs_more(goal):
+        game.stretch(map, lambda: None)
+    game.finish(map)
+    return game
+
+
+def _summary(rules: Rules, games: Sequence[_Game], outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The first round's leader is seat 0, which is also the opener of a free lead there."""
+    by_tile: dict[int, list[Outcome]] = {}
+    for game, outcome in zip(games, outcomes, strict=True):
+        if game.opening.tile != ANY_TILE or game.opening.leader == 0:
+            by_tile.setdefault(game.opening.tile, []).append(outcome)
+    listed = [
+        OpeningValue(
+            None if tile == ANY_TILE else tile_name(rules.tiles[tile]),
+            1.0 if tile == ANY_TILE else 2 * Opening(tile).deals(rules) / all_deals(rules),
+            fmean(each.value for each in found),
+            max(fmean(each.exploitability for each in found), 0.0),
+        )
+        for tile, found in by_tile.items()
+    ]
+    first = [each for each in listed if (each.tile is None) == opens_freely(rules)]
+    return {
+        "value": sum(each.chance * each.value for each in first),
+        "exploitability": sum(each.chance * each.exploitability for each in first),
+        "iterations": max(each.iterations for each in outcomes),
+        "positions": sum(each.real_choices for each in outcomes),
+        "openings": tuple(listed),
+    }
