@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dominoes_training.analysis.attacks import exploit
     from dominoes_training.analysis.best_responses import exploitability
     from dominoes_training.analysis.reviews import review
+    from dominoes_training.analysis.solving import solve
     from dominoes_training.arena import compare, evaluate, tournament
     from dominoes_training.sweeps.sweep import sweep
     from dominoes_training.trainer.loop import train
@@ -27,13 +28,19 @@ __all__ = [
     "make_vec_env",
     "review",
     "save_checkpoint",
+    "solve",
     "sweep",
     "tournament",
     "train",
 ]
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
-_ANALYSIS = {"advise": "advice", "exploitability": "best_responses", "review": "reviews"}
+_ANALYSIS = {
+    "advise": "advice",
+    "exploitability": "best_responses",
+    "review": "reviews",
+    "solve": "solving",
+}
 _NEED_TORCH = {
     "MoveScoringPolicy": "trainer.policy",
     "exploit": "analysis.attacks",
