@@ -13,6 +13,7 @@ from dominoes_agents.bots.onnx_model import is_onnx, load_onnx, onnx_rules
 from dominoes_agents.bots.outside import declared_rules, imported, load_imported, wrap
 from dominoes_agents.bots.program import MOVE_SECONDS, ProgramAgent, is_program, move_limit
 from dominoes_agents.bots.sb3_zip import is_zip, load_zip, zip_rules
+from dominoes_agents.bots.solution import is_solution, load_solution, solution_rules
 from dominoes_agents.networks.checkpoint import BEST, Checkpoint, read_checkpoint
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
 from dominoes_env import InputError, Rules, View, Views
@@ -60,7 +61,7 @@ def load(
     """The agent that `spec` names, ready to play under `rules`.
 
     A spec is `casual`, `smart`, `master`, `learned[:N]`, `search[:BUDGET][@AGENT]`; the path of a
-    checkpoint, a run folder, an ONNX model or a MaskablePPO zip; `module:attribute`;
+    checkpoint, a run folder, a solution, an ONNX model or a MaskablePPO zip; `module:attribute`;
     `exec:COMMAND`; an object with `act(view)`, `act_batch(views)` or `probabilities_batch(views)`;
     a live SB3 model; or a function `(observations, masks) -> actions`. A spec can run code, so
     never take one from a stranger.
@@ -95,6 +96,8 @@ def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
         return _load_named(str(spec), rules, seed, sample)
     if is_onnx(path):
         return load_onnx(path, str(spec), rules, seed=seed, sample=sample)
+    if is_solution(path):
+        return load_solution(str(spec), path, rules, seed)
     if is_zip(path):
         return load_zip(path, rules, seed=seed, sample=sample)
     checkpoint = read_checkpoint(path)
@@ -109,6 +112,8 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
     if (path := spec_path(spec)) is not None:
         if is_onnx(path):
             return onnx_rules(path)
+        if is_solution(path):
+            return solution_rules(path)
         return zip_rules(path) if is_zip(path) else read_checkpoint(path).rules
     if own := _SEARCH_WITH.fullmatch(str(spec)):
         return trained_rules(own[2].strip())

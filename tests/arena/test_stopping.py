@@ -19,7 +19,7 @@ BOTS = "tests.arena.bots"
 COMMAND = """
 import gc, os, pathlib
 gc.set_threshold(100_000)
-from dominoes_agents.bots.search import SearchBot
+from dominoes_agents.search.bot import SearchBot
 from dominoes_training.cli import main
 search = SearchBot._search
 SearchBot._search = lambda *a: pathlib.Path(os.environ["BEGUN"]).touch() or search(*a)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from dominoes_agents import Agent, AgentError
 from dominoes_agents.bots.program import ProgramAgent
+from dominoes_agents.bots.solution import SolutionAgent
 from dominoes_agents.loops.matches import ON_ILLEGAL
 from dominoes_agents.specs import AgentSpec
 from dominoes_env import InputError
@@ -196,7 +197,7 @@ class Contest:
 
 
 def _policy(agent: Agent) -> str:
-    if agent.samples:
+    if agent.samples or isinstance(agent, SolutionAgent):
         return "sampled"
     if isinstance(agent, ProgramAgent) or agent.mixes or not agent.has_policy:
         return "own"

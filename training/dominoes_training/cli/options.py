@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 AGENT_HELP = (
-    "casual, smart, master, learned, search, a checkpoint, a run folder, "
+    "casual, smart, master, learned, search, a checkpoint, a run folder, a solution, "
     "a .onnx model, a MaskablePPO .zip, module:attribute or exec:COMMAND."
 )
 
