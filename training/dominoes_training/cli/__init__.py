@@ -14,6 +14,7 @@ import typer
 from dominoes_training.cli.analysis import advise, exploit, replay, review
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
+from dominoes_training.cli.serve import serve
 from dominoes_training.cli.signals import exit_status, stopping_on_signals
 from dominoes_training.cli.solving import exploitability, solve
 from dominoes_training.cli.training import sweep, train
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _MEASURING = evaluate, tournament, compare, exploit, exploitability
-for _command in (train, sweep, *_MEASURING, solve, advise, review, replay, play):
+for _command in (train, sweep, *_MEASURING, solve, advise, review, replay, play, serve):
     app.command()(_command)
 
 
