@@ -12,11 +12,12 @@ import numpy as np
 from dominoes_agents import stopping
 from dominoes_agents.bots.agent import Agent, AgentError
 from dominoes_agents.bots.builtin import PackedBots
-from dominoes_agents.bots.seats import ASK_ALWAYS, CASUAL, GREEDY, MASTER, SAMPLING, SMART
+from dominoes_agents.bots.seats import CASUAL, GREEDY, MASTER, SAMPLING, SMART
 from dominoes_agents.bots.solution import SolutionAgent
 from dominoes_agents.loops import best_response_kernel as tree
 from dominoes_agents.loops import public_tree_kernel as public
 from dominoes_agents.loops.public_tree import NEVER, Batch, Opening, Rooms, opens_freely, subsets
+from dominoes_agents.loops.public_tree_kernel import BySeat
 from dominoes_env import Views
 from dominoes_env.actions import outranking, tiles_in
 from dominoes_env.engine import Seat, TileSet
@@ -56,48 +57,57 @@ def _mirrors_from(agent: Agent) -> int:
     return 2 if agent.kind in (SMART, MASTER) and not has_shape(agent.rules) else 0
 
 
-def whole_response(agent: Agent, opening: Opening, seat: Seat) -> float:
-    """The points of a best response in `seat`, summed over the deals that have this opening."""
-    walk, (nodes, hands) = _WholeWalk(agent, seat), opening.root(agent.rules)
+def whole_response(agent: Agent, opening: Opening) -> float:
+    """The points of a best response, summed over both seats and the deals with this opening."""
+    nodes, hands = opening.root(agent.rules)
     sizes = (nodes["stop"] - nodes["start"])[0].tolist()
-    walk.values = np.zeros(sizes[seat])
-    walk.solve(nodes, hands, sizes[seat], 0)
-    return float(walk.values[: sizes[seat]].sum())
+    walk = _WholeWalk(agent, sizes)
+    walk.solve(nodes, hands, sizes, 0)
+    return float(sum(walk.values[seat][: sizes[seat]].sum() for seat in range(2)))
 
 
 class _WholeWalk:
-    """Depth first, a batch of nodes at a time. `values` is a stack of the responder's sequences."""
+    """Depth first, a batch of nodes at a time, with the agent and a best response in each seat.
 
-    def __init__(self, agent: Agent, seat: Seat) -> None:
-        self._agent, self._seat, self._rooms, self.values = agent, seat, Rooms(), np.empty(0)
-        self._reading = 1 - seat, _mirrors_from(agent), agent.kind == ASK_ALWAYS
+    Each seat has a stack of the sequences on the way to the batch. `_reach` is the agent's chance
+    of playing each, and `values` what a best response has so far won with it.
+    """
 
-    def solve(self, nodes: Array, hands: Array, top: int, depth: int) -> None:
-        """Credit each of the responder's hands with its best points from these nodes on."""
-        seat = self._seat
+    def __init__(self, agent: Agent, sizes: list[int]) -> None:
+        self._agent, self._mirrors_from, self._rooms = agent, _mirrors_from(agent), Rooms()
+        self._reach = np.ones(max(sizes)), np.ones(max(sizes))
+        self.values = np.zeros(max(sizes)), np.zeros(max(sizes))
+
+    def solve(self, nodes: Array, hands: Array, tops: list[int], depth: int) -> None:
+        """Credit each hand's sequence with its best points from these nodes on."""
+        public.prune(nodes, hands, self._reach)
         while len(nodes):
-            batch = Batch(
-                nodes, hands, [top, 0] if seat == 0 else [0, top], self._reading, self._rooms, depth
-            )
-            nodes, new_top = nodes[len(batch.nodes) :], batch.sequences[seat]
-            if new_top > len(self.values):
-                self.values = np.resize(self.values, 2 * new_top)
-            self.values[top:new_top] = 0
-            sequences, leads, weights = batch.endings()
-            public.credit(sequences[seat], leads, weights, 1 - 2 * seat, self.values)
-            self.solve(*batch.children(self._ask(batch)), new_top, depth + 1)
-            public.credit_best(batch.decisions[seat], self.values)
+            batch = Batch(nodes, hands, tops, self._mirrors_from, self._rooms, depth)
+            nodes = nodes[len(batch.nodes) :]
+            if (size := max(batch.sequences)) > len(self.values[0]):
+                self._reach, self.values = _grown(self._reach, size), _grown(self.values, size)
+            for seat, (top, new_top) in enumerate(zip(tops, batch.sequences, strict=True)):
+                self._reach[seat][top:new_top] = self.values[seat][top:new_top] = 0
+                self._ask(batch.nodes, batch.decisions[seat], self._reach[seat])
+            public.credit(*batch.endings(), self._reach, self.values)
+            self.solve(*batch.children(), batch.sequences, depth + 1)
+            for decisions, values in zip(batch.decisions, self.values, strict=True):
+                public.credit_best(decisions, values)
 
-    def _ask(self, batch: Batch) -> Array:
-        """The chance of each of the agent's sequences in the batch."""
-        chances = self._rooms("chances", np.float64, batch.sequences[1 - self._seat])
-        decisions = batch.decisions[1 - self._seat]
+    def _ask(self, nodes: Array, decisions: Array, reach: Array) -> None:
+        """Fill in `reach` below those of the decisions that the agent comes to."""
+        if not len(decisions):
+            return
+        decisions = decisions.take(np.flatnonzero(reach[decisions["parent"]]))
         for start in range(0, len(decisions), _MOST_ASKED):
             asked = decisions[start : start + _MOST_ASKED]
-            public.look_at(batch.nodes, asked, sights := np.empty(len(asked), SIGHT))
+            public.look_at(nodes, asked, sights := np.empty(len(asked), SIGHT))
             given = np.ascontiguousarray(_chances(self._agent, sights), np.float64)
-            public.take_chances(batch.nodes, asked, given, self._reading, chances)
-        return chances
+            public.take_chances(nodes, asked, given, self._mirrors_from, reach)
+
+
+def _grown(stacks: BySeat, size: int) -> BySeat:
+    return np.resize(stacks[0], 2 * size), np.resize(stacks[1], 2 * size)
 
 
 def best_response_points(

@@ -18,14 +18,7 @@ from dominoes_agents import stopping
 from dominoes_agents.bots.solution import Choices
 from dominoes_agents.loops import equilibrium_kernel as kernels
 from dominoes_agents.loops.equilibrium_kernel import Matrix, Plan
-from dominoes_agents.loops.public_tree import (
-    ANY_TILE,
-    NO_AGENT,
-    Batch,
-    Opening,
-    Rooms,
-    estimated_size,
-)
+from dominoes_agents.loops.public_tree import ANY_TILE, NEVER, Batch, Opening, Rooms, estimated_size
 from dominoes_env import Rules
 from dominoes_env.jit.dtypes import Array
 
@@ -37,7 +30,6 @@ _ALPHA, _GAMMA = 2.3, 5  # regrets fade like 1 - t ** -alpha, and iteration t we
 # Where the average hardly ever comes, and so has learnt nothing, the latest play takes over.
 _LATEST_SHARE = 1e-8
 _SEATS = range(2)
-_NO_CHANCES = np.empty(0)
 
 
 class _Part(NamedTuple):
@@ -50,52 +42,68 @@ class _Part(NamedTuple):
     real_choices: int
 
 
-def _build(
-    nodes: Array, hands: Array, rooms: Rooms, most_nodes: float
-) -> tuple[_Part, Array, Array]:
-    """Walk down level by level, until one has `most_nodes`. Also returns its nodes and hands."""
-    nodes, hands, roots = _own_sequences(nodes, hands)
-    sequences, real_choices = [len(each) for each in roots], 0
-    parents = [[np.zeros(len(each), np.int32)] for each in roots]
-    counts: list[list[Array]] = [[np.empty(0, np.uint8)] for _ in _SEATS]
-    keys: list[list[Array]] = [[np.empty(0, np.int64)] for _ in _SEATS]
-    pairs, leads = [np.empty((2, 0), np.int32)], [np.empty(0, np.int16)]
+class _Builder:
+    """Collects one part: all that lies below some nodes, or the levels down to a wide one."""
 
-    def walk(nodes: Array, hands: Array, depth: int) -> tuple[Array, Array]:
-        nonlocal sequences, real_choices
+    def __init__(self, nodes: Array, hands: Array, rooms: Rooms) -> None:
+        self._nodes, self._hands, self._roots = _own_sequences(nodes, hands)
+        self._rooms, self._sequences, self._real_choices = rooms, list(map(len, self._roots)), 0
+        self._decisions: list[list[Array]] = []
+        self._endings: list[list[Array]] = []
+
+    def trunk(self, width: int) -> tuple[_Part, Array, Array]:
+        """Also returns the first level that has `width` nodes, and its hands."""
+        nodes, hands, depth = self._nodes, self._hands, 0
+        while not depth or 0 < len(nodes) < width:
+            (nodes, hands), depth = (
+                self._take(nodes, hands, depth, whole=True).children(),
+                depth + 1,
+            )
+        return self._part(), nodes, hands
+
+    def whole(self) -> _Part:
+        self._walk(self._nodes, self._hands, 0)
+        return self._part()
+
+    def _walk(self, nodes: Array, hands: Array, depth: int) -> None:
         while len(nodes):
-            whole = most_nodes < np.inf
-            batch = Batch(nodes, hands, sequences, NO_AGENT, rooms, depth, whole=whole)
-            sequences, real_choices = batch.sequences, real_choices + batch.real_choices
-            for seat, decisions in enumerate(batch.decisions):
-                parents[seat].append(np.repeat(decisions["parent"], decisions["plays"]))
-                counts[seat].append(decisions["plays"].astype(np.uint8))
-                keys[seat].append(decisions["key"].copy())
-            ended, points, _ = batch.endings()
-            pairs.append(ended.copy())
-            leads.append(points.copy())
-            below = batch.children(_NO_CHANCES)
-            if len(below[0]) < most_nodes:
-                below = walk(*below, depth + 1)
-            if whole:
-                return below
+            batch = self._take(nodes, hands, depth, whole=False)
+            self._walk(*batch.children(), depth + 1)
             nodes = nodes[len(batch.nodes) :]
-        return nodes, hands
 
-    nodes, hands = walk(nodes, hands, 0)
-    points = np.concatenate(leads)
+    def _take(self, nodes: Array, hands: Array, depth: int, *, whole: bool) -> Batch:
+        batch = Batch(nodes, hands, self._sequences, NEVER, self._rooms, depth, whole=whole)
+        self._sequences = batch.sequences
+        self._real_choices += batch.real_choices
+        self._decisions.append(
+            [each[name].copy() for each in batch.decisions for name in ("parent", "plays", "key")]
+        )
+        (firsts, seconds), leads = batch.endings()
+        self._endings.append([firsts.copy(), seconds.copy(), leads.copy()])
+        return batch
+
+    def _part(self) -> _Part:
+        columns = list(map(np.concatenate, zip(*self._decisions, strict=True)))
+        plans = [
+            (np.append(np.zeros_like(roots), parents.repeat(plays)), plays.astype(np.uint8))
+            for roots, parents, plays in zip(self._roots, columns[::3], columns[1::3], strict=True)
+        ]
+        matrix = _matrix(*map(np.concatenate, zip(*self._endings, strict=True)))
+        return _Part(self._roots, plans, columns[2::3], matrix, self._real_choices)
+
+
+def _matrix(firsts: Array, seconds: Array, leads: Array) -> Matrix:
+    lengths = np.bincount(firsts)
+    rows = np.flatnonzero(lengths)
+    rows = rows[lengths[rows].argsort(kind="stable")]
+    places = np.empty_like(lengths)
+    places[rows] = lengths[rows].cumsum() - lengths[rows]
     # The endings take most of the memory, and nearly always fit the narrow types.
-    columns = np.empty(len(points), np.uint16 if sequences[1] <= 2**16 else np.int32)
-    narrow = np.abs(points).max(initial=0) < 2**7
-    matrix = (
-        np.zeros(sequences[0] + 1, np.int32),
-        columns,
-        np.empty_like(points, np.int8 if narrow else None),
-    )
-    kernels.sort_endings(np.concatenate(pairs, axis=1), points, matrix)
-    plans = [(np.concatenate(parents[seat]), np.concatenate(counts[seat])) for seat in _SEATS]
-    part = _Part(roots, plans, [np.concatenate(each) for each in keys], matrix, real_choices)
-    return part, nodes.copy(), hands.copy()
+    columns = np.empty(len(leads), np.uint16 if seconds.max(initial=0) < 2**16 else np.int32)
+    points = np.empty(len(leads), np.int8 if np.abs(leads).max(initial=0) < 2**7 else np.int16)
+    matrix = rows.astype(np.int32), lengths[rows].astype(np.int32), columns, points
+    kernels.sort_endings((firsts, seconds), leads, places, matrix)
+    return matrix
 
 
 def _own_sequences(nodes: Array, hands: Array) -> tuple[Array, Array, list[Array]]:
@@ -147,10 +155,13 @@ class Tree:
         self.map, self._deals, self._rooms = map, opening.deals(rules), Rooms()
         endings = self._deals * estimated_size(rules, opening.tile == ANY_TILE).endings
         count = int(endings / _PART_ENDINGS)
-        most_nodes = count * _NODES_IN_A_PART if count > 1 else np.inf
-        trunk, nodes, hands = _build(*opening.root(rules), Rooms(), most_nodes)
-        self._parts, rooms, count = [trunk], Rooms(), min(count, len(nodes))
-        for part in map(lambda i: _build(nodes[i::count], hands, rooms, np.inf)[0], range(count)):
+        rooms, top = Rooms(), _Builder(*opening.root(rules), Rooms())
+        if count < 2:
+            self._parts, count = [top.whole()], 0
+        else:
+            trunk, nodes, hands = top.trunk(count * _NODES_IN_A_PART)
+            self._parts, count = [trunk], min(count, len(nodes))
+        for part in map(lambda i: _Builder(nodes[i::count], hands, rooms).whole(), range(count)):
             built(len(self._parts) / count)
             self._parts.append(part)
         self._below = [
@@ -194,7 +205,7 @@ class Tree:
                 plans[rival], above, roots[rival], own[rival], reach, sums[i][rival], weight
             )
             if count_deals:
-                matrix = matrix[0], matrix[1], np.full_like(matrix[2], -1 if seat else 1)
+                matrix = *matrix[:3], np.full_like(matrix[3], -1 if seat else 1)
             kernels.multiply(matrix, seat, reach, values)
             return reach, values
 

@@ -14,22 +14,22 @@ from dominoes_env.jit.intrinsics import natural
 from dominoes_env.jit.kernel import kernel
 
 Plan: TypeAlias = tuple[Array, Array]
-Matrix: TypeAlias = tuple[Array, Array, Array]
-"""The endings, by seat 0's sequence: where each one's start; seat 1's sequence; seat 0's lead."""
+Matrix: TypeAlias = tuple[Array, Array, Array, Array]
+"""The endings, in a row for each of seat 0's sequences that has any: those sequences; the rows'
+lengths; and for each ending, seat 1's sequence and seat 0's lead. Rows go by length, so that the
+processor foresees where each loop ends."""
 
 
 @kernel
-def sort_endings(sequences: Array, leads: Array, matrix: Matrix) -> None:
-    """Fill a matrix, whose starts come as zeros, from the endings in any order."""
-    starts, columns, points = matrix
+def sort_endings(
+    sequences: tuple[Array, Array], leads: Array, places: Array, matrix: Matrix
+) -> None:
+    """Move endings into their rows. `places` has where each of seat 0's sequences goes on."""
+    columns, points = matrix[2], matrix[3]
     for e in range(len(leads)):
-        starts[natural(sequences[0, e])] += 1
-    for row in range(1, len(starts)):
-        starts[row] += starts[row - 1]
-    for e in range(len(leads) - 1, -1, -1):
-        row = natural(sequences[0, e])
-        starts[row] = at = natural(starts[row] - 1)
-        columns[at], points[at] = sequences[1, e], leads[e]
+        row = natural(sequences[0][e])
+        at = natural(places[row])
+        columns[at], points[at], places[row] = sequences[1][e], leads[e], at + 1
 
 
 @kernel
@@ -52,20 +52,20 @@ def descend(
 @kernel
 def multiply(matrix: Matrix, seat: int, reach: Array, values: Array) -> None:
     """What the endings of each of the seat's sequences give it, against the rival's `reach`."""
-    starts, columns, points = matrix
-    if seat == 0:
-        for row in range(len(values)):
+    (rows, lengths, columns, points), start = matrix, 0
+    values[:] = 0
+    for r in range(len(rows)):
+        row, stop = natural(rows[r]), start + lengths[r]
+        if seat == 0:
             total = np.float32(0)
-            for e in range(starts[row], starts[row + 1]):
+            for e in range(start, stop):
                 total += reach[natural(columns[natural(e)])] * np.float32(points[natural(e)])
             values[row] = total
-        return
-    values[:] = 0
-    for row in range(len(starts) - 1):
-        chance = reach[row]
-        if chance > 0:  # most are zero
-            for e in range(starts[row], starts[row + 1]):
+        elif reach[row] > 0:  # most are zero
+            chance = reach[row]
+            for e in range(start, stop):
                 values[natural(columns[natural(e)])] -= chance * np.float32(points[natural(e)])
+        start = stop
 
 
 @kernel

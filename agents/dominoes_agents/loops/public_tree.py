@@ -14,18 +14,17 @@ import numpy as np
 from dominoes_agents import stopping
 from dominoes_agents.bots.solution_kernel import round_key
 from dominoes_agents.loops import public_tree_kernel as kernels
-from dominoes_agents.loops.public_tree_kernel import DECISION, HAND, LEVEL, NODE, Reading
+from dominoes_agents.loops.public_tree_kernel import DECISION, HAND, LEVEL, NODE, BySeat
 from dominoes_env import Rules
 from dominoes_env.engine import Seat, TileId
 from dominoes_env.engine.entry import begin_state
-from dominoes_env.engine.state import NOBODY, STATE
+from dominoes_env.engine.state import STATE
 from dominoes_env.engine.tiles import MAX_TILES, OUTRANKING
 from dominoes_env.jit.dtypes import Array, repeat
 from dominoes_env.jit.streams import derive_keys
 from dominoes_env.rules import empty_table
 
 NEVER = MAX_TILES  # as the tiles from which mirror images are told apart
-NO_AGENT: Reading = (NOBODY, NEVER, False)
 ANY_TILE = -1
 _ENOUGH_HANDS = 40_000  # in a batch of nodes
 _PROBES = 2048
@@ -65,7 +64,7 @@ class Opening(NamedTuple):
             rest = others[subsets(len(others), rules.hand_size - 1)].sum(1)
             lists[self.opener] = rest | 1 << self.tile
         nodes, hands = np.zeros(1, NODE), np.zeros(sum(map(len, lists)), HAND)
-        hands["tiles"], hands["weight"] = np.concatenate(lists), 1
+        hands["tiles"] = np.concatenate(lists)
         hands["sequence"] = np.concatenate([np.arange(len(each)) for each in lists])
         nodes["start"], nodes["stop"] = (0, len(lists[0])), (len(lists[0]), len(hands))
         nodes["key"] = round_key(required, self.leader != self.opener)
@@ -141,10 +140,10 @@ class Rooms(threading.local):
 
 
 class Batch:
-    """Some nodes of one depth, with their decisions. Its arrays last until the depth's next batch.
+    """The first of some nodes of one depth, or with `whole` all of them, and their decisions.
 
-    `sequences` has each seat's next free number, before the batch and, as an attribute, after it.
-    It takes the first of `nodes`, or with `whole` all of them.
+    `sequences` has each seat's next free number: before the batch and, as an attribute, after it.
+    Its arrays last until the next batch of that depth.
     """
 
     def __init__(
@@ -152,39 +151,39 @@ class Batch:
         nodes: Array,
         hands: Array,
         sequences: list[int],
-        reading: Reading,
+        mirrors_from: int,
         rooms: Rooms,
         depth: int,
         *,
         whole: bool = False,
     ) -> None:
         stopping.check()
-        levels = np.zeros(1, LEVEL)
+        levels, enough = np.zeros(1, LEVEL), len(hands) + 1 if whole else _ENOUGH_HANDS
         levels["sequences"] = sequences
-        self._listed: Array = rooms(("decisions", depth), DECISION, 2 * len(hands) + 2).reshape(
-            2, -1
-        )
-        enough = len(hands) + 1 if whole else _ENOUGH_HANDS
-        kernels.survey(nodes, hands, enough, reading, self._listed, levels)
+        listed: Array = rooms(("decisions", depth), DECISION, 2 * len(hands) + 2).reshape(2, -1)
+        kernels.survey(nodes, hands, enough, mirrors_from, listed, levels)
         found: Any = levels.tolist()[0]
         after, counts, self.real_choices, taken, *self._most = found
         self.nodes, self.sequences = nodes[:taken], after.tolist()
-        self.decisions = [self._listed[seat, : counts[seat]] for seat in range(2)]
-        self._hands, self._reading, self._rooms, self._depth = hands, reading, rooms, depth
-
-    def endings(self) -> tuple[Array, Array, Array]:
-        """The sequences, leads and weights of `list_endings`. They last until its next call."""
-        most, rooms = self._most[0], self._rooms
-        sequences = rooms("sequences", np.int32, 2 * most).reshape(2, most)
-        leads, weights = rooms("leads", np.int16, most), rooms("weights", np.float64, most)
-        count = kernels.list_endings(self.nodes, self._hands, sequences, leads, weights)
-        return sequences[:, :count], leads[:count], weights[:count]
-
-    def children(self, chances: Array) -> tuple[Array, Array]:
-        """The nodes that follow, and their hands. `chances` are those of an agent's sequences."""
-        children = self._rooms(("nodes", self._depth), NODE, self._most[1] + 1)
-        hands = self._rooms(("hands", self._depth), HAND, self._most[2] + 1)
-        kept = kernels.branch(
-            self.nodes, self._hands, self._reading, self._listed, chances, children, hands
+        self.decisions = [listed[seat, : counts[seat]] for seat in range(2)]
+        self._hands, self._mirrors_from, self._rooms, self._depth = (
+            hands,
+            mirrors_from,
+            rooms,
+            depth,
         )
+
+    def endings(self) -> tuple[BySeat, Array]:
+        """Each ending's sequences, and seat 0's lead. They last until any batch is next asked."""
+        most, rooms = self._most[0], self._rooms
+        firsts, seconds = rooms("firsts", np.int32, most), rooms("seconds", np.int32, most)
+        leads = rooms("leads", np.int16, most)
+        count = kernels.list_endings(self.nodes, self._hands, (firsts, seconds), leads)
+        return (firsts[:count], seconds[:count]), leads[:count]
+
+    def children(self) -> tuple[Array, Array]:
+        """The nodes that follow, and their hands."""
+        children = self._rooms(("nodes", self._depth), NODE, self._most[1])
+        hands = self._rooms(("hands", self._depth), HAND, self._most[2] + 1)
+        kept = kernels.branch(self.nodes, self._hands, self._mirrors_from, children, hands)
         return children[:kept], hands[: children["stop"][kept - 1].max() if kept else 0]

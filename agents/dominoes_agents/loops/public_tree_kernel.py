@@ -3,6 +3,8 @@
 A node is a table, with a list for each seat of the hands that it may hold there. The lists shrink
 with every play and pass. A *decision* is a node and one hand that has several plays, and each of
 those plays is a *sequence*: a number for all that the seat was dealt and chose up to there.
+
+Mirror images are told apart while both seats hold at least `mirrors_from` tiles.
 """
 
 from typing import Annotated, Protocol, TypeAlias
@@ -42,9 +44,7 @@ from dominoes_env.jit.kernel import inline, kernel, splice
 from dominoes_env.jit.streams import Key, below, derive
 
 Pair = Annotated[Array, "i8", 2]
-Reading: TypeAlias = tuple[Seat, int, bool]
-"""The seat that an agent plays, or `NOBODY`; how many tiles both seats must hold for mirror images
-to be told apart; and whether the agent is asked to choose among those."""
+BySeat: TypeAlias = tuple[Array, Array]
 NO_DECISION = -1
 
 
@@ -57,9 +57,8 @@ class Node(Protocol):
 
 class Hand(Protocol):
     tiles: TileSet  # those still held
-    weight: float  # of an agent's hand: the chance that it would have played so
     sequence: Annotated[int, "i4"]  # the last one
-    decision: Annotated[int, "i4"]  # its index in the node's batch, or `NO_DECISION`
+    next: Annotated[int, "i4"]  # that of its next play here, or `NO_DECISION`
 
 
 class Decision(Protocol):
@@ -92,8 +91,8 @@ def _among(plays: Plays, tiles: TileSet) -> Plays:
 
 
 @inline
-def _tells_mirrors(table: Table, reading: Reading) -> bool:
-    return min(table.sizes[0], table.sizes[1]) >= reading[1]  # type: ignore[no-any-return]
+def _tells_mirrors(table: Table, mirrors_from: int) -> bool:
+    return min(table.sizes[0], table.sizes[1]) >= mirrors_from  # type: ignore[no-any-return]
 
 
 @inline
@@ -118,7 +117,7 @@ def _possible(table: Table, seat: Seat) -> TileSet:
 
 @kernel
 def survey(
-    nodes: Array, hands: Array, enough: int, reading: Reading, decisions: Array, levels: Array
+    nodes: Array, hands: Array, enough: int, mirrors_from: int, decisions: Array, levels: Array
 ) -> None:
     """List the `decisions`, a row for each seat, of as many nodes as have `enough` hands."""
     level, seen = levels[0], 0
@@ -131,24 +130,22 @@ def survey(
             level.endings += len(own) * others
             continue
         held = _held(own)
-        offered = distinct_plays(table, held, _tells_mirrors(table, reading))
+        offered = distinct_plays(table, held, _tells_mirrors(table, mirrors_from))
         real, ways = choices(table, held), count_plays(offered) + 1
         level.children += ways
         level.their_hands += ways * (len(own) + others)
-        real_only = seat == reading[0] and not reading[2]
         count, sequence = level.decisions[seat], level.sequences[seat]
         for h in range(len(own)):
             hand, decision = own[h], decisions[seat, natural(count)]
             plays = count_plays(_among(offered, hand.tiles))
-            is_real = several_plays(_among(real, hand.tiles))
-            decides = (plays > 1) & (is_real | (not real_only))
+            decides = plays > 1
             # Written in any case, as a branch would be mispredicted.
             decision.tiles, decision.key = hand.tiles, derive(node.key, hand.tiles)
             decision.node, decision.parent = level.nodes - 1, hand.sequence
             decision.first, decision.plays = sequence, plays
-            hand.decision = count if decides else NO_DECISION
+            hand.next = sequence if decides else NO_DECISION
             count, sequence = count + decides, sequence + plays * decides
-            level.real_choices += is_real
+            level.real_choices += several_plays(_among(real, hand.tiles))
         level.decisions[seat], level.sequences[seat] = count, sequence
 
 
@@ -163,24 +160,25 @@ def look_at(nodes: Array, decisions: Array, sights: Array) -> None:
 
 @kernel
 def take_chances(
-    nodes: Array, decisions: Array, given: Array, reading: Reading, chances: Array
+    nodes: Array, decisions: Array, given: Array, mirrors_from: int, reach: Array
 ) -> None:
-    """From an agent's chances by action id to those of its sequences.
+    """From an agent's chances by action id to its chance of playing each of the sequences.
 
     A play gets the chances of its mirror images too, where those are left out.
     """
     for d in range(len(decisions)):
         decision = decisions[d]
         table = nodes[decision.node].state.table
-        mirrors = _tells_mirrors(table, reading)
+        mirrors = _tells_mirrors(table, mirrors_from)
         plays = distinct_plays(table, decision.tiles, mirrors)
         for sequence in range(decision.first, decision.first + decision.plays):
             action, plays = take_play(plays)
-            chances[sequence] = given[d, action]
+            chance = given[d, action]
             for end in range(0 if mirrors else ENDS):
                 other = play_id(tile_of(action), end)
                 if other > action and is_legal(table, decision.tiles, other):
-                    chances[sequence] += given[d, other] * (as_choice(table, other) == action)
+                    chance += given[d, other] * (as_choice(table, other) == action)
+            reach[sequence] = reach[decision.parent] * chance
 
 
 @inline
@@ -194,17 +192,12 @@ def _announce(table: Table, action: Action) -> None:
 
 @kernel
 def branch(
-    nodes: Array,
-    hands: Array,
-    reading: Reading,
-    decisions: Array,
-    chances: Array,
-    children: Array,
-    their_hands: Array,
+    nodes: Array, hands: Array, mirrors_from: int, children: Array, their_hands: Array
 ) -> int:
     """A child for each action that some hand takes, after `survey`. Returns how many.
 
-    A hand is dropped where its agent never plays so, or where it leaves no tiles for the rival.
+    A hand is dropped where it would leave too few tiles for the rival. Each is written before it
+    is known to stay, as a branch would be mispredicted, so `their_hands` needs one to spare.
     """
     kept = stop = 0
     for n in range(len(nodes)):
@@ -213,8 +206,8 @@ def branch(
         if table.over:
             continue
         own, others = _hands_of(node, seat, hands), _hands_of(node, 1 - seat, hands)
-        offered = distinct_plays(table, _held(own), _tells_mirrors(table, reading))
-        rest, more, by_agent = offered, True, seat == reading[0]
+        offered = distinct_plays(table, _held(own), _tells_mirrors(table, mirrors_from))
+        rest, more, rival_holds = offered, True, table.sizes[1 - seat]
         while more:
             action, tile, more = PASS, 0, any_play(rest)
             if more:
@@ -222,23 +215,14 @@ def branch(
                 tile = only(tile_of(action))
             # A hand takes this action if it has just `tile` among the `telling` ones.
             telling = tile if more else tiles_of(offered)
-            mirror = more and as_choice(table, action) != action
-            start = stop
-            rivals_may = _possible(table, 1 - seat) & ~tile
+            start, rival_may = stop, _possible(table, 1 - seat) & ~tile
             for h in range(len(own)):
                 hand, after = own[h], their_hands[natural(stop)]
-                if hand.tiles & telling != tile:
-                    continue
-                after.tiles, after.sequence = hand.tiles & ~tile, hand.sequence
-                after.weight = 0.0 if mirror else hand.weight
-                if hand.decision != NO_DECISION:
-                    earlier = count_plays(_among(offered, hand.tiles)) - 1
-                    earlier -= count_plays(_among(rest, hand.tiles))
-                    after.sequence = decisions[seat, natural(hand.decision)].first + earlier
-                    after.weight = hand.weight * (chances[after.sequence] if by_agent else 1.0)
-                stop += (
-                    after.weight > 0 and size(rivals_may & ~after.tiles) >= table.sizes[1 - seat]
-                )
+                tiles, choice = hand.tiles, hand.next
+                takes, decides = tiles & telling == tile, choice != NO_DECISION
+                after.tiles, after.sequence = tiles & ~tile, choice if decides else hand.sequence
+                hand.next = choice + (takes & decides)
+                stop += takes & (size(rival_may & ~tiles) >= rival_holds)
             if stop == start:
                 continue
             child, middle = children[kept], stop
@@ -246,14 +230,38 @@ def branch(
             _announce(child.state.table, action)
             own_may, holds = _possible(child.state.table, seat), child.state.table.sizes[seat]
             for h in range(len(others)):
-                hand = others[h]
-                copy_record(their_hands[natural(stop)], hand)
-                stop += (hand.tiles & tile == 0) & (size(own_may & ~hand.tiles) >= holds)
+                tiles, after = others[h].tiles, their_hands[natural(stop)]
+                after.tiles, after.sequence = tiles, others[h].sequence
+                stop += (tiles & tile == 0) & (size(own_may & ~tiles) >= holds)
             child.start[seat], child.stop[seat] = start, middle
             child.start[1 - seat], child.stop[1 - seat] = middle, stop
             child.key = derive(node.key, action)
-            kept += stop > middle
+            kept += 1
     return kept
+
+
+@inline
+def _is_reached(hands: Array, reach: Array) -> bool:
+    h = 0
+    while h < len(hands) and reach[natural(hands[h].sequence)] == 0:
+        h += 1
+    return h < len(hands)
+
+
+@kernel
+def prune(nodes: Array, hands: Array, reach: BySeat) -> None:
+    """Drop the hands that count for no best response: the agent never plays so in either seat."""
+    for n in range(len(nodes)):
+        node = nodes[n]
+        for seat in range(2):
+            if not _is_reached(_hands_of(node, 1 - seat, hands), reach[1 - seat]):
+                stop = node.start[seat]
+                for h in range(node.start[seat], node.stop[seat]):
+                    tiles, sequence = hands[h].tiles, hands[h].sequence
+                    hands[stop].tiles, hands[stop].sequence = tiles, sequence
+                    stop += reach[seat][natural(sequence)] > 0
+                node.stop[seat] = stop
+        node.state.table.over |= node.stop[0] == node.start[0] or node.stop[1] == node.start[1]
 
 
 @inline
@@ -269,11 +277,10 @@ def _lead(state: State, first: TileSet, second: TileSet) -> int:
 
 
 @kernel
-def list_endings(nodes: Array, hands: Array, sequences: Array, leads: Array, weights: Array) -> int:
-    """For each node where the round is over, and each two hands that share no tile: the seats'
-    `sequences` (a row for each seat), seat 0's lead, and the product of the hands' weights.
+def list_endings(nodes: Array, hands: Array, sequences: BySeat, leads: Array) -> int:
+    """Score each node where the round is over, with each two hands that share no tile.
 
-    Returns how many.
+    `sequences` gets theirs, and `leads` seat 0's lead. Returns how many.
     """
     count = 0
     for n in range(len(nodes)):
@@ -285,18 +292,19 @@ def list_endings(nodes: Array, hands: Array, sequences: Array, leads: Array, wei
             for s in range(len(seconds)):
                 first, second, at = firsts[f], seconds[s], natural(count)
                 if not first.tiles & second.tiles:
-                    sequences[0, at], sequences[1, at] = first.sequence, second.sequence
+                    sequences[0][at], sequences[1][at] = first.sequence, second.sequence
                     leads[at] = _lead(node.state, first.tiles, second.tiles)
-                    weights[at] = first.weight * second.weight
                     count += 1
     return count
 
 
 @kernel
-def credit(sequences: Array, leads: Array, weights: Array, sign: int, values: Array) -> None:
-    """Add what each ending is worth to one seat's sequence."""
-    for e in range(len(sequences)):
-        values[natural(sequences[e])] += sign * leads[e] * weights[e]
+def credit(sequences: BySeat, leads: Array, reach: BySeat, values: BySeat) -> None:
+    """Add what each ending is worth to both seats' sequences, each against the other's `reach`."""
+    for e in range(len(leads)):
+        first, second = natural(sequences[0][e]), natural(sequences[1][e])
+        values[0][first] += leads[e] * reach[1][second]
+        values[1][second] -= leads[e] * reach[0][first]
 
 
 @kernel

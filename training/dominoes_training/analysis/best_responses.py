@@ -3,13 +3,12 @@
 import json
 import logging
 import math
-import platform
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from statistics import fmean
@@ -28,13 +27,14 @@ from dominoes_agents.loops.public_tree import (
 )
 from dominoes_agents.networks.checkpoint import run_checkpoints
 from dominoes_agents.specs import AgentSpec, own_rules, spec_path
-from dominoes_env import InputError, Layout, Rules
+from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import MAX_SEED, count, flag
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.rules import RulesSpec
 from dominoes_training.arena.field import printable
 from dominoes_training.arena.output.plots import plain_label
+from dominoes_training.arena.report import versions
 from dominoes_training.arena.running.dispatch import pack, received
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.arena.statistics.intervals import half_width
@@ -114,18 +114,18 @@ def exploitability(
     _require_walkable(rules)
     total = math.comb(len(rules.tiles), rules.hand_size)
     seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
+    large = all_deals(rules) > SMALL_DEALS
     if hands is None:
-        hands = total if all_deals(rules) <= SMALL_DEALS else DEFAULT_HANDS
+        hands = DEFAULT_HANDS if large else total
     hands = min(count("hands", hands, 2, MAX_HANDS), total)
     frozen, exact = load(agent, rules, sample=sample), hands == total
     agents = [frozen, *(load(path, rules, sample=sample) for _, path in curve)]
     chosen = [] if exact else _drawn_hands(rules, hands, seed)
     jobs = _whole_jobs(rules) if exact else _hand_jobs(rules, chosen)
-    with open_workers(
-        workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__
-    ) as pool:
-        clock = _Clock(len(agents) * hands * (1 + exact), progress)
-        if not exact and all_deals(rules) > SMALL_DEALS:
+    opened = open_workers(workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__)
+    with closing(frozen), opened as pool:
+        clock = _Clock(len(agents) * hands * (1 + exact), progress, large)
+        if large and not exact:
             at_once = min(pool.slots(), len(jobs))
             clock.announce(_seconds_for(frozen, chosen) * len(agents) / at_once)
         found = []
@@ -150,12 +150,6 @@ def exploitability(
         versions(rules),
         points,
     )
-
-
-def versions(rules: Rules) -> dict[str, str]:
-    """What a result under `rules` depends on, beside its settings."""
-    packages = {name: version(name) for name in ("dominoes-env", "numba", "numpy")}
-    return packages | {"python": platform.python_version(), "observation": Layout(rules).id}
 
 
 def require_exact(rules: Rules) -> None:
@@ -216,11 +210,8 @@ def _hand_jobs(rules: Rules, hands: Hands) -> list[Job]:
 def _whole_jobs(rules: Rules) -> list[Job]:
     """The small ones come first, and soon tell the pace. Time grows more slowly than the deals."""
     sizes = {each: each.deals(rules) ** 0.75 for each in reversed(first_openings(rules))}
-    return [
-        (partial(whole_response, opening=opening, seat=seat), size / sum(sizes.values()) / 2)
-        for opening, size in sizes.items()
-        for seat in range(2)
-    ]
+    total = sum(sizes.values())
+    return [(partial(whole_response, opening=each), size / total) for each, size in sizes.items()]
 
 
 def _mean(results: list[Any], rules: Rules, exact: bool) -> tuple[float, tuple[float, float]]:
@@ -267,10 +258,12 @@ def _seconds_for(agent: Agent, hands: Hands) -> float:
 
 
 class _Clock:
-    """Reports progress in hands, and says once how long a long measurement will take."""
+    """Reports progress in hands, and says once how long a `large` game will take."""
 
-    def __init__(self, hands: int, progress: Callable[[int, int], None] | None) -> None:
-        self._hands, self._progress, self._done, self._said = hands, progress, 0.0, False
+    def __init__(
+        self, hands: int, progress: Callable[[int, int], None] | None, large: bool
+    ) -> None:
+        self._hands, self._progress, self._done, self._said = hands, progress, 0.0, not large
         self._first: tuple[float, float] | None = None  # the pace counts from here, after compiling
 
     def advance(self, share: float) -> None:

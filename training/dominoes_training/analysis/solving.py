@@ -28,7 +28,7 @@ from dominoes_env.actions import tile_name
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.memory import require_memory
 from dominoes_env.rules import RulesSpec
-from dominoes_training.analysis.best_responses import versions
+from dominoes_training.arena.report import versions
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.writing import new_file
 
