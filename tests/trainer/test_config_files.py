@@ -127,6 +127,6 @@ def test_settings_are_judged_together_and_a_preset_starts_afresh(tmp_path):
 def test_the_shipped_files_are_valid_and_default_holds_the_defaults():
     assert {name for name in shipped_files("train") if read_config(name) == Config()} == {"default"}
     rules = [Rules.resolve(path) for path in Path("configs/rules").iterdir()]
-    assert {each.max_pip for each in rules} == {3, 9}
+    assert {each.max_pip for each in rules} == {3, 4, 9}
     with pytest.raises(InputError, match="Did you mean 'self-play'"):
         read_config("selfplay")

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import multiprocessing
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import stats
 from dominoes_env import InputError
 from dominoes_training import arena, sweep, train
 from dominoes_training.arena.statistics.intervals import critical_t
+from dominoes_training.sweeps import legs
 from dominoes_training.sweeps.plan import parse_variations
 from tests.trainer.test_train import SMALL, contents, weights
 
@@ -60,9 +62,9 @@ def test_a_stopped_sweep_goes_on_and_another_is_refused_its_folder(local, tmp_pa
 
     with pytest.raises(KeyboardInterrupt, match="same command goes on"):
         sweep(out=tmp_path, progress=stop, **GRID)
-    legs = []
-    resumed = sweep(out=tmp_path, progress=lambda *counts: legs.append(counts), **GRID)
-    assert (all_weights(resumed), len(legs)) == (all_weights(local), 12 - 4)
+    told = []
+    resumed = sweep(out=tmp_path, progress=lambda *counts: told.append(counts), **GRID)
+    assert (all_weights(resumed), len(told)) == (all_weights(local), 12 - 4)
     before = contents(tmp_path)
     with pytest.raises(InputError, match="other settings for steps"):
         sweep(out=tmp_path, **GRID | {"overrides": SETTINGS | {"steps": 99}})
@@ -78,14 +80,30 @@ def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cl
     assert all_weights(found) == all_weights(local)
     assert [each.ci95 for each in found.results] == [each.ci95 for each in local.results]
 
+    with pytest.raises(InputError, match="start_from: master is not a checkpoint"):
+        sweep(out=tmp_path / "t", scheduler=address, seeds=1, vary={"start_from": ["master"]})
+    vary = {"opponents": ["tests.arena.bots:broken", "smart"]}
+    with pytest.warns(UserWarning, match="the sweep goes on"):
+        found = sweep(out=tmp_path / "t", scheduler=address, **GRID | {"seeds": 1, "vary": vary})
+    assert [(len(each.runs), len(each.failures)) for each in found.results] == [(0, 1), (1, 0)]
+
 
 @pytest.mark.slow
-def test_the_command_on_two_processes(local, command, tmp_path):
+def test_the_command_on_two_processes_of_which_one_is_killed(local, command, tmp_path, monkeypatch):
+    killed, store = [], legs.store
+
+    def killing_store(*arguments):
+        if not killed:
+            killed.append(multiprocessing.active_children()[0].kill())
+        store(*arguments)
+
+    monkeypatch.setattr(legs, "store", killing_store)
     config = Path(local.results[1].runs[0].path) / "config.toml"
     arguments = ["sweep", config, "--seeds", 2, "--vary", "hidden=[64,32],[]", "--out", tmp_path]
     status, out, _ = command(*arguments, "--matches", 100, "--workers", 2, "--json")
     same, other = json.loads(out)["results"]
-    assert (status, same["win_rate"]) == (0, local.results[1].win_rate)
+    assert (status, same["win_rate"], len(killed)) == (0, local.results[1].win_rate, 1)
+    assert weights(Path(same["runs"][0]["path"])) == weights(config.parent)
     assert (same["setting"], other["setting"]) == ({"hidden": [64, 32]}, {"hidden": []})
     assert "hidden=[64, 32]" in command(*arguments, "--matches", 10)[1]
 

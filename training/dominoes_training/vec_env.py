@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium
@@ -11,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dominoes_agents import DominoesVectorEnv
+from dominoes_agents.envs.single import DominoesGymEnv
 from dominoes_agents.lineups import Opponents
 from dominoes_env import InputError
 from dominoes_env.checks.values import MAX_SEED, whole
@@ -26,6 +28,7 @@ class DominoesVecEnv(VecEnv):
     def __init__(self, envs: DominoesVectorEnv) -> None:
         self.envs = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = deepcopy(DominoesGymEnv.metadata)
         self._seed: int | None = None
         self._began = time.monotonic()
         self._returns = np.zeros(self.num_envs)
@@ -85,19 +88,24 @@ class DominoesVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        chosen = list(self._get_indices(indices))
+        chosen = self._chosen(indices)
         if method_name == "view":
             return [self.envs.view(i) for i in chosen]
         if method_name == "get_wrapper_attr":
             return self.get_attr(args[0], indices)
+        if method_name == "has_wrapper_attr":
+            return [self.has_attr(args[0])] * len(chosen)
+        if method_name == "close":
+            return [None] * len(chosen)  # the environments of a batch hold nothing open
         if method_name == "set_opponents" and len(set(chosen)) < self.num_envs:
             raise InputError("The environments of a batch share their opponents.")
         results = self.envs.call(method_name, *args, **kwargs)
         return list(results) if indices is None else [results[i] for i in chosen]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        owner = self if attr_name in ("observation_space", "action_space") else self.envs
-        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+        ours = attr_name in ("observation_space", "action_space", "metadata")
+        owner = self if ours else self.envs
+        return [getattr(owner, attr_name) for _ in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError("A batch's options are fixed when it is made. Make another.")
@@ -106,16 +114,20 @@ class DominoesVecEnv(VecEnv):
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
     ) -> list[bool]:
         # SB3's evaluation asks about Monitor, whose job this class does.
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._chosen(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
         if self.render_mode != "rgb_array":
             warnings.warn('There are no images unless render_mode is "rgb_array".', stacklevel=2)
             return [None] * self.num_envs
-        return self.envs.render()
+        return list(self.envs.render())
 
     def close(self) -> None:
         self.envs.close()
+
+    def _chosen(self, indices: VecEnvIndices) -> list[int]:
+        """As they index a list: from the end if negative, and with `IndexError` beyond it."""
+        return [range(self.num_envs)[i] for i in self._get_indices(indices)]
 
 
 def _info(mask: Array, round_ended: bool, won: bool, illegal: bool) -> dict[str, Any]:
@@ -131,7 +143,11 @@ def _each_info(info: dict[str, Array]) -> list[dict[str, Any]]:
 
 
 def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) -> DominoesVecEnv:
-    """`n_envs` one-learner environments for SB3. `options` are those of `DominoesVectorEnv`."""
+    """`n_envs` one-learner environments, as an SB3 `VecEnv` that is stepped in compiled code.
+
+    `seed` seeds the first reset, and `options` are the arguments of `DominoesVectorEnv`, such as
+    `rules` and `opponents`. Raises `InputError` for a bad one.
+    """
     venv = DominoesVecEnv(DominoesVectorEnv(n_envs, autoreset_mode="SameStep", **options))
     if seed is not None:
         venv.seed(seed)

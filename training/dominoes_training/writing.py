@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import FileIO
@@ -60,6 +61,16 @@ def write_atomically(path: Path, data: bytes) -> None:
         _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_unless_held(path: Path, data: bytes) -> bool:
+    """For a summary that people watch: if it is held open, warn and return False."""
+    try:
+        write_atomically(path, data)
+    except HeldOpen as error:
+        warnings.warn(f"{path.parent}: {error.strerror}, so it is out of date.", stacklevel=2)
+        return False
+    return True
 
 
 def _replace(partial: Path, path: Path) -> None:

@@ -1,8 +1,9 @@
 """`dominoes-rl train` and `sweep`."""
 
+import sys
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from dominoes_training.cli.options import Out
 from dominoes_training.cli.reporting import progress_of, show, stoppable
@@ -90,3 +91,9 @@ def sweep(
     else:
         show(found.table())
         print(f"\nThe runs, this table as CSV and JSON, and the plot {PLOT} are in {found.path}")
+    if found.failures:
+        print(
+            f"Failed runs: {len(found.failures):,}. The same command tries them again.",
+            file=sys.stderr,
+        )
+        raise Exit(1)

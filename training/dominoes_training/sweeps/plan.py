@@ -1,4 +1,4 @@
-"""Which runs a sweep has, and where each is kept."""
+"""Which runs a sweep has."""
 
 import hashlib
 import json
@@ -41,9 +41,9 @@ class Setting:
         return root / plain / f"seed-{config.seed}"
 
 
-def short_hash(thing: object) -> str:
-    text = repr(thing).replace(", first_opening='best-tile'", "").replace("by='win-rate', ", "")
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+def short_hash(plain: object, digits: int = 8) -> str:
+    """Of lists, dicts, text and numbers, whose `repr` stays the same."""
+    return hashlib.sha256(repr(plain).encode()).hexdigest()[:digits]
 
 
 def grid(base: Config, vary: Mapping[str, Sequence[Any]], seeds: int) -> list[Setting]:

@@ -2,52 +2,113 @@
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import fmean
+from typing import Self, TypeAlias
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
+from rich.text import Text
 
 from dominoes_training.arena import GroupResult
+from dominoes_training.arena.field import printable
 from dominoes_training.arena.output.plots import draw_groups
-from dominoes_training.arena.output.terminal import across_runs
+from dominoes_training.arena.output.terminal import across_runs, new_table
 from dominoes_training.arena.report import as_csv
+from dominoes_training.arena.statistics.intervals import half_width, mean_and_interval
+from dominoes_training.sweeps.plan import Setting
 
-PLOT = "sweep.png"
+JSON, PLOT = "sweep.json", "sweep.png"
+Curve: TypeAlias = tuple[tuple[int, float], ...]  # each checkpoint's steps, and a score
 
 
 @dataclass(frozen=True)
 class RunResult:
+    """A finished run.
+
+    `win_rate` and `ci95` are its best checkpoint's, on deals that did not choose it, and `curve`
+    has each checkpoint's win rate on the deals kept for selection. `exploitability` and
+    `exploitability_curve` are None and empty unless the run chose its best by that.
+    """
+
     seed: int
     path: str
-    win_rate: float  # of its best checkpoint, on deals that did not choose it
+    win_rate: float
     ci95: tuple[float, float]
-    curve: tuple[tuple[int, float], ...]  # each checkpoint's steps and selection score
+    curve: Curve
+    exploitability: float | None
+    exploitability_curve: Curve
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A run that could not be trained to its end or measured, with the `error` that stopped it."""
+
+    seed: int
+    path: str
+    error: str
 
 
 @dataclass(frozen=True)
 class SettingResult:
+    """One point of the grid, whose varied keys have the values in `setting`.
+
+    `win_rate` and `exploitability` are means over the finished `runs`, and None without any. Their
+    intervals are across those runs, and None with fewer than two. `failures` has the other runs.
+    """
+
     name: str
-    setting: dict[str, object]  # the varied keys' values
+    setting: dict[str, object]
     opponent: str
-    win_rate: float  # the mean of its runs'
-    ci95: tuple[float, float] | None  # across them; None with one seed
+    win_rate: float | None
+    ci95: tuple[float, float] | None
     runs: tuple[RunResult, ...]
+    failures: tuple[Failure, ...]
+    exploitability: float | None
+    exploitability_ci95: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, setting: Setting, opponent: str, ends: Sequence[RunResult | Failure]) -> Self:
+        """From what became of each of its runs."""
+        runs = tuple(each for each in ends if isinstance(each, RunResult))
+        failures = tuple(each for each in ends if isinstance(each, Failure))
+        rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
+        points = [run.exploitability for run in runs if run.exploitability is not None]
+        mean, limits = fmean(points) if points else None, None
+        if mean is not None and len(points) > 1:
+            limits = max(mean - half_width(points), 0.0), mean + half_width(points)
+        return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
 
     def as_group(self) -> GroupResult:
+        """Its finished runs, of which there must be one, as the arena's tables take them."""
         paths, rates = zip(*((run.path, run.win_rate) for run in self.runs), strict=True)
-        return GroupResult(self.name, self.opponent, self.win_rate, self.ci95, paths, rates)
+        return GroupResult(_label(self), self.opponent, fmean(rates), self.ci95, paths, rates)
+
+
+def _label(result: SettingResult) -> str:
+    return result.name + f" ({len(result.failures)} failed)" * bool(result.failures)
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """The `results` of the sweep in `path`, whose runs' best checkpoints each played `matches`."""
+
     path: Path
-    matches: int  # that each run's best checkpoint played
+    matches: int
     results: tuple[SettingResult, ...]
 
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """Of all settings. It is empty if every run finished."""
+        return tuple(dict.fromkeys(each for result in self.results for each in result.failures))
+
     def to_json(self) -> str:
+        """The text of `sweep.json`."""
         head = {"format": "dominoes-sweep", "version": 1}
         return json.dumps(head | asdict(self) | {"path": str(self.path)}, indent=2)
 
@@ -58,33 +119,61 @@ class Sweep:
             | {key: str(value) for key, value in each.setting.items()}
             | {"opponent": each.opponent, "runs": len(each.runs), "matches": self.matches}
             | {"win_rate": each.win_rate, "ci95": each.ci95 or (None, None)}
+            | {"failed": len(each.failures)}
+            | {"error": " ".join(dict.fromkeys(failure.error for failure in each.failures))}
+            | {"exploitability": each.exploitability}
+            | {"exploitability_ci95": each.exploitability_ci95 or (None, None)}
             for each in self.results
         )
 
     def table(self) -> RenderableType:
+        """For `rich.print`: the win rates, and any exploitabilities and failures."""
         title = f"Mean of {self.matches:,} matches won, with its interval across seeds"
-        return across_runs(title, [each.as_group() for each in self.results])
+        won = across_runs(title, [each.as_group() for each in self.results if each.runs])
+        title = "Mean exploitability of the best checkpoints, in points a round"
+        exact = new_table(title, ["name"], ["points", "95% interval"])
+        failed = new_table("Failed runs, which the means leave out", ["name", "seed", "cause"], [])
+        for each in self.results:
+            if not each.runs:
+                won.add_row(Text(_label(each)), Text(each.opponent), "0", *"----")
+            if each.exploitability is not None:
+                limits = " to ".join(f"{x:.4f}" for x in each.exploitability_ci95 or ())
+                exact.add_row(Text(_label(each)), f"{each.exploitability:.4f}", limits or "-")
+            for failure in each.failures:
+                failed.add_row(Text(each.name), str(failure.seed), Text(printable(failure.error)))
+        return Group(*(table for table in (won, exact, failed) if table.rows))
 
     def plot(self) -> Figure:
         """The final win rates above, and in the same colours the way there."""
-        height = min(0.6 + 0.45 * len(self.results), 30)
-        figure = Figure((9, height + 4.5), dpi=150, layout="constrained")
-        final, curves = figure.subplots(2, height_ratios=[height, 3.5])
-        draw_groups(final, [each.as_group() for each in self.results])
-        for index, each in enumerate(self.results):
-            points = min(len(run.curve) for run in each.runs)
-            steps, rates = np.array([run.curve[:points] for run in each.runs]).T
-            curves.plot(steps.mean(1), 100 * rates.mean(1), ".-", color=f"C{index}")
-            low, high = 100 * rates.min(1), 100 * rates.max(1)
-            curves.fill_between(steps.mean(1), low, high, color=f"C{index}", alpha=0.2, linewidth=0)
-        curves.xaxis.set_major_formatter(EngFormatter(sep=""))
-        curves.set(
-            xlabel="training steps", ylabel="selection score, %\n(bands: worst to best seed)"
-        )
-        curves.grid(alpha=0.3)
+        shown = [each for each in self.results if each.runs]
+        exact = any(each.exploitability is not None for each in shown)
+        heights = [min(0.6 + 0.45 * len(shown), 30), *[3.5] * (1 + exact)]
+        figure = Figure((9, sum(heights) + 1), dpi=150, layout="constrained")
+        final, won, *lowest = figure.subplots(len(heights), height_ratios=heights)
+        draw_groups(final, [each.as_group() for each in shown])
+        curves = [[run.curve for run in each.runs] for each in shown]
+        _draw_curves(won, curves, 100, "won on the selection deals, %")
+        for axes in lowest:
+            curves = [[run.exploitability_curve for run in each.runs] for each in shown]
+            _draw_curves(axes, curves, 1, "exploitability, points a round")
+        if failed := len(self.failures):
+            figure.suptitle(f"Failed runs, which are left out: {failed:,}", fontsize="medium")
         return figure
 
     def files(self) -> dict[str, bytes]:
+        """The contents of the JSON, the CSV and the plot, by their names in `path`."""
         self.plot().savefig(picture := io.BytesIO(), format="png")
-        texts = {"sweep.json": self.to_json() + "\n", "sweep.csv": self.to_csv()}
+        texts = {JSON: self.to_json() + "\n", "sweep.csv": self.to_csv()}
         return {name: text.encode() for name, text in texts.items()} | {PLOT: picture.getvalue()}
+
+
+def _draw_curves(axes: Axes, settings: Sequence[Sequence[Curve]], scale: int, label: str) -> None:
+    for index, curves in enumerate(settings):
+        if points := min(map(len, curves)):
+            steps, scores = np.array([curve[:points] for curve in curves]).T
+            axes.plot(steps.mean(1), scale * scores.mean(1), ".-", color=f"C{index}")
+            low, high = scale * scores.min(1), scale * scores.max(1)
+            axes.fill_between(steps.mean(1), low, high, alpha=0.2, linewidth=0, color=f"C{index}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="training steps", ylabel=f"{label}\n(bands: worst to best seed)")
+    axes.grid(alpha=0.3)

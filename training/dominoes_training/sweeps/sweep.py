@@ -1,5 +1,6 @@
 """A sweep from start to end."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
@@ -9,21 +10,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dominoes_agents import load
+from dominoes_agents import AgentError, load
+from dominoes_agents.networks.checkpoint import read_checkpoint
+from dominoes_env import InputError
 from dominoes_env.checks.errors import naming
 from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import count
 from dominoes_training import arena
 from dominoes_training.arena.contest import MAX_MATCHES
-from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
-from dominoes_training.arena.statistics.intervals import mean_and_interval
-from dominoes_training.sweeps.legs import Files, history_in, luggage, store, train_leg
-from dominoes_training.sweeps.plan import MAX_RUNS, Setting, grid, short_hash
-from dominoes_training.sweeps.results import RunResult, SettingResult, Sweep
-from dominoes_training.trainer.config import Config, override, read_config
-from dominoes_training.trainer.loop import RUNS
-from dominoes_training.trainer.pool import Guests, OpponentPool
-from dominoes_training.writing import holding, write_atomically
+from dominoes_training.arena.field import printable
+from dominoes_training.arena.running.executors import (
+    WorkerDied,
+    Workers,
+    open_workers,
+    worker_count,
+)
+from dominoes_training.sweeps import legs
+from dominoes_training.sweeps.folders import Place, default_root, places
+from dominoes_training.sweeps.plan import MAX_RUNS, grid
+from dominoes_training.sweeps.results import Failure, RunResult, SettingResult, Sweep
+from dominoes_training.trainer.config import override, read_config
+from dominoes_training.trainer.folder import best_of
+from dominoes_training.trainer.unread import warn_of_unread
+from dominoes_training.writing import holding, write_unless_held
 
 
 def sweep(
@@ -41,80 +50,139 @@ def sweep(
 ) -> Sweep:
     """Train every combination of the values in `vary` with `seeds` seeds, and compare them.
 
-    `config` and `overrides` are as for `train`. Each run's best checkpoint then plays `matches`
-    against `against`. The same call again goes on where the last one stopped. `progress` is
-    called with the steps trained and planned.
+    The same call again goes on where the last one stopped, and tries its failed runs again.
+
+    Args:
+        config, overrides: What all runs share, as for `train`.
+        seeds: The runs of each setting. Their seeds count up from the config's.
+        vary: A list of values for each of some keys, such as `{"ppo.n_epochs": [1, 4]}`.
+        out: The sweep's folder. By default one under `runs` that is named after the settings.
+        against, matches: Whom each run's best checkpoint then plays, and how often.
+        workers, scheduler: A number of local processes, or the address of a Dask cluster.
+        progress: Called with the steps trained and the steps planned.
+
+    Returns:
+        A `Sweep`, with a result for each setting. A run that fails gives a warning and is listed
+        in its `failures`, and the others go on.
+
+    Raises:
+        InputError: Before any training, for whatever is known to fail. Later, only if the folder
+            cannot be written or the workers cannot be had.
     """
-    base = override(read_config("default" if config is None else config), overrides or {})
-    settings = grid(base, {} if vary is None else vary, count("seeds", seeds, 1, MAX_RUNS))
+    overrides, vary = overrides or {}, {} if vary is None else vary
+    base = override(read_config("default" if config is None else config), overrides)
+    settings = grid(base, vary, count("seeds", seeds, 1, MAX_RUNS))
     matches, workers = count("matches", matches, 1, MAX_MATCHES), worker_count(workers, scheduler)
-    root = RUNS / f"sweep-{short_hash((base, vary))}" if out is None else user_path(out)
-    runs = {each.folder(root, run): run for each in settings for run in each.configs}
-    for setting in settings:  # what can be refused is, before hours of training
-        first = setting.configs[0]
-        OpponentPool(first.opponents, first.mix[0], Guests({}))
-        for spec in (against, first.selection.against):
-            load(spec, first.mix[0])
+    warn_of_unread([each.configs[0] for each in settings], overrides, vary)
+    for rules in {each.configs[0].mix[0] for each in settings}:
+        opponent = printable(load(against, rules).name)
+    root = default_root(settings) if out is None else user_path(out)
+    rows = list(zip(settings, places(root, settings), strict=True))
+    with open_workers(1, scheduler, threads_will_do=False, needs=__name__) as pool:
+        for setting, row in rows:
+            with naming(setting.name):
+                _rehearse(pool, [_Run(place) for place in row])
     with _holding(root):
-        steps = {folder: _steps(folder, run) for folder, run in runs.items()}
+        runs = {place.folder: _Run(place) for _, row in rows for place in row}
         with open_workers(workers, scheduler, threads_will_do=False, needs=__name__) as pool:
-            _train(pool, runs, steps, progress)
+            _train(pool, list(runs.values()), progress)
         options = arena.Options(workers=workers, scheduler=scheduler)
-        results = (_result(each, root, against, matches, options) for each in settings)
+        ends = {folder: run.measure(against, matches, options) for folder, run in runs.items()}
+        results = (
+            SettingResult.of(setting, opponent, [ends[place.folder] for place in row])
+            for setting, row in rows
+        )
         found = Sweep(root, matches, tuple(results))
         for name, data in found.files().items():
-            write_atomically(root / name, data)
+            write_unless_held(root / name, data)
     return found
 
 
-def _steps(folder: Path, config: Config) -> int:
-    """How far a run has come, counted up to the steps that it was asked for."""
-    history = history_in(folder, config)
-    return min(history[-1].steps, config.steps) if history else 0
+class _Run:
+    """One run of the sweep, and how far it has come."""
+
+    def __init__(self, place: Place) -> None:
+        self.folder, self.config = place
+        self.history = legs.history_in(self.folder)
+        self.failure: Failure | None = None
+
+    @property
+    def steps(self) -> int:
+        """Counted up to those that it was asked for."""
+        return min(self.history[-1].steps, self.config.steps) if self.history else 0
+
+    @property
+    def planned(self) -> int:
+        return self.steps if self.failure else self.config.steps
+
+    def fail(self, cause: object) -> Failure:
+        self.failure = Failure(self.config.seed, str(self.folder), str(cause))
+        warnings.warn(f"{self.folder} failed, and the sweep goes on. {cause}", stacklevel=2)
+        return self.failure
+
+    def measure(
+        self, against: str | PathLike[str], matches: int, options: arena.Options
+    ) -> RunResult | Failure:
+        """Each seed plays deals of its own, so that the interval covers their luck as well."""
+        if self.failure:
+            return self.failure
+        try:
+            read_checkpoint(self.folder)
+        except InputError as error:
+            return self.fail(f"{error} `train --resume` may mend it.")
+        more = options | arena.Options(rules=self.config.mix[0], seed=self.config.seed)
+        try:
+            [result] = arena.evaluate(self.folder, against, matches=matches, **more).results
+        except arena.Interrupted:
+            raise KeyboardInterrupt from None
+        except (AgentError, WorkerDied) as error:
+            return self.fail(error)
+        return RunResult(
+            self.config.seed,
+            str(self.folder),
+            result.win_rate,
+            result.ci95,
+            tuple((each.steps, each.win_rate) for each in self.history),
+            best_of(self.history).exploitability,
+            tuple(
+                (m.steps, m.exploitability) for m in self.history if m.exploitability is not None
+            ),
+        )
+
+
+def _rehearse(workers: Workers, runs: Sequence[_Run]) -> None:
+    """One setting, here or on the cluster, whose memory, GPU and files are those that count."""
+    if left := [run for run in runs if run.steps < run.planned]:
+        call = partial(legs.rehearse_leg, left[0].config, all(run.steps for run in left))
+        workers.finished([future := workers.executor.submit(call)])
+        workers.result(future)
 
 
 def _train(
-    workers: Workers,
-    runs: Mapping[Path, Config],
-    steps: dict[Path, int],
-    progress: Callable[[int, int], None] | None,
+    workers: Workers, runs: Sequence[_Run], progress: Callable[[int, int], None] | None
 ) -> None:
-    waiting = deque(folder for folder, config in runs.items() if steps[folder] < config.steps)
-    running: dict[Future[Files], Path] = {}
-    planned = sum(config.steps for config in runs.values())
+    waiting = deque(run for run in runs if run.steps < run.planned)
+    running: dict[Future[legs.Files | str], _Run] = {}
     while waiting or running:
         while waiting and len(running) < workers.slots():
-            folder = waiting.popleft()
-            leg = partial(train_leg, luggage(folder, runs[folder]))
-            running[workers.executor.submit(leg)] = folder
+            run = waiting.popleft()
+            leg = partial(legs.train_leg, legs.luggage(run.folder, run.config))
+            running[workers.executor.submit(leg)] = run
         for future in workers.finished(running):
-            folder = running.pop(future)
-            with naming(folder):
-                files = future.result()
-            store(folder, files)
-            steps[folder] = _steps(folder, runs[folder])
-            if steps[folder] < runs[folder].steps:
-                waiting.appendleft(folder)
+            run = running.pop(future)
+            try:
+                files = workers.result(future)
+            except WorkerDied as error:
+                files = str(error)
+            if isinstance(files, str):
+                run.fail(files)
+            else:
+                legs.store(run.folder, files)
+                run.history = legs.history_after(files)
+            if run.steps < run.planned:
+                waiting.appendleft(run)
             if progress:
-                progress(sum(steps.values()), planned)
-
-
-def _result(
-    setting: Setting, root: Path, against: str | PathLike[str], matches: int, options: arena.Options
-) -> SettingResult:
-    """Each seed is measured on deals of its own, so the interval covers their luck as well."""
-    runs = []
-    for config in setting.configs:
-        folder = setting.folder(root, config)
-        more = options | arena.Options(rules=config.mix[0], seed=config.seed)
-        try:
-            [result] = arena.evaluate(folder, against, matches=matches, **more).results
-        except arena.Interrupted:
-            raise KeyboardInterrupt from None
-        curve = tuple((each.steps, each.win_rate) for each in history_in(folder, config))
-        runs.append(RunResult(config.seed, str(folder), result.win_rate, result.ci95, curve))
-    mean, ci95 = mean_and_interval([run.win_rate for run in runs])
-    return SettingResult(setting.name, setting.values, result.opponent, mean, ci95, tuple(runs))
+                progress(sum(each.steps for each in runs), sum(each.planned for each in runs))
 
 
 @contextmanager

@@ -31,7 +31,7 @@ from dominoes_env.checks.files import read_bytes
 from dominoes_env.checks.values import require_version
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.methods import Learner
-from dominoes_training.writing import HeldOpen, quoted, write_atomically
+from dominoes_training.writing import quoted, write_atomically, write_unless_held
 
 VERSION = 2
 CONFIG = "config.toml"
@@ -85,16 +85,6 @@ def recorded(run: Path, key: str) -> Any:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         return json.loads((run / ABOUT).read_bytes())[key]
     return None
-
-
-def describe(run: Path, about: bytes) -> bool:
-    """Write `run.json`, unless a reader holds it on Windows. No run ends for that."""
-    try:
-        write_atomically(run / ABOUT, about)
-    except HeldOpen as error:
-        warnings.warn(f"{error.strerror}, so it is out of date.", stacklevel=2)
-        return False
-    return True
 
 
 def _lines(history: Iterable[Milestone]) -> bytes:
@@ -160,7 +150,7 @@ class RunFolder:
             "best": self.best and self.best.steps,
             "history": [_entry(milestone) for milestone in self.history],
         }
-        if describe(self.path, json.dumps(about, indent=2).encode() + b"\n"):
+        if write_unless_held(self.path / ABOUT, json.dumps(about, indent=2).encode() + b"\n"):
             self._described = len(self.history)
 
     def _mend_best(self) -> None:

@@ -101,8 +101,15 @@ def train(
             print(f"{path} holds no run yet, so one begins there.", file=sys.stderr)
         resume = False
     warn_of_unread([settings], guests.overrides)
-    with torch_threads(settings.threads):
-        return run_in(path, settings, guests, resume, progress, callback)
+    with _torch_threads(settings.threads):
+        return _run(path, settings, guests, resume, progress, callback)
+
+
+def train_to_next_checkpoint(path: Path) -> None:
+    """Of the run whose config is in `path`."""
+    config = read_config(path / CONFIG)
+    with _torch_threads(config.threads):
+        _run(path, config, Guests({}), resume=True, progress=False, callback=lambda saved: False)
 
 
 class _Prepared(NamedTuple):
@@ -132,7 +139,7 @@ def rehearse(config: Config, *, begun: bool) -> None:
         _starting_agent(config)
 
 
-def run_in(
+def _run(
     path: Path,
     config: Config,
     guests: Guests,
@@ -140,7 +147,7 @@ def run_in(
     progress: bool,
     callback: Callable[[SavedCheckpoint], object] | None,
 ) -> Run:
-    """`train`, once its arguments are read. All that can be refused comes before any writing."""
+    # All that can be refused comes before the folder is touched.
     setup, yardstick, learner = _prepare(config, guests, recorded(path, "device"))
     pool, key = setup.pool, derive_key(config.seed, Stream.TRAINING)
     agents = pool.by_spec | {config.selection.against: yardstick}
@@ -275,7 +282,7 @@ def _writing(path: Path, resume: bool) -> Iterator[None]:
 
 
 @contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
+def _torch_threads(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

@@ -150,7 +150,9 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:
     """Write a model's `MoveScoringPolicy`, or such a policy itself, as a checkpoint file.
 
-    Like `model.save`, it makes missing folders and replaces a file of that name.
+    Like `model.save`, it makes missing folders and replaces a file of that name. Returns the path.
+    Raises `InputError` for another policy, normalised observations, weights that are not finite,
+    or a path that cannot be written.
     """
     policy, target = getattr(model, "policy", model), user_path(path)
     if not isinstance(policy, MoveScoringPolicy):

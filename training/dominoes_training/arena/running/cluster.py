@@ -10,7 +10,7 @@ from typing import Any
 
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief, require_extra
-from dominoes_training.arena.running.executors import Workers
+from dominoes_training.arena.running.executors import CRASHED, WorkerDied, Workers
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
@@ -37,9 +37,10 @@ def open_cluster(address: str, needs: str) -> Iterator[Workers]:
                 # A task, not scattered data: the scheduler can send it again if a worker is lost.
                 lambda data: client.submit(bytes, data),
                 watch.count_workers,
+                (KilledWorker,),
             )
         except KilledWorker:
-            raise InputError("One job crashed several workers in turn; see their logs.") from None
+            raise WorkerDied(CRASHED) from None
         except (CancelledError, ConnectionError, CommClosedError, TimeoutError):
             raise InputError(
                 f"The scheduler at {address} dropped the jobs or was lost; see its log."
