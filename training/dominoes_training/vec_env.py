@@ -21,8 +21,8 @@ from dominoes_env.jit.streams import fresh_seed
 
 
 class DominoesVecEnv(VecEnv):
-    """Made by `make_vec_env`. Finished episodes report `episode` and `is_success` in their info,
-    so SB3 logs returns and the win rate without a `Monitor`.
+    """Made by `make_vec_env`. Each info has `is_success`, and that of a finished episode has
+    `episode`, so SB3 logs returns and the win rate without a `Monitor`.
     """
 
     def __init__(self, envs: DominoesVectorEnv) -> None:
@@ -65,7 +65,6 @@ class DominoesVecEnv(VecEnv):
                 "terminal_observation": info["final_obs"][i].copy(),
                 "TimeLimit.truncated": not terminated[i],
                 "episode": {"r": float(self._returns[i]), "l": int(self._lengths[i]), "t": seconds},
-                "is_success": bool(info["won"][i]),
             }
         self._returns[dones] = self._lengths[dones] = 0
         return observations, rewards.astype(np.float32), dones, infos
@@ -131,7 +130,13 @@ class DominoesVecEnv(VecEnv):
 
 
 def _info(mask: Array, round_ended: bool, won: bool, illegal: bool) -> dict[str, Any]:
-    return {"action_mask": mask, "round_ended": round_ended, "won": won, "illegal_action": illegal}
+    return {
+        "action_mask": mask,
+        "round_ended": round_ended,
+        "won": won,
+        "illegal_action": illegal,
+        "is_success": won,
+    }
 
 
 def _each_info(info: dict[str, Array]) -> list[dict[str, Any]]:

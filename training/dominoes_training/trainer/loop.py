@@ -78,6 +78,8 @@ def train(
         config: A TOML file, or a shipped config's name. docs/training.md lists the keys.
         out: The run's folder, which must be new or empty. By default a new one under `runs`.
         overrides: Values that replace the config's, by keys such as "steps" or "ppo.n_envs".
+            `opponents` and `selection.against` also take agent objects, such as a loaded program.
+            A folder cannot hold those, so pass them again to resume.
         resume: Go on from the last checkpoint in `out`, or begin if it holds no run yet.
             Without `out`, go on with the run last written under `runs`.
         progress: Show a bar, and a line for each checkpoint, on standard error.

@@ -21,7 +21,7 @@ def warn_of_unread(
     given = [*overrides, *vary]
     for place, key in enumerate(given):
         if later := next((other for other in given[place + 1 :] if _replaces(other, key)), None):
-            warnings.warn(f"{key} has no effect, as {later} then replaces it.", stacklevel=3)
+            warnings.warn(f"{key} has no effect, as a later {later} replaces it.", stacklevel=3)
     varied = {name for key, values in vary.items() for each in values for name in _keys(key, each)}
     named = varied.union(*(_keys(key, value) for key, value in overrides.items()))
     unread = [dict(_unread(config, named)) for config in configs]
