@@ -1,7 +1,14 @@
 """The hand reader, which has three parts.
 
-The reader says who probably holds which tile. The suits layer then looks at each number after a
-play, and the scorer gives the play's score and the value of the position.
+- The reader sees each other seat with each tile that it may hold: the tile's two numbers, the ends
+  that the seat has made and covered, and the last two plays that it preferred to this tile. It says
+  how likely the seat is to hold the tile, and learns from the true hands.
+- The suits layer sees each number after a play: the mover's tiles of it, and who probably holds the
+  tiles that lead to it. Its outputs are summed over the numbers. Tiles share the reader's weights
+  and numbers this layer's, so one network fits any set.
+- The scorer sees the move scorer's inputs, that sum, the scores, and a forecast of the ends at the
+  mover's next turn; in a duel, also whether it can shut the rival out after each reply. It gives
+  the play's score and the position's value, both as a `worth` (see chances.py).
 """
 
 from typing import Annotated, Protocol
