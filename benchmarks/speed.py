@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from pathlib import Path
 
 import torch
 
@@ -113,6 +114,25 @@ def evaluation() -> None:
     print(f"\nTwo workers are {two / one:.2f}x as quick as one.")
 
 
+@one_core()
+def outside_agents() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model = workloads.onnx_network(Path(folder, "model.onnx"))
+        jobs = {
+            "`learned`: duels": workloads.evaluation("learned", 2000),
+            "an ONNX network with two layers of 128: duels": workloads.evaluation(model, 10_000),
+            "a Python program that takes the first legal move: questions": (
+                workloads.program_questions(1000)
+            ),
+        }
+        found = rates(jobs, 5)
+    header("`evaluate` against Master, on one core", "per second")
+    for name, rate in found.items():
+        row(name, f"{rate:,.0f}")
+    learned, onnx, _ = found.values()
+    print(f"\nThe ONNX network is {onnx / learned:.2f}x as quick as `learned`.")
+
+
 def start_up() -> None:
     commands = {
         "`--help`": ("--help",),
@@ -145,6 +165,7 @@ PARTS = {
     "batches": batches,
     "rules": rule_sets,
     "evaluation": evaluation,
+    "outside": outside_agents,
     "start-up": start_up,
     "growth": growth,
 }

@@ -1,6 +1,9 @@
 """What is timed. A step is one action by one seat; a decision is one step of a learner."""
 
 import random
+import shlex
+import sys
+from pathlib import Path
 from typing import Any
 
 import dominoes
@@ -87,6 +90,52 @@ def every_seat(
 class FirstLegal:
     def act_batch(self, views: dominoes_env.Views) -> Any:
         return views.masks.argmax(1)
+
+
+def onnx_network(path: Path) -> Path:
+    """Two hidden layers of width 128, untrained."""
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    width, actions = dominoes_env.Layout().size, dominoes_env.Rules().num_actions
+    hidden = nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU()
+    torch.onnx.export(
+        nn.Sequential(*hidden, nn.Linear(128, actions)).eval(),
+        (torch.zeros(2, width),),
+        path,
+        dynamic_shapes=[{0: torch.export.Dim("N")}],
+        verbose=False,
+    )
+    return path
+
+
+_FIRST_LEGAL_PROGRAM = """
+import json, sys
+for question in map(json.loads, sys.stdin):
+    print(json.dumps({"id": question["id"], "action": question["legal"][0]["action"]}), flush=True)
+"""
+
+
+def program_questions(matches: int) -> Workload:
+    """A whole evaluation of a program, its start included. A question is one real choice."""
+
+    class Counting(FirstLegal):
+        skip_forced, asked = True, 0
+
+        def act_batch(self, views: dominoes_env.Views) -> Any:
+            self.asked += len(views)
+            return super().act_batch(views)
+
+    [expected] = arena.evaluate(counting := Counting(), matches=matches).results
+    spec = "exec:" + shlex.join([sys.executable, "-c", _FIRST_LEGAL_PROGRAM])
+
+    def work() -> int:
+        [result] = arena.evaluate(spec, matches=matches).results
+        assert result.rounds == expected.rounds  # so it was asked the same questions
+        return counting.asked
+
+    return work
 
 
 def arrays_only(size: int) -> Workload:

@@ -106,7 +106,11 @@ def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
 
 
 def trained_rules(spec: AgentSpec) -> Rules | None:
-    """The rules that a checkpoint or model was trained on, or an object's own. Else None."""
+    """The rules that a checkpoint or model was trained on, or an object's own. Else None.
+
+    `spec` is as for `load`. A class is called, since it may set its rules only then. A file that
+    cannot be read is an `InputError`.
+    """
     if not isinstance(spec, str | PathLike):
         return None if isinstance(spec, Agent) else declared_rules(spec)
     if (path := spec_path(spec)) is not None:

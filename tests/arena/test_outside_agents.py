@@ -65,6 +65,14 @@ def test_a_policy_alone_plays_its_likeliest_move_or_draws_by_the_seed():
     assert shares == pytest.approx(agent.chances(Views.of([view]))[0], abs=0.04)
 
 
+def test_a_function_with_probabilities_still_picks_its_own_moves():
+    def first(observations, masks):
+        return masks.argmax(1)
+
+    first.probabilities = lambda view: {view.legal_actions[-1]: 1.0}
+    assert load(first).act_batch(TURNS).tolist() == TURNS.masks.argmax(1).tolist()
+
+
 @pytest.mark.parametrize("skips", [False, True])
 def test_skip_forced_holds_however_it_is_asked(skips):
     for ask in (

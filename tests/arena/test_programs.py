@@ -253,6 +253,14 @@ def test_serve_answers_a_bad_line_with_an_error_and_goes_on(bad, message):
     assert first["action"] == load("master").act(view_of(QUESTION))
 
 
+def test_the_stored_questions_still_get_their_answers_and_are_still_asked_so():
+    lines = (SCRIPT.parents[1] / "data/lines-v1.jsonl").read_bytes().splitlines(keepends=True)
+    assert served(*lines[::2]) == list(map(json.loads, lines[1::2]))
+    for stored in map(json.loads, lines[::2]):
+        asked = json.loads(next(questions(Views.of([view_of(stored)]), stored["id"])))
+        assert asked | stored == asked
+
+
 def test_serve_reads_lines_as_other_systems_write_them():
     clean = line(extra="ignored", leader=None)
     assert served(b"\xef\xbb\xbf", clean.replace(b"\n", b"\r\n\r\n"), clean[:-1]) == 2 * served(

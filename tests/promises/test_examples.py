@@ -1,15 +1,18 @@
 """Every script in `examples`, and the Python in the README and the docs."""
 
+import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from dominoes_agents.networks.shipped import WEIGHTS
+from dominoes_training import evaluate
 
 ROOT = Path(__file__).parents[2]
 CHECKPOINT = WEIGHTS / "learned-1/classic-duel.safetensors"
@@ -24,6 +27,9 @@ RUNS = [
     ("openspiel_ismcts.py", ["--rounds", "2", "--simulations", "8"], "points a round over 2"),
     ("own_sb3.py", ["--steps", "4096"], r"mine\.safetensors': 1}: \d+\.\d% against Master"),
     ("tianshou_dqn.py", ["--steps", "300", "--rounds", "30"], "of 30 rounds, and forfeits none"),
+    ("onnx_self_play.py", ["--updates", "5", "--hands", "8"], r"wins \d\.\d\d .* from small\.onnx"),
+    ("text_agent.py", ["--matches", "6"], r"of 6 matches.* [1-9]\d? of its \d{3} answers"),
+    ("minari_dataset.py", ["--matches", "3"], r"learned-v0: \d\d+ steps, [1-3] of 3 matches won"),
     ("torchrl_wrapper.py", [], r"(?s)(?=.*reward 1\.0).*reward -0\.5"),
 ]
 
@@ -42,9 +48,45 @@ def test_the_example_uses_public_names_only(name):
 @pytest.mark.parametrize(("name", "arguments", "expected"), RUNS, ids=[run[0] for run in RUNS])
 def test_the_example_runs(name, arguments, expected, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     monkeypatch.setattr(sys, "argv", [name, *arguments])
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
     assert re.search(expected, capsys.readouterr().out)
+
+
+def test_minaris_probabilities_are_those_of_the_observation_beside_them(tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    monkeypatch.setattr(sys, "argv", ["minari_dataset.py", "--matches", "1"])
+    runpy.run_path(str(ROOT / "examples/minari_dataset.py"), run_name="__main__")
+    [episode] = minari.load_dataset("dominoes/learned-v0").iterate_episodes()
+    chances, masks = (episode.infos[key][:-1] for key in ("probabilities", "action_mask"))
+    assert (chances * masks).sum(1) == pytest.approx(1)
+    assert chances[range(len(chances)), episode.actions].min() > 0
+
+
+needs_node = pytest.mark.skipif(
+    not (shutil.which("node") or os.environ.get("CI")), reason="Node.js is not installed"
+)
+
+
+@needs_node
+def test_the_javascript_bot_plays_like_the_same_bot_in_python(monkeypatch):
+    monkeypatch.chdir(ROOT / "examples")
+    in_python = runpy.run_path("own_bot.py")["Heaviest"]
+    theirs, ours = evaluate(["exec:node heaviest_bot.js", in_python], matches=20).results
+    assert replace(theirs, agent="Heaviest") == ours
+
+
+@needs_node
+@pytest.mark.slow
+def test_the_javascript_game_plays_a_round_with_serve(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    printed = subprocess.check_output(["node", ROOT / "examples/own_game.js", "master"], text=True)
+    assert re.fullmatch(
+        r"(seat 0: .*\n(seat 1: .*\n)?)+(The round is blocked|Seat . is out)\.\n", printed
+    )
 
 
 @pytest.mark.slow

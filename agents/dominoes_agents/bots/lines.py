@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
+from struct import iter_unpack
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from dominoes_agents.bots.agent import sent_rules
 from dominoes_env import PRESETS, IllegalMove, InputError, MalformedAction, View, Views, action_name
 from dominoes_env.actions import MAX_ACTIONS, as_action
 from dominoes_env.checks.errors import brief
+from dominoes_env.engine.state import SIGHT
 from dominoes_env.engine.tiles import MAX_NUMBERS
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.positions.view import same_choice
@@ -19,7 +22,7 @@ MAX_LINE_BYTES = 1 << 16
 _REQUIRED = ("id", "rules", "hand", "moves")
 _OPTIONAL = ("seat", "opener", "scores", "round", "leader", "after_tie")
 
-# A question is put together from these, three times as quickly as by `json.dumps`.
+# A question is put together from these, which is quicker than `json.dumps`.
 _MOVE = [f'"{action_name(action)}"' for action in range(MAX_ACTIONS)]
 _FIRST_MOVE = [text.replace(" left", "") for text in _MOVE]
 _LEGAL = [f'{{"action":{action},"move":{text}}}' for action, text in enumerate(_MOVE)]
@@ -28,11 +31,13 @@ _PAIR = {(a, b): f"[{a},{b}]" for a in range(MAX_NUMBERS) for b in range(MAX_NUM
 
 def questions(views: Views, first_id: int) -> Iterator[str]:
     """A line for each view, with ids that count up."""
-    rules, tables = views.rules, all_sights(views)["table"]
+    rules, sights = views.rules, all_sights(views)
+    tables = sights["table"]
     named = json.dumps(rules.name if rules.name in PRESETS else rules.to_dict())
     after_tie = tables["best_opens"] & (tables["round"] > 0) & (rules.opening != "highest-double")
     columns = (tables[name].tolist() for name in ("opener", "round", "leader"))
-    rows = zip(views, after_tie.tolist(), *columns, strict=True)
+    records = (record for (record,) in iter_unpack(f"{SIGHT.itemsize}s", sights.tobytes()))
+    rows = zip(map(partial(View, rules), records), after_tie.tolist(), *columns, strict=True)
     for number, (view, tied, opener, round_, leader) in enumerate(rows, first_id):
         history, ends = view.history, view.ends
         moves = [_MOVE[action] for _, action in history]

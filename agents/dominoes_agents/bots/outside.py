@@ -148,9 +148,10 @@ class ObjectAgent(PolicyAgent):
         has = {method for method in METHODS if _method(player, method)}
         self._has_act = "act" in has
         self.has_policy = bool(has & {"probabilities", "probabilities_batch"})
-        # A torch module is callable, but its call gives no actions.
-        self._acts = bool(has & {"act", "act_batch"}) or not self.has_policy
-        self.batched = not has or ("act_batch" if self._acts else "probabilities_batch") in has
+        # A torch module that has a policy is callable too, but its call gives no actions.
+        is_function = callable(player) and not has & {"act", "act_batch", "probabilities_batch"}
+        self._acts = is_function or bool(has & {"act", "act_batch"})
+        self.batched = is_function or ("act_batch" if self._acts else "probabilities_batch") in has
         self.samples = sample and not self._acts
         self.mixes = self.has_policy if self._acts else sample
         if isinstance(player, Agent):

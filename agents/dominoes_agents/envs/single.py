@@ -18,7 +18,14 @@ from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 class DominoesGymEnv(gymnasium.Env[Array, Any]):
     """A step plays the learner's action, then the bots' until its next turn.
 
-    See docs/environments.md for the options.
+    `opponents` is an agent spec, a list with one for each other seat, or a dict of those with
+    weights. The learner has `seat`, or else a random one. An `episode` is a "match" or a "round",
+    and its `reward` is for the "win" or the "points". `skip_forced` plays the learner's turns that
+    offer no real choice. `on_illegal` says whether a masked-out action is a "forfeit" or will
+    "raise" `IllegalMove`. `render_mode` is "ansi", "human" or "rgb_array".
+
+    A bad option is an `InputError`, and an opponent's failure an `AgentError`. A step before
+    `reset` or after the end raises `ResetNeeded`.
     """
 
     metadata = dict(RENDER_METADATA)  # noqa: RUF012

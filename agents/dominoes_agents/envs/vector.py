@@ -22,7 +22,12 @@ _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.nam
 
 
 class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
-    """`num_envs` of `DominoesGymEnv`. Reset with a list of seeds, it equals them step for step."""
+    """`num_envs` of `DominoesGymEnv`. Reset with a list of seeds, it equals them step for step.
+
+    It takes that class's options and raises its errors. `autoreset_mode` is any of Gymnasium's
+    three, `threads` step the batch without changing a result, and `max_episode_steps` truncates an
+    episode after so many of the learner's steps.
+    """
 
     metadata = DominoesGymEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 

@@ -51,7 +51,8 @@ def compare(
 
     "level" means that its score is within `margin` of 0.5. The verdict is "undecided" if each has
     played `matches` first. Level agents are told apart with a chance of at most `alpha`, and a
-    lead of `margin` is missed with a chance of at most `beta`. See `Options` for the rest.
+    lead of `margin` is missed with a chance of at most `beta`. See `Options` for the other
+    keywords, and `evaluate` for the errors.
     """
     margin, alpha, beta = _small("margin", margin), _small("alpha", alpha), _small("beta", beta)
     contest = Contest([agent, opponent], matches, options)

@@ -27,7 +27,10 @@ class Move:
 
 
 def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move]:
-    """Every move of a match, and what `agent` would have done from each mover's view."""
+    """Every move of a match, and what `agent` would have done from each mover's view.
+
+    `agent` is a spec as for `load`. An impossible move in `record` is an `InputError`.
+    """
     judge = None if agent is None else load(agent, record.rules)
     for before, action, result, after in record.turns():
         view = before.view(before.turn)

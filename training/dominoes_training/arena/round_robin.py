@@ -39,7 +39,7 @@ def tournament(
     """Play every agent against a table of every other, and rate them with Master at 0.
 
     Master joins if it is not among `agents`. `matches` is for each cell of the cross-table. See
-    `Options` for the other keywords.
+    `Options` for the other keywords, and `evaluate` for the errors.
     """
     specs = [
         ANCHOR if isinstance(spec, str) and fold(spec) == ANCHOR else spec

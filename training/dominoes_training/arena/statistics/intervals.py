@@ -4,6 +4,9 @@
 `counts.shape[-1] - 1` matches. Groups are independent; the matches inside one are not, and nothing
 here assumes anything about them. Leading axes are batched.
 
+The interval is a score interval: each candidate rate is tested with the variance of the likeliest
+distribution that has that rate. So it keeps a width even when every group is split.
+
 The likeliest distribution of groups with a given win rate is `frequency / (1 + tilt * deviation)`,
 where the tilt is a Lagrange multiplier and a deviation is a group's share of wins less that rate.
 No divisor may fall below 0. Where one reaches it, the mass left over lies on a result that was
