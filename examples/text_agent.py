@@ -37,7 +37,7 @@ def mock_model(seed=0):
 def real_model(name):
     from transformers import pipeline
 
-    chat = pipeline("text-generation", name, max_new_tokens=8, do_sample=False)
+    chat = pipeline("text-generation", name, max_new_tokens=16, do_sample=False)
 
     def reply(prompt):
         # A small model begins an essay unless its answer is begun for it.

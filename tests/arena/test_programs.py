@@ -25,6 +25,7 @@ from dominoes_env.positions.view import real_choices
 from dominoes_training import arena
 from dominoes_training.serving import Server
 from tests.arena.bots import Heaviest
+from tests.bots.test_onnx import linear
 from tests.playing import choices
 from tests.strategies import any_rules, seeds
 
@@ -289,3 +290,14 @@ def test_what_a_served_agent_prints_is_not_among_the_answers():
     command = [*shlex.split(SERVE.removeprefix("exec:")), "tests.arena.bots:chatty"]
     done = subprocess.run(command, input=line(), capture_output=True, check=True)
     assert (json.loads(done.stdout)["id"], done.stderr) == (1, b"thinking\n")
+
+
+@pytest.mark.slow
+def test_models_and_programs_play_on_a_cluster_that_an_agents_exit_leaves_whole(cluster, tmp_path):
+    address, processes = cluster
+    agents = [linear(tmp_path / "a.onnx"), spec()]
+    there, here = (arena.evaluate(agents, matches=20, scheduler=each) for each in (address, None))
+    assert there == here
+    with pytest.raises(AgentError, match=r"called sys\.exit"):
+        arena.evaluate(lambda observations, masks: sys.exit(3), scheduler=address)
+    assert [process.poll() for process in processes] == [None] * 3
