@@ -4,15 +4,20 @@ It imports nothing of the tests and nothing internal, and works in the current f
 never change what it has.
 """
 
+import io
 import json
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import dominoes_env
 from dominoes_agents import AgentError, load
-from dominoes_training import arena, evaluate
+from dominoes_training import evaluate
+from dominoes_training.arena import Options
+from dominoes_training.cli import main
 
 FIRST_LEGAL = """
 import json, sys
@@ -55,21 +60,31 @@ def mistakes_and_partners():
     assert (stopped.results, "illegal move" in stopped.error) == ((), True)
 
 
-def command(line, *more, **options):
-    start = [sys.executable, "-m", "dominoes_training"]
-    return subprocess.check_output([*start, *line.split(), *more], text=True, **options)
+def command(line, *more, question=None):
+    arguments = [*line.split(), *more]
+    if question:
+        start = [sys.executable, "-m", "dominoes_training"]
+        return subprocess.check_output([*start, *arguments], input=question, text=True)
+    with (
+        patch("sys.argv", ["dominoes-rl", *arguments]),
+        patch("warnings.formatwarning"),
+        redirect_stdout(io.StringIO()) as out,
+        suppress(SystemExit),
+    ):
+        main()
+    return out.getvalue()
 
 
 def programs():
     Path("first.py").write_text(FIRST_LEGAL)
     spec = f"exec:{shlex.quote(sys.executable)} first.py"
     agent = load(spec, move_seconds=60)
-    options = arena.Options(on_illegal="random", move_seconds=60)
+    options = Options(on_illegal="random", move_seconds=60)
     assert evaluate(agent, matches=2, **options).results[0].illegal_moves == 0
     agent.close()
     hand, moves = "0-3 1-6 2-2 4-4 0-5 0-1", ["6-6", "3-6 left"]
     question = json.dumps({"id": 1, "rules": "classic-duel", "hand": hand, "moves": moves})
-    answer = command("serve smart --rules draw-2p --seed 1 --sample --greedy", input=question)
+    answer = command("serve smart --rules draw-2p --seed 1 --sample --greedy", question=question)
     assert json.loads(answer) == {"id": 1, "action": 47, "move": "1-6 right"}
     printed = command(
         "evaluate --partner smart --matches 2 --on-illegal random --move-seconds 60 --json", spec

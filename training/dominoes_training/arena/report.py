@@ -49,7 +49,7 @@ class Report:
         A result has `partner` only if it had one, and no counts of illegal moves under "raise".
         """
         head = {"format": self._format, "version": VERSION, "preset": self.rules.name}
-        fields = asdict(self) | {"rules": self.rules.to_dict()}
+        fields: dict[str, Any] = asdict(self) | {"rules": self.rules.to_dict()}
         for result in fields["results"]:
             if result["partner"] is None:
                 del result["partner"]
