@@ -19,7 +19,7 @@ from dominoes_agents import AgentError, load
 from dominoes_agents.bots import program
 from dominoes_agents.bots.lines import MAX_LINE_BYTES, questions, view_of
 from dominoes_agents.specs import absolute_spec
-from dominoes_env import PRESETS, Game, InputError, Views
+from dominoes_env import PRESETS, Game, InputError, View, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.positions.view import real_choices
 from dominoes_training import arena
@@ -83,6 +83,15 @@ def test_a_question_holds_the_whole_position(rules, seed):
         assert [each["action"] for each in question["legal"]] == list(view.legal_actions)
         assert question["line"] == list(map(list, view.line))
         assert question["ends"] == (view.ends and list(view.ends))
+
+
+@pytest.mark.parametrize("after_tie", [False, True])
+def test_a_question_says_whether_the_round_before_was_tied(after_tie):
+    view = View.from_moves(
+        "block-2p", QUESTION["hand"], QUESTION["moves"], round=1, after_tie=after_tie, leader=1
+    )
+    question = json.loads(next(questions(Views.of([view]), 1)))
+    assert (question["after_tie"], view_of(question)) == (after_tie, view)
 
 
 @pytest.mark.parametrize("preset", ["classic-duel", "partners", "fives-3p"])
