@@ -4,25 +4,30 @@ The game is a match's first round. Players take the project's action ids, chance
 and the returns are the round's points. See docs/openspiel.md.
 """
 
+import re
 from collections.abc import Callable, Iterable
+from math import comb
 from typing import Any
 
 import numpy as np
 
 from dominoes_env.actions import action_name, as_action, tile_name
-from dominoes_env.checks.errors import InputError, require_extra
+from dominoes_env.checks.errors import InputError, brief, require_extra
+from dominoes_env.checks.files import named_file
 from dominoes_env.deal import from_deck
 from dominoes_env.engine import entry
 from dominoes_env.engine.tiles import DRAW, TILES
 from dominoes_env.game import Game, View
 from dominoes_env.layout import Layout
 from dominoes_env.positions.view import refusal
-from dominoes_env.rules import DEFAULT_RULES, Rules, empty_table
+from dominoes_env.rules import DEFAULT_RULES, PRESETS, Rules, empty_table
 
 require_extra("openspiel", "The OpenSpiel game", "pyspiel")
 import pyspiel  # noqa: E402
 
 _AS_IN_RULES = -1
+# Rules written out, as in "preset:block-2p;spinner:true". A game's name cannot hold "=" or ",".
+_FIELDS = re.compile(r"\w\w+:[\w-]+(;\w+:[\w-]+)*")
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _TYPE = pyspiel.GameType(
     short_name="dominoes_env",
@@ -42,14 +47,31 @@ _TYPE = pyspiel.GameType(
         "rules": DEFAULT_RULES,
         "max_pip": _AS_IN_RULES,
         "hand_size": _AS_IN_RULES,
+        "unordered": False,
     },
 )
 
 
+def _read_rules(spec: str) -> tuple[Rules, str]:
+    """The rules, and a spec for them that names no file. OpenSpiel stores a game as its name."""
+    if _FIELDS.fullmatch(spec):
+        pairs = (field.split(":") for field in spec.split(";"))
+        flags = {"true": True, "false": False}
+        return Rules.from_dict({key: flags.get(text.lower(), text) for key, text in pairs}), spec
+    rules = Rules.resolve(spec)
+    if named_file(spec, PRESETS):
+        spec = ";".join(f"{key}:{value}".lower() for key, value in rules.to_dict().items())
+    return rules, spec
+
+
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    """What `pyspiel.load_game` gives, with the attribute `rules`. Bad rules raise `InputError`."""
+
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        given = {key: value for key, value in (params or {}).items() if value != _AS_IN_RULES}
-        named = Rules.resolve(given.pop("rules", DEFAULT_RULES))
+        params = dict(params or {})
+        given = {key: value for key, value in params.items() if value != _AS_IN_RULES}
+        named, params["rules"] = _read_rules(given.pop("rules", DEFAULT_RULES))
+        self.unordered = given.pop("unordered", False)
         self.rules = rules = Rules.from_dict(named.to_dict() | given)
         most = entry.most_in_a_round(empty_table(rules).reshape(1))
         info = pyspiel.GameInfo(
@@ -61,7 +83,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=rules.longest_round,
         )
-        super().__init__(_TYPE, info, params or {})
+        super().__init__(_TYPE, info, params)
 
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
@@ -69,12 +91,15 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return len(self.rules.tiles)
 
-    def make_py_observer(self, kind: Any = None, params: Any = None) -> "SpielObserver":
+    def make_py_observer(self, kind: Any = None, params: Any = None) -> "SpielObserver | None":
+        """Of one seat's tiles and all that is public. OpenSpiel expects None for any other kind."""
+        if isinstance(kind, dict):  # from `make_observer(params)`
+            kind, params = None, kind
+        if params:
+            raise InputError(f"The observers take no parameters, not {brief(params)}.")
         own_tiles = pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or (kind and not (kind.public_info and kind.private_info == own_tiles)):
-            raise InputError(
-                "The only observers are those of one seat's tiles and all that is public."
-            )
+        if kind and not (kind.public_info and kind.private_info == own_tiles):
+            return None
         return SpielObserver(self.rules, recall=bool(kind and kind.perfect_recall))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,11 +107,14 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
-    """Chance deals each hand in turn, a tile at a time, and picks the tile after each `DRAW`."""
+    """Chance deals each hand in turn, a tile at a time, and picks the tile after each `DRAW`.
+
+    In an `unordered` game it deals a hand's tiles from the lowest up, so each deal comes once.
+    """
 
     def __init__(self, game: SpielGame) -> None:
         super().__init__(game)
-        self._rules = game.rules
+        self._rules, self._unordered = game.rules, game.unordered
         self._deck = b""  # the tiles that chance has given out
         self._moves: tuple[tuple[int, int], ...] = ()  # (seat, action)
         self._game: Game | None = None  # once the hands are dealt
@@ -111,8 +139,14 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return [tile for tile in range(len(self._rules.tiles)) if tile not in self._deck]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        tiles = self._undealt()
-        return [(tile, 1 / len(tiles)) for tile in tiles]
+        tiles, size = self._undealt(), self._rules.hand_size
+        if not self._unordered or self._game is not None:
+            return [(tile, 1 / len(tiles)) for tile in tiles]
+        if held := len(self._deck) % size:
+            tiles = [tile for tile in tiles if tile > self._deck[-1]]
+        # A tile is the lowest of those still to come in so many of their combinations.
+        ways = [comb(higher, size - held - 1) for higher in reversed(range(len(tiles)))]
+        return [(tile, own / sum(ways)) for tile, own in zip(tiles, ways, strict=True) if own]
 
     def _apply_action(self, action: int) -> None:
         if self._player == _CHANCE:
@@ -129,8 +163,8 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def _give(self, tile: int) -> None:
         rules = self._rules
-        if tile not in self._undealt():
-            raise InputError(f"Chance cannot give tile {tile}, only one of {self._undealt()}.")
+        if tile not in (possible := [each for each, _ in self.chance_outcomes()]):
+            raise InputError(f"Chance cannot give tile {tile}, only one of {possible}.")
         self._deck += bytes([tile])
         deck = np.array([*self._deck, *self._undealt()])
         if self._game is not None:
@@ -170,6 +204,9 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         deck = twin._states["deck"][0].tolist()
         for place in self._places(seat):
             deck[place] = self._deck[place]
+        size = self._rules.hand_size
+        for start in range(0, self._rules.players * size * self._unordered, size):
+            deck[start : start + size] = sorted(deck[start : start + size])
         state: SpielState = self.get_game().new_initial_state()
         tiles, moves = iter(deck), iter(self._moves)
         for _ in self.history():

@@ -10,7 +10,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--iterations", type=int, default=20)
 iterations = parser.parse_args().iterations
 
-game = pyspiel.load_game("dominoes_env(rules=block-2p,max_pip=2,hand_size=2)")
+game = pyspiel.load_game("dominoes_env(rules=block-2p,max_pip=2,hand_size=2,unordered=true)")
 solver = pyspiel.CFRPlusSolver(game)
 for iteration in range(1, iterations + 1):
     solver.evaluate_and_update_policy()
