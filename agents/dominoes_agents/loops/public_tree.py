@@ -120,10 +120,10 @@ def estimated_size(rules: Rules, free_lead: bool) -> Size:
     start, sums = np.zeros(1, STATE), np.zeros(3)
     start["table"] = empty_table(rules)
     begin_state(start, 0)
-    start["table"]["round"] = -1
+    start["table"]["round"], start["table"]["free_first"] = -1, free_lead
     states = repeat(start, _PROBES)
     states["key"] = derive_keys(0, np.arange(_PROBES))
-    kernels.probe(states, np.empty((0, MAX_TILES), np.int8), free_lead, sums)
+    kernels.probe(states, np.empty((0, MAX_TILES), np.int8), sums)
     return Size(*(sums / _PROBES).tolist())
 
 

@@ -19,7 +19,6 @@ from dominoes_env.engine.table import (
     announce,
     as_choice,
     choices,
-    clear,
     is_blocked,
     is_legal,
     on_turn,
@@ -319,7 +318,7 @@ def credit_best(decisions: Array, values: Array) -> None:
 
 
 @kernel
-def probe(states: Array, no_decks: Array, free_lead: bool, sums: Array) -> None:
+def probe(states: Array, no_decks: Array, sums: Array) -> None:
     """Play a random round in each new match, and add up estimates of the tree's size.
 
     A line of play stands for as many as the product of the numbers of choices along it (Knuth,
@@ -330,8 +329,6 @@ def probe(states: Array, no_decks: Array, free_lead: bool, sums: Array) -> None:
         state = states[s]
         table, lines, own_lines = state.table, 1.0, 1.0
         next_round(state, no_decks)
-        if free_lead or not table.best_opens:
-            clear(table, s % 2, not free_lead)
         while not table.over:
             seat, action = on_turn(table), PASS
             plays = distinct_plays(table, state.hands[seat], False)

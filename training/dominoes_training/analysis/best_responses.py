@@ -248,11 +248,11 @@ def _seconds_for(agent: Agent, hands: Hands) -> float:
     best_response_points(agent, tried[:1], rivals)
     every = rivals
     while True:
-        start, done = time.perf_counter(), 0
-        while done < len(tried) and time.perf_counter() - start < 4 * TRIAL_SECONDS:
+        start, seconds, done = time.perf_counter(), 0.0, 0
+        while done < len(tried) and seconds <= 4 * TRIAL_SECONDS:
             best_response_points(agent, tried[done : done + 1], every)
-            done += 1
-        if (seconds := time.perf_counter() - start) > TRIAL_SECONDS or every == 1:
+            seconds, done = time.perf_counter() - start, done + 1
+        if seconds > TRIAL_SECONDS or every == 1:
             return seconds / done * len(hands) * every
         every = max(every // 4, 1)
 
@@ -271,7 +271,7 @@ class _Clock:
         if self._progress:
             self._progress(round(self._done * self._hands), self._hands)
         began, before = self._first = self._first or (time.perf_counter(), self._done)
-        if (seconds := time.perf_counter() - began) > 10 * TRIAL_SECONDS:
+        if self._done > before and (seconds := time.perf_counter() - began) > 10 * TRIAL_SECONDS:
             self.announce(seconds * (1 - self._done) / (self._done - before))
 
     def announce(self, seconds: float) -> None:
