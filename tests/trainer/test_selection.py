@@ -10,6 +10,7 @@ from dominoes_agents import load
 from dominoes_agents.networks.checkpoint import read_checkpoint, run_checkpoints
 from dominoes_env import InputError
 from dominoes_training import exploitability, train
+from tests.promises.test_second_release_files import DATA
 
 QUICK = {"method": "rollouts", "steps": 256, "checkpoints": 2, "selection.matches": 4}
 EXACT = QUICK | {"rules": "tiny", "selection.by": "exploitability", "checkpoints": 4}
@@ -81,3 +82,12 @@ def test_a_run_remembers_all_that_went_into_it_after_those_runs_are_gone(tmp_pat
     assert about(longer)["lineage"] == expected
     unknown = about(run("loose", {"start_from": loose}))["lineage"]
     assert (unknown["earlier_steps"], unknown["complete"]) == (None, False)
+
+
+def test_the_stored_run_with_a_list_of_rules_goes_on_choosing_by_exploitability(tmp_path):
+    folder = shutil.copytree(DATA / "run-v2-exploitability", tmp_path / "run")
+    stored = json.loads((folder / "run.json").read_text())
+    run = train(out=folder, resume=True, overrides={"steps": 300})
+    assert about(run)["history"][:2] == stored["history"]
+    assert about(run)["lineage"] == stored["lineage"]
+    assert run.best.exploitability == pytest.approx(exploitability(folder).points)
