@@ -271,6 +271,19 @@ def test_the_stored_questions_still_get_their_answers_and_are_still_asked_so():
         assert asked | stored == asked
 
 
+def test_serve_gives_a_slow_agents_answers_one_by_one():
+    answers = Server("tests.arena.bots:heaviest", None, 0, sample=False).answers([line() * 3])
+    assert next(answers).count("\n") == 1
+
+
+@pytest.mark.parametrize("key", ["rules", "hand", "moves", "seat", "scores", "round", "leader"])
+def test_no_value_of_any_type_stops_serve(key):
+    values = [True, 1.5, -1, 10**30, "", "\ud800\0", [None], [[]], [[1.5, "x"]], [{}], {"": []}]
+    values += [{"preset": []}, {"players": {}}, {"version": [2]}, float("nan")]
+    answers = served(b"".join(line(**{key: value}) for value in values))
+    assert [sorted(answer) for answer in answers] == [["error", "id"]] * len(values)
+
+
 def test_serve_reads_lines_as_other_systems_write_them():
     clean = line(extra="ignored", leader=None)
     assert served(b"\xef\xbb\xbf", clean.replace(b"\n", b"\r\n\r\n"), clean[:-1]) == 2 * served(

@@ -21,15 +21,18 @@ class Server:
 
     def __init__(self, spec: str, rules: "RulesSpec | None", seed: int, *, sample: bool) -> None:
         self._agent = lru_cache(_MOST_RULES)(partial(load, spec, seed=seed, sample=sample))
-        self._agent(Rules.resolve(rules or own_rules(spec) or DEFAULT_RULES))
+        first = self._agent(Rules.resolve(rules or own_rules(spec) or DEFAULT_RULES))
+        # With a slow agent, no answer should wait for those after it.
+        self._together = first.compiled or first.batched
 
     def answers(self, chunks: Iterable[bytes]) -> Iterator[str]:
-        """A line for each line that is not blank, in order. Those of one chunk are one batch."""
+        """A line for each line that is not blank, in order. A chunk may be asked as one batch."""
         unfinished = b""
         for chunk in chain(chunks, [b"\n"]):
             *lines, unfinished = (unfinished + chunk).split(b"\n")
             unfinished = unfinished[: MAX_LINE_BYTES + 1]  # enough for it to be refused
-            yield "".join(f"{json.dumps(each)}\n" for each in self._batch(lines))
+            for batch in [lines] if self._together else [[line] for line in lines]:
+                yield "".join(f"{json.dumps(each)}\n" for each in self._batch(batch))
 
     def _batch(self, lines: list[bytes]) -> list[dict[str, Any]]:
         answers: list[dict[str, Any]] = []

@@ -92,7 +92,7 @@ def move_in(answer: dict[str, Any], view: View) -> int:
     if action is None and move is None:
         said = answer.get("error")
         raise MalformedAction(
-            f"It answered with the error {brief(said)}."
+            f"It answered with the error {str(said)[:500]!r}."
             if said
             else f"An answer needs action or move, and it gave {brief(answer)}."
         )
