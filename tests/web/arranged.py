@@ -27,7 +27,8 @@ def tiles(text):
 
 def seated(game, bot=None):
     bot = bot or load("smart", game.rules)
-    bots = [Player(label, "Smart", "smart", bot) for label in BOT_LABELS[: game.rules.players - 1]]
+    labels = BOT_LABELS[: game.rules.players - 1]
+    bots = [Player(label, "Smart", "smart", lambda: bot) for label in labels]
     return LiveMatch(game, [Player("You", "", "human"), *bots], human=True)
 
 
@@ -45,7 +46,7 @@ def step(match, choose=min):
     if match.game.turn == HUMAN and not match.position(match.latest).result:
         match.play(match.latest, choose(match.game.legal_actions()))
     else:
-        match.advance(match.decide(match.latest))
+        match.advance(match.latest, match.decide(match.latest))
 
 
 def until(match, reached):
@@ -67,9 +68,9 @@ def choice():
     """The person to play on ends 6 and 4: 4-6 fits both, 1-6 the left, 2-4 the right."""
     match = dealt("55 45 46 24 16 00 01", "56 44 11 12 13 22 23", preset="draw-2p")
     match.play(0, play_action((5, 5), 0))
-    match.advance(match.decide(1))  # 5-6, on the left
+    match.advance(1, match.decide(1))  # 5-6, on the left
     match.play(2, play_action((4, 5), 1))
-    match.advance(match.decide(3))  # 4-4
+    match.advance(3, match.decide(3))  # 4-4
     return match
 
 

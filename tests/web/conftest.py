@@ -41,15 +41,22 @@ def serving(lobby, port=0):
 
 
 @pytest.fixture(scope="session")
-def lobby():
+def _shared_lobby(tmp_path_factory):
     roster = Roster()
     roster.warm_up()
-    return Lobby(roster)
+    return Lobby(roster, tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture
+def lobby(_shared_lobby):
+    """That of the server at `address`: empty, and in this test's own data folder."""
+    _shared_lobby.__init__(_shared_lobby.roster)
+    return _shared_lobby
 
 
 @pytest.fixture(scope="session")
-def address(lobby):
-    with serving(lobby) as served:
+def address(_shared_lobby):
+    with serving(_shared_lobby) as served:
         yield served
 
 

@@ -3,9 +3,9 @@
 async () => {
   for (let frames = 0; frames < 2; frames++) await new Promise(requestAnimationFrame);
   const parts = `.tile:not(#fan *), .backs i, button, select, .choices label, input[type=number], #dealt input,
-    .avatar, .name, .score, .detail > *, #facts span, #status p, #status h2, #advice h2`;
+    .avatar, .name, .score, .detail > *, #facts span, #status p, #status h2, #advice h2, #advice p`;
   const scrolledAway = (element) => {
-    const list = element.closest("#advice ol, #picker");
+    const list = element.closest("#advice ol");
     const long = list && (list.scrollWidth > list.clientWidth || list.scrollHeight > list.clientHeight);
     return long && getComputedStyle(list).overflowX === "auto";
   };

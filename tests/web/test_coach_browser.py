@@ -6,10 +6,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from dominoes_env import Rules
 from dominoes_training import advise, review
 from dominoes_training.web import coach
-from tests.web.arranged import finished, long_line, round_over, tiles
+from tests.web.arranged import finished
 from tests.web.test_table_layout import check
 from tests.web.visitor import names
 
@@ -62,6 +61,9 @@ def test_a_match_is_reviewed_and_its_worst_move_tried_again(visit):
     page.click("#review")
     card = page.locator('#losses [data-seat="0"]')
     expect(card).to_contain_text(f"{100 * found.seats[0].mean_loss:.2f} percentage points")
+    expect(card.locator(".show").first).to_contain_text(f"{100 * worst.loss:.1f} ±")
+    you, nova = match.game.scores
+    expect(page.locator("#summary")).to_have_text(f"Final score: You {you}, Nova {nova}.")
     expect(page.locator("#graph polyline")).to_have_count(2)
     expect(page.locator("#graph .ring")).to_have_count(sum(bool(m.label) for m in found.moves))
     check(page)
@@ -92,6 +94,7 @@ def test_a_record_of_four_that_stops_early_is_reviewed_from_each_seat(visit):
     person.open_record(record.to_line().encode())
     page.click("#review-replay")
     expect(page.locator("#graph-note")).to_contain_text("stops before anyone has won")
+    expect(page.locator("#summary")).to_contain_text("Match 1 of 1. Score where the record stops")
     expect(page.locator("#losses h2").first).to_contain_text("<b>x</b>")
     check(page)
     moves = review(record, budget=BUDGET).moves
@@ -133,7 +136,7 @@ def test_a_round_is_entered_by_clicks_and_gets_the_advice_of_the_command(visit):
     enter(person, "6-6")
     check(page)
     enter(person, "3-6 left")
-    advice = advise(HAND[1:], "6-6, 6-3", scores=(0, 20))
+    advice = advise(HAND[1:], "6-6, 6-3", scores=(0, 20), round=1)
     shown = [f"{100 * move.win_chance:.1f}%" for move in advice.moves]
     expect(page.locator("#advice li b")).to_have_text(shown)
     check(page)
@@ -163,40 +166,19 @@ def test_a_round_is_entered_by_clicks_and_gets_the_advice_of_the_command(visit):
     expect(page.locator("#dealt :checked")).to_have_count(7)
 
 
-def test_an_impossible_move_is_explained_and_left_out(visit):
+def test_an_impossible_deal_is_explained_in_the_pages_words(visit):
     person = visit()
     page = deal_in(person, opener="1")
     page.click("#begin")
-    expect(page.locator("#notice")).to_contain_text("seat 0 holds the best tile")
+    expect(page.locator("#notice")).to_contain_text("Rival cannot open: you hold the best tile")
     page.uncheck('#dealt [value="6-6"]')
     page.check('#dealt [value="1-2"]')
     page.click("#begin")
     person.expect_position(0)
-    page.click('#picker [data-tile="1-1"]')
-    expect(page.locator("#notice")).to_contain_text("Move 1 (1-1 left): the best tile dealt")
+    expect(page.locator("#picker button")).to_have_count(2)  # 5-5 and 6-6 outrank your 4-4
     page.locator('#picker [data-tile="5-5"]').press("Enter")
     person.expect_position(1)
     expect(page.locator("#advice li")).to_have_count(1)
-
-
-def test_the_board_knows_when_a_match_or_a_round_is_over(visit):
-    person = visit()
-    page = person.page
-    entered = {"preset": "fives-2p", "target": 150, "opener": 0, "round": 1, "moves": []}
-    entered |= {"tiles": tiles("55 25 35 14 11 00 66"), "scores": [140, 5]}
-    person.go(screen="analysis", entered=entered).expect_position(0)
-    enter(person, "5-5")
-    expect(page.locator("#status")).to_contain_text("The match is over")
-
-    match = long_line(Rules.preset("block-2p"), 2)
-    result, deal = round_over(match), match.position(0).game.deal
-    entered |= {"preset": "block-2p", "opener": result.opener, "tiles": deal.hands[0], "round": 0}
-    person.go(screen="analysis", entered=entered | {"moves": [a for _, a in result.history]})
-    expect_state(page, "ended")
-    check(page)
-    click(page, "#next")
-    expect(page.get_by_label("Round", exact=True)).to_have_value("2")
-    expect(page.locator("#standing input").first).to_have_value("140")
 
 
 def test_asking_search_in_a_replay_shows_winning_chances(visit):

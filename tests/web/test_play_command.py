@@ -9,9 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from dominoes_env import InputError
+from dominoes_env import InputError, Rules
+from dominoes_training import solve
 from dominoes_training.cli.play import play
+from dominoes_training.web.games import offers
+from dominoes_training.web.lobby import Lobby, Setup
+from dominoes_training.web.roster import Roster
 from dominoes_training.web.server import listen
+from tests.arena.test_programs import spec as program_spec
+from tests.bots.test_onnx import linear
+from tests.web.arranged import round_over, until
 
 
 class FirstMove:
@@ -113,3 +120,18 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastapi", None)
     with pytest.raises(InputError, match=r"dominoes-env\[table\]"):
         play(port=0, no_browser=True)
+
+
+def test_a_model_a_program_and_a_solution_take_their_seats(tmp_path):
+    solve("tiny", target=0.1, out=(solution := tmp_path / "solved.safetensors"))
+    specs = [str(linear(tmp_path / "model.onnx")), program_spec(), str(solution)]
+    games = offers(agents=specs)
+    *_, own = games.values()
+    assert (own.rules, own.title) == (Rules.resolve("tiny"), "solved")
+    roster = Roster(specs, {key: games[key] for key in ("classic-duel", own.id)})
+    for number, game in enumerate([games["classic-duel"], own, own], 1):
+        setup = Setup(preset=game.id, target=game.rules.target_score, bots=[f"guest-{number}"])
+        first = Lobby(roster)
+        match_id = first.add(first.deal(setup))
+        restored = until(Lobby(roster).find(match_id), round_over)
+        assert restored.chances

@@ -12,6 +12,7 @@ from dominoes_agents import load
 from dominoes_env import action_name, play_action
 from dominoes_env.records import read_records
 from dominoes_env.render.winding import Placed
+from dominoes_training import advise
 from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.roster import Roster
@@ -62,7 +63,7 @@ def test_a_whole_match_by_mouse_is_counted_once_and_can_be_downloaded(visit):
     expect(page.locator("#facts")).to_have_text("Round 1 Target 30 Boneyard 14")
     page.click("#menu")
     expect(page.locator("#matchesPlayed")).to_have_text("1")
-    expect(page.locator("#unfinished p")).to_have_text(["Classic, round 1: You 0, Nova 0"])
+    expect(page.locator("#unfinished li")).to_contain_text(["Round 1: You 0, Nova (Smart) 0"])
     assert person.saved["settings"]["target"] == 30
 
 
@@ -143,7 +144,7 @@ def test_the_ends_that_a_tile_fits_light_up_and_one_is_picked(visit, key, end):
 def test_a_whole_match_of_fives_shows_the_count_and_every_arm(visit):
     person = visit()
     page = person.page
-    page.get_by_role("radio", name="Fives").check()
+    page.get_by_role("radio", name="Fives", exact=True).check()
     expect(page.get_by_label("Target score")).to_have_value("150")
     person.start("Fives", target=50)
     match, ends = person.match, set()
@@ -222,10 +223,10 @@ def test_rules_from_a_file_come_first_and_their_name_stays_text(visit, tmp_path)
         expect(page.locator("#facts")).to_have_text("Round 1 Target 35 Boneyard 41")
 
 
-def test_the_hint_gives_searchs_move_and_its_estimates(visit):
+def test_the_hint_gives_the_advice_and_chooses_its_tile(visit):
     person = visit()
     person.sit_at(match := choice())
-    values = load("search", match.game.rules).values(match.game.view(0))
+    values = {move.action: move.win_chance for move in advise(match.game.view(0)).moves}
     person.page.keyboard.press("h")
     expect(person.page.locator("#advice li")).to_have_count(4)
     for action, value in values.items():
@@ -317,7 +318,7 @@ def test_a_replay_shows_hands_and_probabilities_and_keeps_names_as_text(visit):
 
 def test_watching_bots_runs_to_the_end_of_the_match(visit):
     page = visit().page
-    page.get_by_role("radio", name="Partners").check()
+    page.get_by_role("radio", name="Partners", exact=True).check()
     page.get_by_role("radio", name="Bots only").check()
     page.get_by_label("Target score").fill("1")
     page.get_by_role("button", name="Watch").click()
@@ -339,7 +340,7 @@ def test_a_stale_move_and_a_lost_server_are_explained(visit, lobby):
     person.by_mouse(turn)
     expect(alert).to_contain_text("does not answer")
     with serving(Lobby(lobby.roster), int(address.rpartition(":")[2])):
-        expect(alert).to_contain_text("restarted")
+        expect(alert).to_contain_text("no longer has")
         expect(page.locator("#deal")).to_be_visible()
         expect(page.locator("#unfinished")).to_be_hidden()
 

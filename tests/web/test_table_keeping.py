@@ -6,9 +6,14 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from dominoes_agents import load
+from dominoes_env import Rules
 from dominoes_training.web.lobby import Lobby
-from tests.web.arranged import dealt
+from dominoes_training.web.roster import Roster
+from tests.web.arranged import Stalling, dealt
 from tests.web.conftest import serving
+from tests.web.test_kept_matches import FIRST, SECOND
+from tests.web.test_table_layout import check
 
 
 def press_twice(person, way, target, between):
@@ -112,7 +117,7 @@ def test_a_new_match_keeps_the_unfinished_ones_until_they_are_discarded(visit):
     page.click("#menu")
     person.start(button="#daily")
     page.click("#menu")
-    expect(rows).to_contain_text(["Daily Classic, round 1", "Block, round 1"])
+    expect(rows).to_contain_text(["Daily Match of", "Block for 2, to 100"])
     page.once("dialog", lambda dialog: dialog.dismiss())
     rows.last.get_by_text("Discard").click()
     page.once("dialog", lambda dialog: dialog.accept())
@@ -143,10 +148,83 @@ def test_tabs_keep_their_own_matches_even_after_a_restart(visit, lobby):
             tab.start()
         matches = [tab.match for tab in tabs]
         old.by_mouse(turn)
-        expect(old.page.get_by_role("alert")).to_contain_text("restarted")
-        expect(old.page.locator("#unfinished li")).to_have_count(2)
+        old.settle(turn["position"])
         for tab, match in zip(tabs, matches, strict=True):
             tab.page.reload()
             tab.settle()
             assert tab.match is match
         assert matches[0] is not matches[1]
+        old.page.reload()
+        assert old.settle()["position"] > turn["position"]
+
+
+def test_a_match_goes_on_in_another_browser_at_another_port(visit, lobby):
+    first = visit()
+    turn = first.start("Block", target=70)
+    hand = first.tiles("#hand")
+    with serving(Lobby(lobby.roster)) as address:
+        person = visit(address)
+        expect(person.page.locator("#unfinished li")).to_contain_text("Block for 2, to 70")
+        assert person.tiles("#unfinished") == hand
+        person.page.get_by_role("button", name="Resume").click()
+        assert person.settle() == turn
+
+
+def test_a_discarded_match_cannot_be_played_on_in_its_own_tab(visit):
+    person = visit()
+    turn = person.start()
+    other = person.new_tab().page
+    other.once("dialog", lambda dialog: dialog.accept())
+    other.get_by_role("button", name="Discard").click()
+    expect(other.locator("#unfinished")).to_be_hidden()
+    person.by_mouse(turn)
+    expect(person.page.get_by_role("alert")).to_contain_text("discarded")
+    expect(person.page.locator("#deal")).to_be_visible()
+
+
+def test_a_match_that_a_bot_wins_behind_the_menu_is_counted_and_shown_as_won(visit, lobby):
+    bot = Stalling()
+    match = dealt("56", "66", target_score=10, bot=load(bot, Rules(hand_size=1)))
+    page = visit().go(screen="play", id=lobby.add(match)).page
+    try:
+        expect(page.locator("#busy")).to_have_text("Nova is thinking…")
+        page.click("#menu")
+        expect(page.locator("#unfinished li")).to_contain_text("Round 1")
+    finally:
+        bot.release.set()
+    expect(page.locator("#unfinished li")).to_contain_text("Nova wins the match")
+    expect(page.locator("#matchesPlayed")).to_have_text("1")
+    page.get_by_role("button", name="Result").click()
+    expect(page.locator("#result")).to_be_visible()
+    page.click("#menu")
+    expect(page.locator("#matchesPlayed")).to_have_text("1")
+    expect(page.locator("#unfinished")).to_be_hidden()
+
+
+def test_matches_that_the_table_cannot_find_or_open_are_named(visit, lobby):
+    person = visit()
+    lobby.folder.create()
+    lobby.folder.file("cut").write_text("{")
+    person.store(json.dumps({"version": 1, "match": "gone"}))
+    rows = person.page.locator("#unfinished li")
+    expect(rows).to_contain_text(["cut.json cannot be opened", "1 unfinished match not found"])
+    check(person.page)
+    person.page.get_by_role("button", name="Forget").click()
+    expect(rows).to_have_count(1)
+
+
+def test_a_start_screen_never_seats_another_agent_than_it_names(visit):
+    before, after = Lobby(Roster([FIRST])), Lobby(Roster([SECOND]))
+    with serving(before) as address:
+        page = visit(address).page
+        nova = page.get_by_role("combobox", name="Nova").locator("option:checked")
+        expect(nova).to_contain_text("FirstMove")
+        # The form is sent before the page's own next look at the server.
+        page.route(
+            "**/api/matches", lambda r: r.abort() if r.request.method == "GET" else r.fallback()
+        )
+    with serving(after, int(address.rpartition(":")[2])):
+        page.click("#deal")
+        expect(page.get_by_role("alert")).to_contain_text("restarted with other agents")
+        expect(nova).to_contain_text("Rotating")
+        assert after.listing() == []

@@ -2,15 +2,18 @@
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from dominoes_agents.networks.checkpoint import BEST, Checkpoint
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import PRESETS, InputError, Rules
-from dominoes_training.web.games import offers
+from dominoes_training.web.games import about, offers
 from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.roster import Roster
 from tests.web.arranged import dealt, four_ends, round_over, until
+from tests.web.conftest import serving
+from tests.web.test_table_layout import check
 
 
 def test_a_frame_has_the_arms_the_count_and_each_score(client, lobby):
@@ -102,3 +105,50 @@ def test_each_agent_is_offered_for_the_rules_that_it_can_play(tmp_path):
         lobby.deal(Setup(preset=offered, target=150, bots=["guest-1"] * 3))
     with pytest.raises(InputError, match="Unknown preset"):
         lobby.deal(Setup(preset="tiny", target=10, bots=["smart"]))
+
+
+def test_every_preset_has_a_place_of_its_own_on_the_start_screen():
+    places = [(game.title, game.rules.players) for game in offers().values()]
+    assert len(set(places)) == len(PRESETS)
+
+
+def test_a_free_first_lead_is_told_and_played(client, lobby):
+    assert about(Rules(first_opening="any")).endswith(
+        "opens the first round with any tile. The highest double opens every later round."
+    )
+    match = dealt("01 23", "66 55", first_opening="any")
+    assert len(client.get(f"/api/matches/{lobby.add(match)}").json()["legal"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "draws", "why"),
+    [
+        ({"reserve": 24}, 0, "the boneyard keeps its last 24 tiles"),
+        ({"draw_limit": 1}, 1, "a turn allows only 1 draw"),
+    ],
+)
+def test_the_page_says_why_nobody_may_draw(visit, rule, draws, why):
+    person = visit()
+    person.sit_at(dealt("66 00", "11 12", **rule))
+    person.tile("6-6").click()
+    turn = person.settle(0)
+    expect(person.page.get_by_role("status")).to_contain_text(f"passed, as {why}.")
+    for _ in range(draws):
+        person.by_mouse(turn)
+    expect(person.page.get_by_role("status")).to_contain_text(f"Nothing fits, and {why}: pass.")
+    check(person.page)
+
+
+def test_borrowed_weights_are_named_in_plain_view(visit):
+    with serving(Lobby(Roster(games=offers(["tiny"])))) as address:
+        person = visit(address)
+        page = person.page
+        for agent in ("Learned", "Search"):
+            page.get_by_role("combobox", name="Nova").select_option(agent.lower())
+            expect(page.locator("#absent")).to_contain_text(f"{agent} was trained on other rules")
+        page.get_by_role("combobox", name="Nova").select_option("smart")
+        expect(page.locator("#absent")).to_be_empty()
+        page.click("#deal")
+        person.settle()
+        page.click("#hint")
+        expect(page.locator("#advice .borrowed")).to_contain_text("trained on other rules")

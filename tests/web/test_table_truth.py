@@ -51,7 +51,7 @@ def watched(spec):
     setup = Setup(preset="classic-duel", target=100, bots=["guest-1"] * 2, watch=True)
     match = lobby.deal(setup)
     while not round_over(match):
-        match.advance(match.decide(match.latest))
+        match.advance(match.latest, match.decide(match.latest))
     return lobby.roster, match
 
 
@@ -159,14 +159,14 @@ def test_a_checkpoint_is_found_first_and_never_swapped_or_asked_silently(visit, 
     with serving(Lobby(Roster([write_run(tmp_path / "run", "fives-3p")]))) as address:
         person = visit(address)
         page, nova = person.page, person.page.get_by_role("combobox", name="Nova")
-        expect(page.get_by_role("radio", name="Fives")).to_be_checked()
+        expect(page.get_by_role("radio", name="Fives", exact=True)).to_be_checked()
         expect(nova).to_have_value("guest-1")
         page.get_by_role("radio", name="Classic").check()
         expect(nova).to_have_value("smart")
         expect(page.locator("#absent")).to_contain_text(
             "Smart takes its seat. It plays Fives for 3"
         )
-        page.get_by_role("radio", name="Fives").check()
+        page.get_by_role("radio", name="Fives", exact=True).check()
         page.get_by_role("radio", name="3").check()
         expect(nova).to_have_value("guest-1")
 

@@ -53,7 +53,7 @@ class Visitor:
         return Visitor(page, self.lobby)
 
     def start(self, family="Classic", players=2, target=100, button="#deal"):
-        self.page.get_by_role("radio", name=family).check()
+        self.page.get_by_role("radio", name=family, exact=True).check()
         self.page.get_by_role("radio", name=str(players)).check()
         self.page.get_by_label("Target score").fill(str(target))
         self.page.click(button)

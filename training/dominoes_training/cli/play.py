@@ -1,5 +1,6 @@
 """`dominoes-rl play`."""
 
+import warnings
 from contextlib import suppress
 from threading import Thread
 from typing import Annotated
@@ -12,7 +13,7 @@ def play(
         list[str] | None,
         typer.Argument(
             metavar="AGENT",
-            help="More opponents to offer: checkpoints, run folders or module:attribute.",
+            help="More opponents to offer: checkpoints, run folders, module:attribute and so on.",
         ),
     ] = None,
     rules: Annotated[
@@ -23,31 +24,48 @@ def play(
             help="More rules to offer: a TOML file, a shipped file's name or a preset. Repeatable.",
         ),
     ] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Where matches are kept. By default $DOMINOES_RL_DATA, or your data folder.",
+        ),
+    ] = None,
     port: Annotated[int, typer.Option(metavar="N", help="0 takes any free port.")] = 8628,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
     """Play, watch or replay matches in your browser."""
-    from dominoes_env.checks.errors import require_extra
+    from dominoes_env.checks.errors import InputError, RulesWarning, require_extra
 
-    require_extra("table", "The browser table", "fastapi", "uvicorn")
+    require_extra("table", "The browser table", "fastapi", "filelock", "platformdirs", "uvicorn")
 
     import webbrowser
 
     from dominoes_training.web.games import offers
-    from dominoes_training.web.lobby import Lobby
+    from dominoes_training.web.lobby import Lobby, data_folder
     from dominoes_training.web.roster import Roster
     from dominoes_training.web.server import HOST, TableServer, listen
 
-    games = offers(rules or ())
+    games, folder = offers(rules or (), agents or ()), data_folder(data)
     with listen(port) as listener:
         typer.echo("Getting the bots ready.", err=True)
         roster = Roster(agents or (), games)
         roster.warm_up()
-        server = TableServer(Lobby(roster))
+        lobby = Lobby(roster, folder)
+        try:
+            lobby.folder.create()
+            typer.echo(f"Matches are kept in {lobby.folder.path}", err=True)
+        except OSError as error:
+            cause = f"Matches cannot be kept in {lobby.folder.path}: {error.strerror}."
+            if data:
+                raise InputError(cause) from None
+            typer.echo(f"{cause} Choose another folder with --data.", err=True)
+        server = TableServer(lobby)
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
-        with suppress(KeyboardInterrupt):
+        shown_on_the_page = warnings.catch_warnings(action="ignore", category=RulesWarning)
+        with suppress(KeyboardInterrupt), shown_on_the_page:
             typer.echo(f"The table is at {address} (Ctrl+C closes it)")
             if not no_browser:
                 # A browser that runs in the terminal holds its caller until it quits.

@@ -18,9 +18,11 @@ from starlette.middleware.base import RequestResponseEndpoint
 from dominoes_agents import AgentError
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
+from dominoes_training.analysis.advice import advise
 from dominoes_training.web.background import Background, Unavailable
 from dominoes_training.web.coach import coach_routes
-from dominoes_training.web.frames import Json, frame, move, ranked
+from dominoes_training.web.entered import ImpossibleEntry
+from dominoes_training.web.frames import Json, every_move, frame, move
 from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch
 from dominoes_training.web.match import HUMAN, Conflict, LiveMatch
 from dominoes_training.web.opinions import opinion
@@ -40,21 +42,18 @@ _HEADERS = {
 
 
 def refusal(status: int, message: str, **details: object) -> JSONResponse:
+    """The reply that refuses a request, with `message` as its `error`."""
     return JSONResponse({"error": message, **details}, status)
 
 
-async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    response = _objection(request) or await call_next(request)
-    response.headers.update(_HEADERS)
-    return response
-
-
-def _objection(request: Request) -> Response | None:
+def _objection(request: Request, edition: str) -> Response | None:
     host = request.headers.get("host", "")
     if not _LOCAL_HOST.fullmatch(host):
         return refusal(403, "The table answers only as 127.0.0.1 or localhost.")
     if request.headers.get("origin", f"http://{host}") != f"http://{host}":
         return refusal(403, "The table answers only its own page.")
+    if request.headers.get("table-edition", edition) != edition:
+        return refusal(412, "The table has been restarted with other agents or games.")
     if "transfer-encoding" in request.headers:
         return refusal(411, "A request must state its Content-Length.")
     limit = MAX_RECORD_BYTES if request.url.path == RECORDS_PATH else MAX_BODY_BYTES
@@ -85,51 +84,63 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
     roster = lobby.roster
     advancing: WeakKeyDictionary[LiveMatch, asyncio.Lock] = WeakKeyDictionary()
     app = FastAPI(openapi_url=None)
-    app.middleware("http")(guard)
     app.exception_handler(InputError)(_refuse_input)
     app.exception_handler(RequestValidationError)(_refuse_shape)
 
-    def newest(match_id: str) -> Json:
-        match = lobby.find(match_id)
-        position = match.position(match.latest)
-        return {"id": match_id, **frame(match, position, open_hands=not match.human)}
+    @app.middleware("http")
+    async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
+        response = _objection(request, lobby.edition) or await call_next(request)
+        response.headers.update(_HEADERS)
+        return response
 
     @app.get("/api/options")
     async def options() -> Json:
-        return {**lobby.options(), "recordLimit": MAX_RECORD_BYTES}
+        return {**lobby.options(), "recordLimit": MAX_RECORD_BYTES, "edition": lobby.edition}
+
+    @app.get("/api/matches")
+    async def listing() -> Json:
+        return {"matches": lobby.listing(), "folder": str(lobby.folder.path)}
 
     @app.post("/api/matches")
     async def start(setup: Setup) -> Json:
-        return newest(lobby.add(await background.run(lambda: lobby.deal(setup))))
+        return lobby.newest(lobby.add(await background.run(lambda: lobby.deal(setup))))
 
     @app.post(RECORDS_PATH)
     async def open_record(request: Request, number: Annotated[int, Query(ge=1)] = 1) -> Json:
         data = await request.body()
         match, held = await background.run(lambda: recorded_match(data, number))
-        return {**newest(lobby.add(match)), "matches": held}
+        return {**lobby.newest(lobby.add(match)), "matches": held}
 
     @app.get("/api/matches/{match_id}")
     async def resume(match_id: str) -> Json:
-        return newest(match_id)
+        return lobby.newest(match_id)
+
+    @app.delete("/api/matches/{match_id}")
+    async def discard(match_id: str) -> Json:
+        lobby.discard(match_id)
+        return {"id": match_id}
 
     @app.post("/api/matches/{match_id}/play")
     async def play(match_id: str, chosen: PlayRequest) -> Json:
-        lobby.find(match_id).play(chosen.position, chosen.action)
-        return newest(match_id)
+        with lobby.changing(match_id) as match:
+            match.play(chosen.position, chosen.action)
+        return lobby.newest(match_id)
 
     @app.post("/api/matches/{match_id}/advance")
     async def advance(match_id: str, step: PositionRequest) -> Json:
         match = lobby.find(match_id)
         async with advancing.setdefault(match, asyncio.Lock()):  # no bot is asked twice for a move
-            match.advance(await background.run(lambda: match.decide(step.position)))
-        return newest(match_id)
+            decision = await background.run(lambda: match.decide(step.position))
+            with lobby.changing(match_id) as current:  # another server may have moved meanwhile
+                current.advance(step.position, decision)
+        return lobby.newest(match_id)
 
     @app.post("/api/matches/{match_id}/hint")
     async def hint(match_id: str, step: PositionRequest) -> Json:
         match = lobby.find(match_id)
         match.require_turn(step.position)
         view = match.game.view(HUMAN)
-        return {"options": ranked(await background.run(lambda: roster.values(view)))}
+        return {"options": every_move(await background.run(lambda: advise(view)))}
 
     @app.get("/api/matches/{match_id}/positions/{number}")
     async def earlier(match_id: str, number: int, agent: str | None = None) -> Json:
@@ -168,6 +179,8 @@ async def _refuse_input(_: Request, error: InputError) -> Response:
         return refusal(502, "A bot failed to move. The terminal that runs the table says why.")
     if isinstance(error, DamagedMatch):
         return refusal(400, str(error), following=error.following)
+    if isinstance(error, ImpossibleEntry):
+        return refusal(400, str(error), sound=error.sound)
     statuses: dict[type, int] = {UnknownMatch: 404, Conflict: 409, Unavailable: 503}
     return refusal(statuses.get(type(error), 400), str(error))
 

@@ -7,9 +7,6 @@ from threading import Lock
 
 from dominoes_agents import Agent, AgentError
 from dominoes_agents.bots.agent import certain
-from dominoes_agents.bots.logits import is_sb3_model
-from dominoes_agents.bots.outside import ImportedAgent, imported
-from dominoes_agents.search.bot import SearchBot
 from dominoes_env import View
 from dominoes_training.web.background import Unavailable
 
@@ -32,6 +29,7 @@ class Gate:
 
     @contextmanager
     def entered(self, name: str) -> Iterator[None]:
+        """Hold the gate for the agent `name`. Raises `Unavailable` if it stays held by another."""
         if not self._lock.acquire(timeout=PATIENCE_SECONDS):
             raise Unavailable(
                 f"{name} is still busy with an earlier move. If it hangs, restart the table."
@@ -46,20 +44,10 @@ class Gate:
 
 def decide(agent: Agent, view: View) -> Decision:
     """Ask for a move. Its probabilities are taken now: later, or a copy, might answer otherwise."""
-    if len(view.legal_actions) == 1 or not has_policy(agent):
+    if len(view.legal_actions) == 1 or not agent.has_policy:
         action = agent.act(view)
         return Decision(action, certain(view, action))
     chances = {}
     with suppress(AgentError):  # that need not stop the match, and a replay reports it
         chances = agent.probabilities(view)
     return Decision(agent.act(view), chances)
-
-
-def has_policy(agent: Agent) -> bool:
-    """Whether it has probabilities of its own. Asking any other agent only has it move again."""
-    if isinstance(agent, ImportedAgent) and agent.origin:
-        player = imported(agent.origin[0])
-        if isinstance(player, Agent):
-            return has_policy(player)
-        return hasattr(player, "probabilities") or is_sb3_model(player)
-    return not isinstance(agent, SearchBot) and agent.name not in ("smart", "master")

@@ -13,8 +13,9 @@ from dominoes_training.analysis.advice import Advice, advise
 from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
 from dominoes_training.analysis.reviews import REVIEW_BUDGET, ReviewedMatch, seat_loss
 from dominoes_training.web.background import Background
-from dominoes_training.web.entered import EnteredRound, entry_frame
-from dominoes_training.web.frames import Json, move, seen_frame
+from dominoes_training.web.entered import EnteredRound
+from dominoes_training.web.frames import Json, move, seen_frame, weighed
+from dominoes_training.web.games import borrows_weights
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.match import Conflict, LiveMatch
 
@@ -25,8 +26,7 @@ def advice_reply(advice: Advice) -> Json:
     """Seats are counted from the one that is advised, as in its frame."""
     view = advice.view
     options = [
-        move(each.action)
-        | {"value": each.win_chance, "stderr": each.stderr, "loss": each.loss, "label": each.label}
+        weighed(each, each.action)
         | {"same": [a for a in view.legal_actions if advice.candidate(a) is each]}
         for each in advice.moves
     ]
@@ -59,9 +59,11 @@ class ReviewInProgress:
         return found
 
     def keep(self, judged: Sequence[JudgedMove]) -> None:
+        """Add what `next_slice` gave."""
         self._judged += judged
 
     def reply(self) -> Json:
+        """How far it has come, and the review once it is done."""
         done, total = len(self._judged), len(self._dilemmas)
         review = self._review() if done == total else None
         return {"done": done, "total": total, "budget": REVIEW_BUDGET, "review": review}
@@ -89,10 +91,13 @@ class ReviewInProgress:
         sides = match.rules.sides
         return {
             "starts": [start + number for number, start in enumerate(match.starts)],
+            "borrowed": borrows_weights(match.rules),
             "seats": [
                 {
                     "label": player.label,
                     "detail": player.detail,
+                    "score": match.scores[loss.seat],
+                    "side": loss.seat % sides,
                     "won": None
                     if match.winner is None
                     else (match.winner - loss.seat) % sides == 0,
@@ -110,6 +115,7 @@ class ReviewInProgress:
 
 
 def coach_routes(lobby: Lobby, background: Background) -> APIRouter:
+    """The routes of reviews and of the analysis board."""
     router, games = APIRouter(prefix="/api"), lobby.roster.games
     reviews: WeakKeyDictionary[LiveMatch, ReviewInProgress] = WeakKeyDictionary()
     reviewing: WeakKeyDictionary[ReviewInProgress, asyncio.Lock] = WeakKeyDictionary()
@@ -136,10 +142,11 @@ def coach_routes(lobby: Lobby, background: Background) -> APIRouter:
 
     @router.post("/analysis/frame")
     async def frame(entered: EnteredRound) -> Json:
-        return await background.run(lambda: entry_frame(entered.view(games)))
+        return await background.run(lambda: entered.frame(entered.rules(games)))
 
     @router.post("/analysis/advice")
     async def advice(entered: EnteredRound) -> Json:
-        return await background.run(lambda: advice_reply(advise(entered.view(games))))
+        rules = entered.rules(games)
+        return await background.run(lambda: advice_reply(advise(entered.view(rules))))
 
     return router

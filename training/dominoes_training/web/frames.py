@@ -7,6 +7,8 @@ from dominoes_env import DRAW, PASS, RoundResult, Rules, View, decode_play
 from dominoes_env.actions import END_NAMES, tile_name
 from dominoes_env.render.text import arithmetic, plural
 from dominoes_env.rules import has_shape
+from dominoes_training.analysis.advice import Advice, Candidate
+from dominoes_training.web.games import borrows_weights
 from dominoes_training.web.match import HUMAN, LiveMatch, Player, Position
 
 Json = dict[str, Any]
@@ -30,9 +32,18 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
         "over": match.over,
         "cut": final and match.game.winner is None,  # a record that stops here, with no winner
         "setup": match.setup,
+        "absence": next((player.absence for player in match.players if player.absence), None),
         "legal": [] if result or open_hands else shown["legal"],
         "result": summarise(match, position, result, final=final) if result else None,
     }
+
+
+def outline(match: LiveMatch) -> Json:
+    """As much of the newest frame as tells a match from the others in a list."""
+    shown = frame(match, match.position(match.latest), open_hands=False)
+    keys = ("setup", "absence", "over", "target", "round", "seats", "result")
+    title = match.kept.title if match.kept else "Match"
+    return {"title": title, "watch": not match.human, **{key: shown[key] for key in keys}}
 
 
 def seen_frame(view: View, players: Sequence[Player]) -> Json:
@@ -45,6 +56,8 @@ def seen_frame(view: View, players: Sequence[Player]) -> Json:
         "round": view.round + 1,
         "turn": seats.index(view.turn),
         "boneyard": view.boneyard_size,
+        "drawing": rules.draw,
+        "no_draw": _no_draw(view),
         "seats": [
             {
                 "label": players[seat].label,
@@ -60,6 +73,7 @@ def seen_frame(view: View, players: Sequence[Player]) -> Json:
         **_laid(view, view),
         "ends": dict(zip(END_NAMES, view.ends or (), strict=False)),
         "count": view.count,
+        "borrowed": borrows_weights(rules),
         "crosswise": _crosswise(rules),
         "legal": [move(action) for action in view.legal_actions],
         "result": None,
@@ -82,12 +96,25 @@ def _laid(table: View | RoundResult, view: View) -> Json:
     }
 
 
+def _no_draw(view: View) -> str | None:
+    """Why a seat that passes here does not draw, unless an empty boneyard makes that plain."""
+    rules = view.rules
+    if not view.boneyard_size:
+        return None
+    if not rules.draw:
+        return "this game has no drawing"
+    if view.boneyard_size <= rules.reserve:
+        return f"the boneyard keeps its last {plural(rules.reserve, 'tile')}"
+    return f"a turn allows only {plural(rules.draw_limit, 'draw')}" if rules.draw_limit else None
+
+
 def _crosswise(rules: Rules) -> bool:
     """Only the classic game lays doubles flat, and only while it is all the same to the play."""
     return rules.opening != "highest-double" or has_shape(rules)
 
 
 def move(action: int) -> Json:
+    """An action with its kind and, for a play, its tile and end."""
     if action in (PASS, DRAW):
         return {"action": int(action), "kind": "pass" if action == PASS else "draw"}
     tile, end = decode_play(action)
@@ -98,6 +125,20 @@ def ranked(values: Mapping[int, float]) -> list[Json]:
     """Moves with a number each, the highest first."""
     order = sorted(values, key=lambda action: (-values[action], action))
     return [{**move(action), "value": float(values[action])} for action in order]
+
+
+def weighed(candidate: Candidate, action: int) -> Json:
+    """`action` with the analyst's figures for the candidate that it comes to."""
+    figures = {key: getattr(candidate, key) for key in ("stderr", "loss", "loss_stderr", "label")}
+    return move(action) | {"value": candidate.win_chance} | figures
+
+
+def every_move(advice: Advice) -> list[Json]:
+    """Each legal action with its figures, in the order of the advice. Mirror images share them."""
+    actions = sorted(
+        advice.view.legal_actions, key=lambda action: advice.moves.index(advice.candidate(action))
+    )
+    return [weighed(advice.candidate(action), action) for action in actions]
 
 
 def summarise(

@@ -1,18 +1,22 @@
-"""The games on offer: every preset, and any rules named on the command line.
+"""The games on offer: every preset, and any rules that come from the command line.
 
 The page names one by its id. Files are read here, before the server starts, and never again.
 """
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
+from dominoes_agents.specs import trained_rules
 from dominoes_env import PRESETS, Rules
 from dominoes_env.checks.values import numbered
 from dominoes_env.engine.scoring import SCORINGS
 from dominoes_env.render.text import plural
+from dominoes_training.web.asking import Gate
 
 MAX_LABEL = 20
 _OPENINGS = {
@@ -32,18 +36,29 @@ class Offer:
     requested: bool = False  # whether the command line named it
 
 
-def offers(specs: Sequence[str] = ()) -> dict[str, Offer]:
-    """The presets, then the rules in `specs` that are not among them, by id."""
-    games = {
-        name: Offer(name, name.split("-")[0].capitalize(), rules) for name, rules in PRESETS.items()
-    }
+def offers(specs: Sequence[str] = (), agents: Sequence[str] = ()) -> dict[str, Offer]:
+    """The games by id: the presets, the rules in `specs`, and any that `agents` were made for.
+
+    Raises `InputError` for rules or an agent that cannot be read.
+    """
+    games = {name: Offer(name, _family(name), rules) for name, rules in PRESETS.items()}
     for spec in specs:
         rules = Rules.resolve(spec)
         game_id = rules.name if rules.name in PRESETS else _custom_id(rules)
         if game_id not in games:
             games[game_id] = Offer(game_id, _title(spec, games), rules)
         games[game_id].requested = True
+    for agent in agents:
+        with Gate().entered(agent):
+            own = trained_rules(agent)
+        if own and borrows_weights(own) and (game_id := _custom_id(own)) not in games:
+            games[game_id] = Offer(game_id, _title(agent, games), own)
     return games
+
+
+def _family(preset: str) -> str:
+    """A preset's name without its number of players, such as "Fives partners"."""
+    return re.sub(r"-(duel|\dp)$", "", preset).replace("-", " ").capitalize()
 
 
 def _custom_id(rules: Rules) -> str:
@@ -81,13 +96,23 @@ def _sentences(rules: Rules) -> Iterator[str]:
         yield "When nothing fits, draw until something does."
     if rules.draw and rules.reserve:
         yield f"The boneyard keeps its last {plural(rules.reserve, 'tile')}."
-    yield _OPENINGS[rules.opening]
+    if rules.first_opening == "any":
+        yield "The first seat opens the first round with any tile."
+        yield _OPENINGS[rules.opening].replace("every round", "every later round")
+    else:
+        yield _OPENINGS[rules.opening]
     if rules.teams and rules.blocked_by == "hand":
         yield "The lightest single hand wins a blocked round."
     if rules.all_pips:
         yield "The winners score their own pips too."
     if rules.capicua:
         yield f"Going out with a tile that shows both open numbers earns {rules.capicua} more."
+
+
+@lru_cache
+def borrows_weights(rules: Rules) -> bool:
+    """Whether the analyst's network was trained on other rules, the target score aside."""
+    return all(replace(each, target_score=rules.target_score) != rules for each in PRESETS.values())
 
 
 def shorten(name: str) -> str:

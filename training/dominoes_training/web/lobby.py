@@ -1,20 +1,42 @@
-"""Starting matches, and keeping a bounded number of them."""
+"""Starting, finding and changing matches.
+
+A match's file is the truth, and the copy in memory is used only while the file is unchanged. A move
+is checked, made and written under one lock, before any reply tells of it. So two servers never
+part ways, and a server that is killed takes back nothing that anyone has seen.
+"""
 
 import datetime
 import hashlib
-from dataclasses import replace
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from importlib.metadata import version
+from pathlib import Path
 from secrets import token_hex, token_urlsafe
-from typing import Any
+from time import time
 
+from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict, Field
 
-from dominoes_env import Game, InputError
+from dominoes_agents import Agent
+from dominoes_env import Game, InputError, Rules
+from dominoes_env.checks.errors import naming
+from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import pick
+from dominoes_env.rules import stored_rules
+from dominoes_training.web.background import Unavailable
+from dominoes_training.web.frames import Json, frame, outline
 from dominoes_training.web.games import about
+from dominoes_training.web.kept import KeptBot, KeptMatch, MatchFolder
 from dominoes_training.web.match import LiveMatch, Player
 from dominoes_training.web.roster import Roster
 
-MAX_MATCHES = 64
+DATA_VARIABLE = "DOMINOES_RL_DATA"
+MAX_MATCHES = 64  # in memory; and on disk, of those that are finished or only watched
 BOT_LABELS = ("Nova", "Rex", "Ivy", "Echo")  # the fourth sits only when bots fill the table
 _AGENT_KEYS = ("id", "label", "presets", "untrained", "requested")
 
@@ -35,12 +57,39 @@ class Setup(BaseModel):
     daily: datetime.date | None = None
 
 
-class Lobby:
-    def __init__(self, roster: Roster) -> None:
-        self.roster = roster
-        self._matches: dict[str, LiveMatch] = {}  # the one used longest ago comes first
+@dataclass
+class _Held:
+    """A match in memory."""
 
-    def options(self) -> dict[str, Any]:
+    match: LiveMatch
+    data: bytes | None = None  # its file, as last read or written
+    unsaved: str | None = None  # why the file lacks its last move
+    played: float = 0.0
+
+    @property
+    def precious(self) -> bool:
+        """Whether dropping it would lose moves of a person's unfinished match."""
+        return self.match.secret and (self.data is None or self.unsaved is not None)
+
+
+class Lobby:
+    """The matches of a table that offers `roster`.
+
+    They are kept in the folder `data`: by default the one that `DATA_VARIABLE` names, or else the
+    user's data folder. Only `deal` may be called from another thread than the others.
+    """
+
+    def __init__(self, roster: Roster, data: Path | None = None) -> None:
+        self.roster = roster
+        self.folder = MatchFolder(data or data_folder())
+        self._held: dict[str, _Held] = {}  # the one used longest ago comes first
+        self._outline = lru_cache(1024)(lambda data: outline(self._restore(data)))
+        offered = [self.options(), [entry.identity for entry in roster.entries.values()]]
+        offer = json.dumps([version("dominoes-env"), offered])
+        self.edition = hashlib.sha256(offer.encode()).hexdigest()[:16]
+        """Differs between two servers at which one id could mean different things."""
+
+    def options(self) -> Json:
         """What the start screen offers."""
         games = self.roster.games.values()
         return {
@@ -61,43 +110,185 @@ class Lobby:
         }
 
     def deal(self, setup: Setup) -> LiveMatch:
-        """A new match, yet to be added. Loading its agents may be slow."""
-        preset = pick("preset", setup.preset, self.roster.games)
-        rules = replace(self.roster.games[preset].rules, target_score=setup.target)
-        players = [] if setup.watch else [Player("You", "", "human")]
-        if len(setup.bots) != (wanted := rules.players - len(players)):
+        """A new match, yet to be added. Loading its agents may be slow.
+
+        Raises `InputError` for a setup that is not on offer.
+        """
+        game = self.roster.games[pick("preset", setup.preset, self.roster.games)]
+        rules = replace(game.rules, target_score=setup.target)
+        if len(setup.bots) != (wanted := rules.players - (not setup.watch)):
             raise InputError(f"This match needs {wanted} bot(s), not {len(setup.bots)}.")
         if setup.watch and setup.daily:
             raise InputError("The Daily Match cannot be watched: that would show its hands.")
-
-        source = f"{setup.daily} {preset}" if setup.daily else token_hex()
-        for label, agent_id in zip(BOT_LABELS, setup.bots, strict=False):
-            entry = self.roster.entry(agent_id)
-            if preset not in entry.presets:
-                raise InputError(f"{entry.label} cannot play {preset}.")
-            agent = self.roster.agent(entry, rules, _seed(source, label))
-            players.append(Player(label, entry.label, entry.name, agent, entry.gate()))
-        game = Game(rules, seed=_seed(source, "deals"))
-        return LiveMatch(game, players, human=not setup.watch, setup=setup.model_dump())
+        entries = [self.roster.entry(agent_id) for agent_id in setup.bots]
+        for entry in entries:
+            if game.id not in entry.presets:
+                raise InputError(f"{entry.label} cannot play {game.id}.")
+        kept = KeptMatch(
+            preset=game.id,
+            title=game.title,
+            rules=rules.to_dict(),
+            bots=[KeptBot(spec=e.identity, name=e.name, label=e.label) for e in entries],
+            watch=setup.watch,
+            daily=setup.daily,
+            source=f"{setup.daily} {game.id}" if setup.daily else token_hex(),
+        )
+        match = self._seat(kept)
+        for player in match.players:
+            if player.agent:
+                player.agent()  # now, so that one which fails starts no match
+        return match
 
     def add(self, match: LiveMatch) -> str:
-        if len(self._matches) >= MAX_MATCHES:
-            # A person's unfinished match is the last to go.
-            del self._matches[min(self._matches, key=lambda key: self._matches[key].secret)]
+        """Take a match in, and return its new id. One that was dealt here is written to disk."""
         match_id = token_urlsafe(16)
-        self._matches[match_id] = match
+        if match.kept:
+            with self.folder.locked():
+                self._save(match_id, self._hold(match_id, _Held(match)))
+                self._clear_out()
+        else:
+            self._hold(match_id, _Held(match, played=time()))
         return match_id
 
     def find(self, match_id: str) -> LiveMatch:
-        if match_id not in self._matches:
+        """The match as it now stands. Raises `UnknownMatch`, or `InputError` for a damaged file."""
+        data = self.folder.read(match_id)
+        held = self._held.pop(match_id, None)
+        if held and held.data == data:
+            return self._hold(match_id, held).match
+        if data is None:
             raise UnknownMatch(
-                "The server no longer has that match: it was restarted, or "
-                f"{MAX_MATCHES} newer matches took its place."
+                "The table no longer has that match. It was discarded, is kept in another data "
+                "folder, or came from a record file that must be opened again."
             )
-        self._matches[match_id] = self._matches.pop(match_id)
-        return self._matches[match_id]
+        with naming(self._unopenable(match_id)):
+            return self._hold(match_id, _Held(self._restore(data), data)).match
+
+    @contextmanager
+    def changing(self, match_id: str) -> Iterator[LiveMatch]:
+        """Give the match to make a move in, and write it. Raises as `find`, or `Unavailable`."""
+        with self.folder.locked():
+            yield self.find(match_id)
+            self._save(match_id, self._held[match_id])
+
+    def discard(self, match_id: str) -> None:
+        """Forget a match for good, at every server. One that is gone already is no error."""
+        with self.folder.locked():
+            self.folder.remove(match_id)
+        self._held.pop(match_id, None)
+
+    def newest(self, match_id: str) -> Json:
+        """The frame of a match's last position. Raises as `find`."""
+        match = self.find(match_id)
+        shown = frame(match, match.position(match.latest), open_hands=not match.human)
+        return {"id": match_id, **shown, "unsaved": self._held[match_id].unsaved}
+
+    def listing(self) -> list[Json]:
+        """The person's matches, the last played first. An unreadable one has only its `error`."""
+        found = {
+            match_id: {"played": played, **shown}
+            for match_id, played in self.folder.last_played().items()
+            if (shown := self._outline_on_disk(match_id))
+        }
+        for match_id, held in self._held.items():
+            if held.match.human and (held.data is None or (held.unsaved and match_id in found)):
+                found[match_id] = {"played": held.played, **outline(held.match)}
+        rows = [{"id": match_id, **row} for match_id, row in found.items() if not row.get("watch")]
+        return sorted(rows, key=lambda row: -row["played"])
+
+    def _outline_on_disk(self, match_id: str) -> Json | None:
+        try:
+            data = self.folder.read(match_id)
+            with naming(self._unopenable(match_id)):
+                return None if data is None else self._outline(data)
+        except InputError as error:
+            return {"error": str(error)}
+
+    def _unopenable(self, match_id: str) -> str:
+        return f"The match in {self.folder.file(match_id)} cannot be opened"
+
+    def _hold(self, match_id: str, held: _Held) -> _Held:
+        if len(self._held) >= MAX_MATCHES:
+            del self._held[min(self._held, key=lambda key: self._held[key].precious)]
+        self._held[match_id] = held
+        return held
+
+    def _save(self, match_id: str, held: _Held) -> None:
+        """If the disk fails, play goes on in memory, and the next move tries again."""
+        held.played = time()
+        if held.match.kept is None:
+            return
+        kept = held.match.kept.model_copy(update={"rounds": held.match.actions})
+        try:
+            held.data, held.unsaved = self.folder.write(match_id, kept), None
+        except OSError as error:
+            held.unsaved = (
+                f"This match will be lost if the table stops, since {self.folder.path} cannot be "
+                f"written: {error.strerror}. Give the table another folder with --data."
+            )
+
+    def _clear_out(self) -> None:
+        """Delete the oldest files of matches that nobody has still to finish."""
+        played = self.folder.last_played()
+        outlines = {match_id: self._outline_on_disk(match_id) or {} for match_id in played}
+        done = [key for key, shown in outlines.items() if shown.get("over") or shown.get("watch")]
+        for match_id in sorted(done, key=played.__getitem__)[:-MAX_MATCHES]:
+            with suppress(InputError):
+                self.folder.remove(match_id)
+
+    def _restore(self, data: bytes) -> LiveMatch:
+        kept = KeptMatch.parse(data)
+        match = self._seat(kept)
+        try:
+            match.play_back(kept.rounds)
+        except InputError:  # whose message would list the legal moves of a hidden hand
+            raise InputError("its moves do not fit its deals.") from None
+        return match
+
+    def _seat(self, kept: KeptMatch) -> LiveMatch:
+        """The match at its first position. No agent is loaded until it has to move."""
+        rules = stored_rules(kept.rules)
+        players = [] if kept.watch else [Player("You", "", "human")]
+        if len(players) + len(kept.bots) != rules.players:
+            raise InputError(f"its players do not fill {rules.players} seats.")
+        for label, bot in zip(BOT_LABELS, kept.bots, strict=False):
+            players.append(self._player(label, bot, rules, _seed(kept.source, label)))
+        game = Game(rules, seed=_seed(kept.source, "deals"))
+        match = LiveMatch(game, players, human=not kept.watch, kept=kept)
+        entries = [self.roster.identified(bot.spec) for bot in kept.bots]
+        match.setup = {
+            "preset": kept.preset,
+            "target": rules.target_score,
+            "bots": [entry and entry.id for entry in entries],
+            "watch": kept.watch,
+            "daily": kept.daily,
+        }
+        return match
+
+    def _player(self, label: str, bot: KeptBot, rules: Rules, seed: int) -> Player:
+        entry = self.roster.identified(bot.spec)
+        absence = (
+            f"{label} is played by {bot.label}, which this table does not offer. To go on, "
+            f"restart it as: dominoes-rl play {shlex.quote(bot.spec)}"
+        )
+
+        @cache
+        def agent() -> Agent:
+            if entry is None:
+                raise Unavailable(absence)
+            return self.roster.agent(entry, rules, seed)
+
+        if entry is None:
+            return Player(label, bot.label, bot.name, agent, absence=absence)
+        return Player(label, entry.label, bot.name, agent, entry.gate())
+
+
+def data_folder(given: str | None = None) -> Path:
+    """Where the table keeps its files: `given`, or `DATA_VARIABLE`, or the user's data folder."""
+    named = given or os.environ.get(DATA_VARIABLE)
+    return user_path(named).absolute() if named else user_data_path("dominoes-rl", appauthor=False)
 
 
 def _seed(source: str, purpose: str) -> int:
-    """Changing this changes every Daily Match."""
+    """Changing this changes every Daily Match, and the deals of every kept match."""
     return int.from_bytes(hashlib.sha256(f"{source} {purpose}".encode()).digest()[:8])

@@ -6,12 +6,14 @@ doubled one is told from a fresh one.
 """
 
 from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from dominoes_agents import Agent
 from dominoes_env import Game, InputError, RoundResult
 from dominoes_env.records import MatchRecord, RoundRecord, play_back
 from dominoes_training.web.asking import Decision, Gate, decide
+from dominoes_training.web.kept import KeptMatch
 
 HUMAN = 0  # the seat that the person at the browser takes
 
@@ -22,11 +24,14 @@ class Conflict(InputError):
 
 @dataclass(frozen=True)
 class Player:
+    """Who sits in one seat."""
+
     label: str  # what the page calls this seat
     detail: str  # the small print under that
     name: str  # what a record calls it
-    agent: Agent | None = None  # None for the person, and for the players of a record
+    agent: Callable[[], Agent] | None = None  # gives its bot, which the first call may have to load
     gate: Gate = field(default_factory=Gate)  # the way to that agent
+    absence: str | None = None  # why its bot cannot be had, if the table does not offer it
 
 
 @dataclass(frozen=True)
@@ -48,25 +53,47 @@ class _Round:
 
 
 class LiveMatch:
+    """`game`, from its first position on, among `players`.
+
+    With `human`, the person at the browser has seat 0. `kept` is what its file began with, if it
+    has one. Whatever does not suit the match as it stands raises `Conflict`.
+    """
+
     def __init__(
-        self, game: Game, players: list[Player], *, human: bool = False, setup: object = None
+        self,
+        game: Game,
+        players: list[Player],
+        *,
+        human: bool = False,
+        kept: KeptMatch | None = None,
     ) -> None:
         self.game = game
         self.players = players
         self.human = human
-        self.setup = setup  # what the start screen asked for, kept for "Play again"
+        self.kept = kept
+        self.setup: object = None  # what the start screen asked for, kept for "Play again"
         self.chances: dict[int, dict[int, float]] = {}  # the bots' own, by position
         self._rounds = [_Round(0, game.copy())]
         self._between_rounds = False
 
     @classmethod
     def from_record(cls, record: MatchRecord, players: list[Player]) -> "LiveMatch":
+        """The match that `record` holds, at its last position."""
         match = cls(record.start(), players)
-        for turn in play_back(match.game, (each.actions for each in record.rounds)):
-            match._note(turn.action, turn.result)
-            if turn.result and len(match._rounds) < len(record.rounds):
-                match._next_round()
+        match.play_back([each.actions for each in record.rounds])
         return match
+
+    def play_back(self, rounds: Sequence[Sequence[int]]) -> None:
+        """Take each round's actions, from the first position. Raises `InputError` for a bad one."""
+        for turn in play_back(self.game, rounds):
+            self._note(turn.action, turn.result)
+            if turn.result and len(self._rounds) < len(rounds):
+                self._next_round()
+
+    @property
+    def actions(self) -> list[list[int]]:
+        """Those of each round that has begun, as `play_back` takes them."""
+        return [list(each.actions) for each in self._rounds]
 
     @property
     def latest(self) -> int:
@@ -97,11 +124,13 @@ class LiveMatch:
         player = self.players[self.game.turn]
         if player.agent is None:
             raise Conflict("It is your turn: the bots are waiting for you.")
+        agent = player.agent()
         with player.gate.entered(player.detail):
-            return decide(player.agent, self.game.view(self.game.turn))
+            return decide(agent, self.game.view(self.game.turn))
 
-    def advance(self, decision: Decision | None) -> None:
-        """Make the move that `decide` gave, or after a round begin the next."""
+    def advance(self, position: int, decision: Decision | None) -> None:
+        """Make the move that `decide` gave at `position`, or after a round begin the next."""
+        self._require_latest(position)
         if decision is None:
             self._next_round()
         else:
@@ -109,11 +138,13 @@ class LiveMatch:
             self._step(decision.action)
 
     def require_turn(self, position: int) -> None:
+        """Refuse unless `position` is the newest, and the person is to move in it."""
         self._require_latest(position)
         if self._between_rounds or not self.human or self.game.turn != HUMAN:
             raise Conflict("It is not your turn.")
 
     def position(self, number: int) -> Position:
+        """The position with this number. Raises `InputError` if the match has none."""
         if not 0 <= number <= self.latest:
             raise InputError(f"This match has positions 0 to {self.latest}, not {number}.")
         played = self._rounds[bisect_right(self._rounds, number, key=lambda r: r.first) - 1]
@@ -126,6 +157,7 @@ class LiveMatch:
         return Position(number, game, game.scores, next_action=following)
 
     def record(self) -> MatchRecord:
+        """The record of a match that is over."""
         if not self.over:
             raise Conflict("The record holds every hand, so it is ready when the match is over.")
         rounds = tuple(RoundRecord(r.start.deal, tuple(r.actions)) for r in self._rounds)

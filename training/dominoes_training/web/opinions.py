@@ -2,8 +2,8 @@
 
 from dominoes_agents.bots.agent import certain
 from dominoes_env import InputError
-from dominoes_training.web.asking import has_policy
-from dominoes_training.web.frames import Json, ranked
+from dominoes_training.analysis.advice import advise
+from dominoes_training.web.frames import Json, every_move, ranked
 from dominoes_training.web.match import LiveMatch, Position
 from dominoes_training.web.roster import Roster
 
@@ -22,7 +22,7 @@ def opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str 
         title = f"How {entry.label} {verb}"
         shown = {"label": entry.label, "title": title, "options": ranked(chances)}
         if agent_id == "search" and view.legal_actions:
-            shown["win_chances"] = ranked(roster.values(view))
+            shown["win_chances"] = every_move(advise(view))
         return shown
 
     if entry is mover and (kept := match.chances.get(position.number)):
@@ -30,9 +30,9 @@ def opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str 
     verb = "would play today" if entry is mover else "would play"
     try:
         agent = roster.agent(entry, game.rules)
-        if entry is mover and not agent_id and played is not None and not has_policy(agent):
-            return answer(certain(view, played), "chose")
         with entry.gate().entered(entry.label):
+            if entry is mover and not agent_id and played is not None and not agent.has_policy:
+                return answer(certain(view, played), "chose")
             return answer(agent.probabilities(view), verb)
     except InputError as error:  # the replay goes on without them
         return answer({}, verb) | {"error": str(error)}

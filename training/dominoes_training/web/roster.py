@@ -1,19 +1,21 @@
 """The agents that the page may choose from.
 
-The page names one by its id. Nothing that it sends ever reaches `load`, so it cannot have a file
-read or a module imported.
+The page names one by its id, and a kept match by its identity. Neither ever reaches `load`, so they
+cannot have a file read, a module imported or a program started.
 """
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dominoes_agents import Agent, load
-from dominoes_agents.search.bot import SearchBot
-from dominoes_agents.specs import NAMES
-from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning, View
+from dominoes_agents.bots.program import is_program
+from dominoes_agents.specs import NAMES, absolute_spec
+from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning
 from dominoes_env.checks.errors import unknown
 from dominoes_env.checks.values import fold
+from dominoes_training.analysis.advice import MIN_BUDGET, advise
 from dominoes_training.web.asking import Gate
 from dominoes_training.web.games import Offer, offers, shorten
 
@@ -24,6 +26,7 @@ class Entry:
 
     id: str
     spec: str
+    identity: str  # the spec as it means the same in any folder, which kept matches go by
     name: str = ""  # as match records give it
     label: str = ""  # as the page shows it
     presets: list[str] = field(default_factory=list)  # the ids of the games that it can play
@@ -51,9 +54,14 @@ class Roster:
             self.entries[entry.id] = entry
 
     def entry(self, agent_id: str) -> Entry:
+        """The entry with this id. Raises `InputError` if there is none."""
         if agent_id not in self.entries:
             raise unknown("agent", agent_id, self.entries)
         return self.entries[agent_id]
+
+    def identified(self, identity: str) -> Entry | None:
+        """The entry with this `identity`, if it is on offer."""
+        return next((each for each in self.entries.values() if each.identity == identity), None)
 
     def named(self, name: str, label: str) -> Entry | None:
         """The entry that a player's name stands for, if any. The label tells namesakes apart."""
@@ -68,14 +76,11 @@ class Roster:
         return [entry for entry in self.entries.values() if needed <= set(entry.presets)]
 
     def agent(self, entry: Entry, rules: Rules, seed: int = 0) -> Agent:
+        """A new copy of an entry's agent, for `rules`. Raises `InputError` if it fails to load."""
         # The start screen gives the warning.
         quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)
         with entry.gate().entered(entry.label), quiet:
             return load(entry.spec, rules, seed)
-
-    def values(self, view: View) -> dict[int, float]:
-        """The chance of winning the match after each legal move, as `search` sees it."""
-        return SearchBot(view.rules).values(view)
 
     def warm_up(self) -> None:
         """Run the compiled code once, so that nobody waits for the compiler in mid-match."""
@@ -87,14 +92,14 @@ class Roster:
             agent = self.agent(self.entries[name], game.rules)
             agent.act(view)
             agent.probabilities(view)
-        self.values(view)
+        advise(view, budget=MIN_BUDGET)
         while not game.step(game.legal_actions()[0]):
             pass  # dealing the next round has a kernel of its own
 
 
 def _try_out(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
     """Load `spec` for every game. If it plays none, say why it failed under the first."""
-    entry = Entry(agent_id, spec)
+    entry = Entry(agent_id, spec, spec if is_program(spec) else absolute_spec(spec, Path.cwd()))
     errors = []
     for game in games.values():
         with warnings.catch_warnings(record=True, action="always") as caught:

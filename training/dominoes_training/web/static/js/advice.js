@@ -2,7 +2,13 @@
 
 import { $, h } from "./dom.js";
 import { shownTile } from "./tile.js";
-import { hundredths } from "./words.js";
+import { BORROWED, margin } from "./words.js";
+
+/** Only what is certain reads 0% or 100%. */
+function percentage(percent) {
+  if (percent <= 0 || percent >= 100) return `${Math.round(percent)}%`;
+  return percent < 0.05 ? "<0.1%" : percent >= 99.95 ? ">99.9%" : `${percent.toFixed(1)}%`;
+}
 
 function chip(option, marked, mark) {
   const percent = 100 * option.value;
@@ -14,8 +20,8 @@ function chip(option, marked, mark) {
     "li",
     { class: marked && "marked", "data-action": option.action },
     what,
-    h("b", {}, `${percent.toFixed(percent > 0 && percent < 100 ? 1 : 0)}%`),
-    option.stderr > 0 && h("small", {}, `±${hundredths(option.stderr)}`),
+    h("b", {}, percentage(percent)),
+    option.stderr > 0 && h("small", {}, margin(option.stderr)),
     marked && h("span", { class: "unseen" }, mark),
   );
   element.style.setProperty("--share", `${percent}%`);
@@ -28,6 +34,12 @@ export function showAdvice(title, options, marked, mark) {
   $("advice").replaceChildren(h("h2", {}, title), h("ol", {}, chips));
   const chosen = $("advice").querySelector(".marked"); // on a phone the list scrolls sideways
   if (chosen) chosen.parentElement.scrollLeft = chosen.offsetLeft - chosen.offsetWidth;
+}
+
+/** The same for the analyst's chances in `frame`, with a word if its weights are borrowed. */
+export function showChances(title, frame, ...listed) {
+  showAdvice(title, ...listed);
+  if (frame.borrowed) $("advice").append(h("p", { class: "borrowed" }, BORROWED));
 }
 
 export const clearAdvice = () => $("advice").replaceChildren();

@@ -1,40 +1,65 @@
 // The analysis board: entering each seat's moves from a real table, with advice on the person's turns.
+//
+// A person may enter faster than the server answers. So each entry waits in `pending` as what was
+// meant, such as "a draw", and becomes an action once the position before it is known.
 
-import { clearAdvice, showAdvice } from "./advice.js";
+import { clearAdvice, showAdvice, showChances } from "./advice.js";
 import { post } from "./api.js";
 import { bindChoosing } from "./choosing.js";
 import { $, h } from "./dom.js";
-import { bindKeys } from "./keys.js";
-import { complain, dismiss } from "./notice.js";
+import { playsOf } from "./hand.js";
+import { bindKeys, onButton } from "./keys.js";
+import { keepBoard, sameGame, showBoard } from "./notebook.js";
+import { complain, dismiss, notify } from "./notice.js";
 import { bindActions, clearScene, drawScene, showActions } from "./scene.js";
-import { giveUp, go, stayAt } from "./screens.js";
 import { face, tileName } from "./tile.js";
+import { moveName, plural, sideNames } from "./words.js";
 
 const LIKELIEST = 12; // tiles, shared out among the other seats
 
-function stateOf({ turn, legal, seats, target }) {
-  if (turn === null) return seats.some(({ score }) => score >= target) ? "won" : "ended";
+function stateOf({ turn, legal, ending }) {
+  if (ending) return ending.match ? "won" : "ended";
   if (turn > 0) return "their-move";
-  return legal[0].kind === "draw" ? "your-draw" : "your-move";
+  return legal[0]?.kind === "draw" || !legal.length ? "your-draw" : "your-move";
 }
 
 function question(frame) {
+  const { seats, turn, line, ending, legal, ruled_out, drawing, no_draw } = frame;
+  const winner = seats[ending?.winner]?.label;
+  const stuck = drawing && no_draw && legal.some(({ kind }) => kind === "pass") ? ` It cannot draw: ${no_draw}.` : "";
+  const leftOut = ruled_out ? " What cannot be is left out." : "";
   const questions = {
-    ended: "The round is over.",
-    won: "The match is over.",
-    "their-move": `What did ${frame.seats[frame.turn]?.label} ${frame.line.length ? "do" : "open with"}?`,
-    "your-draw": "Nothing fits. Which tile did you draw?",
+    ended: winner ? `${winner} went out and won the round.` : "The round is blocked.",
+    won: `${winner} won the match.`,
+    "their-move": `What did ${seats[turn]?.label} ${line.length ? "do" : "open with"}?${stuck}${leftOut}`,
+    "your-draw": `Nothing fits. Which tile did you draw?${leftOut}`,
   };
   return questions[stateOf(frame)];
 }
 
-/** A button for each tile that can be entered and is not in the hand. */
-function drawPicker({ legal }) {
-  const tiles = new Map(legal.filter(({ tile }) => tile).map(({ tile }) => [tileName(tile), tile]));
-  const button = ([name, tile]) =>
-    h("button", { class: "playable", "data-tile": name, "aria-label": name }, h("span", { class: "tile" }, face(tile, true)));
-  $("picker").replaceChildren(...[...tiles].sort().map(button));
+/** A button for each of these moves' tiles. One that stays is not redrawn, since it may be under a finger. */
+function drawPicker(moves) {
+  const tiles = new Map(moves.filter(({ tile }) => tile).map(({ tile }) => [tileName(tile), tile]));
+  for (const button of [...$("picker").children]) if (!tiles.delete(button.dataset.tile)) button.remove();
+  for (const [name, tile] of tiles) {
+    const button = h("button", { class: "playable", "data-tile": name, "aria-label": name }, h("span", { class: "tile" }, face(tile, true)));
+    $("picker").insertBefore(button, [...$("picker").children].find(({ dataset }) => dataset.tile > name) ?? null);
+  }
 }
+
+/** The moves, numbered as refusals number them. `drawn` are the tiles that the person drew. */
+function drawLog({ moves, seats }, drawn) {
+  const came = drawn.values();
+  const item = (move, index) => {
+    const what = move.kind === "draw" && move.seat === 0 ? `draw ${tileName(came.next().value)}` : moveName(move);
+    return h("li", {}, h("small", {}, `${index + 1}.`), ` ${seats[move.seat].label} `, h("b", {}, what));
+  };
+  $("log").replaceChildren(...moves.map(item));
+  showLastMove();
+}
+
+const showLastMove = () => ($("log").scrollLeft = $("log").scrollWidth);
+new ResizeObserver(showLastMove).observe($("log"));
 
 function showHolders({ holders }, { seats }) {
   const chips = holders.flatMap(({ seat, tiles }) =>
@@ -43,42 +68,56 @@ function showHolders({ holders }, { seats }) {
   showAdvice("Who probably holds which tiles", chips, null);
 }
 
+/** The one legal move that an entry stands for, if there is one. */
+function meantBy({ kind, tile, end }, { legal }) {
+  const name = (halves) => halves && tileName(halves);
+  const moves = legal.filter((move) => move.kind === kind && name(move.tile) === name(tile) && (!end || move.end === end));
+  return moves.length === 1 ? moves[0] : null;
+}
+
 /** The screen. `place.entered` is the round so far, as the server takes it. */
-export function analyseRound(place, signal, extras) {
-  const chooser = bindChoosing(enter, signal);
+export function analyseRound({ presets }, place, signal, extras) {
+  const game = presets.find(({ id }) => id === place.entered?.preset);
+  if (!game) return showBoard({ screen: "entry", entered: place.entered });
+  const chooser = bindChoosing(enterTile, signal);
+  const pending = [...(place.pending ?? [])];
   let { entered } = place;
   let frame, advice;
   let holders = false; // whether they are on show, in place of the moves
-  let queue = Promise.resolve();
+  let working = false;
   let advising = new AbortController();
 
-  const forced = (kind) => frame?.legal.find((move) => move.kind === kind && !move.tile);
+  const keep = () => keepBoard({ screen: "analysis", entered, pending });
+  const drawn = () => entered.tiles.slice(game.hand_size);
 
   function show(next) {
     const state = stateOf(next);
     frame = { ...next, asks: question(next) };
     advice = null;
     advising.abort();
-    stayAt({ screen: "analysis", entered });
+    keep();
     drawScene(frame, () => {
       $("table").dataset.state = state;
-      drawPicker(state === "your-move" ? { legal: [] } : frame);
-      const stuck = ["draw", "pass"].filter(forced);
+      drawPicker(state === "your-move" ? [] : frame.legal);
+      drawLog(frame, drawn());
+      const stuck = ["draw", "pass"].filter((kind) => meantBy({ kind }, frame));
       for (const id of stuck) Object.assign($(id), { disabled: false, className: "" });
-      showActions(["undo", ...stuck, state === "ended" && "next", state === "your-move" && !stuck.length && "holders"]);
+      const more = { ended: "next", won: "afresh", "your-move": !stuck.length && "holders" };
+      showActions(["undo", ...stuck, more[state]]);
     });
     chooser.offer(frame);
-    if (state === "your-move") advise();
+    if (state === "your-move" && !pending.length) advise();
   }
 
   function drawAdvice() {
     $("holders").textContent = holders ? "Moves" : "Who holds";
     if (!advice) showAdvice("Weighing your moves…", []);
     else if (holders && !$("holders").hidden) showHolders(advice, frame);
-    else showAdvice("Your chance of winning the match", advice.options, advice.options[0].action, "best");
+    else showChances("Your chance of winning the match", frame, advice.options, advice.options[0].action, "best");
   }
 
   async function advise() {
+    advising.abort();
     advising = new AbortController();
     holders = false;
     drawAdvice();
@@ -91,36 +130,77 @@ export function analyseRound(place, signal, extras) {
     }
   }
 
-  /** Go on to `changed()` once the changes before it are in. One that is refused is left out. */
-  function change(changed) {
-    queue = queue.then(async () => {
-      const next = !signal.aborted && changed();
-      if (!next) return;
-      dismiss();
-      const reply = await post("analysis/frame", next, { signal });
-      entered = next;
-      show(reply);
-    });
-    return (queue = queue.catch(complain));
+  function edit(refusal) {
+    const dealt = entered.tiles.slice(0, game.hand_size);
+    const names = frame?.moves.map(moveName);
+    showBoard({ screen: "entry", entered: { ...entered, tiles: dealt }, drawn: drawn(), names }, { refusal });
   }
 
-  function enter(move) {
-    const answers = frame;
-    const drawn = move?.kind === "draw" && move.tile ? [move.tile] : [];
-    const longer = () => ({ ...entered, tiles: [...entered.tiles, ...drawn], moves: [...entered.moves, move.action] });
-    return change(() => move && frame === answers && longer());
+  function nextRound() {
+    const scores = sideNames(game).map((_, side) => frame.seats[side].score);
+    if (frame.ending.match) showBoard({ screen: "entry", entered: sameGame(entered) });
+    else showBoard({ screen: "tally", entered, ending: { ...frame.ending, scores } });
   }
 
   function shorter() {
-    const last = frame?.moves.at(-1);
-    if (!last) return frame && go({ screen: "entry", entered }, { replace: true });
+    const last = frame.moves.at(-1);
     const drew = last.kind === "draw" && last.seat === 0;
     return { ...entered, tiles: drew ? entered.tiles.slice(0, -1) : entered.tiles, moves: entered.moves.slice(0, -1) };
   }
 
-  function nextRound() {
-    const scores = entered.scores.map((_, side) => frame.seats[side].score);
-    go({ screen: "entry", entered: { ...entered, round: entered.round + 1, scores, tiles: [] } });
+  function longer({ kind, tile, action }) {
+    return { ...entered, tiles: kind === "draw" && tile ? [...entered.tiles, tile] : entered.tiles, moves: [...entered.moves, action] };
+  }
+
+  /** Later entries were made on the strength of the refused one, so they go with it, and the page says so. */
+  function leaveOut(why) {
+    const later = pending.splice(0).length - 1;
+    notify(later ? `${why} So it was left out, with the ${plural(later, "press", "presses")} after it.` : why);
+    show(frame);
+  }
+
+  async function take(entry) {
+    const { kind, tile } = entry;
+    if (kind === "edit" || (kind === "undo" && !frame.moves.length)) return edit();
+    if (kind === "next" && frame.ending) return nextRound();
+    const move = meantBy(entry, frame);
+    if (kind !== "undo" && !move) {
+      return leaveOut(`Move ${frame.moves.length + 1} could not be entered as “${tile ? tileName(tile) : kind}”.`);
+    }
+    const next = move ? longer(move) : shorter();
+    const reply = await post("analysis/frame", next, { signal });
+    entered = next;
+    pending.shift();
+    return show(reply);
+  }
+
+  /** Take the pending entries one by one. If the server is lost, they wait for it. */
+  async function work() {
+    if (working) return;
+    working = true;
+    try {
+      if (!frame) show(extras.frame ?? (await post("analysis/frame", entered, { signal })));
+      while (pending.length && !signal.aborted) await take(pending[0]);
+    } catch (error) {
+      if (error.status !== 400) complain(error, work);
+      else if (frame) leaveOut(error.message);
+      else edit(error);
+    } finally {
+      working = false;
+    }
+  }
+
+  function enter(entry) {
+    dismiss();
+    pending.push(entry);
+    keep();
+    work();
+  }
+
+  /** The end is part of the entry only if the person chose it. A tile that is on its way is not entered twice. */
+  function enterTile({ kind, tile, end }) {
+    const entry = { kind, tile, end: playsOf(frame, tileName(tile)).length > 1 ? end : undefined };
+    if (JSON.stringify(entry) !== JSON.stringify(pending.at(-1))) enter(entry);
   }
 
   function swap() {
@@ -129,14 +209,12 @@ export function analyseRound(place, signal, extras) {
     drawAdvice();
   }
 
-  const load = () =>
-    post("analysis/frame", entered, { signal }).then(show, (error) => (error.status === 400 ? giveUp(error) : complain(error, load)));
-  const [draw, pass, undo] = [() => enter(forced("draw")), () => enter(forced("pass")), () => change(shorter)];
+  const [draw, pass, undo, next, correct] = ["draw", "pass", "undo", "next", "edit"].map((kind) => () => enter({ kind }));
   clearScene();
-  bindActions({ draw, pass, undo, holders: swap, next: nextRound }, signal);
+  bindActions({ draw, pass, undo, next, afresh: next, edit: correct, holders: swap }, signal);
   // D also plays down from a spinner, so it draws only while no tile is chosen.
   const down = ({ target }) => target.matches(".playable") && "down" in frame.ends;
-  bindKeys({ d: (event) => down(event) || draw(), p: pass, w: swap, z: undo, backspace: undo }, signal);
-  if (extras.frame) show(extras.frame);
-  else load();
+  const goOn = (event) => !onButton(event) && !$("next").hidden && next();
+  bindKeys({ d: (event) => down(event) || draw(), p: pass, w: swap, z: undo, backspace: undo, e: correct, enter: goOn }, signal);
+  return work();
 }

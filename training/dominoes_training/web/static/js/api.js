@@ -15,10 +15,22 @@ class Refusal extends Error {
   }
 }
 
+const edition = {}; // the header that names the offer which this page was built from
+
+/** Have every request refused by a server at which the ids of agents or games mean something else. */
+export const holdTo = (name) => (edition["Table-Edition"] = name);
+
+/** Build the page again at the same place, where it says `why`. Nothing follows on this one. */
+function startAfresh(why) {
+  history.replaceState({ ...history.state, outdated: why }, "");
+  location.reload();
+  return new Promise(() => {});
+}
+
 async function exchange(path, options) {
   let response, text;
   try {
-    response = await fetch(`api/${path}`, options);
+    response = await fetch(`api/${path}`, { ...options, headers: { ...options.headers, ...edition } });
     text = await response.text();
   } catch {
     options.signal?.throwIfAborted();
@@ -27,6 +39,7 @@ async function exchange(path, options) {
   options.signal?.throwIfAborted();
   if (response.ok) return text;
   const details = response.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : {};
+  if (response.status === 412) return startAfresh(details.error);
   const fallback = "The server ran into a fault. Its terminal says more.";
   throw new Refusal(response.status, details.error || fallback, details);
 }
@@ -41,6 +54,8 @@ export const upload = (path, body, options) => get(path, { method: "POST", body,
 
 export const post = (path, value, options) =>
   upload(path, JSON.stringify(value), { headers: { "Content-Type": "application/json" }, ...options });
+
+export const remove = (path) => get(path, { method: "DELETE" });
 
 export const matchPath = (id) => `matches/${encodeURIComponent(id)}`;
 

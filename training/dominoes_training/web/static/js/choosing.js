@@ -16,11 +16,13 @@ export function bindChoosing(play, signal) {
   let frame = { legal: [], ends: {} };
   let chosen = null; // a tile's name
   let justDrew = false;
+  let choices = 0; // counts the changes of `chosen`
   const playable = () => [...$("rack").querySelectorAll(".playable")];
   const light = (name) => lightEnds(playsOf(frame, name).map((move) => move.end));
 
   function choose(name) {
     if (name !== chosen) sayTurn(frame); // the status may be about the tile that was chosen
+    if (name !== chosen) choices += 1;
     chosen = name;
     for (const tile of playable()) {
       tile.classList.toggle("chosen", tile.dataset.tile === name);
@@ -51,7 +53,7 @@ export function bindChoosing(play, signal) {
   /** D also draws, so one press too many must not play the tile that has just come. */
   function playDown() {
     if (!justDrew) playAt("down");
-    else if (chosen && "down" in frame.ends) say(`You drew ${chosen}.`, "Press Enter to play it.");
+    else if (chosen && "down" in frame.ends) say(`${frame.seats[0].label} drew ${chosen}.`, "Press Enter to play it.");
   }
 
   function shift(by) {
@@ -74,7 +76,11 @@ export function bindChoosing(play, signal) {
   for (const [end, marker] of Object.entries(ENDS)) {
     marker.addEventListener("click", () => playAt(end), { signal });
   }
-  bindDrag({ lift: choose, drop: playAt }, signal);
+  const drop = (name, end) => {
+    choose(name);
+    return playAt(end);
+  };
+  const holding = bindDrag({ lift: choose, drop }, signal);
   const keys = {
     arrowleft: () => shift(-1),
     arrowright: () => shift(1),
@@ -88,10 +94,15 @@ export function bindChoosing(play, signal) {
   bindKeys(keys, signal);
 
   return {
-    choose,
+    /** A function that chooses a tile for the person, unless they have taken one up since this call. */
+    suggester() {
+      const before = choices;
+      return (name) => choices === before && !holding() && choose(name);
+    },
     offer(next) {
       frame = next;
-      justDrew = frame.moves.at(-1)?.kind === "draw";
+      const last = frame.moves.at(-1);
+      justDrew = last?.kind === "draw" && last.seat === 0 && frame.legal[0]?.kind === "play";
       chosen = null;
       choose(null);
     },

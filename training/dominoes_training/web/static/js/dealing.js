@@ -2,7 +2,6 @@
 
 import { post } from "./api.js";
 import { complain } from "./notice.js";
-import { keepMatch } from "./saved.js";
 import { go, screenSignal } from "./screens.js";
 
 let pending = null; // the latest deal that was asked for, until it is answered
@@ -15,7 +14,6 @@ export async function deal(setup) {
   try {
     const frame = await post("matches", setup, { signal: screenSignal(), doing: "Dealing…" });
     if (setup.watch) return go({ screen: "replay", id: frame.id }, { position: 0, running: true });
-    keepMatch(frame.id);
     go({ screen: "play", id: frame.id }, { frame });
   } catch (error) {
     complain(error);

@@ -1,9 +1,10 @@
-// Dragging a tile from the hand to the felt, by mouse, pen or finger.
+// Pressing a tile in the hand, and dragging it to the felt, by mouse, pen or finger.
 
 import { centre, ENDS } from "./board.js";
 import { $ } from "./dom.js";
 
-const SLACK_PX = 8; // a press that moves less than this is a click
+const SLACK_PX = 8; // a tile follows a press that moves this far
+const TAP_PX = 24; // one that never moves this far is still a tap
 
 /** The lit end nearest to a pointer that is over the felt. */
 function aim({ clientX, clientY }) {
@@ -21,23 +22,31 @@ function showAim(aimed) {
   for (const [end, marker] of Object.entries(ENDS)) marker.classList.toggle("aimed", end === aimed);
 }
 
-/** Call `lift(name)` as a drag begins and `drop(end)` if it ends on the felt. */
+/**
+ * Call `lift(name)` as a drag begins and `drop(name, end)` if it ends on the felt. A press that only
+ * slides a little becomes a click. Returns a function that says whether a tile is being held.
+ */
 export function bindDrag({ lift, drop }, signal) {
   let held = null;
+  let settled = false; // whether the click that the browser adds to this press must be dropped
 
   function press(event) {
-    const tile = event.target.closest(".playable");
-    if (!tile || event.button !== 0 || !event.isPrimary) return;
-    held = { tile, x: event.clientX, y: event.clientY, moved: false };
+    if (event.button !== 0 || !event.isPrimary) return;
+    // A browser moves a touch to the nearest thing that can be pressed, even from a tile that cannot.
+    const touched = document.elementFromPoint(event.clientX, event.clientY);
+    settled = Boolean(touched?.closest("#hand .tile:disabled"));
+    const tile = !settled && event.target.closest("#hand .playable");
+    if (!tile) return;
+    held = { tile, x: event.clientX, y: event.clientY, furthest: 0 };
     tile.setPointerCapture(event.pointerId);
   }
 
   function move(event) {
     if (!held?.tile.isConnected || !event.isPrimary) return;
     const [dx, dy] = [event.clientX - held.x, event.clientY - held.y];
-    if (!held.moved && Math.hypot(dx, dy) < SLACK_PX) return;
-    if (!held.moved) lift(held.tile.dataset.tile);
-    held.moved = true;
+    held.furthest = Math.max(held.furthest, Math.hypot(dx, dy));
+    if (held.furthest < SLACK_PX) return;
+    lift(held.tile.dataset.tile);
     held.tile.classList.add("dragged");
     held.tile.style.transform = `translate(${dx}px, ${dy}px)`;
     showAim(aim(event));
@@ -45,22 +54,23 @@ export function bindDrag({ lift, drop }, signal) {
 
   async function release(event) {
     if (!held || !event.isPrimary) return;
-    const { tile, moved } = held;
+    const { tile, furthest, x, y } = held;
     held = null;
-    if (!moved) return;
+    if (furthest < SLACK_PX || !tile.isConnected) return;
+    settled = true;
     showAim(undefined);
-    // The browser follows a drag with a click, which must not play a tile that was put back.
-    const swallow = (click) => click.stopPropagation();
-    tile.addEventListener("click", swallow);
-    setTimeout(() => tile.removeEventListener("click", swallow));
-    const end = event.type === "pointerup" && aim(event);
-    if (end) await drop(end);
+    if (event.type === "pointerup") {
+      if (aim(event)) await drop(tile.dataset.tile, aim(event));
+      else if (furthest < TAP_PX) tile.dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 1, clientX: x, clientY: y }));
+    }
     tile.classList.remove("dragged");
     tile.style.transform = "";
   }
 
-  const listeners = { pointerdown: press, pointermove: move, pointerup: release, pointercancel: release };
+  const click = (event) => settled && event.isTrusted && event.detail > 0 && event.stopImmediatePropagation();
+  const listeners = { pointerdown: press, pointermove: move, pointerup: release, pointercancel: release, click };
   for (const [type, listener] of Object.entries(listeners)) {
-    $("hand").addEventListener(type, listener, { signal });
+    $("rack").addEventListener(type, listener, { signal, capture: true });
   }
+  return () => Boolean(held?.tile.isConnected);
 }

@@ -1,76 +1,169 @@
 // The analysis board's first screen: the game, the scores and the tiles that the person was dealt.
+// They can be corrected in mid-round, so the form carries the moves and the drawn tiles along.
 
 import { post } from "./api.js";
 import { $, h } from "./dom.js";
+import { keepBoard, sameGame, showBoard } from "./notebook.js";
 import { complain, notify } from "./notice.js";
 import { saved } from "./saved.js";
-import { go, stayAt } from "./screens.js";
 import { shownTile, tileName } from "./tile.js";
+import { plural, seatNames, sideNames } from "./words.js";
 
 const form = $("round");
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
-const seatName = (seat, { players }) => (seat === 0 ? "You" : players === 2 ? "Rival" : `Seat ${seat}`);
-const sideNames = (game) => (game.teams ? ["Your side", "Their side"] : upTo(game.players).map((seat) => seatName(seat, game)));
 const tilesOf = ({ max_pip }) => upTo(max_pip + 1).flatMap((low) => upTo(max_pip + 1 - low).map((more) => [low, low + more]));
+const firstOpening = (game) => game.first_opening ?? "best-tile";
+const numberIn = ({ value }) => (value === "" ? null : Number(value));
+const list = (value) => (Array.isArray(value) ? value : []);
 
-const blank = (game) => ({ preset: game.id, target: game.target_score, opener: 0, round: 0, scores: [], tiles: [] });
+/** All that the form holds. It keeps what the chosen game has no room for, such as a third score. */
+function draftOf(game, { tiles, scores, moves, ...given } = {}) {
+  const blank = { target: game.target_score, first_opening: firstOpening(game), opener: 0, round: 0, leader: null, after_tie: false };
+  const fields = Object.entries(blank).map(([name, value]) => [name, given[name] === undefined ? value : given[name]]);
+  return { ...Object.fromEntries(fields), preset: game.id, tiles: list(tiles), scores: list(scores), moves: list(moves) };
+}
 
-/** The screen. `place.entered` is what the form last held, as the server takes it. */
-export function enterRound({ presets, games }, place, signal) {
+/** The screen. `place.entered` is what the form last held, and `place.drawn` the tiles that came later. */
+export function enterRound({ presets, games }, place, signal, extras) {
   const fields = form.elements;
   const gameOf = (id) => presets.find((preset) => preset.id === id);
-  let game;
+  const usual = presets.find(({ id }) => games[id].requested) ?? gameOf(saved().settings.preset) ?? presets[0];
+  let game = gameOf(place.entered?.preset) ?? usual;
+  let draft = draftOf(game, place.entered);
+  let drawn = list(place.drawn);
+  const names = list(place.names); // of the moves
+  let implied = Boolean(place.implied); // whether the round's number only follows from the scores
 
-  function read() {
-    const picked = [...$("dealt").querySelectorAll(":checked")];
-    return {
-      preset: game.id,
-      target: Number(fields.target.value),
-      opener: Number(fields.opener.value),
-      round: fields.round.value - 1,
-      scores: [...$("standing").querySelectorAll("input")].map(({ value }) => Number(value)),
-      tiles: picked.map(({ value }) => value.split("-").map(Number)),
+  const later = () => draft.round > 0;
+  const ties = () => game.blocked_tie === "no-score";
+  const dealt = () => draft.tiles.filter((tile) => Math.max(...tile) <= game.max_pip);
+  const scores = () => sideNames(game).map((_, side) => draft.scores[side] ?? 0);
+
+  /** The round as the server takes it. */
+  const request = () => ({
+    ...draft,
+    tiles: [...dealt(), ...drawn],
+    scores: scores(),
+    leader: later() && draft.leader < game.players ? draft.leader : null,
+    after_tie: later() && ties() && draft.after_tie,
+  });
+
+  function refresh() {
+    const { length } = draft.moves;
+    $("dealt-count").textContent = `The tiles that you were dealt: ${dealt().length} of ${game.hand_size}`;
+    $("implied").hidden = !implied;
+    fields.first_opening.parentElement.hidden = later();
+    fields.leader.parentElement.hidden = !later();
+    fields.after_tie.parentElement.hidden = !later() || !ties();
+    $("begin").textContent = length ? `Back to the ${plural(length, "move")}` : "Enter the moves";
+    $("kept-moves").textContent = names.slice(0, length).map((name, index) => `${index + 1}.\u00a0${name}`).join(", ");
+    $("drop-moves").hidden = !length;
+    keepBoard({ screen: "entry", entered: draft, drawn, names, implied });
+  }
+
+  function fill() {
+    const held = draft.tiles.map(tileName);
+    const seats = (none) => [h("option", { value: "" }, none), ...seatNames(game).map((name, seat) => h("option", { value: seat }, name))];
+    const score = (name, side) => {
+      const input = h("input", { name: "score", type: "number", min: 0, required: "", value: scores()[side], "data-side": side });
+      return h("label", { class: "field" }, name, input);
     };
-  }
-
-  function changed() {
-    const entered = read();
-    $("dealt-count").textContent = `The tiles that you were dealt: ${entered.tiles.length} of ${game.hand_size}`;
-    stayAt({ screen: "entry", entered });
-  }
-
-  function fill({ preset, target, opener, round, scores, tiles }) {
-    game = gameOf(preset);
-    const held = tiles.map(tileName);
-    const score = (name, side) =>
-      h("label", { class: "field" }, name, h("input", { type: "number", min: 0, required: "", value: scores[side] ?? 0 }));
     const box = (tile) => {
       const name = tileName(tile);
-      const input = h("input", { type: "checkbox", value: name, "aria-label": name, checked: held.includes(name) && "" });
+      const input = h("input", { name: "tile", type: "checkbox", value: name, "aria-label": name, checked: held.includes(name) && "" });
       return h("label", {}, input, shownTile(tile));
     };
-    fields.opener.replaceChildren(...upTo(game.players).map((seat) => h("option", { value: seat }, seatName(seat, game))));
-    for (const [name, value] of Object.entries({ preset, target, opener, round: round + 1 })) fields[name].value = value;
+    fields.opener.replaceChildren(...seats("Choose…"));
+    fields.leader.replaceChildren(...seats("Not known"));
+    for (const name of ["opener", "leader"]) fields[name].value = draft[name] < game.players ? (draft[name] ?? "") : "";
+    for (const name of ["preset", "target", "first_opening"]) fields[name].value = draft[name] ?? "";
+    fields.round.value = draft.round + 1;
+    fields.after_tie.checked = draft.after_tie;
     $("standing").replaceChildren(...sideNames(game).map(score));
     $("dealt").replaceChildren(...tilesOf(game).map(box));
-    changed();
+    refresh();
   }
 
-  async function begin(event) {
-    event.preventDefault();
-    const entered = { ...read(), moves: [] };
-    if (entered.tiles.length !== game.hand_size) {
-      return notify(`Pick the ${game.hand_size} tiles that you were dealt. You have picked ${entered.tiles.length}.`);
+  /** What was left at the old game's usual value takes the new game's. All else stays. */
+  function changeGame(next) {
+    if (draft.target === game.target_score) draft.target = next.target_score;
+    if (draft.first_opening === firstOpening(game)) draft.first_opening = firstOpening(next);
+    [game, draft.preset] = [next, next.id];
+    fill();
+  }
+
+  /** Points are from an earlier round, unless the person then says that this is the first. */
+  function changeScore(input) {
+    draft.scores[input.dataset.side] = numberIn(input) ?? 0;
+    if (later() && !implied) return;
+    implied = scores().some(Boolean);
+    draft.round = Number(implied);
+    fields.round.value = draft.round + 1;
+  }
+
+  function changeTile({ value, checked }) {
+    const others = draft.tiles.filter((tile) => tileName(tile) !== value);
+    draft.tiles = checked ? [...others, value.split("-").map(Number)] : others;
+  }
+
+  function changed({ target: field }) {
+    const changes = {
+      preset: () => changeGame(gameOf(field.value)),
+      score: () => changeScore(field),
+      tile: () => changeTile(field),
+      round: () => ([draft.round, implied] = [Math.max(field.value - 1, 0), false]),
+      after_tie: () => (draft.after_tie = field.checked),
+      first_opening: () => (draft.first_opening = field.value),
+    };
+    if (field.name in changes) changes[field.name]();
+    else draft[field.name] = numberIn(field);
+    refresh();
+  }
+
+  function keepOnly({ moves, tiles }) {
+    draft.moves = draft.moves.slice(0, moves);
+    drawn = drawn.slice(0, tiles - game.hand_size);
+    refresh();
+  }
+
+  /** A correction may rule a move out. The moves stay until the person lets some go. */
+  function refused(error) {
+    const sound = error.details?.sound;
+    if (!sound) return complain(error);
+    const shorten = () => {
+      keepOnly(sound);
+      form.requestSubmit();
+    };
+    return notify(error.message, shorten, `Drop the moves from ${sound.moves + 1} on`, { focus: false });
+  }
+
+  async function begin() {
+    if (dealt().length !== game.hand_size) {
+      return notify(`Pick the ${game.hand_size} tiles that you were dealt. You have picked ${dealt().length}.`);
     }
-    const opened = (frame) => go({ screen: "analysis", entered }, { frame });
-    return post("analysis/frame", entered, { signal }).then(opened, complain);
+    const entered = request();
+    try {
+      const frame = await post("analysis/frame", entered, { signal });
+      // The form may have been changed while the server answered.
+      if (JSON.stringify(request()) !== JSON.stringify(entered)) return form.requestSubmit();
+      return showBoard({ screen: "analysis", entered }, { frame });
+    } catch (error) {
+      return refused(error);
+    }
   }
 
   const offers = presets.map(({ id, players }) => h("option", { value: id }, `${games[id].title} for ${players}`));
   fields.preset.replaceChildren(...offers);
-  form.onsubmit = begin;
-  form.onchange = ({ target }) =>
-    target === fields.preset ? fill({ ...blank(gameOf(target.value)), tiles: read().tiles }) : changed();
-  const usual = presets.find(({ id }) => games[id].requested) ?? gameOf(saved().settings.preset) ?? presets[0];
-  fill(gameOf(place.entered?.preset) ? place.entered : blank(usual));
+  form.oninput = changed;
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    begin();
+  };
+  $("drop-moves").onclick = () => confirm("Drop this round's moves?") && keepOnly({ moves: 0, tiles: game.hand_size });
+  $("new-match").onclick = () =>
+    confirm("Clear the scores, the tiles and the moves?") && showBoard({ screen: "entry", entered: sameGame(draft) });
+  fill();
+  if (place.entered && !gameOf(place.entered.preset)) {
+    notify("The table no longer offers the game of this round. Choose another, or restart it with its --rules.");
+  } else if (extras.refusal) refused(extras.refusal);
 }

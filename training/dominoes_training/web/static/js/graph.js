@@ -1,12 +1,13 @@
 // A review's graph: a line for each seat through its choices, and a ring on each clear loss.
 
 import { svg } from "./dom.js";
-import { moveName, hundredths } from "./words.js";
+import { lossOf, moveName } from "./words.js";
 
 const MARGIN = { left: 38, right: 10, top: 10, bottom: 22 };
+const REACH_PX = 22; // how far from a ring a click still opens it
 const TICK_ROOM_PX = 26;
 
-/** Fill `box` at its present size. A click on a ring calls `open` with the number of its choice. */
+/** Fill `box` at its present size. A click calls `open` with the number of the nearest ring's choice. */
 export function drawGraph(box, { starts, seats, moves }, open) {
   const { clientWidth: width, clientHeight: height } = box;
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
@@ -33,16 +34,29 @@ export function drawGraph(box, { starts, seats, moves }, open) {
     const [cx, cy] = [x(move.position), y(move.win_chance)];
     const mark = svg(
       "g",
-      { class: "ring", "data-seat": move.seat },
-      svg("title", {}, `${seats[move.seat].label}: ${moveName(move.played)}, ${move.label}, −${hundredths(move.loss)}`),
+      { class: "ring", "data-seat": move.seat, "data-choice": choice },
+      svg("title", {}, `${seats[move.seat].label}: ${moveName(move.played)}, ${move.label}, −${lossOf(move)}`),
       svg("path", { d: `M${cx},${cy}V${y(move.win_chance + move.loss)}` }),
       svg("circle", { cx, cy, r: { inaccuracy: 3, mistake: 4.5, blunder: 6 }[move.label] }),
-      svg("circle", { class: "reach", cx, cy, r: 10 }),
     );
-    mark.onclick = () => open(choice);
-    return mark;
+    return { mark, choice, cx, cy };
   }
-  const rings = moves.map((move, choice) => move.label && ring(move, choice));
+  const rings = moves.flatMap((move, choice) => (move.label ? [ring(move, choice)] : []));
   const about = { width, height, role: "img", "aria-label": "Each seat's chance of winning, through the match" };
-  box.replaceChildren(svg("svg", about, levels, rounds, lines, rings));
+  const graph = svg("svg", about, levels, rounds, lines, rings.map(({ mark }) => mark));
+
+  // Rings may overlap, so it is the distance that counts, and not which one lies on top.
+  function nearest({ clientX, clientY }) {
+    const corner = graph.getBoundingClientRect();
+    const distance = ({ cx, cy }) => Math.hypot(corner.left + cx - clientX, corner.top + cy - clientY);
+    return rings.filter((each) => distance(each) <= REACH_PX).sort((a, b) => distance(a) - distance(b))[0];
+  }
+  let aimed; // found as the press begins, since a click's place is rounded to whole pixels
+  graph.onpointerdown = graph.onpointermove = (event) => {
+    if (event.type === "pointermove" && event.buttons) return;
+    aimed = nearest(event);
+    for (const each of rings) each.mark.classList.toggle("aimed", each === aimed);
+  };
+  graph.onclick = () => aimed && open(aimed.choice);
+  box.replaceChildren(graph);
 }

@@ -1,19 +1,21 @@
 // Starting the page: the list of its screens, and what they all share.
 
 import { analyseRound } from "./analysis.js";
-import { get } from "./api.js";
+import { get, holdTo } from "./api.js";
 import { $ } from "./dom.js";
 import { enterRound } from "./entry.js";
-import { complain } from "./notice.js";
+import { BOARD, resumeBoard } from "./notebook.js";
+import { complain, notify } from "./notice.js";
 import { playMatch } from "./play.js";
 import { ignoreDoubledPresses } from "./presses.js";
 import { bindOpening } from "./records.js";
 import { replayMatch } from "./replay.js";
 import { retryChoice } from "./retry.js";
 import { reviewMatch } from "./review.js";
-import { addScreen, go, openScreens, START } from "./screens.js";
+import { addScreen, go, openScreens, START, stayAt } from "./screens.js";
 import { buildSetup } from "./setup.js";
 import { showStart } from "./start.js";
+import { tallyRound } from "./tally.js";
 
 async function boot() {
   let options;
@@ -22,19 +24,25 @@ async function boot() {
   } catch (error) {
     return complain(error, boot);
   }
+  holdTo(options.edition);
   buildSetup(options);
   bindOpening(options);
-  addScreen("start", "start", (_, signal) => showStart(options, signal));
+  addScreen("start", "start", showStart);
   addScreen("play", "table", playMatch);
   addScreen("replay", "table", (...visit) => replayMatch(options, ...visit));
   addScreen("review", "report", reviewMatch);
   addScreen("retry", "table", retryChoice);
   addScreen("entry", "entry", (...visit) => enterRound(options, ...visit));
-  addScreen("analysis", "table", analyseRound);
+  addScreen("analysis", "table", (...visit) => analyseRound(options, ...visit));
+  addScreen("tally", "tally", (...visit) => tallyRound(options, ...visit));
+  addScreen("board", "entry", resumeBoard);
+  const { outdated, ...place } = history.state ?? {};
+  stayAt(place);
   openScreens();
+  if (outdated) notify(`${outdated} The page now shows those.`);
 }
 
 for (const button of document.querySelectorAll(".menu")) button.onclick = () => go(START);
-$("analyse").onclick = () => go({ screen: "entry" });
+$("analyse").onclick = () => go(BOARD);
 ignoreDoubledPresses();
 boot();

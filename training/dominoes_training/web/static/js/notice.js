@@ -6,8 +6,8 @@ import { $ } from "./dom.js";
 const PROBE_MS = 1500;
 let showing = new AbortController();
 
-/** Show `message`, with a button for `act` if that is given. */
-export function notify(message, act = null, label = "Try again") {
+/** Show `message`, with a button for `act` if that is given. One that loses work should not take the `focus`. */
+export function notify(message, act = null, label = "Try again", { focus = true } = {}) {
   dismiss();
   showing = new AbortController();
   $("notice").hidden = false;
@@ -20,7 +20,7 @@ export function notify(message, act = null, label = "Try again") {
     act();
   };
   $("notice").scrollIntoView({ block: "nearest" });
-  if (act) $("notice-act").focus();
+  if (act && focus) $("notice-act").focus();
 }
 
 /** Explain a failed request, unless it was abandoned. Give `retry` if nothing goes on without it. */

@@ -1,14 +1,14 @@
 // The person's own match: sending their moves, and asking for the bots' at a watchable pace.
 
-import { clearAdvice, showAdvice } from "./advice.js";
+import { clearAdvice, showAdvice, showChances } from "./advice.js";
 import { download, get, matchPath, post } from "./api.js";
 import { bindChoosing } from "./choosing.js";
 import { deal } from "./dealing.js";
 import { $ } from "./dom.js";
 import { bindKeys, onButton, usingKeys } from "./keys.js";
-import { complain, dismiss } from "./notice.js";
+import { complain, dismiss, notify } from "./notice.js";
 import { pause } from "./pace.js";
-import { countRound, forgetMatch } from "./saved.js";
+import { countRound, forgetMatch, keepMatch } from "./saved.js";
 import { bindActions, clearScene, drawScene, showActions } from "./scene.js";
 import { giveUp, go } from "./screens.js";
 import { tileName } from "./tile.js";
@@ -26,12 +26,14 @@ export function playMatch({ id }, signal, extras) {
   let frame, timer;
   let busy = false;
   let hinting = false;
+  let warned = false; // that the match is not on disk
 
   const legal = (kind) => frame?.legal.find((move) => move.kind === kind);
   const reload = () => get(path, { signal }).then(show, recover);
 
   function show(next) {
     if (signal.aborted) return;
+    if (!frame && !next.over) keepMatch(id); // it may have begun in another browser
     frame = next;
     const state = stateOf(frame);
     const elsewhere = document.activeElement.closest("#bar");
@@ -39,6 +41,8 @@ export function playMatch({ id }, signal, extras) {
     chooser.offer(frame);
     if (frame.result) countRound(frame);
     if (frame.over) forgetMatch(id);
+    if (frame.unsaved && !warned) notify(frame.unsaved);
+    warned = Boolean(frame.unsaved);
     // The focus is moved along for people who use keys; for the others it would pick a tile unasked.
     // It stops on a match's result, so that one Enter too many deals no new match.
     if (usingKeys() && !elsewhere) {
@@ -55,7 +59,7 @@ export function playMatch({ id }, signal, extras) {
       $(kind).classList.toggle("primary", Boolean(legal(kind)));
     }
     $("hint").disabled = state !== "your-turn";
-    const visible = { "round-over": ["next"], "match-over": ["again", "review", "replay", "download"] };
+    const visible = { "round-over": ["next"], "match-over": [!frame.absence && "again", "review", "replay", "download"] };
     showActions(visible[state] ?? ["draw", "pass", "hint"]);
   }
 
@@ -88,15 +92,15 @@ export function playMatch({ id }, signal, extras) {
 
   async function hint() {
     if (!frame?.legal.length || hinting || busy) return;
-    const asked = frame;
+    const [asked, suggest] = [frame, chooser.suggester()];
     hinting = true;
-    showAdvice("Search is thinking…", []);
+    showAdvice("Weighing your moves…", []);
     try {
       const { options } = await post(`${path}/hint`, { position: asked.position }, { signal });
       if (frame !== asked) return;
       const [best] = options;
-      showAdvice("Your chance of winning the match", options, best.action, "suggested");
-      if (best.tile) chooser.choose(tileName(best.tile));
+      showChances("Your chance of winning the match", frame, options, best.action, "suggested");
+      if (best.tile) suggest(tileName(best.tile));
     } catch (error) {
       if (signal.aborted || frame !== asked) return;
       clearAdvice();

@@ -1,6 +1,6 @@
 // Stepping through a match with every hand shown. A match among bots grows as it is watched.
 
-import { showAdvice } from "./advice.js";
+import { showAdvice, showChances } from "./advice.js";
 import { download, get, matchPath, post } from "./api.js";
 import { lightEnds } from "./board.js";
 import { $, h } from "./dom.js";
@@ -15,10 +15,10 @@ import { thinking } from "./words.js";
 
 const PATIENCE_MS = 500; // how long a request that is no longer wanted may hold up the next
 
-function showOpinion({ opinion, next }) {
-  if (!opinion) return;
-  const title = opinion.win_chances ? "Chance of winning the match, by Search" : opinion.title;
-  showAdvice(opinion.error ?? title, opinion.win_chances ?? opinion.options, next?.action, "played");
+function showOpinion(frame) {
+  const { opinion, next } = frame;
+  if (opinion?.win_chances) showChances("Chance of winning the match, by Search", frame, opinion.win_chances, next?.action, "played");
+  else if (opinion) showAdvice(opinion.error ?? opinion.title, opinion.options, next?.action, "played");
 }
 
 /** Offer the `agents` in the Ask menu, and pick the one called `wanted` if it is among them. */

@@ -1,6 +1,6 @@
 // One choice of a reviewed match, as its seat saw it: to look at with the answer, or to try again.
 
-import { showAdvice } from "./advice.js";
+import { showChances } from "./advice.js";
 import { get, matchPath } from "./api.js";
 import { bindChoosing } from "./choosing.js";
 import { $ } from "./dom.js";
@@ -8,12 +8,12 @@ import { bindKeys } from "./keys.js";
 import { complain } from "./notice.js";
 import { bindActions, clearScene, drawScene, say, showActions } from "./scene.js";
 import { giveUp, stayAt } from "./screens.js";
-import { hundredths, moveName } from "./words.js";
+import { lossOf, moveName } from "./words.js";
 
 function verdict(option, best) {
-  if (!option.loss) return "the best move";
-  const cost = `${hundredths(option.loss)} percentage points behind ${moveName(best)}`;
-  return option.label ? `${option.label === "inaccuracy" ? "an" : "a"} ${option.label}, ${cost}` : `${cost}, too close to call`;
+  if (!option.loss) return option === best ? "the best move" : `as good as ${moveName(best)}`;
+  const cost = `${lossOf(option)} percentage points behind ${moveName(best)}`;
+  return option.label ? `${option.label === "inaccuracy" ? "an" : "a"} ${option.label}, ${cost}` : `${cost}, which is ${option.loss > 2 * option.loss_stderr ? "slight" : "too close to call"}`;
 }
 
 /** The screen of choice number `place.choice` in the match `place.id`. */
@@ -45,7 +45,7 @@ export function retryChoice(place, signal) {
       const words = verdict(option, options[0]);
       if (tried) say(`${past}.`, `Your ${moveName(tried)} is ${words}.`);
       else say(`${past}:`, `${words}.`);
-      showAdvice("Chance of winning the match", options, option.action, tried ? "tried" : "played");
+      showChances("Chance of winning the match", frame, options, option.action, tried ? "tried" : "played");
     });
   }
 

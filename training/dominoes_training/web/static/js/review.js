@@ -7,12 +7,12 @@ import { bindKeys } from "./keys.js";
 import { complain } from "./notice.js";
 import { giveUp, go } from "./screens.js";
 import { shownTile } from "./tile.js";
-import { moveName, plural, hundredths } from "./words.js";
+import { BORROWED, hundredths, lossOf, moveName, plural } from "./words.js";
 
 /** One of a seat's worst moves. It does not give the best move away, so that it can be tried. */
 function worstMove(move, open) {
   const where = `Round ${move.round + 1}, move ${move.move + 1}`;
-  const cost = `${move.label}, −${hundredths(move.loss)}`;
+  const cost = `${move.label}, −${lossOf(move)}`;
   const words = h("span", {}, h("b", { class: move.label }, cost), h("small", {}, where));
   const name = `${where}: ${moveName(move.played)}, ${cost}`;
   const show = h("button", { class: "show", "aria-label": name }, shownTile(move.played.tile, false), words);
@@ -34,6 +34,14 @@ function seatCard({ label, detail, won, choices, mean_loss, worst }, seat, moves
   );
 }
 
+/** Such as "Match 3 of 10. Final score: You 104, Nova 37." */
+function summary({ number, matches }, { seats }) {
+  const sides = [...new Set(seats.map(({ side }) => side))].map((side) => seats.filter((seat) => seat.side === side));
+  const scores = sides.map((side) => `${side.map(({ label }) => label).join(" and ")}\u00a0${side[0].score}`);
+  const which = matches ? `Match ${number.toLocaleString("en")} of ${matches.toLocaleString("en")}. ` : "";
+  return `${which}${seats[0].won === null ? "Score where the record stops" : "Final score"}: ${scores.join(", ")}.`;
+}
+
 /** The screen of the match `place.id`. The server works only while it is asked, so leaving cancels. */
 export function reviewMatch(place, signal) {
   const open = (choice, answered) => go({ screen: "retry", id: place.id, choice, answered });
@@ -48,6 +56,8 @@ export function reviewMatch(place, signal) {
     const cut = review.seats[0].won === null ? " The record stops before anyone has won." : "";
     $("working").hidden = true;
     $("chances").hidden = false;
+    $("summary").textContent = summary(place, review);
+    $("review-borrowed").textContent = review.borrowed ? BORROWED : "";
     $("graph-note").textContent = `Rounds run along the bottom. A ring marks a clear loss: click it to see the move.${cut}`;
     $("losses").replaceChildren(...review.seats.map((each, seat) => seatCard(each, seat, review.moves, open)));
     const draw = () => drawGraph($("graph"), review, (choice) => open(choice, true));

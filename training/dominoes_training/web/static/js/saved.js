@@ -1,8 +1,8 @@
-// What this browser keeps: totals, the last settings and the unfinished matches.
+// What this browser keeps: totals, the last settings, and the matches whose end it has yet to see.
 
 const KEY = "dominoes-table";
 const VERSION = 1;
-const REMEMBERED_MATCHES = 64; // as many as the server keeps
+const REMEMBERED_MATCHES = 64; // as many finished ones as the server keeps
 
 const blank = () => ({
   version: VERSION,

@@ -33,7 +33,7 @@ export function bindActions(clicks, signal) {
 export function clearScene() {
   delete $("table").dataset.state;
   delete $("table").dataset.position;
-  for (const id of ["facts", "others", "status", "advice", "near", "hand", "picker"]) $(id).replaceChildren();
+  for (const id of ["facts", "others", "status", "advice", "near", "hand", "picker", "log"]) $(id).replaceChildren();
   showActions([]);
 }
 

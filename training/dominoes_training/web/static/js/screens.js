@@ -1,5 +1,9 @@
 // Moving between screens. A place, such as { screen: "play", id }, says what a tab shows. It is kept
 // in the tab's history, so a reload and the Back button find it, and no other tab can change it.
+//
+// To add a screen, give it a <main> in index.html and register its function with `addScreen` in
+// main.js. Pass its signal to its requests, listeners and `bindKeys`. The page holds no rules of play:
+// it draws the frames of frames.py and sends back action ids.
 
 import { $ } from "./dom.js";
 import { complain, dismiss } from "./notice.js";
@@ -18,7 +22,8 @@ export const addScreen = (name, main, run) => screens.set(name, { main, run });
 /** The signal that aborts when the screen on show is left. */
 export const screenSignal = () => current.signal;
 
-function show(place, extras = {}) {
+/** Show `place`, and leave the history as it is. */
+export function show(place, extras = {}) {
   const name = screens.has(place?.screen) ? place.screen : START.screen;
   const { main, run } = screens.get(name);
   current.abort();

@@ -88,7 +88,11 @@ export function buildSetup(options) {
     const { preset, bots: seats } = chosenSettings();
     const absent = agents.filter((agent) => !agent.presets.includes(preset));
     const wanted = bots.slice(0, seats.length);
-    $("absent").replaceChildren(...absent.map((agent) => absence(agent, options, wanted.includes(agent.id))));
+    const borrowing = agents.filter(({ id, untrained }) => seats.includes(id) && untrained.includes(preset));
+    $("absent").replaceChildren(
+      ...borrowing.map(({ label }) => h("p", {}, `${label} was trained on other rules, and may be weaker here.`)),
+      ...absent.map((agent) => absence(agent, options, wanted.includes(agent.id))),
+    );
   }
 
   function fit() {
@@ -96,7 +100,7 @@ export function buildSetup(options) {
     const preset = family.find(({ players }) => players === Number(fields.players.value)) ?? family[0];
     const watch = fields.mode.value === "watch";
     const before = presets.find(({ id }) => id === form.dataset.preset) ?? preset;
-    if (before.target_score !== preset.target_score) fields.target.value = preset.target_score;
+    if (Number(fields.target.value) === before.target_score) fields.target.value = preset.target_score;
     form.dataset.preset = preset.id;
     for (const input of fields.players) {
       input.disabled = !family.some(({ players }) => players === Number(input.value));

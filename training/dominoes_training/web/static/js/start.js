@@ -1,10 +1,12 @@
 // The start screen, apart from its form: unfinished matches and the person's totals.
 
-import { get, matchPath } from "./api.js";
+import { get, matchPath, remove } from "./api.js";
 import { $, h } from "./dom.js";
-import { forgetMatch, saved, saving, unfinishedMatches } from "./saved.js";
+import { complain } from "./notice.js";
+import { countRound, forgetMatch, saved, saving, unfinishedMatches } from "./saved.js";
 import { go } from "./screens.js";
 import { shownTile } from "./tile.js";
+import { plural } from "./words.js";
 
 const TOTALS = {
   matchesPlayed: "Matches played",
@@ -13,43 +15,96 @@ const TOTALS = {
   bestRound: "Best round",
 };
 const FAN = [[1, 4], [2, 5], [6, 6], [3, 5], [1, 2]];
+const REFRESH_MS = 2000; // a bot may finish its move, another table may play, and this one may restart
 
-/** Such as "Daily Classic, round 2: You 14, Nova 0". */
-function describe({ setup, round, seats }, games) {
-  const game = [setup?.daily && "Daily", games[setup?.preset]?.title ?? "Match"].filter(Boolean).join(" ");
-  return `${game}, round ${round}: ${seats.map(({ label, score }) => `${label}\u00a0${score}`).join(", ")}`;
+const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/** The game, the scores and the time, as lines of text. */
+function describe({ title, setup, target, round, seats, result, over, played, absence }) {
+  const scores = seats.map(({ label, detail, score }) => `${label}${detail && ` (${detail})`}\u00a0${score}`);
+  return [
+    `${setup?.daily ? `Daily Match of ${setup.daily}: ` : ""}${title} for ${seats.length}, to ${target}`,
+    `${over ? result.headline : `Round ${round}`}: ${scores.join(", ")}`,
+    `Last played ${when(played)}`,
+    ...(absence && !over ? [absence] : []),
+  ];
 }
 
-/** The row of one unfinished match. It goes if the server no longer has that match. */
-function unfinished(id, games, signal) {
-  const about = h("p", { class: "small" }, "An unfinished match");
-  const resume = h("button", { class: "primary" }, "Resume");
-  const discard = h("button", {}, "Discard");
-  const row = h("li", {}, about, resume, discard);
-  const drop = () => {
+function button(label, act, primary = false) {
+  return Object.assign(h("button", { class: primary && "primary" }, label), { onclick: act });
+}
+
+function row([heading, ...lines], hand, buttons) {
+  const tiles = hand.length > 0 && h("div", { class: "held" }, hand.map((tile) => shownTile(tile)));
+  const about = h("div", { class: "about" }, h("b", {}, heading), lines.map((line) => h("p", { class: "small" }, line)), tiles);
+  return h("li", {}, about, h("div", { class: "buttons" }, buttons));
+}
+
+/** The row of one of the server's matches. `changed` is called when it has to go. */
+function matchRow(match, changed) {
+  const { id, error, over } = match;
+  const lines = error ? ["A match that cannot be opened", error] : describe(match);
+  const open = () => go({ screen: "play", id });
+  const forget = () => {
     forgetMatch(id);
-    row.remove();
+    changed();
   };
-  resume.onclick = () => go({ screen: "play", id });
-  discard.onclick = () => confirm(`Discard this match?\n${about.textContent}`) && drop();
-  get(matchPath(id), { signal }).then(
-    (frame) => (about.textContent = describe(frame, games)),
-    (error) => error.status === 404 && drop(),
-  );
-  return row;
+  const discard = button("Discard", () => confirm(`Discard this match?\n${lines.join("\n")}`) && remove(matchPath(id)).then(forget, complain));
+  if (error) return row(lines, [], [discard]);
+  if (over) return row(lines, [], [button("Result", open, true), button("Dismiss", forget)]);
+  return row(lines, match.seats[0].hand, [button("Resume", open, true), discard]);
 }
 
-export function showStart({ games }, signal) {
-  function draw() {
-    const { totals } = saved();
-    $("unfinished").replaceChildren(...unfinishedMatches().map((id) => unfinished(id, games, signal)));
-    $("record-title").textContent = saving() ? "Your record" : "Your record (not saved)";
-    const cells = Object.entries(TOTALS).map(([key, name]) =>
-      h("div", {}, h("dt", {}, name), h("dd", { id: key }, totals[key])),
-    );
-    $("totals").replaceChildren(...cells);
+/** The row for the matches that this browser left unfinished, and the server does not have. */
+function missingRow(ids, folder, changed) {
+  const forget = () => {
+    ids.forEach(forgetMatch);
+    changed();
+  };
+  const why = `The table keeps its matches in ${folder}. To go on with one that is in another folder, restart it with --data.`;
+  return row([`${plural(ids.length, "unfinished match", "unfinished matches")} not found`, why], [], [button("Forget", forget)]);
+}
+
+function drawTotals() {
+  const { totals } = saved();
+  $("record-title").textContent = saving() ? "Your record" : "Your record (not saved)";
+  const cells = Object.entries(TOTALS).map(([key, name]) => h("div", {}, h("dt", {}, name), h("dd", { id: key }, totals[key])));
+  $("totals").replaceChildren(...cells);
+}
+
+/** The screen. A match that ended while this browser looked away is listed until its result is seen. */
+export function showStart(_, signal) {
+  let drawn = null; // what the rows were made from: they stay as they are until that changes
+  let newest = 0; // counts the requests, of which only the last is shown
+
+  async function refresh() {
+    const [request, before] = [++newest, unfinishedMatches()];
+    const { matches, folder } = await get("matches", { signal, doing: "" });
+    if (request !== newest) return;
+    const mine = unfinishedMatches();
+    const listed = matches.filter(({ id, over }) => !over || mine.includes(id));
+    const missing = before.filter((id) => mine.includes(id) && !matches.some((match) => match.id === id));
+    const contents = JSON.stringify([listed, missing]);
+    if (contents === drawn) return;
+    drawn = contents;
+    listed.filter(({ over }) => over).forEach(countRound);
+    const rows = listed.map((match) => matchRow(match, quietly));
+    $("unfinished").replaceChildren(...rows, ...(missing.length ? [missingRow(missing, folder, quietly)] : []));
+    drawTotals();
   }
+
+  let asking = 0;
+  function quietly() {
+    asking += 1;
+    refresh().catch(() => {}).finally(() => (asking -= 1)); // a lost server is reported when it is needed
+  }
+
+  const timer = setInterval(() => document.hidden || asking || quietly(), REFRESH_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  addEventListener("storage", drawTotals, { signal }); // another tab has played
+  document.addEventListener("visibilitychange", quietly, { signal });
   $("fan").replaceChildren(...FAN.map((tile) => shownTile(tile)));
-  addEventListener("storage", draw, { signal }); // another tab has played
-  draw();
+  $("unfinished").replaceChildren();
+  drawTotals();
+  quietly();
 }

@@ -2,13 +2,13 @@
 
 import { tileName } from "./tile.js";
 
-export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count, noun, nouns = `${noun}s`) => `${count} ${count === 1 ? noun : nouns}`;
 
 /** Such as "left, right or up". */
 export const either = (words) => [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" or ");
 
 /** The latest turn so far, such as "Nova drew 2 tiles and played 3-5." */
-export function lastTurn({ moves, seats }) {
+export function lastTurn({ moves, seats, drawing, no_draw }) {
   const last = moves.at(-1);
   if (!last) return "";
   const turn = moves.slice(moves.findLastIndex((move) => move.seat !== last.seat) + 1);
@@ -16,7 +16,7 @@ export function lastTurn({ moves, seats }) {
   const deeds = [
     drawn && `drew ${plural(drawn, "tile")}`,
     last.kind === "play" && `played ${tileName(last.tile)}${last.points ? ` for ${last.points} points` : ""}`,
-    last.kind === "pass" && "passed",
+    last.kind === "pass" && `passed${drawing && no_draw ? `, as ${no_draw}` : ""}`,
   ];
   return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;
 }
@@ -27,18 +27,30 @@ export const moveName = ({ kind, tile, end }) => (kind === "play" ? `${tileName(
 /** A chance in hundredths, such as "2.4". */
 export const hundredths = (chance, digits = 1) => (100 * chance).toFixed(digits);
 
+/** Such as "±0.4". An error too small for one decimal gets two, so that only what is exact has none. */
+export const margin = (error) => (error > 0 ? `±${hundredths(Math.max(error, 0.0001), error < 0.0005 ? 2 : 1)}` : "");
+
+/** Such as "6.1 ±0.4". */
+export const lossOf = ({ loss, loss_stderr }) => `${hundredths(loss)} ${margin(loss_stderr)}`.trim();
+
+export const BORROWED = "The analyst was trained on other rules, and may be weaker here.";
+
+/** What the analysis board calls the seats of a game, and its sides. */
+export const seatNames = ({ players }) => (players === 2 ? ["You", "Rival"] : ["You", "Seat 1", "Seat 2", "Seat 3"].slice(0, players));
+export const sideNames = (game) => (game.teams ? ["Your side", "Their side"] : seatNames(game));
+
 export const CUT = "The record stops here, before anyone has won the match.";
 
 /** What a slow step from this frame is waiting for. */
 export const thinking = ({ seats, turn }) => (turn === null ? "Dealing…" : `${seats[turn].label} is thinking…`);
 
 /** What happens next. A screen may put its own words in the frame, as `asks`. */
-export function prompt({ asks, cut, legal, line, seats, turn }) {
+export function prompt({ asks, cut, legal, line, seats, turn, no_draw }) {
   if (asks) return asks;
   if (cut) return CUT;
   if (!legal.length) return `${seats[turn].label} to play.`;
   if (legal[0].kind === "draw") return "Nothing fits: draw a tile.";
-  if (legal[0].kind === "pass") return "Nothing fits: pass.";
+  if (legal[0].kind === "pass") return `Nothing fits${no_draw ? `, and ${no_draw}` : ""}: pass.`;
   if (line.length) return "Your turn.";
   return `You open with ${legal.length > 1 ? "any tile" : tileName(legal[0].tile)}.`;
 }

@@ -1,0 +1,67 @@
+// The analysis board between two rounds: who won, and how many points. It cannot see the other hands.
+
+import { $, h } from "./dom.js";
+import { keepBoard, sameGame, showBoard } from "./notebook.js";
+import { plural, seatNames, sideNames } from "./words.js";
+
+const TIE = "tie";
+const form = $("outcome");
+
+/** The next round's opener, or null where the best tile dealt decides. */
+function nextOpener({ opening, players }, opener, winner) {
+  if (opening === "rotate") return (opener + 1) % players;
+  return opening === "winner" ? winner : null;
+}
+
+/** The screen. `place.ending` is that of the last frame of `place.entered`, with the sides' `scores`. */
+export function tallyRound({ presets }, place) {
+  const { entered, ending } = place;
+  const game = presets.find(({ id }) => id === entered?.preset);
+  if (!game || !ending) return showBoard({ screen: "analysis", entered });
+  const fields = form.elements;
+  const [seats, sides] = [seatNames(game), sideNames(game)];
+
+  function outcome() {
+    const winner = ["", TIE].includes(fields.winner.value) ? null : Number(fields.winner.value);
+    const side = winner === null ? null : winner % sides.length;
+    const scores = ending.scores.map((score, each) => score + (each === side ? Number(fields.points.value) : 0));
+    return { winner, scores, champion: scores[side] >= entered.target && sides[side] };
+  }
+
+  function refresh() {
+    const { scores, champion } = outcome();
+    const standing = sides.map((name, side) => `${name} ${scores[side]}`).join(", ");
+    fields.points.disabled = fields.winner.value === TIE;
+    $("tallied").textContent = `Scores: ${standing}.${champion ? ` ${champion} won the match.` : ""}`;
+    $("go-on").textContent = champion ? "New match" : "Next round";
+    keepBoard({ ...place, winner: fields.winner.value, points: fields.points.value });
+  }
+
+  function goOn(event) {
+    event.preventDefault();
+    const { winner, scores, champion } = outcome();
+    const next = {
+      round: entered.round + 1,
+      scores,
+      opener: nextOpener(game, entered.opener, winner),
+      leader: winner ?? entered.leader ?? (entered.round ? null : 0),
+      after_tie: winner === null,
+    };
+    showBoard({ screen: "entry", entered: { ...sameGame(entered), ...(champion ? {} : next) } });
+  }
+
+  const blocked = ending.winner === null;
+  const choices = [["", "Choose…"], ...seats.entries(), ...(game.blocked_tie === "no-score" ? [[TIE, "Nobody: a tie"]] : [])];
+  const how = blocked ? "is blocked" : `went to ${seats[ending.winner].replace("You", "you")}`;
+  $("ended").textContent = `Round ${entered.round + 1} ${how}.`;
+  $("own-pips").textContent = `${ending.pips ? `You hold ${plural(ending.pips, "pip")}. ` : ""}Count the hands at the table, and enter what the round's end scored.`;
+  fields.winner.replaceChildren(...choices.map(([value, name]) => h("option", { value }, name)));
+  fields.winner.value = ending.winner ?? place.winner ?? "";
+  fields.winner.disabled = !blocked;
+  fields.points.value = place.points ?? "";
+  form.oninput = refresh;
+  form.onsubmit = goOn;
+  $("to-moves").onclick = () => showBoard({ screen: "analysis", entered });
+  refresh();
+  return (blocked ? fields.winner : fields.points).focus();
+}
