@@ -147,7 +147,7 @@ def test_a_plays_points_are_what_it_wins():
 
 
 def test_threads_give_the_same_file_and_parts_the_same_value(monkeypatch):
-    monkeypatch.setattr(equilibrium, "_PART_ENDINGS", 15_000)
+    monkeypatch.setattr(equilibrium, "_FEWEST_ENDINGS", 2000)
     one, two = solve(TINY, 0.01), solve(TINY, 0.01, workers=2)
     assert one == two
     assert one.openings[-1].value == pytest.approx(solved("tiny").openings[-1].value, abs=0.01)

@@ -60,8 +60,8 @@ class Choices(NamedTuple):
     def sorted(self) -> "Choices":
         order, starts = self.keys.argsort(), _starts(self.counts)
         chances, points = np.empty_like(self.chances), np.empty_like(self.points)
-        reorder(order, starts, self.chances, chances)
-        reorder(order, starts, self.points.view(np.int16), points.view(np.int16))
+        old = self.chances, self.points.view(np.int16)  # compiled code has no float16
+        reorder(order, starts, old, (chances, points.view(np.int16)))
         return Choices(self.keys[order], self.counts[order], chances, points)
 
     def to_bytes(self, rules: Rules) -> bytes:

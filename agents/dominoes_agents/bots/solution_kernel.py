@@ -112,10 +112,12 @@ def look_up(
 
 
 @kernel
-def reorder(order: Array, old_starts: Array, old: Array, new: Array) -> None:
-    """Copy the runs that begin at `old_starts`, in this order."""
+def reorder(
+    order: Array, old_starts: Array, old: tuple[Array, Array], new: tuple[Array, Array]
+) -> None:
+    """Copy the runs of two arrays that begin at `old_starts`, in this order."""
     at = 0
     for run in order:
         for place in range(old_starts[run], old_starts[run + 1]):
-            new[at] = old[place]
+            new[0][at], new[1][at] = old[0][place], old[1][place]
             at += 1

@@ -8,9 +8,11 @@ The tree is cut into a trunk and parts below it, each small enough for the proce
 Threads share out the parts, and their results are added in one order, so any number give the same.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,14 +24,38 @@ from dominoes_agents.loops.public_tree import ANY_TILE, NEVER, Batch, Opening, R
 from dominoes_env import Rules
 from dominoes_env.jit.dtypes import Array
 
-Map: TypeAlias = Callable[[Callable[[int], Any], range], Iterable[Any]]  # `map`, or an executor's
-
-_PART_ENDINGS = 300_000
-_NODES_IN_A_PART = 8  # at its top; several even out the parts' sizes
+_PART_ENDINGS = 400_000
+_SHARED_PARTS, _FEWEST_ENDINGS = 12, 25_000  # a small tree has smaller parts, for threads to share
+_NODES_IN_A_PART = 4  # at its top; several even out the parts' sizes
 _ALPHA, _GAMMA = 2.3, 5  # regrets fade like 1 - t ** -alpha, and iteration t weighs t ** gamma
 # Where the average hardly ever comes, and so has learnt nothing, the latest play takes over.
 _LATEST_SHARE = 1e-8
 _SEATS = range(2)
+T = TypeVar("T")
+
+
+class Crew:
+    """The calling thread and so many `helpers` from an executor of threads, with their `rooms`."""
+
+    def __init__(self, executor: Executor | None = None, helpers: int = 0) -> None:
+        self._executor, self._helpers, self.rooms = executor, helpers, Rooms()
+
+    def map(self, work: Callable[[int], T], indices: range) -> list[T]:
+        """A future for each index, as in `Executor.map`, would cost a third as much as its work."""
+        found: dict[int, T] = {}
+        waiting = iter(indices)
+
+        def drain() -> None:
+            for index in waiting:
+                stopping.check()
+                found[index] = work(index)
+
+        helpers = range(min(self._helpers, len(indices) - 1))
+        futures = [self._executor.submit(drain) for _ in helpers] if self._executor else []
+        drain()
+        for future in futures:
+            future.result()
+        return [found[index] for index in indices]
 
 
 class _Part(NamedTuple):
@@ -144,28 +170,34 @@ class Outcome(NamedTuple):
 
 
 class Tree:
-    """The round after `opening`, as a matrix in parts. The attribute `map` works on those.
+    """The round after `opening`, as a matrix in parts. The attribute `crew` works on those.
 
     `built` is told the share of the parts that are ready.
     """
 
     def __init__(
-        self, rules: Rules, opening: Opening, map: Map, built: Callable[[float], object]
+        self, rules: Rules, opening: Opening, crew: Crew, built: Callable[[float], object]
     ) -> None:
-        self.map, self._deals, self._rooms = map, opening.deals(rules), Rooms()
+        self.crew, self._deals = crew, opening.deals(rules)
         endings = self._deals * estimated_size(rules, opening.tile == ANY_TILE).endings
-        count = int(endings / _PART_ENDINGS)
-        rooms, top = Rooms(), _Builder(*opening.root(rules), Rooms())
+        count = int(max(endings / _PART_ENDINGS, min(endings / _FEWEST_ENDINGS, _SHARED_PARTS)))
+        # A trunk's last level must outlast the building of the parts.
+        top = _Builder(*opening.root(rules), crew.rooms if count < 2 else Rooms())
         if count < 2:
             self._parts, count = [top.whole()], 0
         else:
             trunk, nodes, hands = top.trunk(count * _NODES_IN_A_PART)
             self._parts, count = [trunk], min(count, len(nodes))
-        for part in map(lambda i: _Builder(nodes[i::count], hands, rooms).whole(), range(count)):
-            built(len(self._parts) / count)
-            self._parts.append(part)
+        caller = threading.current_thread()
+
+        def build(i: int) -> _Part:
+            if threading.current_thread() is caller:
+                built(i / count)
+            return _Builder(nodes[i::count], hands, crew.rooms).whole()
+
+        self._parts += crew.map(build, range(count))
         self._below = [
-            np.concatenate([np.empty(0, np.int32), *(part.roots[seat] for part in self._parts[1:])])
+            np.concatenate([np.empty(0, np.intp), *(part.roots[seat] for part in self._parts[1:])])
             for seat in _SEATS
         ]
 
@@ -199,8 +231,8 @@ class Tree:
 
         def values_in(i: int, above: Array) -> tuple[Array, Array]:
             (roots, plans, _, matrix, _), own = self._parts[i], chances[i]
-            reach = self._rooms(("reach", i == 0), np.float32, len(own[rival]))
-            values = self._rooms(("values", i == 0), np.float32, len(own[seat]))
+            reach = self.crew.rooms(("reach", i == 0), np.float32, len(own[rival]))
+            values = self.crew.rooms(("values", i == 0), np.float32, len(own[seat]))
             kernels.descend(
                 plans[rival], above, roots[rival], own[rival], reach, sums[i][rival], weight
             )
@@ -216,7 +248,7 @@ class Tree:
 
         trunk = self._parts[0]
         reach, values = values_in(0, np.ones(len(trunk.roots[rival]), np.float32))
-        if found := list(self.map(below_trunk, range(1, len(self._parts)))):
+        if found := self.crew.map(below_trunk, range(1, len(self._parts))):
             np.add.at(values, self._below[seat], np.concatenate(found))
         finish(0, trunk.plans[seat], values)
         return float(values[: len(trunk.roots[seat])].sum(dtype=np.float64)) / self._deals
@@ -244,7 +276,7 @@ class Tree:
                 kernels.average(plans[seat], sums[seat], latest[seat], share, found[seat])
             return found
 
-        return list(self.map(of_part, range(len(self._parts))))
+        return self.crew.map(of_part, range(len(self._parts)))
 
     def _points(
         self,

@@ -47,7 +47,7 @@ MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
 MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
 SMALL_DEALS = 1_000_000  # up to this many deals, every hand is gone through by default
-TRIAL_SECONDS, LONG_SECONDS = 0.3, 10  # how long it tries the pace, and what is worth a notice
+TRIAL_SECONDS, LONG_SECONDS = 0.1, 10  # how long it tries the pace, and what is worth a notice
 _CASES_IN_A_JOB = 2000
 
 Hands = Sequence[tuple[int, int]]  # the responder's seat, and its tiles as the engine's set
@@ -271,7 +271,7 @@ class _Clock:
         if self._progress:
             self._progress(round(self._done * self._hands), self._hands)
         began, before = self._first = self._first or (time.perf_counter(), self._done)
-        if self._done > before and (seconds := time.perf_counter() - began) > 10 * TRIAL_SECONDS:
+        if self._done > before and (seconds := time.perf_counter() - began) > 30 * TRIAL_SECONDS:
             self.announce(seconds * (1 - self._done) / (self._done - before))
 
     def announce(self, seconds: float) -> None:

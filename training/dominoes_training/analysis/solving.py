@@ -13,7 +13,7 @@ from typing import Any
 
 from dominoes_agents import Agent
 from dominoes_agents.bots.solution import Choices, SolutionAgent, leader_matters
-from dominoes_agents.loops.equilibrium import Learning, Map, Outcome, Tree
+from dominoes_agents.loops.equilibrium import Crew, Learning, Outcome, Tree
 from dominoes_agents.loops.public_tree import (
     ANY_TILE,
     Opening,
@@ -132,7 +132,7 @@ def solve_until_stopped(
         try:
             with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
                 if scheduler is None:
-                    _solve_here(games, map if number == 1 else pool.executor.map, tell)
+                    _solve_here(games, Crew(pool.executor, number - 1), tell)
                 else:
                     _solve_on(pool, games, tell)
                 stopped()
@@ -141,7 +141,7 @@ def solve_until_stopped(
             if not all(game.learning for game in games):
                 raise KeyboardInterrupt("Stopped before there was any solution to keep.") from None
             interrupted = True
-        outcomes = [game.finish(map) for game in games]
+        outcomes = [game.finish(Crew()) for game in games]
         summary = _summary(rules, games, outcomes)
         choices = Choices.joined([each.choices for each in outcomes])
         del games[:], outcomes
@@ -252,14 +252,14 @@ class _Game:
         foreseen = max(_BUILDING + self._foreseen(), done) if self.needs_more(0) else done
         return self._millions * done, self._millions * foreseen
 
-    def stretch(self, map: Map, tell: Callable[[], None]) -> None:
+    def stretch(self, crew: Crew, tell: Callable[[], None]) -> None:
         """Iterate until the target may be reached, but at most as long again, and then measure."""
 
         def built(share: float) -> None:
             self._built = share
             tell()
 
-        tree = self._tree = self._tree or Tree(self.rules, self.opening, map, built)
+        tree = self._tree = self._tree or Tree(self.rules, self.opening, crew, built)
         learning = self.learning = self.learning or tree.start()
         self._built, self._outcome, done = 1.0, None, learning.iterations
         stop = max(min(max(self._foreseen(), 1.1 * done + 1), 2 * done), _FIRST_STRETCH)
@@ -268,23 +268,23 @@ class _Game:
             tell()
         self.exploitability, self._measured_at = tree.exploitability(learning), learning.iterations
 
-    def finish(self, map: Map) -> Outcome:
+    def finish(self, crew: Crew) -> Outcome:
         """The solution so far. This frees the tree, which a further stretch builds again."""
         if self._outcome is None:
             assert self._tree is not None
             assert self.learning is not None
-            self._tree.map = map
+            self._tree.crew = crew
             self._outcome, self._tree = self._tree.outcome(self.learning), None
         return self._outcome
 
 
-def _solve_here(games: Sequence[_Game], map: Map, tell: Callable[[], None]) -> None:
+def _solve_here(games: Sequence[_Game], crew: Crew, tell: Callable[[], None]) -> None:
     """The openings advance together, so that Ctrl-C leaves something of each."""
     while waiting := [game for game in games if game.needs_more(0)]:
         for game in waiting:
-            game.stretch(map, tell)
+            game.stretch(crew, tell)
             if not game.needs_more(0):
-                game.finish(map)
+                game.finish(crew)
             tell()
 
 
@@ -303,8 +303,8 @@ def _solve_on(pool: Workers, games: list[_Game], tell: Callable[[], None]) -> No
 def _leg(sent: _Game, goal: float) -> _Game:
     game = copy.deepcopy(sent)  # Dask may lend arrays read-only, or run a job twice
     while game.needs_more(goal):
-        game.stretch(map, lambda: None)
-    game.finish(map)
+        game.stretch(Crew(), lambda: None)
+    game.finish(Crew())
     return game
 
 
