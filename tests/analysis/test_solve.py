@@ -17,7 +17,7 @@ import safetensors.numpy
 from open_spiel.python.algorithms.exploitability import exploitability as openspiels
 
 from dominoes_agents import load, trained_rules
-from dominoes_agents.bots.solution import FORMAT, Choices
+from dominoes_agents.bots.solution import FORMAT, Strategy
 from dominoes_agents.loops import equilibrium
 from dominoes_agents.loops.best_response import best_response_points
 from dominoes_env import Game, InputError, Rules, Views
@@ -185,8 +185,11 @@ def test_ctrl_c_keeps_the_solution_so_far(tmp_path, workers):
     assert kept.interrupted
     assert 0.001 < kept.exploitability < 0.1
     assert exploitability(tmp_path / "so-far").points == pytest.approx(kept.exploitability, 1e-3)
+    with pytest.raises(KeyboardInterrupt) as early:  # only the first opening has begun
+        solve(TINY, workers=workers, progress=stop_at(3))
+    assert exploitability(early.value.solution.agent).points < 0.5
     with pytest.raises(KeyboardInterrupt, match="before there was any solution"):
-        solve(TINY, out=tmp_path / "nothing", workers=workers, progress=stop_at(0))
+        solve("small", out=tmp_path / "nothing", workers=workers, progress=stop_at(0))
     assert not (tmp_path / "nothing").exists()
 
 
@@ -254,10 +257,17 @@ def test_other_games_are_refused(rules, cause, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("target", [0, -1, 1e-9, "nan", "inf", "0,001", True, None, 10**400])
+@pytest.mark.parametrize("target", [0, -1, "nan", "inf", "0,001", True, None, 10**400])
 def test_a_target_is_a_positive_number(target):
     with pytest.raises(InputError, match="target must be a number of points"):
         solve("tiny", target)
+
+
+def test_a_target_out_of_reach_ends_with_what_was_measured(monkeypatch, caplog):
+    monkeypatch.setattr("dominoes_training.analysis.solving.MAX_ITERATIONS", 10)
+    found = solve(TINY, 1e-12)
+    assert (found.iterations, found.exploitability > 0.001) == (10, True)
+    assert "single precision" in caplog.text
 
 
 def test_other_rules_are_refused():
@@ -273,9 +283,9 @@ def test_other_rules_are_refused():
 
 def rewritten(**changes):
     """With a checksum that fits."""
-    choices = Choices(**safetensors.numpy.load_file(SAMPLE))
-    changed = {name: change(getattr(choices, name)) for name, change in changes.items()}
-    return choices._replace(**changed).to_bytes(trained_rules(SAMPLE))
+    strategy = Strategy(**safetensors.numpy.load_file(SAMPLE))
+    changed = {name: change(getattr(strategy, name)) for name, change in changes.items()}
+    return strategy._replace(**changed).to_bytes(trained_rules(SAMPLE))
 
 
 @pytest.mark.parametrize(

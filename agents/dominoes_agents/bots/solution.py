@@ -44,7 +44,7 @@ def _starts(counts: Array) -> Array:
     return starts
 
 
-class Choices(NamedTuple):
+class Strategy(NamedTuple):
     """The arrays of a solution's file."""
 
     keys: Array
@@ -53,16 +53,16 @@ class Choices(NamedTuple):
     points: Array
 
     @classmethod
-    def joined(cls, pieces: Sequence["Choices"]) -> "Choices":
+    def joined(cls, pieces: Sequence["Strategy"]) -> "Strategy":
         columns = zip(zip(*pieces, strict=True), _TYPES, strict=True)
         return cls(*(np.concatenate(arrays, dtype=kind) for arrays, kind in columns))
 
-    def sorted(self) -> "Choices":
+    def sorted(self) -> "Strategy":
         order, starts = self.keys.argsort(), _starts(self.counts)
         chances, points = np.empty_like(self.chances), np.empty_like(self.points)
         old = self.chances, self.points.view(np.int16)  # compiled code has no float16
         reorder(order, starts, old, (chances, points.view(np.int16)))
-        return Choices(self.keys[order], self.counts[order], chances, points)
+        return Strategy(self.keys[order], self.counts[order], chances, points)
 
     def to_bytes(self, rules: Rules) -> bytes:
         about = {"version": VERSION, "rules": rules.to_dict(), "sha256": self.checksum(rules)}
@@ -85,11 +85,11 @@ class SolutionAgent(OwnsArrays, PolicyAgent):
     mixes = batched = thread_safe = True
 
     def __init__(
-        self, name: str, rules: Rules, choices: Choices, *, seed: int = 0, digest: str
+        self, name: str, rules: Rules, strategy: Strategy, *, seed: int = 0, digest: str
     ) -> None:
         super().__init__(name, rules, seed=seed, digest=digest)
-        self._keys, self._starts = choices.keys, _starts(choices.counts)
-        self._chances, self._points = choices.chances, choices.points.astype(np.float32)
+        self._keys, self._starts = strategy.keys, _starts(strategy.counts)
+        self._chances, self._points = strategy.chances, strategy.points.astype(np.float32)
 
     def require_rules(self, rules: Rules) -> None:
         """Refuse all rules but its own."""
@@ -172,22 +172,22 @@ def load_solution(name: str, path: Path, rules: Rules, seed: int) -> SolutionAge
         require_memory(path.stat().st_size, 2, "bytes of a solution")
         try:
             tensors = safetensors.numpy.load_file(path)
-            choices = Choices(**tensors)
+            strategy = Strategy(**tensors)
         except Exception as error:  # the library's own, or one for a type or a name
             raise InputError(f"the file is truncated or damaged ({error}).") from None
-        if _about(path).get("sha256") != choices.checksum(rules):
+        if _about(path).get("sha256") != strategy.checksum(rules):
             raise InputError("the file is damaged: its contents do not match their checksum.")
-        if not _is_sound(choices):
+        if not _is_sound(strategy):
             raise InputError("the file is damaged: its arrays do not fit together.")
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return SolutionAgent(name, rules, choices, seed=seed, digest=digest)
+    return SolutionAgent(name, rules, strategy, seed=seed, digest=digest)
 
 
-def _is_sound(choices: Choices) -> bool:
-    keys, counts, chances, points = choices
+def _is_sound(strategy: Strategy) -> bool:
+    keys, counts, chances, points = strategy
     if any(
-        (each.ndim, each.dtype) != (1, kind) for each, kind in zip(choices, _TYPES, strict=True)
+        (each.ndim, each.dtype) != (1, kind) for each, kind in zip(strategy, _TYPES, strict=True)
     ):
         return False
     if not (len(keys) == len(counts) and counts.sum() == len(chances) == len(points)):

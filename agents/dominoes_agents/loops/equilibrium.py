@@ -17,7 +17,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from dominoes_agents import stopping
-from dominoes_agents.bots.solution import Choices
+from dominoes_agents.bots.solution import Strategy
 from dominoes_agents.loops import equilibrium_kernel as kernels
 from dominoes_agents.loops.equilibrium_kernel import Matrix, Plan
 from dominoes_agents.loops.public_tree import ANY_TILE, NEVER, Batch, Opening, Rooms, estimated_size
@@ -159,10 +159,10 @@ class Learning:
     iterations: int = 0
 
 
-class Outcome(NamedTuple):
+class AveragePlay(NamedTuple):
     """The average play so far. Points are a round's, over the deals that have the opening."""
 
-    choices: Choices
+    strategy: Strategy
     value: float  # for the opener
     exploitability: float
     iterations: int
@@ -298,7 +298,7 @@ class Tree:
         chances = self._average(learning)
         return sum(self._points(seat, chances) for seat in _SEATS) / 2
 
-    def outcome(self, learning: Learning) -> Outcome:
+    def outcome(self, learning: Learning) -> AveragePlay:
         """The average play, with what each play is worth if the best ones follow it."""
         chances, points, won = self._average(learning), self._arrays(), 0.0
         for seat in _SEATS:
@@ -315,6 +315,8 @@ class Tree:
         for part, *arrays in zip(self._parts, chances, points, strict=True):
             for seat in _SEATS:
                 own, worth = (each[seat][len(part.roots[seat]) :] for each in arrays)
-                pieces.append(Choices(part.keys[seat], part.plans[seat][1], own, worth))
+                pieces.append(Strategy(part.keys[seat], part.plans[seat][1], own, worth))
         value, real_choices = self._points(0, chances, best=False), sum(p[-1] for p in self._parts)
-        return Outcome(Choices.joined(pieces), value, won / 2, learning.iterations, real_choices)
+        return AveragePlay(
+            Strategy.joined(pieces), value, won / 2, learning.iterations, real_choices
+        )

@@ -47,7 +47,7 @@ BySeat: TypeAlias = tuple[Array, Array]
 NO_DECISION = -1
 
 
-class Node(Protocol):
+class PublicNode(Protocol):
     start: Pair  # of each seat's hands
     stop: Pair
     key: Key  # a hash of the moves
@@ -60,7 +60,7 @@ class Hand(Protocol):
     next: Annotated[int, "i4"]  # that of its next play here, or `NO_DECISION`
 
 
-class Decision(Protocol):
+class HandOnTurn(Protocol):
     tiles: TileSet
     key: Key  # a hash of the moves and the hand
     node: Annotated[int, "i4"]
@@ -81,7 +81,7 @@ class Level(Protocol):
     their_hands: int
 
 
-NODE, HAND, DECISION, LEVEL = map(dtype_of, (Node, Hand, Decision, Level))
+NODE, HAND, DECISION, LEVEL = map(dtype_of, (PublicNode, Hand, HandOnTurn, Level))
 
 
 @inline
@@ -104,7 +104,7 @@ def _held(hands: Array) -> TileSet:
 
 
 @splice
-def _hands_of(node: Node, seat: Seat, hands: Array) -> Array:
+def _hands_of(node: PublicNode, seat: Seat, hands: Array) -> Array:
     return hands[natural(node.start[natural(seat)]) : natural(node.stop[natural(seat)])]
 
 

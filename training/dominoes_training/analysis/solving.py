@@ -3,8 +3,10 @@
 import copy
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, field, fields
 from numbers import Real
 from os import PathLike
@@ -12,8 +14,8 @@ from statistics import fmean
 from typing import Any
 
 from dominoes_agents import Agent
-from dominoes_agents.bots.solution import Choices, SolutionAgent, leader_matters
-from dominoes_agents.loops.equilibrium import Crew, Learning, Outcome, Tree
+from dominoes_agents.bots.solution import SolutionAgent, Strategy, leader_matters
+from dominoes_agents.loops.equilibrium import AveragePlay, Crew, Learning, Tree
 from dominoes_agents.loops.public_tree import (
     ANY_TILE,
     Opening,
@@ -32,7 +34,7 @@ from dominoes_training.arena.report import versions
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.writing import new_file
 
-MIN_TARGET = 1e-6  # the passes work in single precision
+FINE_TARGET = 1e-6
 MAX_ITERATIONS = 100_000
 _FIRST_STRETCH = 4  # iterations
 _ROUGH = 0.05  # a cluster sends each opening back at this exploitability, for Ctrl-C to keep
@@ -40,6 +42,7 @@ _BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 90
 # For the estimate of the time: exploitability falls like iterations ** -_PACE from about _AT_FIRST,
 # and building a tree takes as long as _BUILDING iterations.
 _PACE, _AT_FIRST, _BUILDING = 1.8, 1.5, 40
+_log = logging.getLogger("dominoes_training")
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Unfinished(KeyboardInterrupt):
     """Ctrl-C stopped `solve`. `solution` is what it had by then, and is in the file."""
 
     def __init__(self, solution: Solution) -> None:
-        super().__init__()
+        super().__init__("Stopped. The solution so far is kept.")
         self.solution = solution
 
 
@@ -114,11 +117,8 @@ def solve_until_stopped(
     stopped: Callable[[], None],
 ) -> Solution:
     """`solve`. It calls `stopped` once it has heard Ctrl-C, as saving may then take a while."""
-    rules, target, number = (
-        Rules.resolve(rules),
-        _as_target(target),
-        worker_count(workers, scheduler),
-    )
+    rules, target = Rules.resolve(rules), _as_target(target)
+    number = worker_count(workers, scheduler)
     _require_solvable(rules, trees_here=scheduler is None)
     games, interrupted = [_Game(rules, each, target) for each in _all_openings(rules)], False
 
@@ -127,8 +127,7 @@ def solve_until_stopped(
             done, foreseen = (sum(each) for each in zip(*(g.work() for g in games), strict=True))
             progress(round(done), round(foreseen))
 
-    with ExitStack() as stack:
-        write = None if out is None else stack.enter_context(new_file(out))
+    with nullcontext() if out is None else new_file(out) as write:
         try:
             with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
                 if scheduler is None:
@@ -138,41 +137,30 @@ def solve_until_stopped(
                 stopped()
         except KeyboardInterrupt:
             stopped()
-            if not all(game.learning for game in games):
-                raise KeyboardInterrupt("Stopped before there was any solution to keep.") from None
+            _begin_the_rest(games, here=scheduler is None)
             interrupted = True
-        outcomes = [game.finish(Crew()) for game in games]
-        summary = _summary(rules, games, outcomes)
-        choices = Choices.joined([each.choices for each in outcomes])
-        del games[:], outcomes
-        choices = choices.sorted()
-        data = choices.to_bytes(rules)
-        if write:
-            write(data)
-    digest = hashlib.sha256(data).hexdigest()
-    agent = SolutionAgent("solution" if out is None else str(out), rules, choices, digest=digest)
-    found = Solution(
-        rules,
-        target,
-        **summary,
-        sha256=digest,
-        versions=versions(rules),
-        interrupted=interrupted,
-        agent=agent,
-    )
-    if interrupted:
-        raise Unfinished(found)
-    return found
+        name = "solution" if out is None else str(out)
+        with ThreadPoolExecutor(1) as saver:  # where a first Ctrl-C cannot reach it
+            saving = saver.submit(_save, games, name, write, interrupted)
+            with suppress(KeyboardInterrupt):
+                if not saving.result().interrupted:
+                    return saving.result()
+            raise Unfinished(saving.result())
 
 
 def _as_target(target: Any) -> float:
     with suppress(ValueError, OverflowError):
         number = isinstance(target, Real | str) and not isinstance(target, bool)
-        if number and MIN_TARGET <= float(target) < float("inf"):
+        if number and 0 < float(target) < float("inf"):
+            if float(target) < FINE_TARGET:
+                _log.warning(
+                    "The solver works in single precision, and may not get below %g points. It "
+                    "stops after %s iterations.",
+                    FINE_TARGET,
+                    f"{MAX_ITERATIONS:,}",
+                )
             return float(target)
-    raise InputError(
-        f"target must be a number of points, at least {MIN_TARGET:f}, not {brief(target)}."
-    )
+    raise InputError(f"target must be a number of points above 0, not {brief(target)}.")
 
 
 def _kinds(rules: Rules) -> list[tuple[bool, int]]:
@@ -232,7 +220,7 @@ class _Game:
         self.learning: Learning | None = None
         self.exploitability, self._measured_at = _AT_FIRST, 0
         self._tree: Tree | None = None
-        self._outcome: Outcome | None = None
+        self._outcome: AveragePlay | None = None
         self._built = 0.0
         size = estimated_size(rules, opening.tile == ANY_TILE)
         self._millions = opening.deals(rules) * size.endings / 1e6
@@ -268,7 +256,7 @@ class _Game:
             tell()
         self.exploitability, self._measured_at = tree.exploitability(learning), learning.iterations
 
-    def finish(self, crew: Crew) -> Outcome:
+    def finish(self, crew: Crew) -> AveragePlay:
         """The solution so far. This frees the tree, which a further stretch builds again."""
         if self._outcome is None:
             assert self._tree is not None
@@ -308,9 +296,38 @@ def _leg(sent: _Game, goal: float) -> _Game:
     return game
 
 
-def _summary(rules: Rules, games: Sequence[_Game], outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _begin_the_rest(games: Sequence[_Game], *, here: bool) -> None:
+    """After Ctrl-C. A solution needs every opening, and the first is about half of the work."""
+    if rest := [game for game in games if not game.learning]:
+        if not here or len(rest) == len(games):
+            raise KeyboardInterrupt("Stopped before there was any solution to keep.") from None
+        _log.warning("Giving each opening a rough solution. Press Ctrl-C again to keep nothing.")
+        for game in rest:
+            game.stretch(Crew(), lambda: None)
+
+
+def _save(
+    games: list[_Game], name: str, write: Callable[[bytes], None] | None, interrupted: bool
+) -> Solution:
+    """It empties `games` as soon as it can, to free their memory."""
+    rules, target, outcomes = games[0].rules, games[0].target, [g.finish(Crew()) for g in games]
+    summary = _summary(rules, games, outcomes)
+    strategy = Strategy.joined([each.strategy for each in outcomes])
+    del games[:], outcomes
+    strategy = strategy.sorted()
+    digest = hashlib.sha256(data := strategy.to_bytes(rules)).hexdigest()
+    if write:
+        write(data)
+    agent = SolutionAgent(name, rules, strategy, digest=digest)
+    summary |= {"sha256": digest, "versions": versions(rules), "interrupted": interrupted}
+    return Solution(rules, target, **summary, agent=agent)
+
+
+def _summary(
+    rules: Rules, games: Sequence[_Game], outcomes: Sequence[AveragePlay]
+) -> dict[str, Any]:
     """The first round's leader is seat 0, which is also the opener of a free lead there."""
-    by_tile: dict[int, list[Outcome]] = {}
+    by_tile: dict[int, list[AveragePlay]] = {}
     for game, outcome in zip(games, outcomes, strict=True):
         if game.opening.tile != ANY_TILE or game.opening.leader == 0:
             by_tile.setdefault(game.opening.tile, []).append(outcome)
