@@ -247,7 +247,11 @@ def test_the_stored_sample_still_plays():
     [
         ("classic-duel", "has draws"),
         ("block-3p", "has 3 seats"),
-        ("block-2p", r"About [\d,]{17,} positions need .* GiB .* fit with hand_size = \d"),
+        ("block-2p", r"About 2e\+13 positions .* fit with hand_size = \d"),
+        (
+            replace(TINY, max_pip=6, hand_size=5),
+            r"About [\d,]+ positions need .* GiB .* or max_pip",
+        ),
         (Rules(draw=False, max_pip=9, hand_size=27), "too large .* fit with hand_size = "),
     ],
 )

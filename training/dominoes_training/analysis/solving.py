@@ -39,6 +39,7 @@ MAX_ITERATIONS = 100_000
 _FIRST_STRETCH = 4  # iterations
 _ROUGH = 0.05  # a cluster sends each opening back at this exploitability, for Ctrl-C to keep
 _BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 90
+_BEYOND_ANY_MEMORY = 1e12  # decisions
 # For the estimate of the time: exploitability falls like iterations ** -_PACE from about _AT_FIRST,
 # and building a tree takes as long as _BUILDING iterations.
 _PACE, _AT_FIRST, _BUILDING = 1.8, 1.5, 40
@@ -181,6 +182,8 @@ def _require_room(rules: Rules, trees_here: bool) -> None:
     deals = [all_deals(rules) / (1 if free else 2) for free, _ in _kinds(rules)]
     decisions = sum(n * size.decisions for n, size in zip(deals, sizes, strict=True)) + 1
     endings = sum(n * size.endings for n, size in zip(deals, sizes, strict=True))
+    if decisions > _BEYOND_ANY_MEMORY:
+        raise InputError(f"{decisions:.0e} positions are more than any memory holds.")
     each = _BYTES_A_DECISION + trees_here * _BYTES_AN_ENDING * endings / decisions
     require_memory(int(float(f"{decisions:.2g}")), round(each), "positions")
 

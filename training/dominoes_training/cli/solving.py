@@ -56,9 +56,9 @@ def _solution_lines(found: "Solution", out: str | None) -> Iterator[str]:
         f"A best response wins {found.exploitability:.2g} points a round from this solution "
         f"({found.positions:,} positions, {found.iterations:,} iterations)."
     )
-    yield f"\n{'opening':<10}{'deals':>7}{'opener wins':>13}"
+    yield f"\n{'opening':<10}{'deals':>8}{'opener wins':>13}"
     for each in found.openings:
-        yield f"{each.tile or 'any tile':<10}{each.chance:>7.1%}{each.value:>13.3f}"
+        yield f"{each.tile or 'any tile':<10}{each.chance:>8.2%}{each.value:>13.3f}"
     yield "\nTo keep it as an agent, give --out FILE." if out is None else f"\nIt is in {out}."
 
 
