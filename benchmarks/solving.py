@@ -96,7 +96,7 @@ def solving() -> None:
         "`exploitability` of a sampling NumPy network": lambda rules: exploitability(
             Perceptron(), rules=rules, sample=True
         ),
-        "`exploitability learned`": lambda rules: exploitability("learned", rules=rules),
+        "`exploitability learned:2`": lambda rules: exploitability("learned:2", rules=rules),
     }
     print("\n| seconds, on one core | `tiny` | `small` | `medium` |\n| --- | --- | --- | --- |")
     found, repeats = {}, {"tiny": 9, "small": 3, "medium": 1}

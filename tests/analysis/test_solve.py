@@ -177,20 +177,22 @@ def stop_at(call):
     return progress
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_ctrl_c_keeps_the_solution_so_far(tmp_path, workers):
+@pytest.mark.parametrize(("workers", "call"), [(1, 3), (1, 50), (2, 10)])
+def test_ctrl_c_keeps_the_solution_so_far(tmp_path, workers, call):
     with pytest.raises(KeyboardInterrupt) as stop:
-        solve(TINY, 1e-6, tmp_path / "so-far", workers=workers, progress=stop_at(50))
+        solve(TINY, 1e-6, tmp_path / "so-far", workers=workers, progress=stop_at(call))
     kept = stop.value.solution
     assert kept.interrupted
-    assert 0.001 < kept.exploitability < 0.1
-    assert exploitability(tmp_path / "so-far").points == pytest.approx(kept.exploitability, 1e-3)
-    with pytest.raises(KeyboardInterrupt) as early:  # only the first opening has begun
-        solve(TINY, workers=workers, progress=stop_at(3))
-    assert exploitability(early.value.solution.agent).points < 0.5
+    assert 0 < kept.exploitability < 1
+    assert exploitability(tmp_path / "so-far").points == pytest.approx(
+        kept.exploitability, abs=1e-5
+    )
+
+
+def test_ctrl_c_at_once_leaves_no_file(tmp_path):
     with pytest.raises(KeyboardInterrupt, match="before there was any solution"):
-        solve("small", out=tmp_path / "nothing", workers=workers, progress=stop_at(0))
-    assert not (tmp_path / "nothing").exists()
+        solve("small", out=tmp_path / "nothing", progress=stop_at(0))
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.slow

@@ -8,7 +8,6 @@ The tree is cut into a trunk and parts below it, each small enough for the proce
 Threads share out the parts, and their results are added in one order, so any number give the same.
 """
 
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -35,7 +34,7 @@ T = TypeVar("T")
 
 
 class Crew:
-    """The calling thread and so many `helpers` from an executor of threads, with their `rooms`."""
+    """The calling thread and up to `helpers` idle ones of an executor, with their `rooms`."""
 
     def __init__(self, executor: Executor | None = None, helpers: int = 0) -> None:
         self._executor, self._helpers, self.rooms = executor, helpers, Rooms()
@@ -54,7 +53,8 @@ class Crew:
         futures = [self._executor.submit(drain) for _ in helpers] if self._executor else []
         drain()
         for future in futures:
-            future.result()
+            if not future.cancel():  # one that has not begun has no thread, and is not needed
+                future.result()
         return [found[index] for index in indices]
 
 
@@ -188,11 +188,9 @@ class Tree:
         else:
             trunk, nodes, hands = top.trunk(count * _NODES_IN_A_PART)
             self._parts, count = [trunk], min(count, len(nodes))
-        caller = threading.current_thread()
 
         def build(i: int) -> _Part:
-            if threading.current_thread() is caller:
-                built(i / count)
+            built(i / count)
             return _Builder(nodes[i::count], hands, crew.rooms).whole()
 
         self._parts += crew.map(build, range(count))

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import json
 import logging
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
@@ -38,7 +39,7 @@ FINE_TARGET = 1e-6
 MAX_ITERATIONS = 100_000
 _FIRST_STRETCH = 4  # iterations
 _ROUGH = 0.05  # a cluster sends each opening back at this exploitability, for Ctrl-C to keep
-_BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 90
+_BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 105
 _BEYOND_ANY_MEMORY = 1e12  # decisions
 # For the estimate of the time: exploitability falls like iterations ** -_PACE from about _AT_FIRST,
 # and building a tree takes as long as _BUILDING iterations.
@@ -132,7 +133,7 @@ def solve_until_stopped(
         try:
             with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
                 if scheduler is None:
-                    _solve_here(games, Crew(pool.executor, number - 1), tell)
+                    _solve_here(pool, games, tell)
                 else:
                     _solve_on(pool, games, tell)
                 stopped()
@@ -269,13 +270,22 @@ class _Game:
         return self._outcome
 
 
-def _solve_here(games: Sequence[_Game], crew: Crew, tell: Callable[[], None]) -> None:
-    """The openings advance together, so that Ctrl-C leaves something of each."""
-    while waiting := [game for game in games if game.needs_more(0)]:
-        for game in waiting:
-            game.stretch(crew, tell)
-            if not game.needs_more(0):
-                game.finish(crew)
+def _solve_here(pool: Workers, games: Sequence[_Game], tell: Callable[[], None]) -> None:
+    """The openings take turns, so that Ctrl-C leaves something of each. Idle threads help out."""
+    crew, caller = Crew(pool.executor, pool.slots() - 1), threading.current_thread()
+
+    def advance(game: _Game) -> _Game:
+        game.stretch(crew, tell if threading.current_thread() is caller else lambda: None)
+        if not game.needs_more(0):
+            game.finish(crew)
+        return game
+
+    running = {pool.executor.submit(advance, game) for game in games}
+    while running:
+        for future in pool._replace(check=tell).finished(running):
+            running.remove(future)
+            if (game := future.result()).needs_more(0):
+                running.add(pool.executor.submit(advance, game))
             tell()
 
 
@@ -302,7 +312,7 @@ def _leg(sent: _Game, goal: float) -> _Game:
 def _begin_the_rest(games: Sequence[_Game], *, here: bool) -> None:
     """After Ctrl-C. A solution needs every opening, and the first is about half of the work."""
     if rest := [game for game in games if not game.learning]:
-        if not here or len(rest) == len(games):
+        if not here or not games[0].learning:
             raise KeyboardInterrupt("Stopped before there was any solution to keep.") from None
         _log.warning("Giving each opening a rough solution. Press Ctrl-C again to keep nothing.")
         for game in rest:
