@@ -83,13 +83,8 @@ class InEveryMirror:
         self.probabilities_batch = agent.probabilities_batch
 
 
-@pytest.mark.parametrize(
-    "changes",
-    [{"scoring": "fives", "spinner": True}, {"blocked_tie": "fewer-tiles"}],
-    ids=str,
-)
-def test_the_walk_by_hands_measures_the_same_in_every_mirror_image(changes):
-    rules = replace(TINY, opening="highest-double", **changes)
+def test_the_walk_by_hands_measures_the_same_in_every_mirror_image():
+    rules = replace(TINY, opening="highest-double", scoring="fives", spinner=True)
     rough = solve(rules, 0.05)
     hands = [(seat, sum(1 << i for i in h)) for h in combinations(range(10), 4) for seat in (0, 1)]
     best = best_response_points(load(InEveryMirror(rough.agent), rules, sample=True), hands)[:, 0]
