@@ -74,8 +74,10 @@ def test_after_a_tie_the_best_tile_opens(command):
 
 
 def test_the_printed_moves_are_read_back_with_their_opener(command):
-    typed = ("advise", "--hand", f"{HAND} 2-0", "--budget", 100)
-    first = command(*typed, "--moves", "6-6", "--opener", 1)
+    typed = ("advise", "--hand", "2-3", "--budget", 100)
+    moves = "66 06l 00l 56r 45r 04r 01l 11l 13l 03r draw draw draw 34l 14l 12l"
+    first = command(*typed, "--moves", moves, "--opener", 1)
+    assert "as good" in first[1]
     [printed] = (line[6:] for line in first[1].splitlines() if line.startswith("moves"))
     assert command(*typed, "--moves", printed) == first
 

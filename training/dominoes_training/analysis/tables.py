@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dominoes_env import action_name
+from dominoes_env import View, action_name
 from dominoes_env.actions import Tile, tile_name
 from dominoes_env.render.text import view_text
 from dominoes_training.analysis.advice import Advice
@@ -19,10 +19,14 @@ _BARS = "▁▂▃▄▅▆▇█"
 _TILES_IN_A_ROW = 7
 
 
-def tabulate_advice(advice: Advice, note: str = "") -> RenderableType:
-    """The position as it was understood with any `note` on it, the moves, and who holds what."""
-    view = advice.view
+def position_text(view: View) -> str:
+    """The position as it was understood. Print it unwrapped, so that its moves can be pasted."""
     history = ", ".join(f"seat {seat}: {action_name(action)}" for seat, action in view.history)
+    return f"{view_text(view)}\nmoves  {history or '-'}"
+
+
+def tabulate_advice(advice: Advice) -> RenderableType:
+    """The moves, and who probably holds what."""
     title = "Your chance of winning the match, % ± its standard error"
     moves = new_table(title, ["move"], ["chance", "gives up", ""])
     for move in advice.moves:
@@ -38,17 +42,16 @@ def tabulate_advice(advice: Advice, note: str = "") -> RenderableType:
     holders = new_table("Who probably holds which tiles", ["seat", "likeliest tiles"], [])
     for seat, chances in advice.holders.items():
         holders.add_row(str(seat), _holdings(chances))
-    how = f"{advice.budget:,} playouts, seed {advice.seed}"
+    how = f"Budget {advice.budget:,}, seed {advice.seed}"
     if advice.solved:
         how = "Nothing is hidden, so the round was worked out to its end."
-    position = Text(f"{view_text(view)}\nmoves  {history or '-'}\n{note}".strip())
-    return Group(position, moves, holders, Text(f"\n{how}", "dim"))
+    return Group(moves, holders, Text(f"\n{how}", "dim"))
 
 
 def tabulate_review(review: Review) -> RenderableType:
     """One match by seat, with its worst moves; several by agent, and by kind of position."""
     parts = list(_one_match(review) if len(review.matches) == 1 else _many_matches(review))
-    parts.append(Text(f"\n{review.budget:,} playouts a choice, seed {review.seed}", "dim"))
+    parts.append(Text(f"\nBudget {review.budget:,} a choice, seed {review.seed}", "dim"))
     if review.interrupted:
         parts.append(Text("Interrupted: these are the matches finished so far.", "bold"))
     return Group(*parts)

@@ -12,7 +12,7 @@ from dominoes_training.cli.signals import stopped_in_time
 
 Seed = Annotated[str, Option(metavar="N", help="Picks the deals that are sampled.")]
 _LATER_ROUND = (
-    "The scores show that a round came before, so this is taken as a later round. "
+    "The scores show that a round came before, so this is taken as a later round.\n"
     "If nobody won the last one, add --after-tie."
 )
 
@@ -59,19 +59,18 @@ def advise(
 ) -> None:
     """Say what to play, with each move's chance of winning."""
     import dominoes_training
-    from dominoes_training.analysis.tables import tabulate_advice
+    from dominoes_training.analysis.tables import position_text, tabulate_advice
 
     counts: dict[str, Any] = {"opener": opener, "round": round, "leader": leader}
     counts |= {"budget": budget, "seed": seed}
     advice = dominoes_training.advise(
         hand, moves, rules=rules, scores=scores, after_tie=after_tie, **counts
     )
-    note = _LATER_ROUND if round is None and advice.view.round and not after_tie else ""
-    if json:
-        print(advice.to_json())
-        sys.stderr.write(note and f"{note}\n")
-    else:
-        show(tabulate_advice(advice, note))
+    print(advice.to_json() if json else position_text(advice.view))
+    if round is None and advice.view.round and not after_tie:
+        print(_LATER_ROUND, file=sys.stderr if json else sys.stdout)
+    if not json:
+        show(tabulate_advice(advice))
 
 
 def review(
