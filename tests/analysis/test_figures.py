@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from dominoes_agents import load
+from dominoes_agents.bots.seats import unpacked
 from dominoes_agents.search import analyst_kernel as model
 from dominoes_env import DRAW, PRESETS, Deal, Game, Rules, View
+from dominoes_env.jit.kernel import kernel
 from dominoes_env.positions.view import real_choices, same_choice
 from dominoes_training import advise
 from dominoes_training.analysis.advice import advice_on
@@ -82,24 +84,27 @@ def test_a_win_that_takes_two_moves_is_exact_in_either_order():
     assert set(load("search", view.rules).values(view).values()) == {1}
 
 
+_playout_action = model._playout_action
+
+
+@kernel
+def playout_action(states, packed):
+    return _playout_action(states[0], unpacked(packed))
+
+
 def test_playouts_take_a_play_that_wins_the_match():
-    rules, checked = Rules.preset("fives-2p", draw=False, hand_size=13), 0
+    rules = Rules.preset("fives-2p", target_score=20)
+    network, missed = load("learned:1", rules), 0
 
-    def rival_can_win(game, action):
-        game = game.copy()
-        game.step(action)
-        replies = [(game.copy(), each) for each in game.legal_actions() if game.winner is None]
-        return any(twin.step(each) and twin.winner == 1 for twin, each in replies)
+    def wins(game, action):
+        twin = game.copy()
+        return twin.step(action) and twin.winner == game.turn
 
-    for seed in range(2):
-        hand = Game(rules, seed=seed).hands[0]
-        view = View.from_moves(rules, hand, scores=(0, 145))
-        games = view.sample_games(60, seed=0)
-        for move in advise(view, budget=100).moves[-3:]:
-            if all(rival_can_win(game, move.action) for game in games):
-                assert move.win_chance < 0.001
-                checked += 1
-    assert checked
+    for game in (game for seed in range(100) for game in positions(rules, seed, rounds=1)):
+        if len(game.hands[game.turn]) > 1 and any(wins(game, a) for a in game.legal_actions()):
+            assert wins(game, playout_action(game._states, network.arguments()))
+            missed += not wins(game, network.act(game.view(game.turn)))
+    assert missed  # by the network alone
 
 
 def test_errors_are_the_spread_across_seeds_and_fall_with_the_root_of_the_budget():
