@@ -39,6 +39,7 @@ bench-training: .venv/.dev
 bench-analyst: .venv/.dev
 	$(BIN)/python -m benchmarks.analyst
 
+# A shipped version never changes, so these go to runs/weights. Copy them into a new version's folder.
 weights: $(PRESETS:%=weights-%)
 
 weights-classic-duel: MORE := --steps 18e6 --set 'opponents={master=2,self=1,past=1}'
@@ -46,12 +47,12 @@ weights-classic-4p: MORE := --steps 14e6
 weights-block-2p: MORE := --steps 8e6 --set 'opponents={master=1,self=2,past=2}'
 weights-partners: MORE := --steps 3e6
 # These start from a preset that comes earlier in the list.
-weights-draw-2p: MORE := --set start_from=runs/strong/classic-duel
-weights-draw-4p weights-block-4p: MORE := --set start_from=runs/strong/classic-4p
-weights-cuban: MORE := --steps 4e6 --set start_from=runs/strong/partners
+weights-draw-2p: MORE := --set start_from=runs/weights/classic-duel
+weights-draw-4p weights-block-4p: MORE := --set start_from=runs/weights/classic-4p
+weights-cuban: MORE := --steps 4e6 --set start_from=runs/weights/partners
 weights-%: .venv/.train
-	$(BIN)/dominoes-rl train strong --rules $* $(MORE) --out runs/strong/$*
-	cp "$$(ls runs/strong/$*/checkpoints/* | tail -n 1)" agents/dominoes_agents/weights/learned-2/$*.safetensors
+	$(BIN)/dominoes-rl train $(or $(wildcard configs/weights/$*.toml),strong --rules $*) $(MORE) --out runs/weights/$*
+	cp "$$(ls runs/weights/$*/checkpoints/* | tail -n 1)" runs/weights/$*.safetensors
 
 test-installs: .venv/.dev
 	$(BIN)/python -m tests.installs.matrix

@@ -142,8 +142,9 @@ def test_a_loaded_agent_follows_the_rules_and_sampling_asked_for():
 
 
 def test_the_shipped_weights_are_small():
-    for folder in (WEIGHTS / "learned-1", WEIGHTS / "learned-2"):
-        assert {path.stem for path in folder.glob("*.safetensors")} == set(PRESETS)
+    first, second, third = ({p.stem for p in WEIGHTS.glob(f"learned-{n}/*")} for n in (1, 2, 3))
+    assert first == second == set(PRESETS) - {"fives-partners"}
+    assert second | third == set(PRESETS)
     assert sum(path.stat().st_size for path in WEIGHTS.rglob("*")) < 10**7
 
 
@@ -156,3 +157,14 @@ def test_a_built_in_name_with_a_colon_is_not_taken_for_a_module(spec):
 def test_a_numbered_learned_names_the_same_weights_for_good():
     digests = [dominoes_agents.load(f"learned:{number}").digest[:16] for number in (1, 2)]
     assert digests == ["3760988a6cf133d4", "47bf9a390c4a07b2"]
+
+
+def test_a_version_keeps_to_the_weights_that_it_had_and_takes_the_unchanged_from_the_last():
+    def digest(spec, rules):
+        return dominoes_agents.load(spec, rules).digest
+
+    with pytest.warns(RulesWarning, match="fives-4p"):
+        assert digest("learned:2", "fives-partners") == digest("learned:2", "fives-4p")
+    assert digest("learned:3", "cuban") == digest("learned:2", "cuban")
+    assert digest("learned", "fives-2p") == digest("learned:3", "fives-2p")
+    assert digest("learned", "fives-2p") != digest("learned:2", "fives-2p")

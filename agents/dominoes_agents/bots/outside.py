@@ -286,7 +286,3 @@ def load_imported(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
     agent = wrap(imported(spec), rules, seed, sample, spec)
     agent._recipe = load_imported, (spec, rules, seed, sample)
     return agent
-
-
-class ImportedAgent(Agent):
-    """Only a name, which the table still imports."""

@@ -106,15 +106,6 @@ def choose_each(sights: Array, keys: Array, packed: Packed, actions: Array) -> N
         actions[i] = bot_action(unpacked(packed), 0, sight.table, sight.hand, keys[i])
 
 
-@kernel
-def network_chances(sights: Array, packed: Packed) -> int:
-    """Leave the first bot's policy in the scratch record, and return the number of plays."""
-    sight, (kinds, weights, scratch) = sights[0], unpacked(packed)
-    plays = score_plays(kinds[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
-    softmax(scratch.scores[:], plays)
-    return plays
-
-
 @inline
 def seat_lineup(
     table: Table, key: Key, fixed_seat: Seat, lineups: Array, chances: Array, seating: Array

@@ -12,7 +12,7 @@ from dominoes_env import PRESETS, Rules
 from dominoes_env.rules import has_shape
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-VERSIONS = (1, 2)  # a version never changes, and `learned` is the last
+VERSIONS = (1, 2, 3)  # a version never changes, and `learned` is the last
 # How much a lead is worth, as fitted by `python -m benchmarks.steepness`. See `chance_if`.
 STEEPNESS = {
     "classic-duel": 1.6, "classic-4p": 1.95, "draw-2p": 1.55, "draw-3p": 1.1, "draw-4p": 1.25,
