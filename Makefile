@@ -31,7 +31,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports --no-logo
 
 bench: .venv/.bench
-	$(BIN)/python -m benchmarks.speed
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.speed
 
 bench-training: .venv/.dev
 	$(BIN)/python -m benchmarks.learning

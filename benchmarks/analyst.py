@@ -36,7 +36,7 @@ RULES = "classic-duel"
 CALIBRATED = (RULES, "partners", "fives-2p")
 BOTS = ("casual", "smart", "master", "learned")
 SEEDS, TIMES_THE_BUDGET = 8, 20
-ENDINGS = 16  # how often a match is played on from each position of the calibration
+ENDINGS = 4  # how often a match is played on from each position of the calibration
 AT_ONCE, TAKEN = 50, 0.02  # matches, and the share of their choices
 
 
@@ -229,7 +229,7 @@ if __name__ == "__main__":
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
     add("--errors-positions", type=int, default=200, help="over all presets")
     add("--errors-budget", type=int, default=2000, help="playouts for each of those")
-    add("--positions", type=int, default=3000, help="of each preset, for the calibration")
+    add("--positions", type=int, default=12_000, help="of each preset, for the calibration")
     add("--calibration-budget", type=int, default=200, help="playouts for each of those")
     add("--plot", type=Path, default=Path("docs/images/calibration.png"))
     add("--holders-positions", type=int, default=60, help="of each preset and bot")

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import processes, workloads
+from benchmarks.solving import solving
 from benchmarks.timing import hardware, in_two_processes, one_core, rates
 from dominoes_agents.envs.batch_kernel import SLOT
 from dominoes_training import train
@@ -166,6 +167,7 @@ PARTS = {
     "rules": rule_sets,
     "evaluation": evaluation,
     "outside": outside_agents,
+    "solving": solving,
     "start-up": start_up,
     "growth": growth,
 }
