@@ -8,7 +8,8 @@ from dominoes_agents.networks.checkpoint import BEST, Checkpoint
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import PRESETS, InputError, Rules
-from dominoes_training.web.games import about, offers
+from dominoes_env.render.text import rules_text
+from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.roster import Roster
 from tests.web.arranged import dealt, four_ends, round_over, until
@@ -113,8 +114,8 @@ def test_every_preset_has_a_place_of_its_own_on_the_start_screen():
 
 
 def test_a_free_first_lead_is_told_and_played(client, lobby):
-    assert about(Rules(first_opening="any")).endswith(
-        "opens the first round with any tile. The highest double opens every later round."
+    assert rules_text(Rules(first_opening="any")).endswith(
+        "Any tile may open the first round. The highest double opens every later round."
     )
     match = dealt("01 23", "66 55", first_opening="any")
     assert len(client.get(f"/api/matches/{lobby.add(match)}").json()["legal"]) == 2

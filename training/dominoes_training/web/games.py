@@ -6,7 +6,7 @@ The page names one by its id. Files are read here, before the server starts, and
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,16 +14,9 @@ from pathlib import Path
 from dominoes_agents.specs import trained_rules
 from dominoes_env import PRESETS, Rules
 from dominoes_env.checks.values import numbered
-from dominoes_env.engine.scoring import SCORINGS
-from dominoes_env.render.text import plural
 from dominoes_training.web.asking import Gate
 
 MAX_LABEL = 20
-_OPENINGS = {
-    "highest-double": "The highest double opens every round.",
-    "winner": "A round's winner opens the next.",
-    "rotate": "The seats take turns to open.",
-}
 
 
 @dataclass
@@ -72,41 +65,6 @@ def _title(spec: str, games: dict[str, Offer]) -> str:
     name = shorten(Path(spec).name.removesuffix(".toml")).strip() or "Custom"
     taken = {game.title.casefold() for game in games.values()}
     return next(title for title in numbered(name) if title.casefold() not in taken)
-
-
-def about(rules: Rules) -> str:
-    """The rules in a few sentences."""
-    return " ".join(_sentences(rules))
-
-
-def _sentences(rules: Rules) -> Iterator[str]:
-    source = "" if rules.max_pip == 6 else f", from the double-{rules.max_pip} set"
-    yield f"{plural(rules.hand_size, 'tile')} each{source}."
-    if rules.teams:
-        yield "Two against two, and partners share one score."
-    if scoring := SCORINGS[rules.scoring].about:
-        yield scoring
-    if rules.spinner:
-        yield "The first double opens four ways."
-    if not rules.draw:
-        yield "No drawing: when nothing fits, pass."
-    elif rules.draw_limit:
-        yield f"When nothing fits, draw at most {plural(rules.draw_limit, 'tile')}."
-    else:
-        yield "When nothing fits, draw until something does."
-    if rules.draw and rules.reserve:
-        yield f"The boneyard keeps its last {plural(rules.reserve, 'tile')}."
-    if rules.first_opening == "any":
-        yield "The first seat opens the first round with any tile."
-        yield _OPENINGS[rules.opening].replace("every round", "every later round")
-    else:
-        yield _OPENINGS[rules.opening]
-    if rules.teams and rules.blocked_by == "hand":
-        yield "The lightest single hand wins a blocked round."
-    if rules.all_pips:
-        yield "The winners score their own pips too."
-    if rules.capicua:
-        yield f"Going out with a tile that shows both open numbers earns {rules.capicua} more."
 
 
 @lru_cache

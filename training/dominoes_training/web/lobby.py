@@ -27,10 +27,10 @@ from dominoes_env import Game, InputError, Rules
 from dominoes_env.checks.errors import naming
 from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import pick
+from dominoes_env.render.text import rules_text
 from dominoes_env.rules import stored_rules
 from dominoes_training.web.background import Unavailable
 from dominoes_training.web.frames import Json, frame, outline
-from dominoes_training.web.games import about
 from dominoes_training.web.kept import KeptBot, KeptMatch, MatchFolder
 from dominoes_training.web.match import LiveMatch, Player
 from dominoes_training.web.roster import Roster
@@ -97,7 +97,7 @@ class Lobby:
             "games": {
                 game.id: {
                     "title": game.title,
-                    "about": about(game.rules),
+                    "about": rules_text(game.rules),
                     "requested": game.requested,
                 }
                 for game in games
