@@ -282,6 +282,13 @@ def test_other_rules_are_refused():
         agent.act(game.view(game.turn))
 
 
+def test_the_target_may_differ_unless_plays_score(tmp_path):
+    solve(SIX_TILES, out=tmp_path / "six")
+    assert evaluate(tmp_path / "six", rules=replace(SIX_TILES, target_score=5), matches=2).results
+    with pytest.raises(InputError, match="target_score 100, not 5"):
+        load(SAMPLE, replace(trained_rules(SAMPLE), target_score=5))
+
+
 def rewritten(**changes):
     """With a checksum that fits."""
     strategy = Strategy(**safetensors.numpy.load_file(SAMPLE))

@@ -25,7 +25,7 @@ from dominoes_env.checks.values import require_version
 from dominoes_env.engine.shape import ENDS
 from dominoes_env.engine.state import TABLE
 from dominoes_env.jit.dtypes import Array, OwnsArrays
-from dominoes_env.rules import stored_rules
+from dominoes_env.rules import plays_score, stored_rules
 from dominoes_env.views import all_sights
 
 FORMAT = "dominoes-solution"
@@ -92,7 +92,7 @@ class SolutionAgent(OwnsArrays, PolicyAgent):
         self._chances, self._points = strategy.chances, strategy.points.astype(np.float32)
 
     def require_rules(self, rules: Rules) -> None:
-        """Refuse all rules but its own."""
+        """Refuse rules whose rounds are not those that it solves."""
         if rules is not self.rules:
             _require_same(self.name, self.rules, rules)
 
@@ -124,10 +124,11 @@ class SolutionAgent(OwnsArrays, PolicyAgent):
 
 
 def _require_same(name: str, solved: Rules, rules: Rules) -> None:
+    """The target changes a round only where a play's score can end it."""
     changes = [
         f"{field} {getattr(solved, field)}, not {value}"
         for field, value in vars(rules).items()
-        if value != getattr(solved, field)
+        if value != getattr(solved, field) and (field != "target_score" or plays_score(solved))
     ]
     if changes:
         raise InputError(
@@ -167,7 +168,7 @@ def solution_rules(path: Path) -> Rules:
 
 def load_solution(name: str, path: Path, rules: Rules, seed: int) -> SolutionAgent:
     """Raises `InputError` if the file is damaged, too new, too large or for other rules."""
-    _require_same(name, solution_rules(path), rules)
+    _require_same(name, solved := solution_rules(path), rules)
     with naming(path):
         require_memory(path.stat().st_size, 2, "bytes of a solution")
         try:
@@ -175,7 +176,7 @@ def load_solution(name: str, path: Path, rules: Rules, seed: int) -> SolutionAge
             strategy = Strategy(**tensors)
         except Exception as error:  # the library's own, or one for a type or a name
             raise InputError(f"the file is truncated or damaged ({error}).") from None
-        if _about(path).get("sha256") != strategy.checksum(rules):
+        if _about(path).get("sha256") != strategy.checksum(solved):
             raise InputError("the file is damaged: its contents do not match their checksum.")
         if not _is_sound(strategy):
             raise InputError("the file is damaged: its arrays do not fit together.")
