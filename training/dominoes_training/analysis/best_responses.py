@@ -47,7 +47,7 @@ MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
 MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
 SMALL_DEALS = 1_000_000  # up to this many deals, every hand is gone through by default
-TRIAL_SECONDS, LONG_SECONDS = 0.1, 10  # how long it tries the pace, and what is worth a notice
+TRIAL_SECONDS, LONG_SECONDS = 3, 10  # how long it tries the pace, and what is worth a notice
 _CASES_IN_A_JOB = 2000
 
 Hands = Sequence[tuple[int, int]]  # the responder's seat, and its tiles as the engine's set
@@ -243,18 +243,23 @@ def _do(work: Callable[[Agent], Any], sent: Agent | bytes) -> Any:
 
 
 def _seconds_for(agent: Agent, hands: Hands) -> float:
-    """From trials in which the agent holds ever more of its possible hands. The first compiles."""
-    tried, rivals = hands[:DEFAULT_HANDS], _rival_hands(agent.rules)
-    best_response_points(agent, tried[:1], rivals)
-    every = rivals
+    """From trials in which the agent holds ever more of its possible hands.
+
+    Hands share their nodes, so the time grows like a power of their number, which the last two
+    trials give. They go on until one takes a hundredth of what it foretells.
+    """
+    tried, every, before = hands[:DEFAULT_HANDS], _rival_hands(agent.rules), 1e-9
+    best_response_points(agent, tried[:1], every)  # it may have to compile
     while True:
         start, seconds, done = time.perf_counter(), 0.0, 0
-        while done < len(tried) and seconds <= 4 * TRIAL_SECONDS:
+        while done < len(tried) and seconds <= TRIAL_SECONDS:
             best_response_points(agent, tried[done : done + 1], every)
             seconds, done = time.perf_counter() - start, done + 1
-        if seconds > TRIAL_SECONDS or every == 1:
-            return seconds / done * len(hands) * every
-        every = max(every // 4, 1)
+        power = min(max(math.log(max(seconds / done / before, 1), 3), 0.7), 1)
+        foretold: float = seconds / done * len(hands) * every**power
+        if seconds > min(foretold / 100, TRIAL_SECONDS) or every == 1:
+            return foretold
+        every, before = max(every // 3, 1), max(seconds / done, 1e-9)
 
 
 class _Clock:
@@ -271,7 +276,7 @@ class _Clock:
         if self._progress:
             self._progress(round(self._done * self._hands), self._hands)
         began, before = self._first = self._first or (time.perf_counter(), self._done)
-        if self._done > before and (seconds := time.perf_counter() - began) > 30 * TRIAL_SECONDS:
+        if self._done > before and (seconds := time.perf_counter() - began) > TRIAL_SECONDS:
             self.announce(seconds * (1 - self._done) / (self._done - before))
 
     def announce(self, seconds: float) -> None:
@@ -300,7 +305,9 @@ def draw_curve(found: Exploitability) -> "Figure":
     axes.fill_between(steps, low, high, alpha=0.25, linewidth=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     how = "exact" if found.exact else f"band: 95% interval over {found.hands:,} hands"
-    axes.set(xlabel="training steps", ylabel=f"points a round ({how})", ylim=(0, None))
+    axes.set(
+        xlabel="training steps", ylabel=f"points a round ({how})", ylim=(0, 1.1 * high.max() or 1)
+    )
     axes.grid(alpha=0.3)
     play = "sampling its moves" if found.sample else "playing its best moves"
     figure.suptitle(
