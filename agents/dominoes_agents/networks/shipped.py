@@ -17,7 +17,7 @@ VERSIONS = (1, 2, 3)  # a version never changes, and `learned` is the last
 STEEPNESS = {
     "classic-duel": 1.6, "classic-4p": 1.95, "draw-2p": 1.55, "draw-3p": 1.1, "draw-4p": 1.25,
     "block-2p": 1.55, "block-3p": 1.6, "block-4p": 1.45, "partners": 2.15, "fives-2p": 4.05,
-    "fives-3p": 3.75, "fives-4p": 4.3, "fives-partners": 4.3, "cuban": 1.6,
+    "fives-3p": 3.75, "fives-4p": 4.3, "fives-partners": 4.45, "cuban": 1.6,
 }  # fmt: skip
 
 
