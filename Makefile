@@ -39,6 +39,9 @@ bench-training: .venv/.dev
 bench-analyst: .venv/.dev
 	$(BIN)/python -m benchmarks.analyst
 
+row-%: .venv/.dev
+	$(BIN)/python -m benchmarks.rows $*
+
 # A shipped version never changes, so these go to runs/weights. Copy them into a new version's folder.
 weights: $(PRESETS:%=weights-%)
 

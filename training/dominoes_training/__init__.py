@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from dominoes_training.analysis.reviews import review
     from dominoes_training.analysis.solving import solve
     from dominoes_training.arena import compare, evaluate, tournament
+    from dominoes_training.benchmarking.board import scoreboard
+    from dominoes_training.benchmarking.measuring import benchmark
     from dominoes_training.sweeps.sweep import sweep
     from dominoes_training.trainer.loop import train
     from dominoes_training.trainer.policy import MoveScoringPolicy, save_checkpoint
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "MoveScoringPolicy",
     "advise",
+    "benchmark",
     "compare",
     "evaluate",
     "exploit",
@@ -28,6 +31,7 @@ __all__ = [
     "make_vec_env",
     "review",
     "save_checkpoint",
+    "scoreboard",
     "solve",
     "sweep",
     "tournament",
@@ -35,11 +39,13 @@ __all__ = [
 ]
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
-_ANALYSIS = {
-    "advise": "advice",
-    "exploitability": "best_responses",
-    "review": "reviews",
-    "solve": "solving",
+_HOMES = {
+    "advise": "analysis.advice",
+    "benchmark": "benchmarking.measuring",
+    "exploitability": "analysis.best_responses",
+    "review": "analysis.reviews",
+    "scoreboard": "benchmarking.board",
+    "solve": "analysis.solving",
 }
 _NEED_TORCH = {
     "MoveScoringPolicy": "trainer.policy",
@@ -58,5 +64,5 @@ def __getattr__(name: str) -> Any:
         from dominoes_env.checks.errors import require_extra
 
         require_extra("train", name, *_TRAIN_EXTRA)
-    home = f"analysis.{_ANALYSIS[name]}" if name in _ANALYSIS else _NEED_TORCH.get(name, "arena")
+    home = (_HOMES | _NEED_TORCH).get(name, "arena")
     return getattr(import_module(f"{__name__}.{home}"), name)

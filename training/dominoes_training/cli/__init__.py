@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from dominoes_training.cli.analysis import advise, exploit, replay, review
+from dominoes_training.cli.benchmarking import benchmark, scoreboard
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.serve import serve
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_MEASURING = evaluate, tournament, compare, exploit, exploitability
+_MEASURING = benchmark, scoreboard, evaluate, tournament, compare, exploit, exploitability
 for _command in (train, sweep, *_MEASURING, solve, advise, review, replay, play, serve):
     app.command()(_command)
 

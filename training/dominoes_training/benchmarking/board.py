@@ -1,0 +1,276 @@
+"""Result files side by side: as tables, CSV, Markdown and a plot."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from dominoes_env import InputError, Rules
+from dominoes_env.checks.errors import brief, naming
+from dominoes_env.checks.files import read_bytes, user_path
+from dominoes_env.checks.values import pick, require_version, whole
+from dominoes_env.rules import stored_rules
+from dominoes_training.arena.field import printable
+from dominoes_training.arena.output.plots import plain_label
+from dominoes_training.arena.output.terminal import new_table
+from dominoes_training.arena.report import VERSION, as_csv
+from dominoes_training.benchmarking.measuring import FORMAT, AgentScore, Benchmark, across
+from dominoes_training.benchmarking.tasks import MATCHES, TASKS, Pairing, Task
+from dominoes_training.benchmarking.tracks import track_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHIPPED = Path(__file__).with_name("results")
+MAX_BYTES = 32 << 20
+MAX_FILES = 1000
+_BOTS = {"casual": "Casual", "smart": "Smart", "master": "Master"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One result file. `steps` and `seconds` are means over its seeds, and None if unknown."""
+
+    task: str
+    name: str
+    score: float
+    ci95: tuple[float, float]
+    seeds: int
+    track: str
+    steps: int | None
+    seconds: float | None
+    also: dict[str, float]  # the mean share of matches won in the pairings that are not the score
+    notes: str  # whatever sets it apart from a whole result within its track's terms
+    sha256: tuple[str | None, ...]
+    command: str | None
+    shipped: bool
+
+
+@dataclass(frozen=True)
+class Scoreboard:
+    """`rows` go task by task, the best first."""
+
+    rows: tuple[Row, ...]
+
+    def table(self) -> RenderableType:
+        """For the terminal: `rich.print(board.table())`. Rows that are not shipped have a mark."""
+        parts: list[RenderableType] = []
+        for task, rows in self._by_task():
+            table = new_table(_title(task), ["", "name"], _headings(task))
+            for row in rows:
+                mark, style = ("", "") if row.shipped else (">", "bold")
+                table.add_row(mark, Text(row.name), *_cells(task, row), style=style)
+            parts += [table, *(Text(f"{row.name}: {row.notes}.") for row in rows if row.notes)]
+        return Group(*parts)
+
+    def to_csv(self) -> str:
+        """A line for each row. Shares of matches are fractions of 1."""
+        others = dict.fromkeys(name for row in self.rows for name in row.also)
+        return as_csv(
+            asdict(row)
+            | {"also": others | row.also, "sha256": " ".join(each or "-" for each in row.sha256)}
+            for row in self.rows
+        )
+
+    def to_markdown(self) -> str:
+        """A heading and a table for each task."""
+        lines = []
+        for task, rows in self._by_task():
+            headings = ["name", *_headings(task), "sha256", "command", "notes"]
+            lines += [f"### {_title(task)}", "", _line(headings), "|---" * len(headings) + "|"]
+            for row in rows:
+                hashes = " ".join(each[:8] for each in row.sha256 if each)
+                texts = map(_escaped, (hashes, row.command or "", row.notes))
+                lines.append(_line([_escaped(row.name), *_cells(task, row), *texts]))
+            lines.append("")
+        return "\n".join(lines)
+
+    def plot(self) -> "Figure":
+        """A panel for each task. Rows that are not shipped have another colour."""
+        from matplotlib.figure import Figure
+
+        groups = list(self._by_task())
+        heights = [1.1 + 0.24 * len(rows) for _, rows in groups]
+        figure = Figure((9, min(sum(heights), 100)), dpi=110, layout="constrained")
+        panels = figure.subplots(len(groups), height_ratios=heights, squeeze=False)[:, 0]
+        for axes, (task, rows) in zip(panels, groups, strict=True):
+            unit = 100 if task.scored else 1
+            for place, row in enumerate(rows):
+                errors = [[unit * abs(limit - row.score)] for limit in row.ci95]
+                colour = "C0" if row.shipped else "C1"
+                axes.errorbar(unit * row.score, place, xerr=errors, fmt="o", capsize=3, c=colour)
+            if task.scored:
+                axes.axvline(100 / Rules.resolve(task.rules).sides, color="grey", linestyle=":")
+            axes.set_yticks(range(len(rows)), [plain_label(row.name) for row in rows])
+            axes.set(xlim=(0, 100 if task.scored else None), ylim=(len(rows) - 0.4, -0.6))
+            axes.set_title(f"{_title(task)} (bars: 95% intervals)", fontsize="medium", loc="left")
+            axes.grid(axis="x", alpha=0.3)
+        return figure
+
+    def _by_task(self) -> Iterator[tuple[Task, list[Row]]]:
+        for task in TASKS.values():
+            if rows := [row for row in self.rows if row.task == task.name]:
+                yield task, rows
+
+
+Results = str | PathLike[str] | Benchmark
+
+
+def scoreboard(results: Results | Sequence[Results] = ()) -> Scoreboard:
+    """Result files, or what `benchmark` returned, beside the shipped results of their tasks.
+
+    Without any, it has all the shipped results. A file that is damaged, or is for a task that this
+    release does not have, is an `InputError` that names it.
+    """
+    given = list(results) if isinstance(results, list | tuple) else [results]
+    whole("The number of results", len(given), 0, MAX_FILES)
+    rows = [_read(each, shipped=False) for each in given]
+    tasks = {row.task for row in rows} or TASKS
+    rows += (_read(path, shipped=True) for task in tasks for path in SHIPPED.glob(f"{task}/*.json"))
+
+    def rank(row: Row) -> tuple[int, float, str]:
+        task = TASKS[row.task]
+        return task.number, -row.score if task.scored else row.score, row.name
+
+    return Scoreboard(tuple(sorted(rows, key=rank)))
+
+
+def _read(result: Any, *, shipped: bool) -> Row:
+    if isinstance(result, Benchmark):
+        place, data = result.name, result.to_json().encode()
+    elif isinstance(result, str | PathLike):
+        place, data = str(result), read_bytes(user_path(result), MAX_BYTES)
+    else:
+        raise InputError(f"A result is a file's path or a Benchmark, not {brief(result)}.")
+    with naming(place):
+        try:
+            return _row(json.loads(data), shipped)
+        except InputError:
+            raise
+        except KeyError as error:
+            raise InputError(f"the result is damaged: it lacks {error}.") from None
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            raise InputError(f"the result is damaged: {error}.") from None
+
+
+def _row(stored: Any, shipped: bool) -> Row:
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f'not a result of `benchmark`: it lacks "format": "{FORMAT}".')
+    require_version(stored, VERSION)
+    task = TASKS[pick("task", stored["task"], TASKS)]
+    if stored_rules(stored["rules"]) != Rules.resolve(task.rules):
+        raise InputError(f"its rules are not those of {task.name}.")
+    if not (agents := [_agent(task, each) for each in stored["agents"]]):
+        raise InputError("it was stopped before it had a score.")
+    score, ci95 = across(task, agents)
+    if not math.isclose(score, stored["score"], abs_tol=1e-9):
+        raise ValueError("its score is not the mean of its agents'")
+    won: dict[str, list[float]] = {}
+    for each in stored["results"]:
+        pairing = Pairing(each["opponent"], each.get("partner"))
+        won.setdefault(_against(pairing), []).append(_number(each["win_rate"], 1))
+    steps, seconds = (_mean(getattr(a, key) for a in agents) for key in ("steps", "seconds"))
+    return Row(
+        task=task.name,
+        name=printable(_text(stored["name"])),
+        score=score,
+        ci95=ci95,
+        seeds=len(agents),
+        track="neither" if stored["breaches"] else _track(agents),
+        steps=None if steps is None else round(steps),
+        seconds=seconds,
+        also={name: fmean(won[name]) for name in _others(task) if name in won},
+        notes="; ".join(map(printable, _notes(stored))),
+        sha256=tuple(each.sha256 for each in agents),
+        command=stored["command"] and " ".join(_text(stored["command"]).split()),
+        shipped=shipped,
+    )
+
+
+def _agent(task: Task, stored: Any) -> AgentScore:
+    most = 1 if task.scored else 10**6
+    score, low, high = (_number(each, most) for each in (stored["score"], *stored["ci95"]))
+    if not low <= score <= high:
+        raise ValueError("a score lies outside its interval")
+    steps, seconds, sha256 = stored.get("steps"), stored.get("seconds"), stored["sha256"]
+    steps, seconds = steps and int(_number(steps, 10**18)), seconds and _number(seconds, 10**12)
+    return AgentScore("", sha256 and printable(_text(sha256)), score, (low, high), steps, seconds)
+
+
+def _number(value: Any, most: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not -1e-9 <= value <= most:
+        raise ValueError(f"{brief(value)} is not a number from 0 to {most:,}")
+    return value
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{brief(value)} is not text")
+    return value
+
+
+def _mean(values: Iterable[Any]) -> float | None:
+    return None if None in (known := list(values)) else fmean(known)
+
+
+def _track(agents: Sequence[AgentScore]) -> str:
+    return "2M" if all(track_of(each.steps) == "2M" for each in agents) else "open"
+
+
+def _notes(stored: Any) -> Iterator[str]:
+    if stored["interrupted"]:
+        yield "stopped before its end"
+    if (matches := whole("matches", stored["matches"], 1, MATCHES)) < MATCHES:
+        yield f"only the first {matches:,} matches of each pairing"
+    if stored["sample"]:
+        yield "samples its moves"
+    if illegal := sum(each.get("illegal_moves", 0) for each in stored["results"]):
+        yield f"{illegal:,} illegal moves ({_text(stored['on_illegal'])})"
+    yield from map(_text, stored["breaches"])
+
+
+def _against(pairing: Pairing) -> str:
+    if pairing.partner is not None:
+        return f"with {_BOTS.get(pairing.partner, pairing.partner)}"
+    return f"against {_BOTS.get(pairing.opponent, pairing.opponent)}"
+
+
+def _others(task: Task) -> list[str]:
+    return [_against(each) for each in task.pairings[task.scored == 1 :]]
+
+
+def _title(task: Task) -> str:
+    return f"{task.name}: {task.about}"
+
+
+def _headings(task: Task) -> list[str]:
+    return ["score", "95% interval", "seeds", "track", "steps", "seconds", *_others(task)]
+
+
+def _cells(task: Task, row: Row) -> list[str]:
+    shown = "{:.1%}" if task.scored else "{:.3f}"
+    score, low, high = (shown.format(each).rstrip("%") for each in (row.score, *row.ci95))
+    return [
+        score,
+        "exact" if not task.scored and row.seeds == 1 else f"{low} to {high}",
+        str(row.seeds),
+        row.track,
+        *("-" if each is None else f"{each:,.0f}" for each in (row.steps, row.seconds)),
+        *(f"{100 * row.also[name]:.1f}" if name in row.also else "-" for name in _others(task)),
+    ]
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$!@]|(?<=:)/|(?<=www)\.", r"\\\g<0>", text)

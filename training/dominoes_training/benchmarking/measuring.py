@@ -1,0 +1,199 @@
+"""A method's score on a task: the arena and `exploitability`, with all their choices made."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from statistics import fmean
+
+from dominoes_agents import Agent, load, trained_rules
+from dominoes_agents.specs import AgentSpec
+from dominoes_env import InputError, Rules
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import count, pick
+from dominoes_env.jit.streams import Stream
+from dominoes_training.analysis.best_responses import exploitability
+from dominoes_training.arena.contest import Contest, Options, Progress
+from dominoes_training.arena.field import AgentSpecs, as_list, printable
+from dominoes_training.arena.report import Interrupted, Report
+from dominoes_training.arena.statistics.intervals import half_width
+from dominoes_training.arena.statistics.tally import Result
+from dominoes_training.benchmarking.tasks import MATCHES, TASKS, Task
+from dominoes_training.benchmarking.tracks import track_of, training_of
+
+FORMAT = "dominoes-benchmark"
+MAX_SEEDS = 1000
+Estimate = tuple[float, tuple[float, float]]  # with its 95% interval
+
+
+@dataclass(frozen=True)
+class AgentScore:
+    """One seed of a method. `steps` and `seconds` are of its training, and None if unknown."""
+
+    name: str
+    sha256: str | None
+    score: float
+    ci95: tuple[float, float]
+    steps: int | None
+    seconds: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Benchmark(Report):
+    """A method's result on a task. `results` has every pairing of every agent."""
+
+    _format = FORMAT
+
+    task: str
+    name: str
+    score: float | None  # the mean of the agents'; None if it was stopped before any had one
+    ci95: tuple[float, float] | None  # across the agents or, for one, across its deals
+    agents: tuple[AgentScore, ...]
+    matches: int  # asked for in each pairing; fewer than the task's make a wider interval
+    track: str  # "2M" or "open"
+    breaches: tuple[str, ...]  # of the terms of both tracks
+    command: str | None
+
+
+def benchmark(
+    task: str,
+    agents: AgentSpecs,
+    *,
+    name: str | None = None,
+    matches: int = MATCHES,
+    sample: bool = False,
+    steps: int | None = None,
+    seconds: int | None = None,
+    command: str | None = None,
+    on_illegal: str = "raise",
+    move_seconds: float | None = None,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Benchmark:
+    """Score one agent, or several seeds of one method, on a task such as "duel-v1".
+
+    `name` is the method's, by default that of the first agent. `matches` plays only the first so
+    many of each pairing. With `sample` the agents draw their moves, while the task's bots never do.
+    `steps` and `seconds` say what training each agent took, where no run folder tells, and
+    `command` how to make the agents again. The other arguments are those of `evaluate`.
+
+    An unknown task, or an agent that was made for other rules, is an `InputError`. An agent's
+    failure is an `AgentError` and Ctrl-C an `Interrupted`, each with a `report` of what is done.
+    """
+    chosen, specs = TASKS[pick("task", task, TASKS)], as_list("agent", agents)
+    rules, matches = Rules.resolve(chosen.rules), count("matches", matches, 1, MATCHES)
+    count("The number of agents", len(specs), 1, MAX_SEEDS)
+    steps = None if steps is None else count("steps", steps, 0, 10**18)
+    seconds = None if seconds is None else count("seconds", seconds, 0, 10**12)
+    for text in (name, command):
+        if text is not None and not (isinstance(text, str) and text.strip()):
+            raise InputError(f"A name or a command must be some text, not {brief(text)}.")
+    for spec in specs:
+        _require_made_for(spec, chosen, rules)
+    options = Options(rules=rules, seed=chosen.number, sample=sample, fresh_deals=True)
+    options |= Options(on_illegal=on_illegal, move_seconds=move_seconds, progress=progress)
+    options |= Options(workers=workers, scheduler=scheduler)
+    contest = Contest(specs, matches, options, root=Stream.BENCHMARK)
+    trained = {contest.field.enter(spec): training_of(spec) for spec in specs}
+    _require_distinct([contest.field.agents[each] for each in trained], len(specs))
+
+    exact: dict[str, float] = {}
+    stopped, results = False, []
+    try:
+        for each in () if chosen.scored else trained:
+            exact[each] = exploitability(
+                contest.field.agents[each], rules=rules, workers=workers, scheduler=scheduler
+            ).points
+        results = _play(contest, chosen, list(trained))
+    except KeyboardInterrupt:
+        stopped = True
+
+    scores = []
+    for each, training in trained.items():
+        if found := _estimate(chosen, exact.get(each), [r for r in results if r.agent == each]):
+            took = steps if training.steps is None else training.steps, training.seconds or seconds
+            scores.append(AgentScore(each, contest.field.agents[each].digest, *found, *took))
+    score, ci95 = across(chosen, scores) if scores else (None, None)
+    report = contest.report(
+        Benchmark,
+        results=tuple(results),
+        task=chosen.name,
+        name=printable(next(iter(trained)) if name is None else name.strip()),
+        score=score,
+        ci95=ci95,
+        agents=tuple(scores),
+        matches=matches,
+        track="2M" if {track_of(each.steps) for each in scores} == {"2M"} else "open",
+        breaches=tuple(f"{each}: {t.breach}" for each, t in trained.items() if t.breach),
+        command=command,
+    )
+    if stopped:
+        raise Interrupted(replace(report, interrupted=True))
+    return report
+
+
+def _require_made_for(spec: AgentSpec, task: Task, rules: Rules) -> None:
+    if (own := trained_rules(spec)) not in (None, rules):
+        changes = [key for key, value in vars(own).items() if value != vars(rules)[key]]
+        raise InputError(
+            f"{brief(str(spec))} was made for other rules than {task.name} has ({task.rules}): "
+            f"they differ in {', '.join(changes)}."
+        )
+
+
+def _require_distinct(agents: Sequence[Agent], given: int) -> None:
+    """A copy would narrow the interval across seeds. Objects of one class share a file's hash."""
+    files = [agent.digest for agent in agents if agent.digest and not agent.in_python]
+    if len(agents) < given or len(set(files)) < len(files):
+        raise InputError("Several agents stand for several seeds, but one of them is given twice.")
+
+
+def _play(contest: Contest, task: Task, names: list[str]) -> list[Result]:
+    """Every agent meets the same deals, and no two pairings share any."""
+    bots = {each: load(each, task.rules) for pairing in task.pairings for each in pairing if each}
+    for bot in bots.values():
+        bot.origin = None  # so that it is never loaded again to sample its moves
+    entered = {each: contest.field.enter(bot) for each, bot in bots.items()}
+    plan = list(product(names, enumerate(task.pairings)))
+    series = (
+        contest.series(name, entered[pairing.opponent], partner=entered.get(pairing.partner or ""))
+        for name, (_, pairing) in plan
+    )
+    standings = contest.play(
+        [replace(each, stream=place) for each, (_, (place, _)) in zip(series, plan, strict=True)]
+    )
+    return [
+        replace(result, opponent=pairing.opponent, partner=pairing.partner)
+        for standing, (_, (_, pairing)) in zip(standings, plan, strict=True)
+        for result in standing.results()
+    ]
+
+
+def _estimate(task: Task, exact: float | None, results: list[Result]) -> Estimate | None:
+    """One agent's. Pairings have independent deals, so their errors add as squares."""
+    if exact is not None:
+        return exact, (exact, exact)
+    scored = [r for r in results if (r.opponent, r.partner) in task.pairings[: task.scored]]
+    if not scored or len(scored) < task.scored:
+        return None
+    mean = fmean(each.win_rate for each in scored)
+    below, above = (
+        math.hypot(*(each.ci95[side] - each.win_rate for each in scored)) / len(scored)
+        for side in (0, 1)
+    )
+    return mean, (mean - below, mean + above)
+
+
+def across(task: Task, agents: Sequence[AgentScore]) -> Estimate:
+    """Student's interval across the seeds.
+
+    They meet the same deals, whose luck need not show in their spread. So the interval is never
+    narrower than that of the mean of so many independent agents' matches.
+    """
+    scores = [each.score for each in agents]
+    if len(agents) == 1:
+        return scores[0], agents[0].ci95
+    luck = math.hypot(*((high - low) / 2 for low, high in (a.ci95 for a in agents))) / len(agents)
+    mean, reach = fmean(scores), max(half_width(scores), luck)
+    return mean, (max(mean - reach, 0.0), min(mean + reach, 1.0 if task.scored else math.inf))
