@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 
@@ -198,7 +198,8 @@ def test_a_signal_ends_the_command_with_the_solution_so_far(tmp_path):
     )
     line = [sys.executable, "-c", program, "solve", "--target", "1e-6", "--json", "--out", "kept"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(line, cwd=tmp_path, **pipes) as process:
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(line, cwd=tmp_path, preexec_fn=heeding, **pipes) as process:
         for _ in range(200):
             process.stderr.readline()
         process.send_signal(signal.SIGINT)

@@ -58,7 +58,7 @@ def test_the_menu_back_and_a_new_tab_all_find_the_round(visit):
     click(page, "#analyse")
     expect(page.locator("#dealt :checked")).to_have_count(3)
     for name in HAND[3:]:
-        page.check(f'#dealt [value="{name}"]')
+        click(page, f'#dealt [value="{name}"]')
     page.click("#begin")
     person.expect_position(0)
     enter(person, "6-6")

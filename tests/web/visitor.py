@@ -69,7 +69,8 @@ class Visitor:
         return json.loads(self.page.wait_for_function(SETTLED, arg=after).json_value())
 
     def expect_position(self, number):
-        expect(self.page.locator("#table")).to_have_attribute("data-position", str(number))
+        shown = self.page.locator("#table:not([hidden])")  # a hidden table keeps its last position
+        expect(shown).to_have_attribute("data-position", str(number))
 
     def play_until(self, goal, act):
         """Call `act(turn)` whenever the page waits for the person, until its state is `goal`."""
