@@ -73,19 +73,28 @@ def as_action(action: Any, num_actions: int) -> int:
 
 
 def play_action(tile: Sequence[int], end: int) -> int:
-    """The id that plays `tile` on the left (`end` 0), the right (1), up (2) or down (3)."""
+    """The id that plays `tile` on the left (`end` 0), the right (1), up (2) or down (3).
+
+    `tile` is a pair of numbers in either order. A bad tile or end is an `InputError`.
+    """
     return play_id(tile_index(as_tile(tile)), whole("end", end, LEFT, DOWN))
 
 
 def decode_play(action: int) -> tuple[Tile, int]:
-    """The tile that `action` plays, and the end."""
+    """The tile that `action` plays, as `(low, high)`, and the end, numbered as for `play_action`.
+
+    A pass, a draw or anything that is not an action id is an `InputError`.
+    """
     if (action := as_action(action, MAX_ACTIONS)) <= DRAW:
         raise InputError(f"Action {action} is a {action_name(action)}, which plays no tile.")
     return PLAYS[action]
 
 
 def action_name(action: int) -> str:
-    """An action in words: "pass", "draw" or such as "3-5 left"."""
+    """An action in words: "pass", "draw", or a play such as "3-5 left".
+
+    Anything that is not an action id is a `MalformedAction`.
+    """
     action = as_action(action, MAX_ACTIONS)
     if action in (PASS, DRAW):
         return "pass" if action == PASS else "draw"

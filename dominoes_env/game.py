@@ -34,8 +34,9 @@ _LOOK = Direct(entry.record_of)
 class View(BareView):
     """A snapshot of one seat's hand and of all that is public. It holds nothing else.
 
-    Get one from `Game.view`, an environment's `view` or `from_moves`. Per-seat sequences go by
-    absolute seat.
+    Get one from `Game.view`, an environment's `view` or `from_moves`. Its `rules` are those of the
+    game. Sequences with an entry for each seat, such as `scores`, begin with seat 0 whichever seat
+    is looking. Views can be compared, hashed and pickled.
     """
 
     @staticmethod
@@ -51,14 +52,26 @@ class View(BareView):
         leader: int | None = None,
         after_tie: bool = False,
     ) -> "View":
-        """The view of a seat that now holds `hand`, after this round's `moves`.
+        """The view of a seat in a position that is typed in. docs/positions.md has the notation.
 
-        `moves` has every action of the round, and `opener` made the first: seat 0, unless that move
-        names its seat. `scores` stand as they are now. `round` says how many rounds came before:
-        none, unless the scores or `after_tie` show that one did. `leader` last won a round: by
-        default the opener where winners open, else the first seat with the most points.
-        `after_tie` says that nobody won the round before. A position that cannot be, or can be
-        read in two ways, is an `InputError`. docs/positions.md has the notation.
+        Args:
+            rules: A preset's name, a `Rules` or a rules file.
+            hand: The tiles that the seat holds now, as text or as pairs.
+            moves: Every action of the round so far, by all seats, as text or as action ids.
+            seat: Whose view it is.
+            opener: The seat that made the first move. By default it is the one that the move names,
+                or else seat 0.
+            scores: The scores as they stand now, one for each seat or for each partnership. By
+                default they are what these moves scored.
+            round: How many rounds came before. By default it is 0, or 1 if `scores` or `after_tie`
+                show that there was one. From the second round on, some rules let any tile open.
+            leader: The seat that last won a round, which breaks ties. By default it is the opener
+                under rules where winners open, and otherwise the first seat with the most points.
+            after_tie: Whether nobody won the round before, so that the best tile had to open.
+
+        Raises:
+            InputError: No deal leads to the position, or it can be read in two ways. A text may
+                have up to 10,000 characters, and a list up to 1,000 entries.
         """
         rules = Rules.resolve(rules)
         sights = typed_sights(rules, hand, moves, seat, opener, scores, round, leader, after_tie)
@@ -79,8 +92,9 @@ class View(BareView):
     def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
         """`count` games in this position, up to 100,000, on deals that fit all that it shows.
 
-        Each such deal is equally likely, and `seed` repeats the choice. A round that is over is an
-        `InputError`.
+        Each such deal is equally likely, and `seed` repeats the choice. Later rounds are dealt
+        afresh in each game. The method is rejection sampling, which can under-represent only deals
+        that are too rare to turn up at all. A round that is over is an `InputError`.
         """
         states = sample_deals(self, count, seed)
         return [snapshot(self.rules, states[i : i + 1]) for i in range(len(states))]
@@ -155,7 +169,10 @@ class Game(OwnsArrays):
         return _ACTIONS.call(self._states)
 
     def view(self, seat: int) -> View:
-        """All that `seat` may know now. It does not change as the game goes on."""
+        """All that `seat` may know now. It does not change as the game goes on.
+
+        A seat that the game does not have is an `InputError`.
+        """
         if type(seat) is not int or not 0 <= seat < self.rules.players:
             seat = whole("seat", seat, 0, self.rules.players - 1)
         return View(self.rules, _LOOK.call(self._states, seat))

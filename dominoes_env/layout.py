@@ -27,6 +27,24 @@ class Layout:
 
     `vector[layout.slices["hand"]]` is one named part. Two layouts mean the same, entry for entry,
     exactly when their `id` is equal; an equal `size` is not enough.
+
+    docs/environments.md lists the parts of version 1. In detail, `may_hold` is zeroed by a pass or
+    a draw on the number, raised by each drawn tile kept, and lowered by each played. A drawn tile
+    counts in `lacks` and `may_hold` only once the seat's next action shows whether it fitted.
+    Playing a tile that was just drawn counts in neither `covered` nor `declined`.
+
+    Under Fives or with a spinner the `version` is 2, the `id` is such as "v2-2p-double6-spinner",
+    and these parts follow the others. N is `max_pip + 1`.
+
+        arms (2N): The numbers open up and then down, one-hot. They are zeros until the arms open.
+        halves (4): What counts at each end: nothing (0), one half (0.5) or a double (1).
+        at_spinner (2): Whether a long side of the spinner is uncovered on the left, and on the
+            right.
+        spinner_to_come (1): Whether the next double will be the spinner.
+        count (1): The count of the ends, divided by 8N.
+        count_mod_5 (5): The remainder of that count, one-hot.
+
+    Unknown `rules` are an `InputError`.
     """
 
     version = observation.VERSION

@@ -121,7 +121,10 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         self._player = _CHANCE
 
     def view(self, seat: int) -> View:
-        """That seat's `View`, so that the project's agents can play."""
+        """That seat's `View`, so that the project's agents can play.
+
+        It is an `InputError` before all hands are dealt.
+        """
         if self._game is None:
             raise InputError("There is no view before all hands are dealt.")
         return self._game.view(seat)
@@ -197,7 +200,10 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return [p for p in (*range(seat * size, (seat + 1) * size), *drawn) if p < len(self._deck)]
 
     def resample_from_infostate(self, seat: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state that `seat` cannot tell from this one, drawn uniformly from all such."""
+        """A state that `seat` cannot tell from this one, drawn uniformly from all such.
+
+        `sampler` gives a number from 0 to 1. Unless a player is to move, it is an `InputError`.
+        """
         if self._player < 0:
             raise InputError("Only a state in which a player is to move can be resampled.")
         [twin] = self.view(seat).sample_games(1, seed=int(sampler() * 2**53))

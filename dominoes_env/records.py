@@ -50,7 +50,7 @@ class MatchRecord:
     """
 
     rules: Rules
-    players: tuple[str, ...]  # one name per seat
+    players: tuple[str, ...]
     rounds: tuple[RoundRecord, ...]
 
     def to_line(self) -> str:

@@ -55,23 +55,33 @@ _FIRST_FIELDS = (
 class Rules:
     """One consistent set of rules. The defaults are those of `classic-duel`.
 
-    Each of 2 to 4 `players` is dealt `hand_size` tiles of a set that goes up to `max_pip`. With
-    `teams`, seats 0 and 2 play against 1 and 3. The first side to reach `target_score` wins.
+    docs/rules.md defines the game. A value that is out of range, or values that cannot go together,
+    are an `InputError`.
 
-    `first_opening` says whether the "best-tile" dealt opens the first round, or seat 0 with "any"
-    tile. `opening` says who opens the others: the "highest-double", the last "winner", or the seats
-    as they "rotate". With `spinner`, the first double opens two more ends.
-
-    With `draw`, a seat that cannot play draws: at most `draw_limit` tiles a turn unless that is 0,
-    and never the last `reserve` tiles.
-
-    `scoring` is "rounds", or "fives" if plays score too. A blocked round goes to the lightest
-    "side" or "hand", as `blocked_by` says. `blocked_tie` gives a level one to "fewer-tiles", or has
-    "no-score". `blocked_score` is the pips of the "rivals", or their "difference" from the
-    winner's. `all_pips` adds the winning side's own, and `capicua` is a bonus for going out with a
-    tile that shows both open numbers.
-
-    Values that are out of range, or cannot go together, are an `InputError`.
+    Attributes:
+        players: The number of seats, from 2 to 4.
+        hand_size: The tiles dealt to each seat, from 1 for as long as the set has enough.
+        draw: Whether a seat that cannot play draws.
+        opening: Who opens from the second round on: the holder of the "highest-double", the last
+            "winner", or each seat in turn ("rotate").
+        blocked_score: What a blocked round is worth: the pips of the "rivals", or the "difference"
+            between those and the winning side's.
+        blocked_tie: Whether a blocked round that is level on pips goes to "fewer-tiles", or has
+            "no-score".
+        teams: Whether seats 0 and 2 play against 1 and 3. It needs four players.
+        target_score: The score that wins the match, from 1 to 10,000.
+        max_pip: The highest number in the set, from 2 (6 tiles) to 9 (55 tiles).
+        scoring: "rounds", or "fives" if plays score too.
+        spinner: Whether the first double opens two more ends.
+        draw_limit: The most tiles that a seat draws in one turn, up to 55. 0 is no limit.
+        reserve: How many tiles of the boneyard are never drawn, up to 55.
+        blocked_by: Whether the lightest "side" or the lightest single "hand" wins a blocked round.
+        all_pips: Whether the winning side also scores its own pips. It needs `blocked_score` to be
+            "rivals".
+        capicua: The bonus, up to 10,000, for going out with a tile that shows both open numbers. It
+            cannot go with `spinner`.
+        first_opening: Whether the "best-tile" dealt opens the first round, or seat 0 opens it with
+            "any" tile.
     """
 
     players: int = 2
@@ -123,7 +133,10 @@ class Rules:
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> "Rules":
-        """Rules from the keys of a rules file: fields, and optionally `preset` and `version`."""
+        """Rules from the keys of a rules file: fields, and optionally `preset` and `version`.
+
+        An unknown key, a bad value or a newer version is an `InputError`.
+        """
         if not isinstance(table, Mapping):
             raise InputError(f"Rules must be a table of fields, not {brief(table)}.")
         require_version(table, _FILE_VERSION, default=1)
@@ -135,7 +148,10 @@ class Rules:
 
     @classmethod
     def resolve(cls, spec: "RulesSpec") -> "Rules":
-        """Rules from the name of a preset or a shipped file, a TOML file's path, or a `Rules`."""
+        """Rules from the name of a preset or a shipped file, a TOML file's path, or a `Rules`.
+
+        An unknown name, or a file that cannot be read or holds bad rules, is an `InputError`.
+        """
         if isinstance(spec, Rules):
             return spec
         if isinstance(spec, str) and spec in PRESETS:

@@ -28,7 +28,7 @@ class Views(OwnsArrays, Sequence[View]):
 
     @classmethod
     def of(cls, views: Iterable[View]) -> "Views":
-        """Single views, which share their rules, as a batch."""
+        """Single `views` as a batch. They must share their rules, or it is an `InputError`."""
         if isinstance(views, Views):
             return views
         listed = list(views) if isinstance(views, Iterable) else []
@@ -55,17 +55,17 @@ class Views(OwnsArrays, Sequence[View]):
 
     @cached_property
     def observations(self) -> Array:
-        """(views, `Layout.size`) float32."""
+        """Each view's observation vector: float32, of shape (views, `Layout.size`)."""
         return observe(self._sights, Layout(self.rules))[0]
 
     @cached_property
     def masks(self) -> Array:
-        """(views, actions) int8."""
+        """Each view's action mask: int8, of shape (views, actions)."""
         return legal_masks(self._sights, self.rules)
 
     @property
     def seats(self) -> Array:
-        """(views,): whose view each is."""
+        """The seat whose view each one is."""
         return self._sights["seat"].copy()
 
     @cached_property

@@ -1,7 +1,8 @@
 """A slow, obvious model of the game and of the baseline bots, to check the engine against.
 
 It was written from the rules without sight of the engine and imports nothing from the project.
-Keep it so: when the two disagree, docs/rules.md decides which one is wrong.
+Keep it so: when the two disagree, docs/rules.md decides which one is wrong. For the bots, the
+docstring of dominoes_agents/bots/scripted.py does.
 """
 
 from fractions import Fraction

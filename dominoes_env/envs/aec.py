@@ -42,6 +42,9 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     points scored divided by `target_score`. With `skip_forced`, draws, passes and only-moves are
     played for you. `render_mode` is "ansi", "human" or "rgb_array".
 
+    One tile that fits two equal ends is an only-move, unless Fives or a spinner makes them differ.
+    If an episode has no choice at all, you are asked for its first forced move.
+
     An observation is a dict of `observation`, which `layout` describes, and `action_mask`. A bad
     option is an `InputError`, an illegal action an `IllegalMove` that changes nothing, and a step
     outside an episode Gymnasium's `ResetNeeded`. So it needs none of PettingZoo's wrappers.
@@ -84,15 +87,18 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(0.0, 1.0, (self.layout.size + hidden,), np.float32)
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The space of `agent`'s observations. An unknown agent is an `InputError`."""
         return self.observation_spaces[self.possible_agents[self._seat(agent)]]
 
     def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+        """The space of `agent`'s action ids. An unknown agent is an `InputError`."""
         return self.action_spaces[self.possible_agents[self._seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Begin an episode. Without `seed`, the last seed's sequence of episodes goes on.
 
-        `options` may have "deals", a list of `Deal`s for its first rounds.
+        `options` may have "deals", a list of `Deal`s for the first rounds of this episode only. A
+        bad seed or deal is an `InputError`.
         """
         decks = given_decks(options, self.rules)
         if seed is not None:
@@ -111,6 +117,12 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: int | None) -> None:
+        """Take `action`, an action id, for the agent in `agent_selection`.
+
+        Once the episode is over, every agent takes one last `step(None)`: first the seat that would
+        have been on turn, and then the others by seat. An action that cannot be taken is an
+        `IllegalMove`, and a step before `reset` or after the last of those is a `ResetNeeded`.
+        """
         if not self.agents:
             self._refuse()
         agent = self.agent_selection
@@ -144,6 +156,11 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self.terminations = dict.fromkeys(self.agents, True)
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """`agent`'s `observation` and `action_mask`, as new arrays.
+
+        Off turn, the mask is all zeros. An unknown agent is an `InputError`, and a call before
+        `reset` a `ResetNeeded`.
+        """
         if not self._started or agent not in self._seats:
             self._require_reset()
             self._seat(agent)
@@ -152,6 +169,11 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return {"observation": vector, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward, `terminated`, `truncated` and info.
+
+        The reward is all that it was paid since its last step, and the info is empty. The
+        observation is None unless `observe`. Outside an episode this raises `ResetNeeded`.
+        """
         if not self.agents:
             self._refuse()
         agent = self.agent_selection
@@ -164,24 +186,35 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """The agent to step next, again and again, until the episode ends or `max_iter` is reached.
+
+        Before `reset` this raises `ResetNeeded`.
+        """
         self._require_reset()
         return _Turns(self, max_iter)
 
     def view(self, agent: str) -> View:
-        """All that `agent` may know, as bots take it."""
+        """All that `agent` may know, as bots take it. It raises as `observe` does."""
         return self._game().view(self._seat(agent))
 
     def state(self) -> Array:
-        """For critics: seat 0's observation, the other hands, and the boneyard's order."""
+        """The whole position as one vector, for critics. Before `reset` this raises `ResetNeeded`.
+
+        With T tiles in the set, it is seat 0's observation, then T entries for each other hand, and
+        then T for the boneyard. A tile there has 1 - (tiles behind it) / T, and any other has 0.
+        """
         game, tiles = self._game(), self.rules.tiles
         view = game.view(0)
         hands = [[tile in hand for tile in tiles] for hand in game.hands[1:]]
-        # 1 for the tile drawn last, counting down to the next one drawn; 0 outside the boneyard.
         left = game.deal.boneyard[::-1][: view.boneyard_size]
         order = [1 - left.index(tile) / len(tiles) if tile in left else 0 for tile in tiles]
         return np.concatenate([view.observation(), *hands, order], dtype=np.float32)
 
     def render(self) -> str | Array | None:
+        """The table and every hand: text under "ansi", or a 960 by 704 image under "rgb_array".
+
+        Under "human" it prints the text. Without a `render_mode` it only warns.
+        """
         return render(self._game(), self.render_mode)
 
     def close(self) -> None:

@@ -55,17 +55,17 @@ class EpisodeBatch(OwnsArrays, ABC):
     def _seats(self) -> Array: ...
 
     def game(self, index: int) -> Game:
-        """A copy of one game, with every hand."""
+        """A copy of game `index`, with every hand. An index out of range is an `InputError`."""
         index = whole("index", index, 0, self.size - 1)
         with self._looking() as states:
             return snapshot(self.rules, states[index : index + 1])
 
     def view(self, index: int) -> View:
-        """All that the caller's seat in one game may know."""
+        """All that the caller's seat in game `index` may know. It raises as `game` does."""
         return self.game(index).view(self._seats[index])
 
     def views(self) -> Views:
-        """The same for every game, as an agent's `act_batch` takes it."""
+        """The `view` of every game, as an agent's `act_batch` takes them."""
         with self._looking() as states:
             return Views(self.rules, sights_in(states, np.arange(self.size), self._seats))
 
@@ -80,7 +80,10 @@ class EpisodeBatch(OwnsArrays, ABC):
             return histories(states["table"], self.rules, of_seats=True)
 
     def hidden(self) -> Array:
-        """(games, players * tiles), for critics: the other hands in turn, then the boneyard."""
+        """The hidden tiles as zeros and ones, for critics. The shape is (games, players * tiles).
+
+        A row has the other hands in turn order, and then the boneyard's tiles.
+        """
         out = np.empty((self.size, self.rules.players, len(self.rules.tiles)), np.float32)
         with self._looking() as states:
             write_hidden(states, self._seats, out)
@@ -144,17 +147,21 @@ class EpisodeBatch(OwnsArrays, ABC):
 class BatchStep:
     """What a batch returns: new arrays, with a row for each game.
 
-    `seat` is now on turn, and `observation` and `action_mask` are that seat's. `rewards` has what
-    the actions paid each seat. `round_ended` and `terminated` say whether they ended a round and
-    the episode. After that, the position is the next episode's first.
+    Attributes:
+        seat: The seat now on turn.
+        observation: That seat's vector, of shape (games, `layout.size`).
+        action_mask: That seat's legal actions, of shape (games, actions).
+        rewards: What the actions just taken paid each seat, of shape (games, players).
+        terminated: Whether they ended the episode. The position is then the next episode's first.
+        round_ended: Whether they ended a round.
     """
 
-    seat: Array  # (games,) now on turn
-    observation: Array  # (games, layout.size) that seat's
-    action_mask: Array  # (games, actions)
-    rewards: Array  # (games, players) what the actions paid each seat
-    terminated: Array  # (games,) the episode ended, and the position is the next one's first
-    round_ended: Array  # (games,)
+    seat: Array
+    observation: Array
+    action_mask: Array
+    rewards: Array
+    terminated: Array
+    round_ended: Array
 
 
 class GameBatch(EpisodeBatch):
@@ -168,6 +175,8 @@ class GameBatch(EpisodeBatch):
     `reset` and `step` each return a `BatchStep`. Reset with a list of seeds, each game equals the
     AEC environment with its seed step for step. A bad option, or a size that the memory cannot
     hold, is an `InputError`.
+
+    Any use before `reset` raises `ResetNeeded`, and use by two threads at once a `RuntimeError`.
     """
 
     def __init__(
@@ -192,7 +201,11 @@ class GameBatch(EpisodeBatch):
         return self._records["state"]["table"]["turn"]
 
     def reset(self, seed: int | Sequence[int | None] | None = None) -> BatchStep:
-        """Begin an episode in every game. Without `seed`, each game's sequence of them goes on."""
+        """Begin an episode in every game, and return the first positions.
+
+        `seed` is one number, which is hashed for each game, or a list with one for each. Without
+        it, each game's sequence of episodes goes on. A bad seed is an `InputError`.
+        """
         with self._exclusive:
             self._reseed(seed, np.ones(self.size, bool))
             return self._advance(NO_ACTIONS)

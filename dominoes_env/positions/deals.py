@@ -10,7 +10,7 @@ from dominoes_env.engine.state import STATE
 from dominoes_env.engine.tiles import MAX_TILES
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.streams import as_key, fresh_seed
-from dominoes_env.positions.view import BareView, sights_of
+from dominoes_env.positions.view import BareView, round_is_over, sights_of
 
 MAX_SAMPLES = 100_000
 
@@ -20,7 +20,7 @@ def sample_deals(view: BareView, count: int, seed: int | None) -> Array:
     count = whole("The number of games", count, 0, MAX_SAMPLES)
     seed = fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED)
     sights, states = sights_of(view), np.zeros(count, STATE)
-    if sights["table"]["over"][0]:
+    if round_is_over(view):
         raise InputError("The round is over, so there is no game to play on from here.")
     if not sample_states(sights, _places(view, len(view.history)), as_key(seed), states):
         raise InputError(f"No deal of the tiles was found that leads to {view}.")

@@ -24,7 +24,14 @@ from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.positions.deals import crowded_tiles
 from dominoes_env.positions.notation import TypedMove, read_hand, read_moves
-from dominoes_env.positions.view import BareView, free_lead_hint, refusal, same_choice, why_no_draw
+from dominoes_env.positions.view import (
+    BareView,
+    free_lead_hint,
+    refusal,
+    round_is_over,
+    same_choice,
+    why_no_draw,
+)
 from dominoes_env.rules import Rules, empty_table
 
 MAX_ROUND = 10**6
@@ -62,11 +69,11 @@ def typed_sights(
         winner_opens = rules.opening == "winner" and round and not best_opens
         leader = opener if winner_opens else points.index(max(points))
     table["leader"] = whole("leader", leader, 0, last_seat)
-    if max(points) >= rules.target_score and not table["over"][0]:
+    view = BareView(rules, sights)
+    if max(points) >= rules.target_score and not round_is_over(view):
         raise InputError(
             f"A score of {max(points)} has already won a match to {rules.target_score}."
         )
-    view = BareView(rules, sights)
     _require_hand_size(view)
     if best_opens and not typed:
         _require_opener(view)
@@ -198,7 +205,7 @@ def _won_in_play(view: BareView) -> bool:
 
 def _action(view: BareView, sights: Array, move: TypedMove) -> int:
     """The id of a move, as far as what is public allows it."""
-    if sights["table"]["over"][0]:
+    if round_is_over(view):
         how = "was blocked" if sights["table"]["blocked"][0] else "was won"
         raise InputError(f"the round {how} by the move before.")
     if move.tile is not None:

@@ -49,10 +49,12 @@ class BareView:
 
     @property
     def seat(self) -> int:
+        """The seat whose view this is."""
         return _SEAT(self._record)[0]
 
     @property
     def turn(self) -> int:
+        """The seat to act."""
         return _TURN(self._record)[0]
 
     @property
@@ -72,12 +74,15 @@ class BareView:
 
     @property
     def hand(self) -> tuple[Tile, ...]:
-        """The seat's tiles, by tile index."""
+        """The seat's tiles as `(low, high)` pairs, in the order of their tile indices."""
         return _HAND.call(self._record, PAIRS)
 
     @property
     def ends(self) -> tuple[int, ...] | None:
-        """The numbers open left, right and, beside a spinner, up and down. None at first."""
+        """The numbers open left, right and, beside a spinner, up and down.
+
+        It is None before the first tile.
+        """
         left, right = _ENDS(self._record)
         if self.rules.spinner:
             up, down, _ = entry.arms_and_count(self._sights)
@@ -97,19 +102,22 @@ class BareView:
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """How many tiles each seat holds."""
         return _SIZES(self._record)[: self.rules.players]
 
     @property
     def boneyard_size(self) -> int:
+        """How many tiles lie face down, whether or not these rules let anyone draw them."""
         return _BONEYARD(self._record)[0]
 
     @property
     def scores(self) -> tuple[int, ...]:
+        """Each seat's points in the match. Partners have the same."""
         return _SCORES(self._record)[: self.rules.players]
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """Ascending ids; none unless the seat is on turn."""
+        """The action ids open to the seat, ascending. It is empty unless the seat is on turn."""
         return _ACTIONS.call(self._record)
 
     @property
@@ -143,7 +151,7 @@ class BareView:
         return mask
 
     def key(self) -> str:
-        """32 characters that are equal exactly when the views are: a name for what is known."""
+        """A string of 32 characters that is equal exactly when the views are."""
         return hashlib.blake2b(repr(self._known()).encode(), digest_size=16).hexdigest()
 
     def _known(self) -> tuple[Any, ...]:

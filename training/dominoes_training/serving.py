@@ -17,7 +17,11 @@ _MOST_RULES = 16  # for which the agent stays loaded
 
 
 class Server:
-    """Loads the agent for the rules that each question names, and at once for `rules`."""
+    """Answers questions with the agent `spec`, which it loads for the rules that each one names.
+
+    It loads the agent at once for `rules`, or else for its own or the default ones, and raises
+    `InputError` if that fails. `seed` and `sample` are as for `load`.
+    """
 
     def __init__(self, spec: str, rules: "RulesSpec | None", seed: int, *, sample: bool) -> None:
         self._agent = lru_cache(_MOST_RULES)(partial(load, spec, seed=seed, sample=sample))

@@ -240,7 +240,10 @@ def _words(spec: str) -> list[str]:
 
 
 def _own_files(words: list[str]) -> list[Path]:
-    """The files that a command names, less an installed interpreter that only runs them."""
+    """The files that a command names, less an installed interpreter that only runs them.
+
+    A report's `sha256` is that of their contents, one after another.
+    """
     program = Path(shutil.which(words[0]) or "")
     named = [Path(word) for word in words[1:] if os.path.isfile(word)]  # noqa: PTH113
     return named if named and shutil.which(program.name) else [program, *named]

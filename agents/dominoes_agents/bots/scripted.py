@@ -1,6 +1,30 @@
-"""Casual, Smart and Master. Their play is frozen: docs/rules.md defines it.
+"""Casual, Smart and Master. Their play is frozen, and this is its definition.
 
-Values are scaled to whole numbers, so that equal plays are exactly equal. Master's stay below
+Casual picks one of its playable tiles at random, all equally likely, and then in the same way one
+of the ends that the tile fits.
+
+Smart and Master give each legal play a value and take the highest. Among equal values they take the
+lowest action id. Let H be the hand left after the play, E the tiles that would then match an open
+end, and U the tiles that the seat has not seen. The value is this weighted sum:
+
+| term                                                                  | Smart | Master |
+|-----------------------------------------------------------------------|-------|--------|
+| pips on the tile                                                      | 1     | 0.5    |
+| tiles in both H and E                                                 | 0.1   | 1      |
+| 1 if there is any such tile                                           |       | 2      |
+| 1 if the tile is a double                                             |       | 4      |
+| different numbers showing in H                                        |       | 1      |
+| tiles in both U and E                                                 |       | -0.3   |
+| P, the chance that the next seat holds nothing in E                   |       | 8      |
+| in Fives, the points that the play scores                             | 3     | 1      |
+| in Fives, R, the points that the next seat can expect to have in hand |       | -1     |
+
+For P, Master treats the next seat's h tiles as a uniform draw from U, leaving out the tiles that
+the seat is known to lack. If N tiles remain and k of them are in E, then P = C(N - k, h) / C(N, h).
+For R, take the most that each of the N tiles could score if it were played next, add those up, and
+multiply by h / N. What a seat is known to lack is defined in docs/rules.md.
+
+The code scales values to whole numbers, so that equal plays are exactly equal. Master's stay below
 2,000 * CHOOSE[27, 54], which fits an int64.
 """
 

@@ -27,35 +27,58 @@ _analyst = lru_cache(maxsize=8)(Analyst)
 
 @dataclass(frozen=True)
 class Candidate:
-    """One of the moves on offer. Plays that come to the same are one candidate."""
+    """One of the moves on offer. Plays that come to the same are one candidate.
+
+    Attributes:
+        action: Its action id.
+        name: The move in words, such as "3-5 left".
+        win_chance: The chance of winning the match after it.
+        stderr: The standard error of that chance.
+        loss: The chance that it gives up against the best move.
+        loss_stderr: The standard error of the loss. It is smaller than two `stderr` suggest,
+            because all moves meet the same deals.
+        label: "inaccuracy", "mistake" or "blunder", or None if the loss is slight or may be luck.
+    """
 
     action: int
     name: str
     win_chance: float
     stderr: float
-    loss: float  # the chance that it gives up against the best move
-    loss_stderr: float  # smaller than two `stderr` suggest, as all moves meet the same deals
-    label: str | None  # one of `LABELS`, or None if the loss is slight or within the noise
+    loss: float
+    loss_stderr: float
+    label: str | None
 
 
 @dataclass(frozen=True)
 class Advice:
-    """What `advise` found in the position `view`. Chances are fractions of 1."""
+    """What `advise` found with that `budget` and `seed`. Chances are fractions of 1.
+
+    Attributes:
+        view: The position as it was understood.
+        moves: A `Candidate` for each move, the best first.
+        holders: For each other seat, the chance that it holds each unseen tile, the likeliest
+            first. A chance is 0 only if the seat cannot hold the tile.
+        solved: Whether nothing was hidden, so that the round was worked out to its end.
+    """
 
     view: View
-    moves: tuple[Candidate, ...]  # the best first
-    holders: dict[int, dict[Tile, float]]  # by other seat: the unseen tiles, the likeliest first
-    solved: bool  # whether the round was worked out to its end, with nothing hidden
+    moves: tuple[Candidate, ...]
+    holders: dict[int, dict[Tile, float]]
+    solved: bool
     budget: int
     seed: int
 
     def candidate(self, action: int) -> Candidate:
-        """The entry of `moves` for a legal action."""
+        """The entry of `moves` for `action`, which must be the id of a legal move."""
         same = same_choice(self.view, action)
         return next(move for move in self.moves if same_choice(self.view, move.action) == same)
 
     def to_json(self) -> str:
-        """The object that `dominoes-rl advise --json` prints."""
+        """The text that `dominoes-rl advise --json` prints.
+
+        Its keys are the attributes, with `position` in place of `view`, and `format`, `version`,
+        `preset` and `rules`. Each entry of `holders` has a `seat` and its `tiles`.
+        """
         view = self.view
         numbers = "opener", "round", "leader", "scores", "ends", "hand_sizes", "boneyard_size"
         position = {
@@ -97,15 +120,27 @@ def advise(
 ) -> Advice:
     """Weigh the moves of seat 0, in a position that is typed as for `View.from_moves`.
 
-    `hand` is the tiles that it holds now, and `moves` the round so far, begun by seat `opener`.
-    `scores` are as they stand. `round` is how many rounds came before: by default none, or one if
-    the scores or `after_tie` show that there was one. `after_tie` says that nobody won the last
-    round, and `leader` is the seat that last won one. In place of all that, `hand` may be the
-    `View` of any seat on turn.
+    Args:
+        hand: The tiles that seat 0 holds now. It may instead be the `View` of any seat on turn, and
+            then only `budget` and `seed` can go with it.
+        moves: Every action of the round so far, by all seats.
+        rules: A preset's name, a `Rules` or a rules file. Rules that are not a preset borrow the
+            nearest one's network, and give a `RulesWarning`.
+        opener: The seat that made the first move.
+        scores: The scores as they stand now, with seat 0's first.
+        round: How many rounds came before. By default it is 0, or 1 if `scores` or `after_tie` show
+            that there was one.
+        leader: The seat that last won a round.
+        after_tie: Whether nobody won the round before.
+        budget: How many playouts to spend, from 100 to 10,000,000.
+        seed: Picks the deals that are sampled.
 
-    The `Advice` depends on the position, the `budget` of playouts and the `seed`, and on nothing
-    else. A position that cannot be, can be read in two ways or leaves the seat no move is an
-    `InputError`. Rules that are no preset give a `RulesWarning`.
+    Returns:
+        An `Advice`, which depends on the position, the budget and the seed, and on nothing else.
+
+    Raises:
+        InputError: The position is impossible, can be read in two ways or leaves the seat no move,
+            or an option is out of range.
     """
     budget, seed = checked_effort(budget, seed)
     if isinstance(hand, View):
@@ -126,7 +161,10 @@ def advise(
 
 
 def advice_on(view: View, budget: int, seed: int) -> Advice:
-    """`advise` without its checks and its warning, for those who ask about many positions."""
+    """The `Advice` on `view`, for callers that ask about many positions.
+
+    This is `advise` without its checks and its warning, so the seat must be on turn.
+    """
     found = _analyst(view.rules).estimate(view, budget, seed)
     candidates = []
     for action, chance, error, loss_error in zip(*found[:4], strict=True):

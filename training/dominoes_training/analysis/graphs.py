@@ -17,7 +17,10 @@ _MOST_TICKS = 25
 
 
 def plot_review(review: Review) -> "Figure":
-    """The winning chance through one match or, for several, the loss by kind of position."""
+    """A figure of `review`: the chance of winning through one match, or the losses of several.
+
+    The losses are by kind of position, for the ten agents that lose most.
+    """
     from matplotlib.figure import Figure
 
     figure = Figure((9, 5), dpi=150, layout="constrained")

@@ -14,7 +14,7 @@ _CLEAR_LEAD = 0.1  # as a share of the target score
 
 
 class Dilemma(NamedTuple):
-    """A turn with more than one real choice. Only the mover's view of it is kept."""
+    """A real choice: the mover's `view` of it, and the `action` that `player` took in `match`."""
 
     match: int
     player: str
@@ -24,18 +24,35 @@ class Dilemma(NamedTuple):
 
 @dataclass(frozen=True)
 class JudgedMove:
-    """A real choice of a match, and the chance of winning that it gave up."""
+    """A real choice of a match, and the chance of winning that it gave up.
 
-    match: int  # counted from 1, as in `--match`
-    round: int  # how many rounds came before
-    move: int  # how many actions of that round came before
+    Attributes:
+        match: The number of the match, counted from 1.
+        round: How many rounds came before. The printed tables count from 1 instead.
+        move: How many actions of that round came before. The printed tables count from 1 here too.
+        seat: The seat that moved.
+        player: The name that the record gives that seat.
+        action: The id of the move that was made.
+        name: That move in words.
+        best: The id of the best move, which is `action` itself if that lost nothing.
+        best_name: The best move in words.
+        win_chance: The chance that the mover's side wins the match after `action`.
+        loss: How much higher that chance is after the best move.
+        loss_stderr: The standard error of the loss.
+        label: "inaccuracy", "mistake" or "blunder", or None if the loss is slight or may be luck.
+        kinds: The kinds of position that this one belongs to, as `kinds_of` defines them.
+    """
+
+    match: int
+    round: int
+    move: int
     seat: int
     player: str
     action: int
     name: str
-    best: int  # `action` itself, if that was the best
+    best: int
     best_name: str
-    win_chance: float  # of the mover's side, after `action`
+    win_chance: float
     loss: float
     loss_stderr: float
     label: str | None
@@ -43,7 +60,11 @@ class JudgedMove:
 
 
 def dilemmas(record: MatchRecord, match: int = 1, seat: int | None = None) -> Iterator[Dilemma]:
-    """The real choices of one `seat` or of all, in order. `match` is the record's number."""
+    """The real choices in `record` of one `seat` or of all, in order.
+
+    `match` is the number to give the record. An action in it that cannot be taken is an
+    `InputError`.
+    """
     for before, action, _, _ in record.turns():
         view = before.view(before.turn)
         if seat in (None, view.seat) and len(real_choices(view)) > 1:
@@ -51,7 +72,7 @@ def dilemmas(record: MatchRecord, match: int = 1, seat: int | None = None) -> It
 
 
 def judge(dilemma: Dilemma, budget: int, seed: int = 0) -> tuple[JudgedMove, Advice]:
-    """The verdict on the move, and the advice that it rests on, with that `budget` and `seed`."""
+    """The verdict on `dilemma`, and the advice that it rests on, with that `budget` and `seed`."""
     match, player, view, action = dilemma
     advice = advice_on(view, budget, seed)
     played = advice.candidate(action)
@@ -76,7 +97,12 @@ def judge(dilemma: Dilemma, budget: int, seed: int = 0) -> tuple[JudgedMove, Adv
 
 
 def kinds_of(view: View) -> Iterator[str]:
-    """The kinds of position, by which losses are summed up. A position is of several at once."""
+    """The kinds of position that `view` belongs to, by which a review sums up losses.
+
+    After its opening, a round is "late" once some seat holds at most two tiles. Until then it is
+    "early" while the line has at most two tiles for each seat, and after that in its "middle". A
+    seat is "ahead" or "behind" if the gap to its best rival is at least a tenth of the target.
+    """
     rules = view.rules
     rivals = [seat for seat in range(rules.players) if (seat - view.seat) % rules.sides]
     plays = Counter(decode_play(action)[0] for action in real_choices(view))

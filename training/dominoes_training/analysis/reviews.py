@@ -28,48 +28,69 @@ Records = str | PathLike[str] | MatchRecord | Iterable[MatchRecord]
 
 @dataclass(frozen=True)
 class SeatLoss:
-    """What one seat gave up, over all the matches."""
+    """What one `seat` gave up, over all the matches.
+
+    `mean_loss` is the mean over its real `choices`, or 0 if it had none. `worst` has its five worst
+    moves, or fewer if fewer have a label.
+    """
 
     seat: int
     choices: int
-    mean_loss: float  # for each real choice; 0 if there was none
-    worst: tuple[JudgedMove, ...]  # only those with a label
+    mean_loss: float
+    worst: tuple[JudgedMove, ...]
 
 
 @dataclass(frozen=True)
 class KindLoss:
-    """What an agent gave up in one kind of position."""
+    """An agent's `mean_loss` over its `choices` in one `kind` of position.
+
+    `ci95` is the 95% interval across matches, so it is None for a single match.
+    """
 
     kind: str
     choices: int
     mean_loss: float
-    ci95: tuple[float, float] | None  # across matches, so one match gives none
+    ci95: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class AgentLoss:
-    """All seats and matches of the players of one name."""
+    """The `mean_loss` over all the `choices` of the players whose name is `agent`.
+
+    `ci95` is the 95% interval across matches, so it is None for a single match. `kinds` has the
+    same figures for each kind of position, the greatest mean loss first.
+    """
 
     agent: str
     choices: int
     mean_loss: float
     ci95: tuple[float, float] | None
-    kinds: tuple[KindLoss, ...]  # the greatest mean loss first
+    kinds: tuple[KindLoss, ...]
 
 
 @dataclass(frozen=True)
 class ReviewedMatch:
-    """Who played a match, and how it went."""
+    """Who played a match, and how it went.
+
+    Attributes:
+        match: Its number among the records, counted from 1.
+        rules: The rules that it was played under.
+        players: A name for each seat.
+        lengths: How many actions each round has.
+        scores: Each seat's score where the record stops.
+        winner: The seat that won, or None if the record stops before the end of the match.
+    """
 
     match: int
     rules: Rules
     players: tuple[str, ...]
-    lengths: tuple[int, ...]  # how many actions each round has
-    scores: tuple[int, ...]  # where the record stops
-    winner: int | None  # a seat; None if the record stops before the end of the match
+    lengths: tuple[int, ...]
+    scores: tuple[int, ...]
+    winner: int | None
 
     @classmethod
     def of(cls, record: MatchRecord, number: int = 1) -> "ReviewedMatch":
+        """`record` as match `number`. An action in it that cannot be taken is an `InputError`."""
         game = record.start()
         for turn in record.turns():
             game = turn.after
@@ -84,18 +105,29 @@ class ReviewedMatch:
 
 @dataclass(frozen=True)
 class Review:
-    """What `review` found. Chances and losses are fractions of 1."""
+    """What `review` found with that `budget` and `seed`. Chances and losses are fractions of 1.
+
+    Attributes:
+        matches: A `ReviewedMatch` for each match that was judged.
+        seats: A `SeatLoss` for each seat.
+        agents: An `AgentLoss` for each player's name, the least mean loss first.
+        moves: A `JudgedMove` for each real choice, in the order of play.
+        interrupted: Whether Ctrl-C stopped the review before its last match.
+    """
 
     budget: int
     seed: int
     matches: tuple[ReviewedMatch, ...]
     seats: tuple[SeatLoss, ...]
     agents: tuple[AgentLoss, ...]
-    moves: tuple[JudgedMove, ...]  # in the order of play
+    moves: tuple[JudgedMove, ...]
     interrupted: bool = False
 
     def to_json(self) -> str:
-        """The object that `dominoes-rl review --json` prints."""
+        """The text that `dominoes-rl review --json` prints.
+
+        Its keys are `format`, `version` and the attributes. Each match also names its `preset`.
+        """
         fields = {"format": "dominoes-review", "version": 1} | asdict(self)
         fields["matches"] = [
             asdict(each) | {"preset": each.rules.name, "rules": each.rules.to_dict()}
@@ -123,15 +155,26 @@ def review(
     workers: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Review:
-    """Judge each real choice in a record file, or in match records, by `budget` playouts.
+    """Judge each real choice of recorded matches, on what its seat could see.
 
-    `match` picks one of them, counting from 1, and `first` so many from the start. `seat` leaves
-    the other seats out. The `Review` depends on the `seed`, and not on the number of `workers`,
-    which are threads. `progress` is told how many choices are done, and how many there are.
+    Args:
+        records: A record file's path, a `MatchRecord` or a list of them. At most 1,000 matches can
+            be judged at once. One that stops early is judged as far as it goes. Rules that are not
+            a preset give one `RulesWarning`.
+        match: Judge only this match, counting from 1.
+        first: Judge only so many matches from the start.
+        seat: Judge only this seat's moves.
+        budget: How many playouts to spend on each choice, from 100 to 10,000,000.
+        seed: Picks the deals that are sampled.
+        workers: How many threads to use. The result does not depend on it.
+        progress: Is called with how many choices are done, and how many there are.
 
-    A damaged record or a bad option is an `InputError`, before any work is done. Rules that are no
-    preset give one `RulesWarning`. On Ctrl-C, the `KeyboardInterrupt` has the finished matches as
-    its `review`.
+    Returns:
+        A `Review`.
+
+    Raises:
+        InputError: A record is damaged or an option is bad. It comes before any work is done.
+        KeyboardInterrupt: On Ctrl-C. Its attribute `review` has the finished matches.
     """
     budget, seed = checked_effort(budget, seed)
     workers, chosen = worker_count(workers, None), _choose(records, match, first)
@@ -204,14 +247,14 @@ def _choose(records: Records, match: int | None, first: int | None) -> dict[int,
 
 
 def seat_loss(seat: int, moves: Sequence[JudgedMove]) -> SeatLoss:
-    """The sum of those `moves` that `seat` made."""
+    """What `seat` gave up in those of the `moves` that it made."""
     own = [move for move in moves if move.seat == seat]
     worst = sorted((move for move in own if move.label), key=lambda move: -move.loss)
     return SeatLoss(seat, len(own), _mean(own), tuple(worst[:WORST]))
 
 
 def agent_losses(moves: Sequence[JudgedMove]) -> tuple[AgentLoss, ...]:
-    """The least mean loss first."""
+    """What the players of each name gave up in these `moves`, the least mean loss first."""
     by_agent: dict[str, list[JudgedMove]] = {}
     for move in moves:
         by_agent.setdefault(move.player, []).append(move)

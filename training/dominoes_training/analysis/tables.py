@@ -20,13 +20,13 @@ _TILES_IN_A_ROW = 7
 
 
 def position_text(view: View) -> str:
-    """The position as it was understood. Print it unwrapped, so that its moves can be pasted."""
+    """`view` as text, with its moves. Print it unwrapped, so that the moves can be pasted."""
     history = ", ".join(f"seat {seat}: {action_name(action)}" for seat, action in view.history)
     return f"{view_text(view)}\nmoves  {history or '-'}"
 
 
 def tabulate_advice(advice: Advice) -> RenderableType:
-    """The moves, and who probably holds what."""
+    """`advice` as tables for Rich to print: the moves, and who probably holds which tiles."""
     title = "Your chance of winning the match, % ± its standard error"
     moves = new_table(title, ["move"], ["chance", "gives up", ""])
     for move in advice.moves:
@@ -49,7 +49,10 @@ def tabulate_advice(advice: Advice) -> RenderableType:
 
 
 def tabulate_review(review: Review) -> RenderableType:
-    """One match by seat, with its worst moves; several by agent, and by kind of position."""
+    """`review` as tables for Rich to print, which end with the worst moves.
+
+    One match is shown by seat, and several by agent and by kind of position.
+    """
     parts = list(_one_match(review) if len(review.matches) == 1 else _many_matches(review))
     parts.append(Text(f"\nBudget {review.budget:,} a choice, seed {review.seed}", "dim"))
     if review.interrupted:
@@ -58,7 +61,7 @@ def tabulate_review(review: Review) -> RenderableType:
 
 
 def outcome(match: ReviewedMatch) -> str:
-    """Such as "classic-duel to 100, match 1: seat 0 wins. Scores: 104, 61." """
+    """How `match` ended, as in "classic-duel to 100, match 1: seat 0 wins. Scores: 104, 61."."""
     sides = match.rules.sides
     if match.winner is None:
         how = "the record stops before the end of the match"
