@@ -1,66 +1,34 @@
-"""The table's routes. docs/table.md lists them, and programs may rely on them."""
+"""The table's routes, on which programs may rely. Those of advice and reviews are in `coach.py`.
+
+Each route's docstring says what it takes and gives. Most give a *frame*: one position as JSON, with
+the match's `id` and its `position` number. `frames.py` describes its keys. A move names the
+position that it answers, so a stale or doubled one is refused. A refusal has a status of 400 or
+more, and its cause in `error`.
+
+Rules that are not a preset have an id that starts with `custom-`. An agent's id, such as `guest-1`,
+may mean another agent after a restart. To notice that, send the `edition` from `/api/options` in
+the header `Table-Edition`. A server with other agents or games then answers 412.
+"""
 
 import asyncio
-import logging
 import mimetypes
-import re
 from pathlib import Path
 from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from fastapi import FastAPI, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict
-from starlette.middleware.base import RequestResponseEndpoint
 
-from dominoes_agents import AgentError
-from dominoes_env import InputError
-from dominoes_env.checks.errors import brief
 from dominoes_training.analysis.advice import advise
-from dominoes_training.web.background import Background, Unavailable
+from dominoes_training.web.background import Background
 from dominoes_training.web.coach import coach_routes
-from dominoes_training.web.entered import ImpossibleEntry
 from dominoes_training.web.frames import Json, every_move, frame, move
-from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch
+from dominoes_training.web.lobby import Lobby, Setup
 from dominoes_training.web.match import HUMAN, Conflict, LiveMatch
 from dominoes_training.web.opinions import opinion
-from dominoes_training.web.uploads import DamagedMatch, recorded_match
-
-MAX_BODY_BYTES = 4 << 10
-MAX_RECORD_BYTES = 8 << 20
-RECORDS_PATH = "/api/records"
-
-# Any port will do, so that a forwarded one works. It is the name that stops DNS rebinding.
-_LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.ASCII | re.IGNORECASE)
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
-
-
-def refusal(status: int, message: str, **details: object) -> JSONResponse:
-    """The reply that refuses a request, with `message` as its `error`."""
-    return JSONResponse({"error": message, **details}, status)
-
-
-def _objection(request: Request, edition: str) -> Response | None:
-    host = request.headers.get("host", "")
-    if not _LOCAL_HOST.fullmatch(host):
-        return refusal(403, "The table answers only as 127.0.0.1 or localhost.")
-    if request.headers.get("origin", f"http://{host}") != f"http://{host}":
-        return refusal(403, "The table answers only its own page.")
-    if request.headers.get("table-edition", edition) != edition:
-        return refusal(412, "The table has been restarted with other agents or games.")
-    if "transfer-encoding" in request.headers:
-        return refusal(411, "A request must state its Content-Length.")
-    limit = MAX_RECORD_BYTES if request.url.path == RECORDS_PATH else MAX_BODY_BYTES
-    if int(request.headers.get("content-length", 0)) > limit:
-        return refusal(413, f"That is larger than the limit of {limit:,} bytes.")
-    return None
-
+from dominoes_training.web.refusals import MAX_RECORD_BYTES, RECORDS_PATH, add_refusals
+from dominoes_training.web.uploads import recorded_match
 
 STATIC = Path(__file__).with_name("static")
 
@@ -84,50 +52,61 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
     roster = lobby.roster
     advancing: WeakKeyDictionary[LiveMatch, asyncio.Lock] = WeakKeyDictionary()
     app = FastAPI(openapi_url=None)
-    app.exception_handler(InputError)(_refuse_input)
-    app.exception_handler(RequestValidationError)(_refuse_shape)
-
-    @app.middleware("http")
-    async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = _objection(request, lobby.edition) or await call_next(request)
-        response.headers.update(_HEADERS)
-        return response
+    add_refusals(app, lobby)
 
     @app.get("/api/options")
     async def options() -> Json:
+        """What is on offer, and the server's `edition`.
+
+        `presets` has each game's `id` and rules, and `games` its `title`, `about` and `requested`.
+        Each of the `agents` has the `presets` that it plays, and `requested`.
+        """
         return {**lobby.options(), "recordLimit": MAX_RECORD_BYTES, "edition": lobby.edition}
 
     @app.get("/api/matches")
     async def listing() -> Json:
+        """The person's `matches`, the last played first, and their `folder`."""
         return {"matches": lobby.listing(), "folder": str(lobby.folder.path)}
 
     @app.post("/api/matches")
     async def start(setup: Setup) -> Json:
+        """Start a match, and give its first frame.
+
+        It takes `preset`, `target` and `bots`, and optionally `watch` or `daily`.
+        """
         return lobby.newest(lobby.add(await background.run(lambda: lobby.deal(setup))))
 
     @app.post(RECORDS_PATH)
     async def open_record(request: Request, number: Annotated[int, Query(ge=1)] = 1) -> Json:
+        """Take a record file. Give the last frame of match `number`, and its count of `matches`.
+
+        The refusal of a damaged match has `following`, the first sound one of the next ten.
+        """
         data = await request.body()
         match, held = await background.run(lambda: recorded_match(data, number))
         return {**lobby.newest(lobby.add(match)), "matches": held}
 
     @app.get("/api/matches/{match_id}")
     async def resume(match_id: str) -> Json:
+        """The match's newest frame."""
         return lobby.newest(match_id)
 
     @app.delete("/api/matches/{match_id}")
     async def discard(match_id: str) -> Json:
+        """Delete the match for good, and give its `id`."""
         lobby.discard(match_id)
         return {"id": match_id}
 
     @app.post("/api/matches/{match_id}/play")
     async def play(match_id: str, chosen: PlayRequest) -> Json:
+        """Make the person's move `action` at `position`, and give the frame after it."""
         with lobby.changing(match_id) as match:
             match.play(chosen.position, chosen.action)
         return lobby.newest(match_id)
 
     @app.post("/api/matches/{match_id}/advance")
     async def advance(match_id: str, step: PositionRequest) -> Json:
+        """At `position`, let a bot move or deal the next round, and give the frame after that."""
         match = lobby.find(match_id)
         async with advancing.setdefault(match, asyncio.Lock()):  # no bot is asked twice for a move
             decision = await background.run(lambda: match.decide(step.position))
@@ -137,6 +116,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.post("/api/matches/{match_id}/hint")
     async def hint(match_id: str, step: PositionRequest) -> Json:
+        """The person's moves at `position` as `options`, each with its `value` and `stderr`."""
         match = lobby.find(match_id)
         match.require_turn(step.position)
         view = match.game.view(HUMAN)
@@ -144,6 +124,11 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches/{match_id}/positions/{number}")
     async def earlier(match_id: str, number: int, agent: str | None = None) -> Json:
+        """The frame of position `number`, with the `next` move, the `advisers` and an `opinion`.
+
+        The opinion is that of `agent`, if one is named. It has a `title`, `options` and, from
+        Search, `win_chances`.
+        """
         match = lobby.find(match_id)
         if match.secret:
             raise Conflict("A match can be replayed when it is over.")
@@ -161,6 +146,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches/{match_id}/record")
     async def record(match_id: str) -> Response:
+        """The finished match as a record file."""
         line = lobby.find(match_id).record().to_line()
         headers = {"Content-Disposition": 'attachment; filename="dominoes-match.jsonl"'}
         return Response(f"{line}\n", headers=headers, media_type="application/jsonl")
@@ -170,21 +156,3 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
-
-
-async def _refuse_input(_: Request, error: InputError) -> Response:
-    if isinstance(error, AgentError):
-        # Its message describes the bot's position, hand included.
-        logging.getLogger(__name__).error("%s", error)
-        return refusal(502, "A bot failed to move. The terminal that runs the table says why.")
-    if isinstance(error, DamagedMatch):
-        return refusal(400, str(error), following=error.following)
-    if isinstance(error, ImpossibleEntry):
-        return refusal(400, str(error), sound=error.sound)
-    statuses: dict[type, int] = {UnknownMatch: 404, Conflict: 409, Unavailable: 503}
-    return refusal(statuses.get(type(error), 400), str(error))
-
-
-async def _refuse_shape(_: Request, error: RequestValidationError) -> Response:
-    first = error.errors()[0]
-    return refusal(400, f"Bad request: {brief(first['loc'][-1])}: {first['msg']}.")

@@ -130,6 +130,10 @@ def coach_routes(lobby: Lobby, background: Background) -> APIRouter:
 
     @router.post("/matches/{match_id}/review")
     async def review_on(match_id: str) -> Json:
+        """Work on the review for a moment, and say how many choices are `done` of the `total`.
+
+        When all are done, the reply also has the `review`.
+        """
         review = await review_of(match_id)
         async with reviewing.setdefault(review, asyncio.Lock()):  # no choice is judged twice
             review.keep(await background.run(review.next_slice))
@@ -137,15 +141,24 @@ def coach_routes(lobby: Lobby, background: Background) -> APIRouter:
 
     @router.get("/matches/{match_id}/choices/{number}")
     async def choice(match_id: str, number: int) -> Json:
+        """The frame of real choice `number`, counted from 0, with the `next` move and the `advice`.
+
+        Seats are counted from the mover's.
+        """
         review = await review_of(match_id)
         return await background.run(lambda: review.choice(number))
 
     @router.post("/analysis/frame")
     async def frame(entered: EnteredRound) -> Json:
+        """The frame of an `EnteredRound`.
+
+        It has all that can be entered next in `legal`, or else the round's `ending`.
+        """
         return await background.run(lambda: entered.frame(entered.rules(games)))
 
     @router.post("/analysis/advice")
     async def advice(entered: EnteredRound) -> Json:
+        """The person's moves in an `EnteredRound` as `options`, and the unseen tiles' `holders`."""
         rules = entered.rules(games)
         return await background.run(lambda: advice_reply(advise(entered.view(rules))))
 

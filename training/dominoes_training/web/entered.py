@@ -28,14 +28,17 @@ class ImpossibleEntry(InputError):
 
 
 class EnteredRound(BaseModel):
-    """What the analysis board sends. The person is seat 0."""
+    """What the analysis board sends. The person is seat 0.
+
+    `opener`, `after_tie` and `leader` are as for `View.from_moves`.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
     preset: str  # the id of a game on offer
     target: StrictInt
     tiles: list[tuple[StrictInt, StrictInt]]  # all that came to the person: dealt, then drawn
-    moves: list[StrictInt] = []
+    moves: list[StrictInt] = []  # action ids
     opener: StrictInt = 0
     scores: list[StrictInt] | None = None  # of each side, before the round
     round: StrictInt | None = None  # how many came before; by default 1 after a score or a tie

@@ -1,13 +1,28 @@
-"""A position as the page draws it. This is the only place where hands are put into a reply."""
+"""A position as the page draws it. This is the only place where hands are put into a reply.
+
+Such a position is a *frame*. These are the keys whose names do not explain them:
+
+    line: The main line from left to right, with each tile as it lies.
+    spinner: The spinner, or null.
+    arms: The tiles `up` and `down`, from the spinner outwards, each with its inner half first.
+    ends: The number on each open end. It is empty after the round.
+    count: What the ends add up to in Fives. It is null after the round.
+    moves: The round's moves, each with the `points` that it scored in play.
+    cut: Whether a record stops at this position with no winner.
+    borrowed: Whether the analyst was trained on other rules, the target score aside.
+    unsaved: Why the match is not on disk, or null.
+    absence: Why one of its bots cannot move, or null.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dominoes_env import DRAW, PASS, RoundResult, Rules, View, decode_play
-from dominoes_env.actions import END_NAMES, tile_name
-from dominoes_env.render.text import arithmetic, plural
+from dominoes_env.actions import END_NAMES
+from dominoes_env.render.text import plural
 from dominoes_env.rules import has_shape
 from dominoes_training.analysis.advice import Advice, Candidate
+from dominoes_training.web.endings import summarise
 from dominoes_training.web.games import borrows_weights
 from dominoes_training.web.match import HUMAN, LiveMatch, Player, Position
 
@@ -30,7 +45,7 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
         "position": position.number,
         "latest": match.latest,
         "over": match.over,
-        "cut": final and match.game.winner is None,  # a record that stops here, with no winner
+        "cut": final and match.game.winner is None,
         "setup": match.setup,
         "absence": next((player.absence for player in match.players if player.absence), None),
         "legal": [] if result or open_hands else shown["legal"],
@@ -139,69 +154,3 @@ def every_move(advice: Advice) -> list[Json]:
         advice.view.legal_actions, key=lambda action: advice.moves.index(advice.candidate(action))
     )
     return [weighed(advice.candidate(action), action) for action in actions]
-
-
-def summarise(
-    match: LiveMatch, position: Position, result: RoundResult, *, final: bool
-) -> dict[str, Any]:
-    """The headline, the reason and the sum. `final` marks the match's last position."""
-    rules = position.game.rules
-    labels = [player.label for player in match.players]
-    reckoning = result.reckoning
-    assert reckoning is not None
-    fewest = reckoning.fewest
-
-    if result.winner is None:
-        return {
-            "side": None,
-            "points": 0,
-            "match": False,
-            "headline": "Nobody wins the round",
-            "reason": f"Blocked, and level on the fewest pips ({fewest}).",
-            "sum": "0 points",
-        }
-
-    side = result.winner % rules.sides
-    winners = " and ".join(labels[side :: rules.sides])
-    verb = "win" if rules.teams or (match.human and side == 0) else "wins"
-    won_match = final and match.game.winner is not None
-
-    if reckoning.in_play:
-        tile, _ = decode_play(result.history[-1][1])
-        reason = f"{labels[result.winner]} reached the target by playing {tile_name(tile)}."
-        total = f"{plural(result.play_points[-1], 'point')} in play"
-    else:
-        reason = _reason(rules, result, labels[result.winner], winners)
-        total = arithmetic(result, rules, labels, winners)
-    return {
-        "side": side,
-        "points": result.points,
-        "match": won_match,
-        "headline": f"{winners} {verb} the {'match' if won_match else 'round'}",
-        "reason": reason,
-        "sum": total,
-    }
-
-
-def _reason(rules: Rules, result: RoundResult, winner: str, winners: str) -> str:
-    """Why a round that was played out went to the seat called `winner`."""
-    reckoning = result.reckoning
-    assert reckoning is not None
-    fewest = reckoning.fewest
-    if not result.blocked:
-        scored = f" and scored {result.play_points[-1]}" if result.play_points[-1] else ""
-        reason = f"Domino! {winner} played the last tile{scored}."
-        if reckoning.bonus:
-            reason += " It showed both open numbers."
-    elif reckoning.level:
-        reason = (
-            f"Blocked, and level on the fewest pips ({fewest}). "
-            "The tie goes to fewer tiles, then to the first seat from the leader."
-        )
-    elif rules.teams and rules.blocked_by == "hand":
-        reason = f"Blocked. {winner} held the lightest single hand ({fewest})."
-    else:
-        reason = f"Blocked. {winners} held the fewest pips ({fewest})."
-    if rules.all_pips:
-        reason += " Every hand counts, on the winning side too."
-    return reason
