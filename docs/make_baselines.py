@@ -8,34 +8,38 @@ from dominoes_training.arena import tournament
 
 BOTS = ("casual", "smart", "master")
 MATCHES = 60_000
+RATE_REACH, ELO_REACH = 0.005, 5  # the page gives these in place of each figure's interval
 INTRODUCTION = f"""\
 # Baselines
 
-The percentage of matches that the row's bot wins on one side, against a table of the column's bot,
-with 95% intervals. Each cell is {MATCHES:,} matches of [duplicate play](arena.md#duplicate-play)
-with seed 0. [Ratings](arena.md#ratings) are relative to Master under the same rules.
+Each cell is the percentage of matches that the row's bot wins when the column's bot plays all other
+sides. It comes from {MATCHES:,} matches of [duplicate play](arena.md#duplicate-play) with seed 0.
+The Elo [ratings](arena.md#ratings) are relative to Master. Every 95% interval lies within
+{100 * RATE_REACH} percentage points, or {ELO_REACH} Elo, of its figure.
 
-`python docs/make_baselines.py` writes this page. One table of it comes from
+`python docs/make_baselines.py` writes this page. For one table with its intervals, run
 `dominoes-rl tournament {" ".join(BOTS)} --rules PRESET --matches {MATCHES}`.
 """
+
+
+def figure(value: float, interval: tuple[float, float], reach: float) -> float:
+    """`value`, once its interval is known to be as narrow as the page says."""
+    if any(abs(limit - value) > reach for limit in interval):
+        raise ValueError(f"The interval {interval} reaches further than {reach} from {value}.")
+    return value
 
 
 def section(preset: str) -> str:
     report = tournament(BOTS, rules=preset, matches=MATCHES, workers=os.cpu_count() or 1)
     cells = {
-        (each.agent, each.opponent): "{:.1f} ({:.1f} to {:.1f})".format(
-            *(100 * rate for rate in (each.win_rate, *each.ci95))
-        )
+        (each.agent, each.opponent): f"{100 * figure(each.win_rate, each.ci95, RATE_REACH):.1f}"
         for each in report.results
     }
-    elo = {
-        each.agent: "{:.0f} ({:.0f} to {:.0f})".format(each.elo, *each.ci95) if each.elo else "0"
-        for each in report.ratings
-    }
-    rows = [["", *BOTS, "Elo"], ["---"] * (len(BOTS) + 2)]
-    rows += [[bot, *(cells.get((bot, other), "") for other in BOTS), elo[bot]] for bot in BOTS]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    return f"## `{preset}`\n\nAn even share is {100 / report.rules.sides:.3g}%.\n\n{table}"
+    elo = {each.agent: f"{figure(each.elo, each.ci95, ELO_REACH):.0f}" for each in report.ratings}
+    rows = [[bot, *(cells.get((bot, other), "") for other in BOTS), elo[bot]] for bot in BOTS]
+    header, *body = (f"| {' | '.join(row)} |\n" for row in [["", *BOTS, "Elo"], *rows])
+    table = "".join([header, "|---" * (len(BOTS) + 2) + "|\n", *body])
+    return f"## `{preset}` (even: {100 / report.rules.sides:.3g}%)\n\n{table}"
 
 
 if __name__ == "__main__":
