@@ -14,7 +14,7 @@ from dominoes_agents.bots.outside import declared_rules, imported, load_imported
 from dominoes_agents.bots.program import MOVE_SECONDS, ProgramAgent, is_program, move_limit
 from dominoes_agents.bots.sb3_zip import is_zip, load_zip, zip_rules
 from dominoes_agents.bots.solution import is_solution, load_solution, solution_rules
-from dominoes_agents.networks.checkpoint import BEST, Checkpoint, read_checkpoint
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint, read_checkpoint, run_checkpoints
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief, unknown
@@ -163,6 +163,16 @@ def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | Non
     if (path := _as_saved(user_path(spec, base))).exists():
         return path
     return None if _IMPORT.fullmatch(spec) else named_file(spec, NAMES, base)
+
+
+def checkpoints_of(spec: AgentSpec) -> list[tuple[int, Path]] | None:
+    """The steps and file of each checkpoint, in order, if `spec` is a run folder. Else None."""
+    folder = spec_path(spec) if isinstance(spec, str | PathLike) else None
+    if not folder or not folder.is_dir():
+        return None
+    if not (found := run_checkpoints(folder)):
+        raise InputError(f"{folder} holds no periodic checkpoints.")
+    return found
 
 
 def _is_name(spec: str) -> bool:

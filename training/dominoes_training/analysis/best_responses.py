@@ -1,18 +1,13 @@
 """How far from perfect an agent is: what an exact best response wins from it in a round."""
 
 import json
-import logging
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from os import PathLike
-from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,29 +20,24 @@ from dominoes_agents.loops.public_tree import (
     opens_freely,
     unlike_a_duel,
 )
-from dominoes_agents.networks.checkpoint import run_checkpoints
-from dominoes_agents.specs import AgentSpec, own_rules, spec_path
+from dominoes_agents.specs import AgentSpec, checkpoints_of, own_rules
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import MAX_SEED, count, flag
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.rules import RulesSpec
+from dominoes_training.analysis.pace import Clock, seconds_for
 from dominoes_training.arena.field import printable
-from dominoes_training.arena.output.plots import plain_label
 from dominoes_training.arena.report import versions
 from dominoes_training.arena.running.dispatch import pack, received
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
-from dominoes_training.arena.statistics.intervals import half_width
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from dominoes_training.arena.statistics.intervals import mean_and_interval
 
 DEFAULT_HANDS = 20
 MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
 MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
 SMALL_DEALS = 1_000_000  # up to this many deals, every hand is gone through by default
-TRIAL_SECONDS, LONG_SECONDS = 3, 10  # how long it tries the pace, and what is worth a notice
 _CASES_IN_A_JOB = 2000
 
 Hands = Sequence[tuple[int, int]]  # the responder's seat, and its tiles as the engine's set
@@ -109,7 +99,9 @@ def exploitability(
     Raises `InputError` for other rules or too large a game, and `AgentError` for an agent that
     draws its moves without giving their probabilities.
     """
-    curve = _run_of(agent) if flag("checkpoints", checkpoints) else []
+    curve = checkpoints_of(agent) if flag("checkpoints", checkpoints) else []
+    if curve is None:
+        raise InputError(f"checkpoints needs a run folder as the agent, not {brief(agent)}.")
     rules = Rules.resolve(rules or own_rules(agent) or "block-2p")
     _require_walkable(rules)
     total = math.comb(len(rules.tiles), rules.hand_size)
@@ -124,10 +116,10 @@ def exploitability(
     jobs = _whole_jobs(rules) if exact else _hand_jobs(rules, chosen)
     opened = open_workers(workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__)
     with closing(frozen), opened as pool:
-        clock = _Clock(len(agents) * hands * (1 + exact), progress, large)
+        clock = Clock(len(agents) * hands * (1 + exact), progress, large)
         if large and not exact:
             at_once = min(pool.slots(), len(jobs))
-            clock.announce(_seconds_for(frozen, chosen) * len(agents) / at_once)
+            clock.announce(seconds_for(frozen, chosen, _rival_hands(rules)) * len(agents) / at_once)
         found = []
         for each in agents:
             results = {}
@@ -184,15 +176,6 @@ def _rival_hands(rules: Rules) -> int:
     return math.comb(len(rules.tiles) - rules.hand_size, rules.hand_size)
 
 
-def _run_of(spec: AgentSpec) -> list[tuple[int, Path]]:
-    folder = spec_path(spec) if isinstance(spec, str | PathLike) else None
-    if not folder or not folder.is_dir():
-        raise InputError(f"checkpoints needs a run folder as the agent, not {brief(spec)}.")
-    if not (found := run_checkpoints(folder)):
-        raise InputError(f"{folder} holds no periodic checkpoints.")
-    return found
-
-
 def _drawn_hands(rules: Rules, number: int, seed: int) -> Hands:
     """The seats take turns, from one that the seed picks."""
     key, tiles = derive_key(seed, Stream.ARENA), len(rules.tiles)
@@ -220,9 +203,9 @@ def _mean(results: list[Any], rules: Rules, exact: bool) -> tuple[float, tuple[f
         return points, (points, points)
     best, itself = np.concatenate(results).T
     # An agent wins nothing from itself on average, and taking that off removes most of the luck.
-    gains = (best - itself).tolist()
-    mean, reach = fmean(gains), half_width(gains)
-    return mean, (max(mean - reach, 0.0), mean + reach)
+    mean, ci95 = mean_and_interval((best - itself).tolist(), most=math.inf)
+    assert ci95 is not None  # there are at least two hands
+    return mean, ci95
 
 
 def _run(pool: Workers, agent: Agent, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
@@ -240,77 +223,3 @@ def _run(pool: Workers, agent: Agent, jobs: Sequence[Job]) -> Iterator[tuple[int
 def _do(work: Callable[[Agent], Any], sent: Agent | bytes) -> Any:
     with received(sent) as [agent]:
         return work(agent)
-
-
-def _seconds_for(agent: Agent, hands: Hands) -> float:
-    """From trials in which the agent holds ever more of its possible hands.
-
-    Hands share their nodes, so the time grows like a power of their number, which the last two
-    trials give. They go on until one takes a hundredth of what it foretells.
-    """
-    tried, every, before = hands[:DEFAULT_HANDS], _rival_hands(agent.rules), 1e-9
-    best_response_points(agent, tried[:1], every)  # it may have to compile
-    while True:
-        start, seconds, done = time.perf_counter(), 0.0, 0
-        while done < len(tried) and seconds <= TRIAL_SECONDS:
-            best_response_points(agent, tried[done : done + 1], every)
-            seconds, done = time.perf_counter() - start, done + 1
-        power = min(max(math.log(max(seconds / done / before, 1), 3), 0.7), 1)
-        foretold: float = seconds / done * len(hands) * every**power
-        if seconds > min(foretold / 100, TRIAL_SECONDS) or every == 1:
-            return foretold
-        every, before = max(every // 3, 1), max(seconds / done, 1e-9)
-
-
-class _Clock:
-    """Reports progress in hands, and says once how long a `large` game will take."""
-
-    def __init__(
-        self, hands: int, progress: Callable[[int, int], None] | None, large: bool
-    ) -> None:
-        self._hands, self._progress, self._done, self._said = hands, progress, 0.0, not large
-        self._first: tuple[float, float] | None = None  # the pace counts from here, after compiling
-
-    def advance(self, share: float) -> None:
-        self._done += share
-        if self._progress:
-            self._progress(round(self._done * self._hands), self._hands)
-        began, before = self._first = self._first or (time.perf_counter(), self._done)
-        if self._done > before and (seconds := time.perf_counter() - began) > TRIAL_SECONDS:
-            self.announce(seconds * (1 - self._done) / (self._done - before))
-
-    def announce(self, seconds: float) -> None:
-        if seconds >= LONG_SECONDS and not self._said:
-            logging.getLogger("dominoes_training").warning("This will take %s.", _roughly(seconds))
-            self._said = True
-
-
-def _roughly(seconds: float) -> str:
-    units = {"years": 365 * 86400, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
-    unit = next(name for name, length in units.items() if seconds >= 2 * length or length == 1)
-    return f"roughly {float(f'{seconds / units[unit]:.1g}'):,.0f} {unit}"
-
-
-def draw_curve(found: Exploitability) -> "Figure":
-    """A run's exploitability against its training steps."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
-
-    figure = Figure((8, 4.5), dpi=150, layout="constrained")
-    axes = figure.add_subplot()
-    steps, points, low, high = np.transpose(
-        [(c.steps, c.points, *c.ci95) for c in found.checkpoints]
-    )
-    axes.plot(steps, points, ".-")
-    axes.fill_between(steps, low, high, alpha=0.25, linewidth=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    how = "exact" if found.exact else f"band: 95% interval over {found.hands:,} hands"
-    axes.set(
-        xlabel="training steps", ylabel=f"points a round ({how})", ylim=(0, 1.1 * high.max() or 1)
-    )
-    axes.grid(alpha=0.3)
-    play = "sampling its moves" if found.sample else "playing its best moves"
-    figure.suptitle(
-        f"What a best response wins from {plain_label(found.agent)}, {play}", fontsize="medium"
-    )
-    return figure

@@ -1,11 +1,11 @@
-"""Solving a small game: which rounds it has, whether they fit, and the work on each."""
+"""Solving a small game: the work on each opening, here or on a cluster, and its result."""
 
 import copy
 import hashlib
 import json
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, field, fields
@@ -15,22 +15,20 @@ from statistics import fmean
 from typing import Any
 
 from dominoes_agents import Agent
-from dominoes_agents.bots.solution import SolutionAgent, Strategy, leader_matters
+from dominoes_agents.bots.solution import SolutionAgent, Strategy
 from dominoes_agents.loops.equilibrium import AveragePlay, Crew, Learning, Tree
 from dominoes_agents.loops.public_tree import (
     ANY_TILE,
     Opening,
     all_deals,
     estimated_size,
-    openings,
     opens_freely,
-    unlike_a_duel,
 )
 from dominoes_env import InputError, Rules
 from dominoes_env.actions import tile_name
 from dominoes_env.checks.errors import brief
-from dominoes_env.checks.memory import require_memory
 from dominoes_env.rules import RulesSpec
+from dominoes_training.analysis.solvable import all_openings, require_solvable
 from dominoes_training.arena.report import versions
 from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.writing import new_file
@@ -39,8 +37,6 @@ FINE_TARGET = 1e-6
 MAX_ITERATIONS = 100_000
 _FIRST_STRETCH = 4  # iterations
 _ROUGH = 0.05  # a cluster sends each opening back at this exploitability, for Ctrl-C to keep
-_BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 105
-_BEYOND_ANY_MEMORY = 1e12  # decisions
 # For the estimate of the time: exploitability falls like iterations ** -_PACE from about _AT_FIRST,
 # and building a tree takes as long as _BUILDING iterations.
 _PACE, _AT_FIRST, _BUILDING = 1.8, 1.5, 40
@@ -121,8 +117,8 @@ def solve_until_stopped(
     """`solve`. It calls `stopped` once it has heard Ctrl-C, as saving may then take a while."""
     rules, target = Rules.resolve(rules), _as_target(target)
     number = worker_count(workers, scheduler)
-    _require_solvable(rules, trees_here=scheduler is None)
-    games, interrupted = [_Game(rules, each, target) for each in _all_openings(rules)], False
+    require_solvable(rules, trees_here=scheduler is None)
+    games, interrupted = [_Game(rules, each, target) for each in all_openings(rules)], False
 
     def tell() -> None:
         if progress:
@@ -163,57 +159,6 @@ def _as_target(target: Any) -> float:
                 )
             return float(target)
     raise InputError(f"target must be a number of points above 0, not {brief(target)}.")
-
-
-def _kinds(rules: Rules) -> list[tuple[bool, int]]:
-    """The kinds of round: whether the lead is free, and the leader's seat if seat 0 opens."""
-    after_ties = rules.opening == "winner" and rules.blocked_tie == "no-score"
-    required = not opens_freely(rules) or rules.opening == "highest-double" or after_ties
-    free = opens_freely(rules) or rules.opening != "highest-double"
-    leads = [False] * required + [True] * free
-    return [(lead, leader) for lead in leads for leader in range(1 + leader_matters(rules))]
-
-
-def _all_openings(rules: Rules) -> list[Opening]:
-    return [each for free, leader in _kinds(rules) for each in openings(rules, free, 0, leader)]
-
-
-def _require_room(rules: Rules, trees_here: bool) -> None:
-    sizes = [estimated_size(rules, free) for free, _ in _kinds(rules)]
-    deals = [all_deals(rules) / (1 if free else 2) for free, _ in _kinds(rules)]
-    decisions = sum(n * size.decisions for n, size in zip(deals, sizes, strict=True)) + 1
-    endings = sum(n * size.endings for n, size in zip(deals, sizes, strict=True))
-    if decisions > _BEYOND_ANY_MEMORY:
-        raise InputError(f"{decisions:.0e} positions are more than any memory holds.")
-    each = _BYTES_A_DECISION + trees_here * _BYTES_AN_ENDING * endings / decisions
-    require_memory(int(float(f"{decisions:.2g}")), round(each), "positions")
-
-
-def _require_solvable(rules: Rules, *, trees_here: bool) -> None:
-    cause = unlike_a_duel(rules)
-    if cause:
-        raise InputError(
-            f"Solving needs two seats and no draws, but this game ({rules.name}) {cause}. "
-            "The rules tiny, small and medium can be solved."
-        )
-    try:
-        _require_room(rules, trees_here)
-    except InputError as error:
-        fitting = " or ".join(_what_fits(rules, trees_here)) or "the rules small"
-        raise InputError(
-            f"This game ({rules.name}) is too large to solve. About {error} "
-            f"It would fit with {fitting}."
-        ) from None
-
-
-def _what_fits(rules: Rules, trees_here: bool) -> Iterator[str]:
-    """The largest hands on this set, and the largest smaller set with these hands."""
-    for name, least in ("hand_size", 1), ("max_pip", 2):
-        for value in range(getattr(rules, name) - 1, least - 1, -1):
-            with suppress(InputError):
-                _require_room(Rules.from_dict(rules.to_dict() | {name: value}), trees_here)
-                yield f"{name} = {value}"
-                break
 
 
 class _Game:

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-from dominoes_agents.networks.checkpoint import run_checkpoints
-from dominoes_agents.specs import AgentSpec, spec_path
+from dominoes_agents.specs import AgentSpec, checkpoints_of
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import flag
@@ -146,12 +144,7 @@ def _group_results(
 
 
 def _runs(specs: list[AgentSpec]) -> dict[str, list[tuple[int, Path]]]:
-    runs: dict[str, list[tuple[int, Path]]] = {}
-    for spec in specs:
-        if isinstance(spec, str | PathLike) and (folder := spec_path(spec)) and folder.is_dir():
-            runs[str(spec)] = run_checkpoints(folder)
-            if not runs[str(spec)]:
-                raise InputError(f"{folder} holds no periodic checkpoints.")
+    runs = {str(spec): found for spec in specs if (found := checkpoints_of(spec))}
     if not runs:
         raise InputError(f"checkpoints needs a run folder among the agents, not {brief(specs)}.")
     return runs

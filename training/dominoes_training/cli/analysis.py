@@ -123,7 +123,7 @@ def replay(
     """Print a recorded match move by move."""
     from dominoes_env.records import read_record
     from dominoes_training import arena
-    from dominoes_training.arena.playback import transcript
+    from dominoes_training.arena.output.transcript import transcript
 
     record = read_record(file, match)
     for line in transcript(record, arena.replay(record, agent)):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from dominoes_training.cli.options import AGENT_HELP, Json, Sample, Scheduler, WorkersOption
-from dominoes_training.cli.reporting import new_picture, progress_of
+from dominoes_training.cli.reporting import new_picture, progress_of, stoppable
 from dominoes_training.cli.signals import stopped_in_time
 
 if TYPE_CHECKING:
@@ -33,16 +33,14 @@ def solve(
     """Solve a small game, and give its value."""
     from dominoes_training.analysis.solving import Unfinished, solve_until_stopped
 
-    try:
-        with progress_of("million endings") as progress:
-            found = solve_until_stopped(
-                rules, target, out, workers, scheduler, progress, stopped_in_time
-            )
-    except Unfinished as stop:
-        found = stop.solution
-    except KeyboardInterrupt as stop:
-        print(str(stop) or "Stopped.", file=sys.stderr)
-        raise Exit(130) from None
+    with stoppable():
+        try:
+            with progress_of("million endings") as progress:
+                found = solve_until_stopped(
+                    rules, target, out, workers, scheduler, progress, stopped_in_time
+                )
+        except Unfinished as stop:
+            found = stop.solution
     print(found.to_json() if json else "\n".join(_solution_lines(found, out)))
     if found.interrupted:
         raise Exit(130)
@@ -109,7 +107,9 @@ def exploitability(
             )
         print(found.to_json() if json else "\n".join(_response_lines(found)))
         if save:
-            save(best_responses.draw_curve(found))
+            from dominoes_training.analysis.curve import draw_curve
+
+            save(draw_curve(found))
 
 
 def _response_lines(found: "Exploitability") -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from dominoes_training.arena.field import printable
 from dominoes_training.arena.output.plots import draw_groups
 from dominoes_training.arena.output.terminal import across_runs, new_table
 from dominoes_training.arena.report import as_csv
-from dominoes_training.arena.statistics.intervals import half_width, mean_and_interval
+from dominoes_training.arena.statistics.intervals import mean_and_interval
 from dominoes_training.sweeps.plan import Setting
 
 JSON, PLOT = "sweep.json", "sweep.png"
@@ -79,9 +80,7 @@ class SettingResult:
         failures = tuple(each for each in ends if isinstance(each, Failure))
         rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
         points = [run.exploitability for run in runs if run.exploitability is not None]
-        mean, limits = fmean(points) if points else None, None
-        if mean is not None and len(points) > 1:
-            limits = max(mean - half_width(points), 0.0), mean + half_width(points)
+        mean, limits = mean_and_interval(points, most=math.inf) if points else (None, None)
         return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
 
     def as_group(self) -> GroupResult:

@@ -98,13 +98,15 @@ def bisect(holds: Callable[[Floats], Bools], inside: Floats, outside: Floats) ->
     return inside
 
 
-def mean_and_interval(rates: Sequence[float]) -> tuple[float, tuple[float, float] | None]:
-    """The mean of several runs, and Student's 95% interval for it. One run gives none."""
-    mean = fmean(rates)
-    if len(rates) < 2:
+def mean_and_interval(
+    values: Sequence[float], most: float = 1.0
+) -> tuple[float, tuple[float, float] | None]:
+    """Their mean, and Student's 95% interval for it, kept from 0 to `most`. One value has none."""
+    mean = fmean(values)
+    if len(values) < 2:
         return mean, None
-    reach = half_width(rates)
-    return mean, (max(mean - reach, 0.0), min(mean + reach, 1.0))
+    reach = half_width(values)
+    return mean, (max(mean - reach, 0.0), min(mean + reach, most))
 
 
 def half_width(values: Sequence[float]) -> float:
