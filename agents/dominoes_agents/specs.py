@@ -60,16 +60,24 @@ def load(
 ) -> Agent:
     """The agent that `spec` names, ready to play under `rules`.
 
-    A spec is `casual`, `smart`, `master`, `learned[:N]`, `search[:BUDGET][@AGENT]`; the path of a
-    checkpoint, a run folder, a solution, an ONNX model or a MaskablePPO zip; `module:attribute`;
-    `exec:COMMAND`; an object with `act(view)`, `act_batch(views)` or `probabilities_batch(views)`;
-    a live SB3 model; or a function `(observations, masks) -> actions`. A spec can run code, so
-    never take one from a stranger.
+    Args:
+        spec: `casual`, `smart`, `master`, `learned[:N]` or `search[:BUDGET][@AGENT]`; the path of a
+            checkpoint, a run folder, a solution, an ONNX model or a MaskablePPO zip;
+            `module:attribute`; `exec:COMMAND`; an object with `act(view)`, `act_batch(views)` or
+            `probabilities_batch(views)`; a live SB3 model; or a function `(observations, masks) ->
+            actions`. A spec can run code, so never take one from a stranger.
+        rules: A preset's name, a `Rules` or a rules file.
+        seed: Picks the agent's random numbers.
+        sample: A network draws its moves from its policy. By default it plays the likeliest.
+        move_seconds: How long a program may take over each answer; by default 30.
 
-    A network plays its best move, unless `sample` has it draw from its policy with the random
-    numbers of `seed`. A program has `move_seconds` for each answer, by default 30. An agent from an
-    earlier call is returned as it is, or loaded again if these arguments ask for something else.
-    A spec that names nothing, or an agent that cannot play under `rules`, is an `InputError`.
+    Returns:
+        An `Agent`. One from an earlier call is returned as it is, or is loaded again if these
+            arguments ask for something else.
+
+    Raises:
+        InputError: If `spec` names nothing, its file is damaged, or it cannot play under `rules`.
+            An agent that was made for other rules, but can play these, gives a `RulesWarning`.
     """
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
     flag("sample", sample)

@@ -21,8 +21,10 @@ from dominoes_env.jit.streams import fresh_seed
 
 
 class DominoesVecEnv(VecEnv):
-    """Made by `make_vec_env`. Each info has `is_success`, and that of a finished episode has
-    `episode`, so SB3 logs returns and the win rate without a `Monitor`.
+    """Made by `make_vec_env`.
+
+    Each info has `is_success`, and that of a finished episode has `episode`, so SB3 logs returns
+    and the win rate without a `Monitor`.
     """
 
     def __init__(self, envs: DominoesVectorEnv) -> None:
@@ -70,18 +72,23 @@ class DominoesVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
+        """Which actions are legal now: bools of shape (num_envs, actions)."""
         return self.envs.action_masks()
 
     def history(self) -> Array:
+        """As `DominoesVectorEnv.history`."""
         return self.envs.history()
 
     def history_seats(self) -> Array:
+        """As `DominoesVectorEnv.history_seats`."""
         return self.envs.history_seats()
 
     def hidden(self) -> Array:
+        """As `DominoesVectorEnv.hidden`."""
         return self.envs.hidden()
 
     def set_opponents(self, opponents: Opponents) -> None:
+        """Play against `opponents` from each environment's next episode on."""
         self.envs.set_opponents(opponents)
 
     def env_method(

@@ -94,21 +94,24 @@ class Agent(ABC):
         """End an agent's program now, if it has one. The next question starts it again."""
 
     def act(self, view: View) -> int:
-        """The id of the action to take on the seat's turn."""
+        """The id of the action to take in `view`, whose seat must be on turn."""
         sights = self._checked(view)
         self._turns += 1
         keys = np.array([derive_key(self._key, self._turns)], np.int64)
         return int(self._moves(Views(view.rules, sights), keys)[0])
 
     def act_batch(self, views: Iterable[View]) -> Array:
-        """An action id for each of many views, such as a batch's `views()`."""
+        """An array with an action id for each of `views`: a list, or a batch's `views()`."""
         views = self._all_checked(views)
         turns = self._turns + 1 + np.arange(len(views))
         self._turns += len(views)
         return self._moves(views, derive_keys(self._key, turns)) if len(views) else turns
 
     def probabilities(self, view: View) -> dict[int, float]:
-        """The policy, by legal action. Without one, all weight is on the action taken."""
+        """The chance that its policy gives each legal action in `view`, by action id.
+
+        An agent without a policy gives 1 to the action that it takes.
+        """
         if not self.has_policy:
             return certain(view, self.act(view))
         sights = self._checked(view)
@@ -116,7 +119,7 @@ class Agent(ABC):
         return {action: float(chances[action]) for action in view.legal_actions}
 
     def probabilities_batch(self, views: Iterable[View]) -> Array:
-        """`probabilities` for many views, as an array (views, action ids) whose rows sum to 1."""
+        """`probabilities` for many `views`, as an array (views, actions) whose rows sum to 1."""
         views = self._all_checked(views)
         if self.has_policy and len(views):
             return self._policy_in(views)

@@ -16,16 +16,22 @@ from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
 
 class DominoesGymEnv(gymnasium.Env[Array, Any]):
-    """A step plays the learner's action, then the bots' until its next turn.
+    """One learner against bots. A step plays its action, and then theirs until its next turn.
 
-    `opponents` is an agent spec, a list with one for each other seat, or a dict of those with
-    weights. The learner has `seat`, or else a random one. An `episode` is a "match" or a "round",
-    and its `reward` is for the "win" or the "points". `skip_forced` plays the learner's turns that
-    offer no real choice. `on_illegal` says whether a masked-out action is a "forfeit" or will
-    "raise" `IllegalMove`. `render_mode` is "ansi", "human" or "rgb_array".
+    Args:
+        rules: A preset's name, a `Rules` or a rules file.
+        opponents: An agent spec for all other seats; a list with one for each, in turn order after
+            the learner; or a dict of those with weights, from which each episode draws one.
+        seat: The learner's seat. By default each episode draws one.
+        episode: "match", or "round" for a match's first round alone.
+        reward: "win" pays for the result of the episode, and "points" for the points scored.
+        skip_forced: Play the learner's turns for it wherever they offer no real choice.
+        on_illegal: A masked-out action is a "forfeit" of the episode, or will "raise"
+            `IllegalMove`.
+        render_mode: "ansi", "human" or "rgb_array".
 
-    A bad option is an `InputError`, and an opponent's failure an `AgentError`. A step before
-    `reset` or after the end raises `ResetNeeded`.
+    Raises:
+        InputError: For a bad argument. Its subclass `AgentError` says that an opponent failed.
     """
 
     metadata = dict(RENDER_METADATA)  # noqa: RUF012
@@ -60,11 +66,21 @@ class DominoesGymEnv(gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Begin an episode, and return the learner's first observation and the info.
+
+        `seed` fixes the deals, the seats and the bots' random numbers. `options` may have "deals",
+        a list of `Deal`s for the first rounds. A bad seed or deal is an `InputError`.
+        """
         step = self._batch.reset(None if seed is None else [seed], options)
         super().reset(seed=None if seed is None else int(seed))
         return step.vectors[0], self._finish(step)
 
     def step(self, action: Any) -> tuple[Array, SupportsFloat, bool, bool, dict[str, Any]]:
+        """Play `action`, and return the observation, reward, terminated, truncated and info.
+
+        The info has `action_mask`, `round_ended`, `won`, `is_success` and `illegal_action`. Raises
+        `ResetNeeded` before `reset` and after the episode's end.
+        """
         if self._batch.ended[0]:
             raise ResetNeeded("The episode is over. Call reset() to begin another.")
         step = self._batch.step(np.array([as_action(action, self.rules.num_actions)]))
@@ -81,10 +97,11 @@ class DominoesGymEnv(gymnasium.Env[Array, Any]):
         return self._batch.view(0)
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Play against these from the next episode on."""
+        """Play against `opponents`, given as for the class, from the next episode on."""
         self._batch.set_opponents(opponents)
 
     def render(self) -> Any:
+        """The game with every hand showing, in the form that `render_mode` asks for."""
         return render(self._batch.game(0), self.render_mode)
 
     def _finish(self, step: LearnerStep) -> dict[str, Any]:

@@ -22,11 +22,19 @@ _MODES = {name: mode for mode in AutoresetMode for name in (mode.value, mode.nam
 
 
 class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
-    """`num_envs` of `DominoesGymEnv`. Reset with a list of seeds, it equals them step for step.
+    """Many of `DominoesGymEnv`. Reset with a list of seeds, it equals them step for step.
 
-    It takes that class's options and raises its errors. `autoreset_mode` is any of Gymnasium's
-    three, `threads` step the batch without changing a result, and `max_episode_steps` truncates an
-    episode after so many of the learner's steps.
+    Args:
+        num_envs: How many environments there are.
+        rules, opponents, seat, episode, reward, skip_forced, on_illegal, render_mode: As for
+            `DominoesGymEnv`.
+        autoreset_mode: Any of Gymnasium's three.
+        threads: How many cores step the batch. No result depends on it.
+        max_episode_steps: Truncate an episode after so many of the learner's steps.
+
+    Raises:
+        InputError: For a bad argument, or a batch that would not fit in memory. Its subclass
+            `AgentError` says that an opponent failed.
     """
 
     metadata = DominoesGymEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -78,6 +86,12 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
+        """Begin new episodes, and return the observations and the info.
+
+        `seed` is one for the whole batch, or a list with one for each environment. `options` may
+        have "deals", as for one environment, and Gymnasium's "reset_mask". A bad one is an
+        `InputError`.
+        """
         which = reset_option(options, "reset_mask")
         if which is not None:
             which = np.asarray(which)
@@ -89,6 +103,10 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         return step.vectors, self._finish(step, which)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play `actions`, one in each environment, and return Gymnasium's five results as arrays.
+
+        Raises `ResetNeeded` before `reset`, and after an episode's end if autoreset is disabled.
+        """
         if self.autoreset_mode is AutoresetMode.DISABLED and self._batch.ended.any():
             raise ResetNeeded('An episode is over. Call reset(options={"reset_mask": ...}).')
         step = self._batch.step(actions)
@@ -102,7 +120,10 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         return step.vectors, step.rewards, terminated, truncated, info
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """As in `SyncVectorEnv`: a single environment's method or attribute, for each of them."""
+        """The attribute `name` of each environment, or its method's result, as in `SyncVectorEnv`.
+
+        Raises `AttributeError` for a method that cannot be called on each one, such as `step`.
+        """
         if name == "view":
             return tuple(self.views())
         if name in ("action_masks", "history", "history_seats", "hidden", "render"):
@@ -115,6 +136,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         return (value,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The attribute `name` of each environment, as a tuple."""
         return self.call(name)
 
     def action_masks(self) -> Array:
@@ -122,11 +144,11 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         return self._batch.masks().view(bool)
 
     def view(self, index: int) -> View:
-        """All that the learner of one environment may know."""
+        """All that the learner of environment number `index` may know."""
         return self._batch.view(index)
 
     def views(self) -> Views:
-        """The same for every environment, as an agent's `act_batch` takes it."""
+        """The `view` of every environment, as an agent's `act_batch` takes them."""
         return self._batch.views()
 
     def history(self) -> Array:
@@ -142,10 +164,11 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         return self._batch.hidden()
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Play against these from each environment's next episode on."""
+        """Play against `opponents` from each environment's next episode on."""
         self._batch.set_opponents(opponents)
 
     def render(self) -> tuple[Any, ...]:
+        """Each game with every hand showing, in the form that `render_mode` asks for."""
         games = map(self._batch.game, range(self.num_envs))
         return tuple(render(game, self.render_mode) for game in games)
 

@@ -1,4 +1,24 @@
-"""The `search` bot."""
+"""The `search` bot.
+
+In a duel with an empty boneyard nothing is hidden, so it works the round out by minimax (exact.py),
+and breaks ties by playouts. If a tile is hidden, or minimax would pass the budget, it does this
+(lookahead.py):
+
+1. It draws deals uniformly from those that fit every play, pass and draw, and the required opening.
+2. It supposes that the rivals play like Master or roughly like `learned:1`, with at least one move
+   in 25 at random. It keeps each deal with the chance that they would then have made this round's
+   plays.
+3. It plays every choice out to the round's end on each deal kept, and turns the scores into a
+   chance of winning the match. In these playouts the quick `learned:1` moves for its own seat.
+   Where the same position keeps coming up, the stronger `learned` is asked once, and its answer is
+   kept.
+4. It blends that with the opinion of `learned`, and drops choices that are clearly worse. The
+   opinion counts for much more while over 28 tiles are unplayed, or if few deals are kept. It never
+   outweighs a choice that won the match on every deal, or saves one that never did.
+
+With `search@AGENT`, that checkpoint gives the opinion. If it is a move scorer, it also takes the
+place of `learned:1`.
+"""
 
 from collections.abc import Iterable
 

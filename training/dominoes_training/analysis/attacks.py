@@ -26,8 +26,13 @@ QUICK_BUDGET, QUICK_SHARE = 300, 50
 
 @dataclass(frozen=True)
 class Attack:
+    """The `win_rate` of one attack in `matches`, with its 95% interval `ci95`.
+
+    `method` is "rollouts", "ppo" or "search", and `steps` is how long it was trained.
+    """
+
     method: str  # "rollouts", "ppo" or "search"
-    steps: int  # of training
+    steps: int
     matches: int
     win_rate: float
     ci95: tuple[float, float]
@@ -35,7 +40,14 @@ class Attack:
 
 @dataclass(frozen=True)
 class Exploit:
-    """The strongest attack, whose `win_rate` is a lower bound on what the best response wins."""
+    """The strongest attack, whose `win_rate` is a lower bound on what a best response wins.
+
+    Attributes:
+        agent, rules, seed: Whom it attacked, and with which rules and seed.
+        method, steps, matches, win_rate, ci95: As in that `Attack`.
+        even: The share of matches that a copy of the agent would win.
+        attacks: Every `Attack`, from the highest lower limit of its interval down.
+    """
 
     agent: str
     rules: Rules
@@ -45,10 +57,11 @@ class Exploit:
     matches: int
     win_rate: float
     ci95: tuple[float, float]
-    even: float  # what a copy of the agent would win
-    attacks: tuple[Attack, ...] = ()  # all of them, by their intervals' lower limits, best first
+    even: float
+    attacks: tuple[Attack, ...] = ()
 
     def to_json(self) -> str:
+        """One JSON object: `format`, `version` and every field."""
         head = {"format": "dominoes-exploit", "version": 1}
         return json.dumps(head | asdict(self) | {"rules": self.rules.to_dict()})
 
@@ -64,12 +77,28 @@ def exploit(
     progress: bool = False,
     attacks: str | Sequence[str] | None = None,
 ) -> Exploit:
-    """Attack a table of `agent`, and return the attack that is surest to win most as an `Exploit`.
+    """Attack a table of `agent`, to find a lower bound on what a best response wins from it.
 
-    `attacks` are "train", a network trained from scratch for `steps`, and "search"; by default
-    both. `rules` are by default the agent's own. Each attack then plays `matches`: by default
-    20,000, or 2,000 for search alone. `seed` is for the training and the deals. The run is kept in
-    `out`, if that is given, and `progress` shows it as it goes. A bad argument is an `InputError`.
+    Args:
+        agent: A spec, as for `dominoes_agents.load`.
+        rules: By default the agent's own, or else `classic-duel`.
+        attacks: "train", "search", or by default both. The first trains a fresh network against the
+            agent alone: by paired rollouts against a scripted bot or a checkpoint, and by PPO
+            against any other. The second is `search`, with the agent's own policy as that of its
+            rivals. It knows only the policies of scripted bots and checkpoints, so it attacks other
+            agents only if it is named here.
+        steps: Of that training. By default 3 million, or 1 million against the slower hand reader.
+        matches: What an attack then plays, on new deals: by default 20,000, or 2,000 for search
+            alone. Beside training, search has a budget of 300 and plays a fiftieth of them.
+        seed: Picks the training and the deals.
+        out: A new folder in which to keep the training run.
+        progress: Show the training as it goes.
+
+    Returns:
+        An `Exploit`, which leads with the attack whose interval has the highest lower limit.
+
+    Raises:
+        InputError: For a bad argument. Its subclass `AgentError` says that the agent failed.
     """
     rules = Rules.resolve(rules or own_rules(agent) or DEFAULT_RULES)
     named = ATTACKS if attacks is None else [attacks] if isinstance(attacks, str) else attacks

@@ -46,7 +46,7 @@ Job = tuple[Callable[[Agent], Any], float]  # the work, and its share of the who
 
 @dataclass(frozen=True)
 class CheckpointPoints:
-    """One point of a run's curve."""
+    """The `points`, with `ci95`, of the checkpoint with these `steps` and `sha256`."""
 
     steps: int
     sha256: str | None
@@ -56,16 +56,27 @@ class CheckpointPoints:
 
 @dataclass(frozen=True)
 class Exploitability:
-    """`points` is 0 for a perfect agent. It is half of what OpenSpiel calls `nash_conv`."""
+    """What `exploitability` found.
+
+    Attributes:
+        points: What a best response wins in a round, as the mean of both seats. It is 0 for a
+            perfect agent, and half of what OpenSpiel calls `nash_conv`.
+        ci95: Student's 95% interval across the hands. If `exact`, both limits are `points`.
+        hands, exact: How many hands of the responder were solved, and whether those were all of
+            them.
+        sample: Whether the policy that was measured mixes its moves.
+        checkpoints: With that argument, a `CheckpointPoints` for each checkpoint of the run.
+        agent, sha256, rules, seed, versions: What is needed to repeat the measurement.
+    """
 
     agent: str
     sha256: str | None
     rules: Rules
-    sample: bool  # whether the policy measured mixes its moves; if not, it makes one in each place
+    sample: bool
     seed: int
     hands: int
-    exact: bool  # whether those were all the hands, each in both seats
-    points: float  # that a best response wins in a round, as the mean of both seats
+    exact: bool
+    points: float
     ci95: tuple[float, float]
     versions: dict[str, str] = field(default_factory=dict, hash=False)
     checkpoints: tuple[CheckpointPoints, ...] = ()
@@ -90,14 +101,29 @@ def exploitability(
 ) -> Exploitability:
     """What a best response wins from `agent` in a match's first round, with two seats and no draws.
 
-    `rules` are by default the agent's own, else `block-2p`. The result is exact for each of `hands`
-    hands of the responder, against all that the agent may hold. By default those are all hands on
-    a small set, and 20 drawn by `seed` on a large one. With `sample`, a network draws its moves.
-    With `checkpoints`, `agent` is a run folder, and each of its checkpoints is measured besides the
-    best. `workers` and `scheduler` are as in the arena. `progress` is told the hands done and due.
+    The response is exact for each hand of its own, against all that the agent may hold. If it goes
+    through all its hands, the agent is asked about each position that it can reach, in batches of
+    up to 4,096, and never where it has one legal move. If the hands are a sample, what the agent
+    itself wins with each is subtracted. That has a mean of zero, and removes most of the luck.
 
-    Raises `InputError` for other rules or too large a game, and `AgentError` for an agent that
-    draws its moves without giving their probabilities.
+    Args:
+        agent: A spec, as for `dominoes_agents.load`.
+        rules: By default the agent's own, or else `block-2p`.
+        hands: How many hands to solve. By default all in a game of up to a million deals, else 20.
+        seed: Picks those hands.
+        sample: A network draws its moves from its policy. By default it plays the likeliest.
+        checkpoints: `agent` is a run folder, and each of its checkpoints is measured as well.
+        workers, scheduler: How many cores to use, or the address of a Dask scheduler.
+        progress: Called with the hands done and the hands due.
+
+    Returns:
+        An `Exploitability`.
+
+    Raises:
+        InputError: For other rules, or if the rival has over a million possible hands, or a hand
+            has over 10**11 lines of play.
+        AgentError: If the agent draws its moves without giving their probabilities. Some positions
+            are asked twice to find that out.
     """
     curve = checkpoints_of(agent) if flag("checkpoints", checkpoints) else []
     if curve is None:

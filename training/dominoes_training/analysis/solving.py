@@ -45,26 +45,43 @@ _log = logging.getLogger("dominoes_training")
 
 @dataclass(frozen=True)
 class OpeningValue:
-    """What the rounds that open in one way are worth."""
+    """What the rounds that open in one way are worth.
 
-    tile: str | None  # the required opening, such as "4-4", or None for a free lead
-    chance: float  # that a deal has this opening
-    value: float  # the opener's points
+    `tile` is the required opening, such as "4-4", or None for a free lead, and `chance` is the
+    share of deals that have it. `value` is what the opener wins, and `exploitability` what a best
+    response wins from the solution in these rounds.
+    """
+
+    tile: str | None
+    chance: float
+    value: float
     exploitability: float
 
 
 @dataclass(frozen=True)
 class Solution:
-    """What `solve` found. Points are those of a match's first round."""
+    """What `solve` found. Points are those of a match's first round.
+
+    Attributes:
+        agent: The solution as an `Agent`.
+        value: What the opener wins when the solution plays itself.
+        exploitability: What a best response wins from it. This is measured, and is not a bound.
+        openings: An `OpeningValue` for each opening, also those that only later rounds have.
+        iterations: Of the opening that took most.
+        positions: The views with a real choice, in all kinds of round. Each counts once for both
+            seats and for its mirror images.
+        interrupted: Whether Ctrl-C stopped it early.
+        rules, target, versions, sha256: What was solved and by which versions, and the file's hash.
+    """
 
     rules: Rules
     target: float
-    value: float  # that the opener wins when the solution plays itself
-    exploitability: float  # as `exploitability` measures it
-    iterations: int  # of the opening that took most
-    positions: int  # with a real choice, in all kinds of round, mirror images counted once
-    openings: tuple[OpeningValue, ...]  # also those that only later rounds have
-    sha256: str  # of the file
+    value: float
+    exploitability: float
+    iterations: int
+    positions: int
+    openings: tuple[OpeningValue, ...]
+    sha256: str
     versions: dict[str, str]
     interrupted: bool
     agent: Agent = field(compare=False)
@@ -96,11 +113,22 @@ def solve(
 ) -> Solution:
     """Solve a round for two seats without draws, until a best response wins only `target` points.
 
-    `out` names a new file for the solution. `workers` threads, or the Dask cluster at `scheduler`,
-    give the same solution as one thread. `progress` is told the work done and the work foreseen.
+    Args:
+        rules: A preset's name, a `Rules` or a rules file.
+        target: In points a round. One below 0.000001 may be out of reach, and the solver then stops
+            after 100,000 iterations.
+        out: A new file in which to keep the solution, which then names an agent.
+        workers, scheduler: A number of threads, or the address of a Dask scheduler. Either gives
+            the same solution as one thread.
+        progress: Called with the work done and the work foreseen.
 
-    Raises `InputError` for other rules, for a game too large for the memory, and if `out` exists.
-    After Ctrl-C it writes what it has, and raises a `KeyboardInterrupt` with that as `solution`.
+    Returns:
+        A `Solution`.
+
+    Raises:
+        InputError: For other rules, for a game too large for the memory, and if `out` exists.
+        KeyboardInterrupt: On Ctrl-C. Once the first opening has a solution, or on a cluster once
+            all have a rough one, that is written to `out` and is the error's `solution`.
     """
     return solve_until_stopped(rules, target, out, workers, scheduler, progress, lambda: None)
 

@@ -16,7 +16,19 @@ from dominoes_training.arena.statistics.tally import Result, group_scores
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Report):
-    """The verdict on `agent`, and each one's result against the other up to that point."""
+    """The `Report` of `compare`. Its results are each agent's against the other.
+
+    Attributes:
+        agent, opponent: Their names.
+        verdict: Whether `agent` is "stronger", "weaker" or "level", or else "undecided".
+        matches_played: In all, up to the verdict.
+        score: (1 + the agent's win rate - the opponent's) / 2, so 0.5 is even. It is None if no
+            match was finished.
+        margin, alpha, beta: As they were given.
+        llr_stronger, llr_weaker: The log-likelihood ratios of those two verdicts against "level".
+        llr_bounds: log(beta) and log(2 / alpha). The agents are level once both ratios have fallen
+            to the first, and are told apart once either reaches the second.
+    """
 
     _format = "dominoes-comparison"
 
@@ -24,7 +36,7 @@ class Comparison(Report):
     opponent: str
     verdict: Verdict
     matches_played: int
-    score: float | None  # (1 + the agent's win rate - the opponent's) / 2; even is 0.5
+    score: float | None
     margin: float
     alpha: float
     beta: float
@@ -47,12 +59,19 @@ def compare(
     beta: float = 0.05,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Play until a sequential test finds `agent` "stronger", "weaker" or "level".
+    """Play until a sequential test finds `agent` "stronger" or "weaker" than `opponent`, or
+    "level".
 
-    "level" means that its score is within `margin` of 0.5. The verdict is "undecided" if each has
-    played `matches` first. Level agents are told apart with a chance of at most `alpha`, and a
-    lead of `margin` is missed with a chance of at most `beta`. See `Options` for the other
-    keywords, and `evaluate` for the errors.
+    Args:
+        agent, opponent: Specs, as for `dominoes_agents.load`.
+        matches: The verdict is "undecided" once each has played so many.
+        margin: The smallest lead that matters. "level" means a score within this of 0.5.
+        alpha: Level agents are told apart with at most this chance.
+        beta: Given enough matches, a lead of `margin` is missed with at most this chance.
+        options: See `Options`.
+
+    Returns a `Comparison`, and raises the errors of `evaluate`. `margin`, `alpha` and `beta` must
+    each be from 0.000001 to 0.25.
     """
     margin, alpha, beta = _small("margin", margin), _small("alpha", alpha), _small("beta", beta)
     contest = Contest([agent, opponent], matches, options)

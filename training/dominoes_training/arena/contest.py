@@ -32,20 +32,38 @@ R = TypeVar("R", bound=Report)
 
 
 class Options(TypedDict, total=False):
-    """The keyword options of `evaluate`, `tournament` and `compare`."""
+    """The keyword options of `evaluate`, `tournament` and `compare`.
 
-    rules: "RulesSpec | None"  # default: those the agents were trained on, else classic-duel
-    seed: int  # default 0
-    sample: bool  # networks sample their moves; by default they play greedily
-    fresh_deals: bool  # every match has deals of its own; by default each side plays the same
-    record: str | PathLike[str] | None  # a new file for a record of every match
-    on_illegal: str  # "raise" (the default), "forfeit" the match, or play a "random" legal move
-    move_seconds: float | None  # after which a program's move counts as illegal; default 30
-    # These never change a result:
-    workers: int  # default 1
-    scheduler: str | None  # the address of a Dask scheduler
-    batch_size: int | None  # matches in a job; by default set by how long jobs take
-    progress: Progress | None  # called with (matches played, matches planned)
+    Attributes:
+        rules: A preset's name, a `Rules` or a rules file. By default they are those that the agents
+            were made for, or else `classic-duel`.
+        seed: Picks the deals and our agents' random numbers; by default 0.
+        sample: Networks draw their moves from their policies. By default they play the likeliest.
+        fresh_deals: Every match has deals of its own. By default each deal is played from every
+            side.
+        record: A new file, which gets a record of every match.
+        on_illegal: After an illegal, unreadable or late move, "raise" an `AgentError` (the
+            default), "forfeit" the match, or play a "random" legal move. A forfeit gives the match
+            to the rival with the most points, and of equals to the next to move.
+        move_seconds: How long a program may take over a move; by default 30, and at most 86,400.
+        workers: How many cores to use, up to 1,024. No result depends on it.
+        scheduler: The address of a Dask scheduler, in place of `workers`. It has 10 seconds to
+            answer, and may be without a worker for 60.
+        batch_size: The matches in a job, up to 100,000. By default it follows how long jobs take.
+        progress: Called with the matches played and the matches planned.
+    """
+
+    rules: "RulesSpec | None"
+    seed: int
+    sample: bool
+    fresh_deals: bool
+    record: str | PathLike[str] | None
+    on_illegal: str
+    move_seconds: float | None
+    workers: int
+    scheduler: str | None
+    batch_size: int | None
+    progress: Progress | None
 
 
 def require_pairings(pairings: int) -> None:

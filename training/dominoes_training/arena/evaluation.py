@@ -20,12 +20,19 @@ from dominoes_training.arena.statistics.tally import Result
 
 @dataclass(frozen=True)
 class GroupResult:
-    """A named group of agents, such as one setting's seeds, against one opponent."""
+    """How a named group of agents, such as one setting's seeds, did against one opponent.
+
+    Attributes:
+        name, opponent, partner: The group's name, whom it played, and who sat opposite, if anyone.
+        agents, win_rates: Its members, and the win rate of each.
+        win_rate: The mean of those.
+        ci95: Student's 95% interval across the members, or None for a group of one.
+    """
 
     name: str
     opponent: str
-    win_rate: float  # the mean of its agents'
-    ci95: tuple[float, float] | None  # across them; None for a group of one
+    win_rate: float
+    ci95: tuple[float, float] | None
     agents: tuple[str, ...]
     win_rates: tuple[float, ...]
     partner: str | None = None
@@ -33,11 +40,16 @@ class GroupResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Report):
-    """A result for each agent with each partner against each opponent, all on the same deals."""
+    """The `Report` of `evaluate`: a result for each agent, partner and opponent.
+
+    Attributes:
+        runs: With `checkpoints`, the names of each run folder's checkpoints, in order.
+        groups: A `GroupResult` for each group, opponent and partner.
+    """
 
     _format = "dominoes-evaluation"
 
-    runs: dict[str, tuple[str, ...]]  # with `checkpoints`, the agents that each run folder gave
+    runs: dict[str, tuple[str, ...]]
     groups: tuple[GroupResult, ...] = ()
 
     def _tail(self, result: Result) -> dict[str, Any]:
@@ -62,15 +74,24 @@ def evaluate(
 ) -> Evaluation:
     """Play each agent on one side against a table of each opponent, with the seats rotated.
 
-    `agents` and `against` each take one agent spec or a list. `matches` is for each pairing, and
-    is rounded up to whole deal groups. With `checkpoints`, a run folder among `agents` stands for
-    all its checkpoints and not only the best. `groups` names lists of agents, such as one setting's
-    runs, which also get a mean and an interval across them. Each of `partners` in turn sits
-    opposite each agent, under rules with teams, which are then by default `partners`. See `Options`
-    for the other keywords.
+    Args:
+        agents, against: Each is one spec, as for `dominoes_agents.load`, or a list of them. There
+            may be up to 50,000 agents and 200,000 pairings.
+        matches: For each pairing, up to 10**12. It is rounded up to whole deal groups.
+        checkpoints: A run folder among `agents` stands for all its checkpoints, not only the best.
+        groups: Named lists of agents, such as one setting's runs. Each list also gets a mean, and
+            an interval across its agents.
+        partners: Each of these in turn sits opposite each agent. The rules must have teams, and are
+            by default `partners`.
+        options: See `Options`.
 
-    A bad argument is an `InputError`. An agent's failure is an `AgentError` and Ctrl-C an
-    `Interrupted`, each with a `report` of the matches that were finished.
+    Returns:
+        An `Evaluation`, whose `results` have a `Result` for each pairing.
+
+    Raises:
+        InputError: For a bad argument.
+        AgentError, Interrupted: If an agent fails, and on Ctrl-C. Each has a `report` of the deal
+            groups that were finished.
     """
     members = _members(groups)
     grouped = [spec for specs in members.values() for spec in specs]

@@ -12,21 +12,31 @@ from dominoes_env.records import MatchRecord
 
 @dataclass(frozen=True)
 class Move:
-    """One action, with the view from which it was chosen."""
+    """One `action`, with the `view` from which it was chosen.
+
+    Attributes:
+        probabilities: By legal action, those of the agent that `replay` was given. Else None.
+        win_chances: If that agent is `search` and there are several legal actions, its estimate of
+            the chance to win the match after each. Else None.
+        result: The `RoundResult`, if the action ended a round. Else None.
+        scores: Each seat's score after the action.
+        winner: The winning seat, if the action ended the match. Else None.
+    """
 
     view: View
     action: int
-    probabilities: dict[int, float] | None  # the chosen agent's, over the legal actions
-    result: RoundResult | None  # if the action ended a round
-    scores: tuple[int, ...]  # after it
-    winner: int | None  # if it ended the match
-    win_chances: dict[int, float] | None = None  # after each legal action, if that agent searches
+    probabilities: dict[int, float] | None
+    result: RoundResult | None
+    scores: tuple[int, ...]
+    winner: int | None
+    win_chances: dict[int, float] | None = None
 
 
 def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move]:
-    """Every move of a match, and what `agent` would have done from each mover's view.
+    """Yield a `Move` for each action of the match in `record`.
 
-    `agent` is a spec as for `load`. An impossible move in `record` is an `InputError`.
+    With `agent`, a spec as for `dominoes_agents.load`, each also says what that agent would have
+    done from the mover's view. An impossible move in `record` is an `InputError`.
     """
     judge = None if agent is None else load(agent, record.rules)
     for before, action, result, after in record.turns():

@@ -25,23 +25,34 @@ def versions(rules: Rules) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """Results, with all that is needed to repeat them."""
+    """Results, with all that is needed to repeat them.
+
+    Attributes:
+        results: A `Result` for each pairing.
+        rules, seed, sample, fresh_deals, on_illegal: The `Options` that they were played with.
+        versions: Those of the packages, of Python and of the observation layout.
+        sha256: By name, the hash of each agent's files, or the one that it declares, or None.
+        policies: By name, whether each agent played "greedy" or "sampled" from its probabilities,
+            or picked its "own" moves.
+        interrupted: Whether Ctrl-C or an agent's failure left matches unplayed.
+        error: That failure's message, or None.
+        caution: Why duplicate play may have flattered an agent, or None.
+    """
 
     _format: ClassVar[str]
 
     rules: Rules
     seed: int
-    sample: bool  # whether networks sampled their moves; if not, they played greedily
+    sample: bool
     versions: dict[str, str]
-    sha256: dict[str, str | None]  # of each agent's files, or as it declares, by name
-    interrupted: bool  # whether Ctrl-C or an agent's failure left matches unplayed
+    sha256: dict[str, str | None]
+    interrupted: bool
     results: tuple[Result, ...]
-    fresh_deals: bool = False  # whether every match had deals of its own; if not, duplicate play
-    caution: str | None = None  # why duplicate play may have flattered an agent
-    # By name: "greedy" or "sampled" from its probabilities, or "own" if it picks its moves itself.
+    fresh_deals: bool = False
+    caution: str | None = None
     policies: dict[str, str] = field(default_factory=dict)
     on_illegal: str = "raise"
-    error: str | None = None  # the failure, if one interrupted it
+    error: str | None = None
 
     def to_json(self) -> str:
         """One JSON object: `format`, `version`, `preset` and every field of the report.
@@ -58,7 +69,10 @@ class Report:
         return json.dumps(head | fields, indent=2, allow_nan=False)
 
     def to_csv(self) -> str:
-        """A row for each result, which also carries the rules, seed, versions and hashes."""
+        """A row for each result, which also carries the rules, seed, versions and hashes.
+
+        A name that a spreadsheet would take for a formula gets a leading apostrophe.
+        """
         last = {"fresh_deals": self.fresh_deals, "caution": self.caution}
         return as_csv(
             self._row(each) | last | self._tail(each) | self._late(each) for each in self.results

@@ -17,7 +17,10 @@ ANCHOR = "master"
 
 @dataclass(frozen=True, kw_only=True)
 class Tournament(Report):
-    """A result for each ordered pair of agents, and ratings from the best down."""
+    """The `Report` of `tournament`, with a result for each ordered pair of agents.
+
+    `ratings` has a `Rating` for each agent, from the best down.
+    """
 
     _format = "dominoes-tournament"
 
@@ -38,8 +41,12 @@ def tournament(
 ) -> Tournament:
     """Play every agent against a table of every other, and rate them with Master at 0.
 
-    Master joins if it is not among `agents`. `matches` is for each cell of the cross-table. See
-    `Options` for the other keywords, and `evaluate` for the errors.
+    Args:
+        agents: Specs, as for `dominoes_agents.load`. Master joins if it is not among them.
+        matches: For each cell of the cross-table. Each pair has deals of its own.
+        options: See `Options`.
+
+    Returns a `Tournament`, and raises the errors of `evaluate`.
     """
     specs = [
         ANCHOR if isinstance(spec, str) and fold(spec) == ANCHOR else spec

@@ -26,8 +26,8 @@ def train(
         str | None, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
     ] = None,
     out: Out = None,
-    seed: Annotated[str | None, Option(metavar="N", help="One seed, one set of weights.")] = None,
-    steps: Annotated[str | None, Option(metavar="N", help="Decisions to learn from.")] = None,
+    seed: Annotated[str | None, Option(metavar="N", help="Picks the weights and deals.")] = None,
+    steps: Annotated[str | None, Option(metavar="N", help="Real choices to learn from.")] = None,
     resume: Annotated[
         bool, Option("--resume", help="Go on from the last checkpoint, or begin in an empty --out.")
     ] = False,
@@ -59,9 +59,11 @@ def sweep(
     assignments: Assignments = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The sweep's folder.")] = None,
     against: Annotated[
-        str, Option(metavar="AGENT", help="Whom the runs are measured by.")
+        str, Option(metavar="AGENT", help="The opponent that measures each run.")
     ] = "master",
-    matches: Annotated[str, Option(metavar="N", help="For that, by each run.")] = "10000",
+    matches: Annotated[
+        str, Option(metavar="N", help="Matches that each run then plays.")
+    ] = "10000",
     workers: Annotated[str, Option(metavar="N", help="Runs to train at once.")] = "1",
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,

@@ -152,7 +152,11 @@ class Config(Section):
 
     @property
     def mix(self) -> tuple[Rules, ...]:
-        """Each match takes one of these. Checkpoints are for the first, and are chosen on it."""
+        """Each match takes one of these. Checkpoints are for the first, and are chosen on it.
+
+        PPO divides its games among them, and loads the opponents for each. Paired rollouts pick one
+        at random, and load the opponents only for the first with teams and the first without.
+        """
         return self.rules if isinstance(self.rules, tuple) else (self.rules,)
 
     @property

@@ -2,6 +2,8 @@
 
 `resume.safetensors` is what counts, with as many lines of `history.jsonl` as it says. The best
 checkpoint and `run.json` are derived from them, and written again if a run stopped in between.
+Past 50 checkpoints, `run.json` may lag by 2% until the run stops. On Windows it also lags while a
+program holds it open, and holding any other file for two seconds stops the run.
 """
 
 import contextlib

@@ -52,6 +52,7 @@ class Run:
 
     @property
     def checkpoint(self) -> Path:
+        """The file of the best checkpoint."""
         return self.path / BEST
 
 

@@ -47,10 +47,16 @@ class Choices(NamedTuple):
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
-    """One small network scores every play; the critic reads the mean of the plays' features.
+    """A policy for MaskablePPO, in which one small network scores every legal play.
 
-    Softmax, sampling and entropy run over the few legal plays, and not over every action id.
-    `net_arch` gives the scorer's hidden widths, or as a dict those of `pi` and of the critic, `vf`.
+    Pass the class to `MaskablePPO`, with a dominoes environment whose observations are left as they
+    are. The critic reads the mean of the plays' features, so it learns best with
+    `skip_forced=True`. Softmax, sampling and entropy run over the few legal plays, and not over
+    every action id.
+
+    In `policy_kwargs`, `net_arch` gives the scorer's hidden widths, by default [64, 32]. As a dict
+    it gives those as `pi`, and the critic's as `vf`. Another observation space, an `activation_fn`
+    other than ReLU, or more than 8 layers or 1,024 units in one, is an `InputError`.
     """
 
     def __init__(
@@ -148,11 +154,11 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
 
 
 def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:
-    """Write a model's `MoveScoringPolicy`, or such a policy itself, as a checkpoint file.
+    """Write the `MoveScoringPolicy` of `model`, or such a policy itself, as a checkpoint at `path`.
 
     Like `model.save`, it makes missing folders and replaces a file of that name. Returns the path.
-    Raises `InputError` for another policy, normalised observations, weights that are not finite,
-    or a path that cannot be written.
+    Raises `InputError` for another policy, normalised observations, weights that are not finite, or
+    a path that cannot be written.
     """
     policy, target = getattr(model, "policy", model), user_path(path)
     if not isinstance(policy, MoveScoringPolicy):

@@ -21,7 +21,11 @@ _LABEL_LENGTH = 40
 
 
 def plot(report: Report) -> "Figure":
-    """A tournament's heat map, groups' means, learning curves, cross-play, or else win rates."""
+    """Draw `report`, and return the Matplotlib figure.
+
+    A tournament or cross-play gives a heat map, groups give their means, and checkpoints give
+    learning curves. Any other report gives its win rates with their intervals.
+    """
     from matplotlib.figure import Figure
 
     figure = Figure(dpi=150, layout="constrained")

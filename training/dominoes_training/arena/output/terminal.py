@@ -22,7 +22,7 @@ _CROSS_COLUMNS = 8
 
 
 def tabulate(report: Report) -> RenderableType:
-    """A report for the terminal: `rich.print(tabulate(report))`."""
+    """`report` as Rich tables. Show them with `rich.print(tabulate(report))`."""
     parts: list[RenderableType] = [Text(setting(report), "bold")]
     if isinstance(report, Tournament):
         parts += [*_cross_tables(report), _ratings(report)]

@@ -6,6 +6,8 @@ here assumes anything about them. Leading axes are batched.
 
 The interval is a score interval: each candidate rate is tested with the variance of the likeliest
 distribution that has that rate. So it keeps a width even when every group is split.
+In the simulations of tests/arena/test_statistics.py it covers the true rate 94.5% to 96.5% of the
+time with 5,000 groups, and at least 93.5% with few groups or a rare result.
 
 The likeliest distribution of groups with a given win rate is `frequency / (1 + tilt * deviation)`,
 where the tilt is a Lagrange multiplier and a deviation is a group's share of wins less that rate.

@@ -3,6 +3,10 @@
 An agent of strength a, on one of k sides with an agent of strength b on all the others, wins with
 chance a / (a + (k - 1) b); with two sides that is Elo's formula. The likelihood depends on a pair's
 matches only through the first agent's score: (1 + its win rate - the other's win rate) / 2.
+
+A rating is 400 log10 of the strength over the anchor's. Its interval is a likelihood-ratio one,
+scaled by the sandwich variance over groups, so it covers the luck of the deal and not the model's
+fit.
 """
 
 import math
@@ -20,7 +24,10 @@ _FAR = 64.0  # a log strength beyond any interval
 
 @dataclass(frozen=True)
 class Rating:
-    """Elo above the anchor. A limit is None where no result bounds the rating on that side."""
+    """The `elo` of `agent` above Master, with its 95% interval `ci95`.
+
+    A limit is None where no result bounds the rating on that side, as after a perfect score.
+    """
 
     agent: str
     elo: float

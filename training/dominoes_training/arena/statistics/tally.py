@@ -19,7 +19,7 @@ MIN_GROUPS_FOR_POINTS_INTERVAL = 30
 
 @dataclass(frozen=True)
 class Rate:
-    """The win rate in a part of the matches."""
+    """The `win_rate`, from 0 to 1, and its 95% interval `ci95` in some of the `matches`."""
 
     matches: int
     win_rate: float
@@ -28,29 +28,49 @@ class Rate:
 
 @dataclass(frozen=True)
 class Result:
-    """How `agent` did on one side, with `opponent` on every other. Rates run from 0 to 1."""
+    """How `agent` did on one side, with `opponent` on every other. Rates run from 0 to 1.
+
+    Attributes:
+        matches, win_rate, ci95: How many it played, the share that it won, and its 95% interval.
+        group_wins: In how many deal groups it won 0, 1, 2, ... matches.
+        duplicate_saving: The share of matches that duplicate play saved, for an interval of this
+            width. It is noisy in a short run, and None at 0%, at 100% and with fresh deals.
+        rounds, blocked_share: How many rounds were played, and the share that ended blocked.
+        points_per_round: What its side scored in a round.
+        points_ci95: The 95% interval of that, by the delta method. It is None below 30 groups.
+        opponent_points_per_round: The same for a rival side, as their mean.
+        by_seat: A `Rate` for each side. With teams those are seats 0 and 2, then seats 1 and 3.
+        opening, not_opening: A `Rate` for the matches whose first round its side opened, and one
+            for the others.
+        round_win_rate_opening, round_win_rate_not_opening: The share of rounds that it won, among
+            those that its side opened and among the others.
+        steps: With `checkpoints`, the training steps behind this checkpoint. Else None.
+        partner: Who sat opposite it, or None if no partner was given.
+        illegal_moves, opponent_illegal_moves: Those that `on_illegal` dealt with, of its side and
+            of all other sides.
+    """
 
     agent: str
     opponent: str
     matches: int
     win_rate: float
     ci95: tuple[float, float]
-    group_wins: tuple[int, ...]  # how many groups it won 0, 1, 2, ... matches of
-    duplicate_saving: float | None  # share of matches saved for an interval of this width
+    group_wins: tuple[int, ...]
+    duplicate_saving: float | None
     rounds: int
     points_per_round: float
     points_ci95: tuple[float, float] | None
-    opponent_points_per_round: float  # of one rival side
+    opponent_points_per_round: float
     blocked_share: float
-    by_seat: tuple[Rate, ...]  # with teams: seats 0 and 2, then seats 1 and 3
-    opening: Rate  # the matches whose first round its side opened
+    by_seat: tuple[Rate, ...]
+    opening: Rate
     not_opening: Rate
-    round_win_rate_opening: float  # in all the rounds that its side opened
+    round_win_rate_opening: float
     round_win_rate_not_opening: float
-    steps: int | None = None  # of training, for a checkpoint on a learning curve
-    partner: str | None = None  # who sat opposite it, if not the agent itself
-    illegal_moves: int = 0  # of its side, which `on_illegal` dealt with
-    opponent_illegal_moves: int = 0  # of all other sides
+    steps: int | None = None
+    partner: str | None = None
+    illegal_moves: int = 0
+    opponent_illegal_moves: int = 0
 
 
 class Tally:
