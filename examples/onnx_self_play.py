@@ -11,7 +11,7 @@ import dominoes_env
 from dominoes_training import exploitability
 
 RULES = dominoes_env.Rules.resolve("small")
-GAMES, STEPS, BATCH = 1024, 8, 1024
+UPDATES, GAMES, STEPS, BATCH, ENTROPY = 300, 1024, 8, 1024, 0.02
 
 
 def perceptron(inputs, outputs):
@@ -63,29 +63,33 @@ def export(actor, path):
     program.save(path)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=300)
-    parser.add_argument("--entropy", type=float, default=0.02)
-    parser.add_argument("--hands", type=int, help="measure on so many hands, and not exactly")
-    parser.add_argument("--out", default="small.onnx")
-    args = parser.parse_args()
+def train(seed, updates=UPDATES, entropy=ENTROPY):
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-
+    torch.manual_seed(seed)
     games = dominoes_env.batch(GAMES, RULES, episode="round", reward="points", skip_forced=True)
-    games.reset(seed=0)
+    games.reset(seed=seed)
     actor = perceptron(games.layout.size, RULES.num_actions)
     critic = perceptron(games.layout.size + games.hidden().shape[1], 1)  # it sees the hands
     optimizer = torch.optim.Adam([*actor.parameters(), *critic.parameters()])
-    for update in range(args.updates):
-        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - update / args.updates)
+    for update in range(updates):
+        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - update / updates)
         columns = collect(games, actor)
         for rows in torch.randperm(len(columns[0])).split(BATCH):
             optimizer.zero_grad()
-            loss(actor, critic, args.entropy, *(column[rows] for column in columns)).backward()
+            loss(actor, critic, entropy, *(column[rows] for column in columns)).backward()
             optimizer.step()
+    return actor
 
-    export(actor, args.out)
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--updates", type=int, default=UPDATES)
+    parser.add_argument("--entropy", type=float, default=ENTROPY)
+    parser.add_argument("--hands", type=int, help="measure on so many hands, and not exactly")
+    parser.add_argument("--out", default="small.onnx")
+    args = parser.parse_args()
+
+    export(train(args.seed, args.updates, args.entropy), args.out)
     found = exploitability(args.out, sample=True, hands=args.hands)
     print(f"A best response wins {found.points:.2f} points a round from {args.out}.")

@@ -12,7 +12,7 @@ from dominoes_agents import feature_names, move_features
 from dominoes_training import evaluate
 
 RULES = dominoes_env.Rules.preset("classic-duel")
-GAMES, STEPS, BATCH, MEMORY = 256, 32, 1024, 32
+UPDATES, GAMES, STEPS, BATCH, MEMORY = 200, 256, 32, 1024, 32
 ACTIONS, SEATS = RULES.num_actions, RULES.players
 
 
@@ -89,27 +89,32 @@ def loss(player, critic, observations, masks, history, inputs, seats, *numbers):
     return error.mean() - gain.mean() - 0.01 * policy.entropy().mean()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=200)
-    parser.add_argument("--matches", type=int, default=4000)
-    args, began = parser.parse_args(), time.monotonic()
+def train(seed, updates=UPDATES):
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-
+    torch.manual_seed(seed)
     games = dominoes_env.batch(GAMES, RULES, reward="points", skip_forced=True)
-    games.reset(seed=0)
+    games.reset(seed=seed)
     player, critic = Player(), perceptron(games.layout.size + games.hidden().shape[1], SEATS)
     optimizer = torch.optim.Adam([*player.parameters(), *critic.parameters()])
-    for update in range(args.updates):
-        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - update / args.updates)
+    for update in range(updates):
+        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - update / updates)
         columns = collect(games, player, critic)
         for rows in torch.randperm(GAMES * STEPS).view(-1, BATCH).numpy():
             optimizer.zero_grad()
             loss(player, critic, *(column[rows] for column in columns)).backward()
             optimizer.step()
-        print(f"update {update + 1} of {args.updates}", end="\r", flush=True)
+        print(f"update {update + 1} of {updates}", end="\r", flush=True)
+    return player
 
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--updates", type=int, default=UPDATES)
+    parser.add_argument("--matches", type=int, default=4000)
+    args, began = parser.parse_args(), time.monotonic()
+
+    player = train(args.seed, args.updates)
     [result] = evaluate(player, "master", matches=args.matches, fresh_deals=True).results
     low, high = result.ci95
     print(

@@ -3,14 +3,16 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
-from benchmarks.rows import PAGE, ROWS, page
+from benchmarks.rows import PAGE, README, ROWS, page, readme
 from dominoes_env import InputError
 from dominoes_training import scoreboard
-from dominoes_training.benchmarking.board import SHIPPED
+from dominoes_training.benchmarking.board import SHIPPED, Scoreboard
 
 SAMPLE = Path(__file__).parents[1] / "data/benchmark-v1.json"
 
@@ -87,6 +89,17 @@ def test_a_name_stays_text_everywhere(tmp_path, command):
 
 def test_the_page_is_made_from_the_shipped_files_and_each_can_be_made_again():
     assert PAGE.read_text(encoding="utf-8") == page()
+    assert README.read_text(encoding="utf-8") == readme()
     files = {(path.parent.name, path.stem) for path in SHIPPED.glob("*/*.json")}
     assert files == {(task, key) for key, row in ROWS.items() for task in row.tasks}
     assert all(row.command and not row.notes.count("stopped") for row in scoreboard().rows)
+
+
+def test_a_column_that_is_empty_for_a_whole_task_is_left_out(capsys):
+    bare = replace(own(SAMPLE), seconds=None, notes="")
+    for rows, kept in [((bare,), False), ((bare, replace(bare, seconds=5, notes="slow")), True)]:
+        markdown = Scoreboard(rows).to_markdown()
+        assert ("| seconds |" in markdown, "| notes |" in markdown) == (kept, kept)
+        assert len({line.count("|") for line in markdown.splitlines() if "|" in line}) == 1
+        Console(width=200).print(Scoreboard(rows).table())
+        assert ("seconds" in capsys.readouterr().out) == kept

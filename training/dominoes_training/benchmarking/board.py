@@ -56,23 +56,27 @@ class Row:
 
 @dataclass(frozen=True)
 class Scoreboard:
-    """`rows` go task by task, the best first."""
+    """What `scoreboard` returns. `rows` go task by task, the best first.
+
+    Its tables leave out any column that is empty for a whole task.
+    """
 
     rows: tuple[Row, ...]
 
     def table(self) -> RenderableType:
-        """For the terminal: `rich.print(board.table())`. Rows that are not shipped have a mark."""
+        """Return tables for `rich.print`, in which rows that are not shipped have a mark."""
         parts: list[RenderableType] = []
         for task, rows in self._by_task():
-            table = new_table(_title(task), ["", "name"], _headings(task))
-            for row in rows:
+            headings, *cells = _filled([_headings(task), *(_cells(task, row) for row in rows)])
+            table = new_table(_title(task), ["", "name"], headings)
+            for row, own in zip(rows, cells, strict=True):
                 mark, style = ("", "") if row.shipped else (">", "bold")
-                table.add_row(mark, Text(row.name), *_cells(task, row), style=style)
+                table.add_row(mark, Text(row.name), *own, style=style)
             parts += [table, *(Text(f"{row.name}: {row.notes}.") for row in rows if row.notes)]
         return Group(*parts)
 
     def to_csv(self) -> str:
-        """A line for each row. Shares of matches are fractions of 1."""
+        """Return CSV with a line for each row. Shares of matches are fractions of 1."""
         others = dict.fromkeys(name for row in self.rows for name in row.also)
         return as_csv(
             asdict(row)
@@ -81,20 +85,21 @@ class Scoreboard:
         )
 
     def to_markdown(self) -> str:
-        """A heading and a table for each task."""
+        """Return Markdown with a heading and a table for each task."""
         lines = []
         for task, rows in self._by_task():
-            headings = ["name", *_headings(task), "sha256", "command", "notes"]
-            lines += [f"### {_title(task)}", "", _line(headings), "|---" * len(headings) + "|"]
+            table = [["name", *_headings(task), "sha256", "command", "notes"]]
             for row in rows:
                 hashes = " ".join(each[:8] for each in row.sha256 if each)
                 texts = map(_escaped, (hashes, row.command or "", row.notes))
-                lines.append(_line([_escaped(row.name), *_cells(task, row), *texts]))
-            lines.append("")
+                table.append([_escaped(row.name), *_cells(task, row), *texts])
+            headings, *cells = _filled(table)
+            lines += [f"### {_title(task)}", "", _line(headings), "|---" * len(headings) + "|"]
+            lines += [*map(_line, cells), ""]
         return "\n".join(lines)
 
     def plot(self) -> "Figure":
-        """A panel for each task. Rows that are not shipped have another colour."""
+        """Return a figure with a panel for each task. Rows not shipped have another colour."""
         from matplotlib.figure import Figure
 
         groups = list(self._by_task())
@@ -125,10 +130,11 @@ Results = str | PathLike[str] | Benchmark
 
 
 def scoreboard(results: Results | Sequence[Results] = ()) -> Scoreboard:
-    """Result files, or what `benchmark` returned, beside the shipped results of their tasks.
+    """Return a `Scoreboard` of `results` beside the shipped results of their tasks.
 
-    Without any, it has all the shipped results. A file that is damaged, or is for a task that this
-    release does not have, is an `InputError` that names it.
+    `results` is one or up to 1,000 result files of at most 32 MiB, or what `benchmark` returned.
+    Without any, the board has all the shipped results. A file that cannot be read, is damaged, or
+    is for a task that this release does not have, is an `InputError` that names it.
     """
     given = list(results) if isinstance(results, list | tuple) else [results]
     whole("The number of results", len(given), 0, MAX_FILES)
@@ -266,6 +272,12 @@ def _cells(task: Task, row: Row) -> list[str]:
         *("-" if each is None else f"{each:,.0f}" for each in (row.steps, row.seconds)),
         *(f"{100 * row.also[name]:.1f}" if name in row.also else "-" for name in _others(task)),
     ]
+
+
+def _filled(table: list[list[str]]) -> list[list[str]]:
+    """Without the columns that are empty below their heading."""
+    kept = [column for column in zip(*table, strict=True) if set(column[1:]) - {"", "-"}]
+    return [list(line) for line in zip(*kept, strict=True)]
 
 
 def _line(cells: Iterable[str]) -> str:

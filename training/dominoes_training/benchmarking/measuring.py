@@ -73,13 +73,17 @@ def benchmark(
 ) -> Benchmark:
     """Score one agent, or several seeds of one method, on a task such as "duel-v1".
 
-    `name` is the method's, by default that of the first agent. `matches` plays only the first so
-    many of each pairing. With `sample` the agents draw their moves, while the task's bots never do.
-    `steps` and `seconds` say what training each agent took, where no run folder tells, and
-    `command` how to make the agents again. The other arguments are those of `evaluate`.
+    `agents` is one spec or a list of them, as for `dominoes_agents.load`. `name` is the method's,
+    by default that of the first agent. `matches` plays only the first so many of each pairing.
+    With `sample` the agents draw their moves, while the task's bots never do. `steps` and `seconds`
+    say what training each agent took, where no run folder tells, and `command` how to make the
+    agents again. The other arguments are those of `evaluate`.
 
-    An unknown task, or an agent that was made for other rules, is an `InputError`. An agent's
-    failure is an `AgentError` and Ctrl-C an `Interrupted`, each with a `report` of what is done.
+    It returns a `Benchmark`, whose `to_json()` is the file that `scoreboard` reads.
+
+    An unknown task, or an agent that is given twice or was made for other rules, is an
+    `InputError`. An agent's failure is an `AgentError` and Ctrl-C an `Interrupted`, each with a
+    `report` of what is done.
     """
     chosen, specs = TASKS[pick("task", task, TASKS)], as_list("agent", agents)
     rules, matches = Rules.resolve(chosen.rules), count("matches", matches, 1, MATCHES)
@@ -186,7 +190,7 @@ def _estimate(task: Task, exact: float | None, results: list[Result]) -> Estimat
 
 
 def across(task: Task, agents: Sequence[AgentScore]) -> Estimate:
-    """Student's interval across the seeds.
+    """Return the mean score of `agents` on `task`, with Student's 95% interval across them.
 
     They meet the same deals, whose luck need not show in their spread. So the interval is never
     narrower than that of the mean of so many independent agents' matches.

@@ -6,11 +6,15 @@ MATCHES = 10_000  # in each pairing
 
 
 class Pairing(NamedTuple):
+    """Whom the agent plays against, and beside, as agent specs."""
+
     opponent: str
     partner: str | None = None  # by default the agent is its own
 
 
 class Task(NamedTuple):
+    """All that a task fixes. `about` says in a few words what its score is."""
+
     name: str
     number: int  # the seed of its deals, under `Stream.BENCHMARK`
     rules: str

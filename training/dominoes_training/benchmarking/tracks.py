@@ -22,17 +22,23 @@ _SHIPPED = re.compile(r"\s*(learned|search)\s*([:@].*)?", re.IGNORECASE)
 
 
 class Training(NamedTuple):
+    """What an agent's files say of its training."""
+
     steps: int | None = None  # of its whole run and of those before it; None if that is unknown
     seconds: float | None = None
     breach: str | None = None  # how it broke the terms of both tracks
 
 
 def track_of(steps: int | None) -> str:
+    """Return "2M" if `steps` is known and within that track's budget, and else "open"."""
     return "2M" if steps is not None and steps <= BUDGET * _LEEWAY else "open"
 
 
 def training_of(spec: AgentSpec) -> Training:
-    """A checkpoint within a run counts as that run, since the whole run was there to pick from."""
+    """Return what the files of the agent `spec` say. A damaged run folder is an `InputError`.
+
+    A checkpoint within a run counts as that run, since the whole run was there to pick from.
+    """
     if not isinstance(spec, str | PathLike) or (path := spec_path(spec)) is None:
         return Training()
     run = path.parent if path.name == BEST else path.parents[1] if _is_periodic(path) else path

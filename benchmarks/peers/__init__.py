@@ -1,0 +1,1 @@
+"""Other libraries' methods as agents, for the scoreboard. `benchmarks/rows.py` measures them."""
