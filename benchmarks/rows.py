@@ -114,6 +114,8 @@ ROWS = {
     "strong": Entry("train strong", ("duel-v1", "small-v1"), trained("strong")),
     "self-play": Entry("train self-play", ("duel-v1", "small-v1"), trained("self-play")),
     "solution": Entry("solve", ("small-v1", "medium-v1"), solved),
+    "example-ppo": Entry("examples/self_play_ppo.py", ("duel-v1",), recurrent_example),
+    "example-onnx": Entry("examples/onnx_self_play.py", ("small-v1",), onnx_example),
 }
 
 HEADLINES = {
