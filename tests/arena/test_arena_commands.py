@@ -168,16 +168,23 @@ def test_a_small_evaluate_imports_nothing_heavy():
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
 
 
-def test_the_time_to_go_leaves_out_the_wait_for_the_first_result(capsys, monkeypatch):
-    clock = iter([0, 60, 65, 70])
+def test_the_time_to_go_leaves_out_the_wait_for_compiling(capsys, monkeypatch):
+    clock = iter([0, 1, 60, 65, 70])  # the first pairing needs none, and the second does
     monkeypatch.setattr(reporting, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     with reporting.progress_of("matches") as progress:
-        for played in (2, 502, 1002):
+        for played in (1, 2, 502, 1002):
             progress(played, 3002)
     assert capsys.readouterr().err.splitlines() == [
         "2 of 3,002 matches",
         "1,002 of 3,002 matches, about 20 s to go",
     ]
+
+
+def test_shipped_rules_are_called_by_their_name(command, tmp_path):
+    few = ["--against", "casual", "--matches", 2, "--record", tmp_path / "tiny.jsonl"]
+    assert command("evaluate", "smart", "--rules", "tiny", *few)[1].startswith("tiny, seed 0")
+    assert command("replay", tmp_path / "tiny.jsonl")[1].startswith("tiny to 10")
+    assert "not tiny." in command("evaluate", "smart", "--partner", "smart", "--rules", "tiny")[2]
 
 
 def test_help_cuts_no_summary_short(command, monkeypatch):

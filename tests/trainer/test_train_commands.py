@@ -38,6 +38,10 @@ def test_a_mistake_exits_2_with_its_cause(command, arguments, message, tmp_path,
     assert not list(tmp_path.iterdir())
 
 
+def test_the_usage_has_one_pair_of_brackets_round_the_config(command):
+    assert "[[" not in command("train", "--help")[1]
+
+
 def test_exploit_calls_its_result_a_lower_bound(command):
     arguments = ["exploit", "casual", "--steps", "2e3", "--matches", "100"]
     assert "lower bound" in command(*arguments)[1]

@@ -9,13 +9,12 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from dominoes_agents.bots.named_rules import differences, rules_name
 from dominoes_agents.bots.policies import write_forced
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL
 from dominoes_agents.networks.kind import Weights
-from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning, View, Views
+from dominoes_env import Game, InputError, Layout, Rules, RulesWarning, View, Views
 from dominoes_env.checks.errors import brief
-from dominoes_env.checks.files import shipped_files
-from dominoes_env.checks.values import pick
 from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys, fraction
@@ -190,7 +189,7 @@ class Agent(ABC):
         return self._recipe or super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
-        return f"<Agent {self.name!r} for {self.rules.name}>"
+        return f"<Agent {self.name!r} for {rules_name(self.rules)}>"
 
 
 class PolicyAgent(Agent):
@@ -239,37 +238,23 @@ def digest_of(files: Iterable[Path]) -> str | None:
     return digest.hexdigest()
 
 
-def sent_rules(given: object) -> Rules:
-    """Rules that a model or a question gives: a shipped name or the fields, and never a path."""
-    if isinstance(given, dict):
-        return Rules.from_dict(given)
-    if isinstance(given, str) and given in PRESETS:
-        return PRESETS[given]
-    shipped = shipped_files("rules")
-    name = pick("preset", given, [*PRESETS, *shipped])
-    return PRESETS.get(name) or Rules.resolve(shipped[name])
-
-
 def require_fit(name: str, trained: Rules, rules: Rules) -> None:
     """Refuse rules whose observations mean something else, and warn of any other difference."""
     theirs, ours = Layout(trained).id, Layout(rules).id
     if theirs != ours:
         raise InputError(
-            f"{name} was trained on {trained.name} rules, with observation layout "
-            f"{theirs}; {rules.name} rules have layout {ours}. Use the rules it was trained on."
+            f"{name} was trained on {rules_name(trained)} rules, with observation layout "
+            f"{theirs}; {rules_name(rules)} rules have layout {ours}. "
+            "Use the rules it was trained on."
         )
     warn_of_changes(name, trained, rules)
 
 
 def warn_of_changes(name: str, trained: Rules, rules: Rules) -> None:
-    changes = [
-        f"{field} {value} instead of {getattr(trained, field)}"
-        for field, value in vars(rules).items()
-        if value != getattr(trained, field)
-    ]
+    changes = [f"{field} {new} instead of {old}" for field, old, new in differences(trained, rules)]
     if changes:
         warnings.warn(
-            f"{name} was trained on other rules ({trained.name}) and may be weaker "
+            f"{name} was trained on other rules ({rules_name(trained)}) and may be weaker "
             f"here, with {', '.join(changes)}.",
             RulesWarning,
             stacklevel=5,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import sent_rules
+from dominoes_agents.bots.named_rules import sent_rules
 from dominoes_env import PRESETS, IllegalMove, InputError, MalformedAction, View, Views, action_name
 from dominoes_env.actions import MAX_ACTIONS, as_action
 from dominoes_env.checks.errors import brief

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.bots.agent import AgentError, PolicyAgent
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.kernel import kernel
@@ -122,8 +123,8 @@ class LiveModelAgent(LogitsAgent):
         if found != ((Layout(rules).size,), rules.num_actions):
             raise InputError(
                 f"{name} is for another observation layout: it takes the shape {found[0]} and has "
-                f"{found[1]} actions, but {rules.name} rules give {Layout(rules).size} entries "
-                f"and {rules.num_actions} actions."
+                f"{found[1]} actions, but {rules_name(rules)} rules give {Layout(rules).size} "
+                f"entries and {rules.num_actions} actions."
             )
         known = hasattr(self._network, "get_distribution") or hasattr(self._network, "q_net")
         if not known or hasattr(self._network, "lstm_actor"):

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import AgentError, digest_of, first_choice, require_fit, sent_rules
+from dominoes_agents.bots.agent import AgentError, digest_of, first_choice, require_fit
 from dominoes_agents.bots.logits import LogitsAgent
+from dominoes_agents.bots.named_rules import rules_name, sent_rules
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import brief, naming, require_extra
@@ -102,8 +103,8 @@ class OnnxAgent(LogitsAgent):
         if logits.shape != expected or logits.dtype.kind != "f":
             raise AgentError(
                 f"The first output of {self.name} must be logits, floats of shape (N, "
-                f"{expected[1]}) under {self.rules.name} rules. For N = {expected[0]} it gave "
-                f"{logits.dtype} of shape {logits.shape}."
+                f"{expected[1]}) under {rules_name(self.rules)} rules. For N = {expected[0]} "
+                f"it gave {logits.dtype} of shape {logits.shape}."
             )
         return logits
 
@@ -156,9 +157,9 @@ def _inputs(model: Any, rules: Rules) -> tuple[dict[str, np.dtype[Any]], int | N
         shape = [dim.dim_value if dim.dim_value > 0 else "N" for dim in tensor.shape.dim]
         if tensor.HasField("shape") and shape[1:] not in ([width], ["N"]):
             raise InputError(
-                f"its input {name} has the shape ({', '.join(map(str, shape))}), but {rules.name} "
-                f"rules give (N, {width}). If it is for other rules, give them as --rules or in "
-                f"its metadata as {RULES_KEY}."
+                f"its input {name} has the shape ({', '.join(map(str, shape))}), but "
+                f"{rules_name(rules)} rules give (N, {width}). If it is for other rules, give them "
+                f"as --rules or in its metadata as {RULES_KEY}."
             )
         try:
             dtypes[name] = tensor_dtype_to_np_dtype(tensor.elem_type)

@@ -19,6 +19,7 @@ import numpy as np
 from dominoes_agents.bots.agent import Agent, require_fit
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.logits import MlpAgent
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.networks.checkpoint import is_sound, scorer_weights
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.checks.errors import brief, naming, require_extra
@@ -192,7 +193,7 @@ def _layers(tensors: dict[str, Array], rules: Rules) -> list[tuple[Array, Array]
     if found != (layout.size, rules.num_actions):
         raise InputError(
             f"it is for another observation layout: it takes {found[0]} entries and has {found[1]} "
-            f"actions, but {rules.name} rules give {layout.size} and {rules.num_actions}. "
+            f"actions, but {rules_name(rules)} rules give {layout.size} and {rules.num_actions}. "
             "A zip does not say which rules it was trained on; name them."
         )
     return layers

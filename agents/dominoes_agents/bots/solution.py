@@ -16,6 +16,7 @@ import numpy as np
 import safetensors.numpy
 
 from dominoes_agents.bots.agent import PolicyAgent
+from dominoes_agents.bots.named_rules import differences
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.bots.solution_kernel import look_up, reorder
 from dominoes_env import InputError, Rules, View, Views
@@ -126,9 +127,9 @@ class SolutionAgent(OwnsArrays, PolicyAgent):
 def _require_same(name: str, solved: Rules, rules: Rules) -> None:
     """The target changes a round only where a play's score can end it."""
     changes = [
-        f"{field} {getattr(solved, field)}, not {value}"
-        for field, value in vars(rules).items()
-        if value != getattr(solved, field) and (field != "target_score" or plays_score(solved))
+        f"{field} {old}, not {new}"
+        for field, old, new in differences(solved, rules)
+        if field != "target_score" or plays_score(solved)
     ]
     if changes:
         raise InputError(

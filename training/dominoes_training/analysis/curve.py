@@ -23,7 +23,7 @@ def draw_curve(found: Exploitability) -> Figure:
         xlabel="training steps", ylabel=f"points a round ({how})", ylim=(0, 1.1 * high.max() or 1)
     )
     axes.grid(alpha=0.3)
-    play = "sampling its moves" if found.sample else "playing its best moves"
+    play = "sampling its moves" if found.sample else "playing its likeliest moves"
     figure.suptitle(
         f"What a best response wins from {plain_label(found.agent)}, {play}", fontsize="medium"
     )

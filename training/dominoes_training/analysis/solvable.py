@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.bots.solution import leader_matters
 from dominoes_agents.loops.public_tree import (
     Opening,
@@ -36,7 +37,7 @@ def require_solvable(rules: Rules, *, trees_here: bool) -> None:
     cause = unlike_a_duel(rules)
     if cause:
         raise InputError(
-            f"Solving needs two seats and no draws, but this game ({rules.name}) {cause}. "
+            f"Solving needs two seats and no draws, but this game ({rules_name(rules)}) {cause}. "
             "The rules tiny, small and medium can be solved."
         )
     try:
@@ -44,7 +45,7 @@ def require_solvable(rules: Rules, *, trees_here: bool) -> None:
     except InputError as error:
         fitting = " or ".join(_what_fits(rules, trees_here)) or "the rules small"
         raise InputError(
-            f"This game ({rules.name}) is too large to solve. About {error} "
+            f"This game ({rules_name(rules)}) is too large to solve. About {error} "
             f"It would fit with {fitting}."
         ) from None
 

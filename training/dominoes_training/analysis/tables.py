@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import View, action_name
 from dominoes_env.actions import Tile, tile_name
 from dominoes_env.render.text import view_text
@@ -28,7 +29,7 @@ def position_text(view: View) -> str:
 def tabulate_advice(advice: Advice) -> RenderableType:
     """`advice` as tables for Rich to print: the moves, and who probably holds which tiles."""
     title = "Your chance of winning the match, % ± its standard error"
-    moves = new_table(title, ["move"], ["chance", "gives up", ""])
+    moves = new_table(title, ["move"], ["chance", "loss", ""])
     for move in advice.moves:
         chance = _with_error(_chance(move.win_chance, 1), move.stderr)
         loss = _with_error(percent(move.loss), move.loss_stderr)
@@ -42,7 +43,7 @@ def tabulate_advice(advice: Advice) -> RenderableType:
     holders = new_table("Who probably holds which tiles", ["seat", "likeliest tiles"], [])
     for seat, chances in advice.holders.items():
         holders.add_row(str(seat), _holdings(chances))
-    how = f"Budget {advice.budget:,}, seed {advice.seed}"
+    how = f"{advice.budget:,} playouts, seed {advice.seed}"
     if advice.solved:
         how = "Nothing is hidden, so the round was worked out to its end."
     return Group(moves, holders, Text(f"\n{how}", "dim"))
@@ -54,7 +55,7 @@ def tabulate_review(review: Review) -> RenderableType:
     One match is shown by seat, and several by agent and by kind of position.
     """
     parts = list(_one_match(review) if len(review.matches) == 1 else _many_matches(review))
-    parts.append(Text(f"\nBudget {review.budget:,} a choice, seed {review.seed}", "dim"))
+    parts.append(Text(f"\n{review.budget:,} playouts a choice, seed {review.seed}", "dim"))
     if review.interrupted:
         parts.append(Text("Interrupted: these are the matches finished so far.", "bold"))
     return Group(*parts)
@@ -70,7 +71,7 @@ def outcome(match: ReviewedMatch) -> str:
     else:
         how = f"seat {match.winner} wins"
     return (
-        f"{match.rules.name} to {match.rules.target_score}, match {match.match}: {how}. "
+        f"{rules_name(match.rules)} to {match.rules.target_score}, match {match.match}: {how}. "
         f"Scores: {', '.join(map(str, match.scores[:sides]))}."
     )
 
@@ -124,7 +125,7 @@ def _bars(review: Review, seat: int) -> str:
 def _worst(review: Review) -> RenderableType:
     several = len(review.matches) > 1
     names = ["seat", *["player", "match"] * several, "round", "move", "played", "best"]
-    table = new_table("Worst moves", names, ["loss", ""])
+    table = new_table("Worst moves, with losses in percentage points", names, ["loss", ""])
     for move in (move for seat in review.seats for move in seat.worst):
         where = [Text(printable(move.player)), Text(str(move.match))] * several
         when = str(move.round + 1), str(move.move + 1)

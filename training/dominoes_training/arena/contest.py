@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from dominoes_agents import Agent, AgentError
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.bots.program import ProgramAgent
 from dominoes_agents.bots.solution import SolutionAgent
 from dominoes_agents.loops.matches import ON_ILLEGAL
@@ -122,7 +123,8 @@ class Contest:
         rules = self.field.rules
         if partner is not None and not rules.teams:
             raise InputError(
-                f"A partner needs rules with teams, such as partners or cuban, not {rules.name}."
+                "A partner needs rules with teams, such as partners or cuban, "
+                f"not {rules_name(rules)}."
             )
         self._pairings += 1
         if self._fresh:  # an agent that plays several pairings must not meet a deal again either

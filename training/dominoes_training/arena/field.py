@@ -5,6 +5,7 @@ from os import PathLike
 from typing import Any, TypeAlias, cast
 
 from dominoes_agents import Agent, load
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.specs import AgentSpec, own_rules
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.values import flag, numbered
@@ -70,6 +71,6 @@ def _common_rules(specs: Sequence[AgentSpec]) -> Rules | None:
     known = set(map(own_rules, specs))
     found = [rules for rules in known if rules is not None]
     if len(found) > 1:
-        names = ", ".join(sorted(rules.name for rules in found))
+        names = ", ".join(sorted(rules_name(rules) for rules in found))
         raise InputError(f"The agents were made for different rules ({names}). Give --rules.")
     return found[0] if found else None

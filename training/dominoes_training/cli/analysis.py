@@ -137,15 +137,19 @@ def exploit(
         str | None,
         Option(
             metavar="N",
-            help="The training budget.  [default: 3000000; 1000000 against a hand reader]",
+            help="Real choices to train on.  [default: 3000000; 1000000 against a hand reader]",
         ),
     ] = None,
     matches: Annotated[
         str | None,
-        Option(metavar="N", help="To measure by.  [default: 20000; 2000 for search alone]"),
+        Option(
+            metavar="N",
+            help="Matches that measure an attack. Beside training, search plays a fiftieth of "
+            "them.  [default: 20000; 2000 for search alone]",
+        ),
     ] = None,
     attack: Annotated[
-        list[str] | None, Option(metavar="train|search", help="Repeat it for both, the default.")
+        list[str] | None, Option(metavar="train|search", help="Only this attack.  [default: both]")
     ] = None,
     seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
     out: Out = None,
@@ -155,6 +159,7 @@ def exploit(
     import dominoes_training
 
     run_exploit = dominoes_training.exploit  # says what to install, if need be
+    from dominoes_agents.bots.named_rules import rules_name
     from dominoes_env.checks.values import count
     from dominoes_training.trainer.config import MAX_MATCHES, MAX_STEPS, MAX_TRAINING_SEED
 
@@ -176,8 +181,9 @@ def exploit(
         who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
         print(
             f"{who} wins {each.win_rate:.1%} ({each.ci95[0]:.1%} to {each.ci95[1]:.1%}) of "
-            f"{each.matches:,} {found.rules.name} matches against {found.agent}."
+            f"{each.matches:,} {rules_name(found.rules)} matches against {found.agent}."
         )
     print(
-        f"Even is {found.even:.1%}. The first is a lower bound: a stronger response may win more."
+        f"An even share is {found.even:.1%}. A perfect opponent may win more than any attack, so "
+        "these give only a lower bound."
     )

@@ -37,7 +37,10 @@ def evaluate(
     ] = None,
     partner: Annotated[
         list[str] | None,
-        Option(metavar="AGENT", help="Seat it opposite each agent. Repeat it for cross-play."),
+        Option(
+            metavar="AGENT",
+            help="Seat it opposite each agent; --rules is then partners by default. Repeatable.",
+        ),
     ] = None,
     checkpoints: Annotated[
         bool, Option("--checkpoints", help="Every checkpoint of a run folder, not only its best.")

@@ -124,13 +124,13 @@ def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
             yield lambda played, planned: bar.update(task, completed=played, total=planned)
         return
     logged = time.monotonic()
-    first: tuple[float, int] | None = None  # the pace counts from here, after any compiling
+    first: tuple[float, int] | None = None  # the pace counts from the first line, after compiling
 
     def log(played: int, planned: int) -> None:
         nonlocal first, logged
         now = time.monotonic()
-        began, before = first = first or (now, played)
         if now - logged >= LOG_SECONDS:
+            began, before = first = first or (now, played)
             logged, line = now, f"{played:,} of {planned:,} {unit}"
             if played > before:
                 left = (now - began) * (planned - played) / (played - before)

@@ -17,7 +17,7 @@ def serve(
         Option(
             "--rules",
             metavar="RULES",
-            help="Those to load it for at the start. Each question names its own.  "
+            help="The rules to load the agent for first. Each question names its own.  "
             "[default: the agent's own, else classic-duel]",
         ),
     ] = None,

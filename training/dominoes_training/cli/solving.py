@@ -47,9 +47,14 @@ def solve(
 
 
 def _solution_lines(found: "Solution", out: str | None) -> Iterator[str]:
+    from dominoes_agents.bots.named_rules import rules_name
+
     if found.interrupted:
         yield "Stopped early. This is the solution so far."
-    yield f"The opener of a first round wins {found.value:.4f} points."
+    yield (
+        f"Under {rules_name(found.rules)} rules, the opener of a first round wins "
+        f"{found.value:.4f} points on average."
+    )
     yield (
         f"A best response wins {found.exploitability:.2g} points a round from this solution "
         f"({found.positions:,} positions, {found.iterations:,} iterations)."
@@ -86,7 +91,7 @@ def exploitability(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Work out what an exact best response wins in a round."""
+    """Work out what a perfect opponent wins from an agent."""
     from dominoes_env import InputError
     from dominoes_training.analysis import best_responses
 
@@ -113,6 +118,8 @@ def exploitability(
 
 
 def _response_lines(found: "Exploitability") -> Iterator[str]:
+    from dominoes_agents.bots.named_rules import rules_name
+
     digits = 4 if found.exact else 2
 
     def interval(ci95: tuple[float, float]) -> str:
@@ -127,6 +134,7 @@ def _response_lines(found: "Exploitability") -> Iterator[str]:
     how = "exactly, over all" if found.exact else f"{interval(found.ci95)}, over"
     play = ", sampling its moves" if found.sample else ""
     yield (
-        f"A best response wins {found.points:.{digits}f} points a round of {found.rules.name} from "
-        f"{found.agent}{play} ({how} {found.hands:,} hands).\nPerfect play would give it none."
+        f"A best response wins {found.points:.{digits}f} points a round from {found.agent}{play} "
+        f"({rules_name(found.rules)} rules; {how} {found.hands:,} hands).\n"
+        "From a perfect agent it would win 0."
     )

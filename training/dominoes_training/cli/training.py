@@ -10,9 +10,7 @@ from dominoes_training.cli.reporting import progress_of, show, stoppable
 
 ConfigName = Annotated[
     str | None,
-    Argument(
-        metavar="[CONFIG]", help="A TOML file, or one of: default, self-play, learned, strong."
-    ),
+    Argument(metavar="CONFIG", help="A TOML file, or one of: default, self-play, learned, strong."),
 ]
 Assignments = Annotated[
     list[str] | None,
@@ -54,7 +52,7 @@ def sweep(
     config: ConfigName = None,
     vary: Annotated[
         list[str] | None,
-        Option(metavar="KEY=A,B", help="Values to try. Repeat it for every combination."),
+        Option(metavar="KEY=A,B", help="Values to try. With several keys, every combination."),
     ] = None,
     assignments: Assignments = None,
     out: Annotated[str | None, Option(metavar="DIR", help="The sweep's folder.")] = None,

@@ -127,7 +127,7 @@ class Sweep:
 
     def table(self) -> RenderableType:
         """For `rich.print`: the win rates, and any exploitabilities and failures."""
-        title = f"Mean of {self.matches:,} matches won, with its interval across seeds"
+        title = f"Mean win rate across seeds, from {self.matches:,} matches a run"
         won = across_runs(title, [each.as_group() for each in self.results if each.runs])
         title = "Mean exploitability of the best checkpoints, in points a round"
         exact = new_table(title, ["name"], ["points", "95% interval"])

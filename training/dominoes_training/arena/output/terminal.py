@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from dominoes_agents.bots.named_rules import differences, rules_name
 from dominoes_env import PRESETS, Rules
 from dominoes_training.arena.comparison import Comparison
 from dominoes_training.arena.evaluation import Evaluation, GroupResult, cross_play
@@ -34,7 +35,7 @@ def tabulate(report: Report) -> RenderableType:
         parts.append(_illegal_moves(faulty, report.on_illegal))
     if isinstance(report, Evaluation) and report.groups:
         parts.append(
-            across_runs("Groups: mean of matches won, with its interval across runs", report.groups)
+            across_runs("Groups: the mean win rate, with its interval across runs", report.groups)
         )
     parts += [Text(line, "dim") for line in _provenance(report)]
     if report.caution:
@@ -50,13 +51,10 @@ def tabulate(report: Report) -> RenderableType:
 def setting(report: Report) -> str:
     """The rules, the seed and the way of play, in a line."""
     rules = report.rules
-    changes = {
-        name: [f"{key}={value}" for key, value in vars(rules).items() if value != vars(preset)[key]]
-        for name, preset in PRESETS.items()
-    }
-    name = min(changes, key=lambda name: len(changes[name]))
-    if changes[name]:
-        name += f" with {' '.join(changes[name])}"
+    if (name := rules_name(rules)) == "custom":
+        near = min(PRESETS.values(), key=lambda preset: len(differences(preset, rules)))
+        changes = (f"{field}={new}" for field, _, new in differences(near, rules))
+        name = f"{near.name} with {' '.join(changes)}"
     play = "sampled" if report.sample else "greedy"
     deals = "fresh" if report.fresh_deals else "duplicate"
     even = f"an even share is {1 / rules.sides:.1%}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import RoundResult, Rules, action_name
 from dominoes_env.actions import Tile, tile_name
 from dominoes_env.records import MatchRecord
@@ -13,7 +14,7 @@ from dominoes_training.arena.playback import Move
 def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
     """Lines for a terminal: each deal, each move with the ends and hand before it, each result."""
     names = [f"seat {seat} ({printable(name)})" for seat, name in enumerate(record.players)]
-    yield f"{record.rules.name} to {record.rules.target_score}: {', '.join(names)}"
+    yield f"{rules_name(record.rules)} to {record.rules.target_score}: {', '.join(names)}"
     winner = None
     width = 7 if record.rules.spinner else 4  # of the column of ends
     for move in moves:
