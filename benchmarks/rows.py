@@ -116,6 +116,7 @@ ROWS = {
     "solution": Entry("solve", ("small-v1", "medium-v1"), solved),
     "example-ppo": Entry("examples/self_play_ppo.py", ("duel-v1",), recurrent_example),
     "example-onnx": Entry("examples/onnx_self_play.py", ("small-v1",), onnx_example),
+    "maskable-ppo": Entry("SB3 MaskablePPO", ("duel-v1",), learner("maskable_ppo")),
 }
 
 HEADLINES = {

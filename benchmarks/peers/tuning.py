@@ -1,0 +1,27 @@
+"""A small search for a peer's settings, on deals and a training seed that no row uses."""
+
+from collections.abc import Callable
+from typing import Any
+
+from dominoes_training import evaluate
+
+
+def tune(make: Callable[..., Any], choices: dict[str, list[Any]], rules: str, matches: int) -> Any:
+    """Start from the first of all `choices`, try the rest one at a time, and keep what helps.
+
+    The measure is the lead over Master in points a round, which needs fewer matches than wins do.
+    """
+
+    def lead(settings: dict[str, Any]) -> float:
+        [found] = evaluate(make(**settings), "master", rules=rules, matches=matches).results
+        points = found.points_per_round - found.opponent_points_per_round
+        print(f"{points:+.2f} points, {found.win_rate:.1%} won: {settings}", flush=True)
+        return points
+
+    best = {key: values[0] for key, values in choices.items()}
+    most = lead(best)
+    for key, values in choices.items():
+        for value in values[1:]:
+            if (points := lead(best | {key: value})) > most:
+                best, most = best | {key: value}, points
+    return best
