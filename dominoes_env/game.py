@@ -180,7 +180,7 @@ class Game(OwnsArrays):
     def step(self, action: int) -> RoundResult | None:
         """Take `action`, an action id, for the seat on turn.
 
-        If that ends a round, this returns its result and deals the next; otherwise it returns None.
+        If that ends a round, this deals the next and returns a `RoundResult`, and otherwise None.
         An action that cannot be taken is an `IllegalMove`, and changes nothing.
         """
         if type(action) is not int or not 0 <= action < self._num_actions:

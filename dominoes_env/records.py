@@ -109,7 +109,7 @@ def count_records(data: bytes, source: str) -> int:
 
 
 def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
-    """The matches in the record file at `path`, read and checked one at a time.
+    """Yield a `MatchRecord` for each match in the file at `path`, checked one at a time.
 
     A damaged one is an `InputError` that names its line.
     """

@@ -133,7 +133,7 @@ class Rules:
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> "Rules":
-        """Rules from the keys of a rules file: fields, and optionally `preset` and `version`.
+        """Rules from a `table` as in a rules file: fields, and optionally `preset` and `version`.
 
         An unknown key, a bad value or a newer version is an `InputError`.
         """
@@ -148,7 +148,7 @@ class Rules:
 
     @classmethod
     def resolve(cls, spec: "RulesSpec") -> "Rules":
-        """Rules from the name of a preset or a shipped file, a TOML file's path, or a `Rules`.
+        """Rules from `spec`: a preset's or shipped file's name, a TOML file's path, or a `Rules`.
 
         An unknown name, or a file that cannot be read or holds bad rules, is an `InputError`.
         """

@@ -114,7 +114,7 @@ def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
 
 
 def trained_rules(spec: AgentSpec) -> Rules | None:
-    """The rules that a checkpoint or model was trained on, or an object's own. Else None.
+    """The `Rules` that a checkpoint or model was trained on, or an object's own. Else None.
 
     `spec` is as for `load`. A class is called, since it may set its rules only then. A file that
     cannot be read is an `InputError`.

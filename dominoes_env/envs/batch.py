@@ -201,7 +201,7 @@ class GameBatch(EpisodeBatch):
         return self._records["state"]["table"]["turn"]
 
     def reset(self, seed: int | Sequence[int | None] | None = None) -> BatchStep:
-        """Begin an episode in every game, and return the first positions.
+        """Begin an episode in every game, and return the first positions as a `BatchStep`.
 
         `seed` is one number, which is hashed for each game, or a list with one for each. Without
         it, each game's sequence of episodes goes on. A bad seed is an `InputError`.
@@ -211,7 +211,7 @@ class GameBatch(EpisodeBatch):
             return self._advance(NO_ACTIONS)
 
     def step(self, actions: Any) -> BatchStep:
-        """Take one of `actions` in each game, for its seat on turn.
+        """Take one of `actions` in each game, for its seat on turn, and return a `BatchStep`.
 
         If any is illegal, none is taken, and the `IllegalMove` names its game.
         """

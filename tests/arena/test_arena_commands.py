@@ -30,6 +30,7 @@ def test_json_is_all_that_reaches_standard_output(command):
     assert all(each["matches"] == 10 and len(each["ci95"]) == 2 for each in results)
 
 
+@pytest.mark.slow
 def test_what_an_agent_prints_in_a_worker_stays_out_of_the_json():
     arguments = [
         "evaluate",

@@ -106,6 +106,7 @@ def test_records_do_not_depend_on_workers_and_change_no_result(tmp_path):
     assert one.read_bytes() == two.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_python_agent_plays_the_same_in_worker_processes():
     def run(**options):
         return evaluate(["tests.arena.bots:heaviest", Heaviest()], matches=20, **options).results
@@ -115,6 +116,7 @@ def test_a_python_agent_plays_the_same_in_worker_processes():
     assert named.points_per_round == given.points_per_round
 
 
+@pytest.mark.slow
 def test_an_agent_that_cannot_reach_or_kills_a_worker_is_a_clear_error():
     held = Heaviest()
     held.lock = threading.Lock()

@@ -103,6 +103,7 @@ def verdicts(chances, trials, margin=0.05):
         ((0.11, 0.88, 0.01), "weaker"),
     ],
 )
+@pytest.mark.slow
 def test_the_sequential_test_keeps_its_error_rates(chances, truth):
     trials = 400
     errors = np.mean(verdicts(chances, trials) != truth)

@@ -71,6 +71,7 @@ def figures(report):
     return vars(report.results[0]) | {"agent": None}
 
 
+@pytest.mark.slow
 def test_what_torch_exports_by_default_plays_like_the_network_itself(tmp_path):
     torch.manual_seed(0)
     network = torch.nn.Sequential(

@@ -136,6 +136,7 @@ def test_the_seed_and_the_budget_decide_the_result():
         dominoes_agents.load("search:0")
 
 
+@pytest.mark.slow
 def test_even_a_small_search_beats_master():
     assert arena.evaluate("search:100", matches=150).results[0].ci95[0] > 0.6
 

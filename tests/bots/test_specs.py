@@ -111,9 +111,16 @@ def test_a_random_agent_plays_by_its_probabilities(bot):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_learned_is_trained_for_each_preset_and_beats_master(preset):
+def test_learned_is_trained_for_each_preset(preset):
     with warnings.catch_warnings(action="error"):
-        result = arena.evaluate("learned", rules=preset, matches=3000).results[0]
+        [result] = arena.evaluate("learned", "casual", rules=preset, matches=100).results
+    assert result.ci95[0] > 1 / PRESETS[preset].sides
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", PRESETS)
+def test_learned_beats_master_on_each_preset(preset):
+    result = arena.evaluate("learned", rules=preset, matches=3000).results[0]
     assert result.ci95[0] > 1 / PRESETS[preset].sides + 0.02
 
 

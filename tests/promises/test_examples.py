@@ -16,6 +16,7 @@ from dominoes_training import evaluate
 
 ROOT = Path(__file__).parents[2]
 CHECKPOINT = WEIGHTS / "learned-1/classic-duel.safetensors"
+PAGES = ["README.md", *sorted(f"docs/{each.name}" for each in ROOT.glob("docs/*.md"))]
 RUNS = [
     ("aec_loop.py", [], "player_0 ends with reward 1.0"),
     ("own_bot.py", [], r"against casual: [567]\d\.\d%"),
@@ -46,6 +47,7 @@ def test_the_example_uses_public_names_only(name):
 
 
 @pytest.mark.parametrize(("name", "arguments", "expected"), RUNS, ids=[run[0] for run in RUNS])
+@pytest.mark.slow
 def test_the_example_runs(name, arguments, expected, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
@@ -96,11 +98,25 @@ def test_stock_ppo_under_subprocesses_against_a_checkpoint(tmp_path):
     assert "best model wins" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))])
-def test_the_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_pages_links_lead_somewhere(page):
+    page = ROOT / page
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        if "://" not in file:
+            target = page.parent / file if file else page
+            assert target.exists(), file
+            assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES)
+def test_the_pages_code_runs(page, tmp_path, monkeypatch):
     text = (ROOT / page).read_text(encoding="utf-8")
-    for link in re.findall(r"\]\(([^)#]+)", text):
-        assert "://" in link or (ROOT / page).parent.joinpath(link).exists(), link
     monkeypatch.chdir(tmp_path)
     Path("runs/classic-duel").mkdir(parents=True)  # as `make train` leaves it
     shutil.copy(CHECKPOINT, "runs/classic-duel/best.safetensors")

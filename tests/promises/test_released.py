@@ -47,6 +47,7 @@ def test_the_released_program_runs(part, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("part", LATER_PARTS)
+@pytest.mark.slow
 def test_the_later_programs_run(part, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     part()

@@ -52,6 +52,7 @@ def contents(path):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_a_short_run_beats_master_and_fills_its_folder(tmp_path, method):
     overrides = {"method": method, "steps": 2e5, "checkpoints": 2, "ppo.n_steps": 8}
     run = train(out=tmp_path, overrides=overrides | {"selection.matches": 500})
@@ -112,6 +113,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_a_run_resumed_after_kill_9_equals_an_unbroken_one(tmp_path):
     train(out=tmp_path / "whole", overrides=SMALL)
     command = [sys.executable, "-c", KILLED_WHILE_WRITING, "train", tmp_path / "whole/config.toml"]
@@ -246,6 +248,7 @@ def test_auto_takes_a_gpu_only_if_it_is_quicker(monkeypatch, seconds, chosen):
     assert device.choose_device(Config(device="auto")) == chosen
 
 
+@pytest.mark.slow
 def test_exploit_finds_more_against_master_than_against_learned():
     master, learned = (
         exploit(name, steps=60_000, matches=2000, attacks="train")
@@ -254,6 +257,7 @@ def test_exploit_finds_more_against_master_than_against_learned():
     assert master.ci95[0] > 0.6 > 0.5 > learned.ci95[1]
 
 
+@pytest.mark.slow
 def test_exploit_leads_with_its_strongest_attack(monkeypatch):
     monkeypatch.setattr(attacks, "QUICK_SHARE", 1)
     monkeypatch.setattr(attacks, "QUICK_BUDGET", 30)
@@ -286,6 +290,7 @@ def test_torch_keeps_its_number_of_threads(tmp_path):
     assert torch.get_num_threads() == before
 
 
+@pytest.mark.slow
 def test_a_short_run_of_the_hand_reader_beats_master_and_learns_to_read(tmp_path):
     overrides = {"steps": 1e5, "checkpoints": 1, "hidden": [32], "rollouts.batch_size": 256}
     train("strong", out=tmp_path, overrides=overrides | {"selection.matches": 2})

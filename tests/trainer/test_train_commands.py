@@ -59,6 +59,7 @@ def without(modules, *arguments):
     )
 
 
+@pytest.mark.slow
 def test_without_torch_learned_plays_and_training_says_what_to_install():
     played = without(["torch"], "evaluate", "learned", "--matches", "10", "--json")
     assert len(json.loads(played.stdout)["results"]) == 3

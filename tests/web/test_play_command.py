@@ -36,6 +36,7 @@ first_move = FirstMove()
 
 
 @pytest.mark.usefixtures("lobby")  # which has compiled the bots
+@pytest.mark.slow
 def test_it_serves_the_agents_given_and_stops_cleanly_though_one_hangs(request):
     command = ["play", f"{__name__}:Hanging", f"{__name__}:first_move", "master"]
     command += ["--port", "0", "--no-browser"]

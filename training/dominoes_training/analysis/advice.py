@@ -69,7 +69,7 @@ class Advice:
     seed: int
 
     def candidate(self, action: int) -> Candidate:
-        """The entry of `moves` for `action`, which must be the id of a legal move."""
+        """The `Candidate` in `moves` for `action`, which must be the id of a legal move."""
         same = same_choice(self.view, action)
         return next(move for move in self.moves if same_choice(self.view, move.action) == same)
 

@@ -30,7 +30,7 @@ Curve: TypeAlias = tuple[tuple[int, float], ...]  # each checkpoint's steps, and
 
 @dataclass(frozen=True)
 class RunResult:
-    """A finished run.
+    """The finished run with this `seed`, in the folder `path`.
 
     `win_rate` and `ci95` are its best checkpoint's, on deals that did not choose it, and `curve`
     has each checkpoint's win rate on the deals kept for selection. `exploitability` and
@@ -48,7 +48,7 @@ class RunResult:
 
 @dataclass(frozen=True)
 class Failure:
-    """A run that could not be trained to its end or measured, with the `error` that stopped it."""
+    """The run with this `seed` and `path`, and the `error` that kept it from a result."""
 
     seed: int
     path: str
@@ -57,10 +57,14 @@ class Failure:
 
 @dataclass(frozen=True)
 class SettingResult:
-    """One point of the grid, whose varied keys have the values in `setting`.
+    """One point of the grid.
 
-    `win_rate` and `exploitability` are means over the finished `runs`, and None without any. Their
-    intervals are across those runs, and None with fewer than two. `failures` has the other runs.
+    Attributes:
+        name, setting: The values of its varied keys, as a line of text and as a dict.
+        runs, failures: A `RunResult` for each finished run, and a `Failure` for each other one.
+        opponent: Whom each run's best checkpoint played.
+        win_rate, exploitability: The means over the `runs`, and None without any.
+        ci95, exploitability_ci95: Their 95% intervals across the runs, and None below two runs.
     """
 
     name: str
@@ -75,7 +79,7 @@ class SettingResult:
 
     @classmethod
     def of(cls, setting: Setting, opponent: str, ends: Sequence[RunResult | Failure]) -> Self:
-        """From what became of each of its runs."""
+        """The result of `setting` against `opponent`, from the `ends` that its runs came to."""
         runs = tuple(each for each in ends if isinstance(each, RunResult))
         failures = tuple(each for each in ends if isinstance(each, Failure))
         rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
@@ -84,7 +88,7 @@ class SettingResult:
         return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
 
     def as_group(self) -> GroupResult:
-        """Its finished runs, of which there must be one, as the arena's tables take them."""
+        """Its finished runs, of which there must be one, as the arena's `GroupResult`."""
         paths, rates = zip(*((run.path, run.win_rate) for run in self.runs), strict=True)
         return GroupResult(_label(self), self.opponent, fmean(rates), self.ci95, paths, rates)
 

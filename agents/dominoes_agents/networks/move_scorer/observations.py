@@ -37,7 +37,7 @@ def room_for(turns: int) -> tuple[int, int]:
 
 
 def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
-    """The move scorer's inputs for each real choice in a batch of turns under `rules`.
+    """The move scorer's inputs, as `MoveFeatures`, for each real choice in a batch under `rules`.
 
     `observations` and `masks` are as the environments give them, with a row for each turn; other
     shapes are an `InputError`. A tile that fits two equal ends is one choice, on the left.
