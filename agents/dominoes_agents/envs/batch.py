@@ -14,7 +14,7 @@ from dominoes_env import IllegalActionWarning, InputError
 from dominoes_env.checks.values import pick, whole
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.state import NOBODY
-from dominoes_env.envs.batch import NO_ACTIONS, EpisodeBatch
+from dominoes_env.envs.episodes import NO_ACTIONS, EpisodeBatch
 from dominoes_env.envs.options import given_decks, new_episodes
 from dominoes_env.envs.threads import share_out
 from dominoes_env.jit.dtypes import Array, repeat
