@@ -117,6 +117,7 @@ ROWS = {
     "example-ppo": Entry("examples/self_play_ppo.py", ("duel-v1",), recurrent_example),
     "example-onnx": Entry("examples/onnx_self_play.py", ("small-v1",), onnx_example),
     "maskable-ppo": Entry("SB3 MaskablePPO", ("duel-v1",), learner("maskable_ppo")),
+    "dqn": Entry("Tianshou DQN", ("duel-v1",), learner("tianshou_dqn")),
 }
 
 HEADLINES = {
