@@ -7,9 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
-from dominoes_agents.bots.agent import Agent, require_fit, warn_of_changes
+from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
 from dominoes_agents.bots.onnx_model import is_onnx, load_onnx, onnx_rules
+from dominoes_agents.bots.other_rules import require_fit, warn_of_changes
 from dominoes_agents.bots.outside import declared_rules, imported, load_imported, wrap
 from dominoes_agents.bots.program import MOVE_SECONDS, ProgramAgent, is_program, move_limit
 from dominoes_agents.bots.sb3_zip import is_zip, load_zip, zip_rules

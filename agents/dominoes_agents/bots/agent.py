@@ -1,7 +1,6 @@
-"""What every agent is, and whether it can play under other rules than its own."""
+"""What every agent is."""
 
 import hashlib
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from dominoes_agents.bots.named_rules import differences, rules_name
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.bots.policies import write_forced
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL
 from dominoes_agents.networks.kind import Weights
-from dominoes_env import Game, InputError, Layout, Rules, RulesWarning, View, Views
+from dominoes_env import Game, InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.jit.dtypes import Array
@@ -236,26 +235,3 @@ def digest_of(files: Iterable[Path]) -> str | None:
     except OSError:
         return None
     return digest.hexdigest()
-
-
-def require_fit(name: str, trained: Rules, rules: Rules) -> None:
-    """Refuse rules whose observations mean something else, and warn of any other difference."""
-    theirs, ours = Layout(trained).id, Layout(rules).id
-    if theirs != ours:
-        raise InputError(
-            f"{name} was trained on {rules_name(trained)} rules, with observation layout "
-            f"{theirs}; {rules_name(rules)} rules have layout {ours}. "
-            "Use the rules it was trained on."
-        )
-    warn_of_changes(name, trained, rules)
-
-
-def warn_of_changes(name: str, trained: Rules, rules: Rules) -> None:
-    changes = [f"{field} {new} instead of {old}" for field, old, new in differences(trained, rules)]
-    if changes:
-        warnings.warn(
-            f"{name} was trained on other rules ({rules_name(trained)}) and may be weaker "
-            f"here, with {', '.join(changes)}.",
-            RulesWarning,
-            stacklevel=5,
-        )

@@ -1,4 +1,4 @@
-"""Rules by the names that the package ships them under, and where two sets of rules differ."""
+"""Rules by the names that the package ships them under."""
 
 from functools import cache
 
@@ -25,9 +25,3 @@ def sent_rules(given: object) -> Rules:
     if isinstance(given, str) and given in PRESETS:
         return PRESETS[given]
     return _shipped()[pick("preset", given, _shipped())]
-
-
-def differences(before: Rules, after: Rules) -> list[tuple[str, object, object]]:
-    """Each field that differs, with its value in `before` and in `after`."""
-    both = ((field, old, getattr(after, field)) for field, old in vars(before).items())
-    return [(field, old, new) for field, old, new in both if old != new]

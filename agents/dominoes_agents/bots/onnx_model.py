@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import AgentError, digest_of, first_choice, require_fit
+from dominoes_agents.bots.agent import AgentError, digest_of, first_choice
 from dominoes_agents.bots.logits import LogitsAgent
 from dominoes_agents.bots.named_rules import rules_name, sent_rules
+from dominoes_agents.bots.other_rules import require_fit
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import brief, naming, require_extra

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, digest_of, require_fit
+from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, digest_of
 from dominoes_agents.bots.logits import LiveModelAgent, is_sb3_model, model_rules
+from dominoes_agents.bots.other_rules import require_fit
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
 from dominoes_env.actions import as_action

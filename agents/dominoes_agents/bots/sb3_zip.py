@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, require_fit
+from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.logits import MlpAgent
 from dominoes_agents.bots.named_rules import rules_name
+from dominoes_agents.bots.other_rules import require_fit
 from dominoes_agents.networks.checkpoint import is_sound, scorer_weights
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.checks.errors import brief, naming, require_extra

@@ -16,7 +16,7 @@ import numpy as np
 import safetensors.numpy
 
 from dominoes_agents.bots.agent import PolicyAgent
-from dominoes_agents.bots.named_rules import differences
+from dominoes_agents.bots.other_rules import differences
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.bots.solution_kernel import look_up, reorder
 from dominoes_env import InputError, Rules, View, Views

@@ -25,8 +25,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from dominoes_agents import stopping
-from dominoes_agents.bots.agent import Agent, warn_of_changes
+from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot, PackedBots, ScriptedBot
+from dominoes_agents.bots.other_rules import warn_of_changes
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.kind import Weights

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 
-from dominoes_agents.bots.agent import warn_of_changes
+from dominoes_agents.bots.other_rules import warn_of_changes
 from dominoes_agents.networks.shipped import nearest_preset
 from dominoes_agents.search.analyst import Analyst
 from dominoes_env import PRESETS, InputError, Rules, View, action_name
