@@ -65,9 +65,15 @@ IN_PLAY = {name for name, points in zip(SCORINGS, _FOR_PLAY, strict=True) if poi
 
 
 @inline
+def points_for_count(table: Table, count: int) -> int:
+    """What a play scores if the ends then add up to `count`."""
+    return _FOR_PLAY[natural(table.scoring), natural(count)]  # type: ignore[no-any-return]
+
+
+@inline
 def points_for_play(table: Table, shape: Shape) -> int:
     """What the play that leaves this shape scores."""
-    return _FOR_PLAY[natural(table.scoring), natural(count_of(shape))]  # type: ignore[no-any-return]
+    return points_for_count(table, count_of(shape))
 
 
 @outline

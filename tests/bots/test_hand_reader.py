@@ -1,7 +1,9 @@
-"""The hand reader: what it may know, and that its compiled and torch forms agree."""
+"""The hand reader and the planner: what they know, and that compiled and torch forms agree."""
 
 from collections import Counter
+from copy import deepcopy
 from itertools import pairwise
+from math import comb
 
 import numpy as np
 import pytest
@@ -10,27 +12,32 @@ from hypothesis import given, settings
 from dominoes_agents import load
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.checkpoint import Checkpoint, checksum, read_checkpoint
 from dominoes_agents.networks.hand_reader import HAND_READER, POINTS_IN_A_UNIT
 from dominoes_agents.networks.kind import Weights
-from dominoes_env import DRAW, PRESETS, Game, Rules, View
+from dominoes_agents.networks.move_scorer.inputs import feature_count
+from dominoes_agents.networks.planner.lines import LINE_INPUTS, OfLines
+from dominoes_env import DRAW, PASS, PRESETS, Game, Rules, View
 from dominoes_env.actions import tile_index
 from dominoes_env.positions.view import real_choices
-from tests.playing import choices
+from tests.playing import choices, positions
 from tests.strategies import any_rules, seeds
 
+either_network = pytest.mark.parametrize("network", ["hand-reader", "planner"])
 
-def random_bot(rules, reader=1.0):
+
+def random_bot(rules, network="hand-reader", reader=1.0):
     rng = np.random.default_rng(0)
     parts = {
         part: tuple(
             (rng.normal(0, scale / n**0.5, (m, n)).astype("f4"), rng.normal(0, 0.1, m).astype("f4"))
             for n, m in pairwise(widths)
         )
-        for part, widths in HAND_READER.widths(rules, [40, 9]).items()
+        for part, widths in NETWORKS[network].widths(rules, [40, 9]).items()
         for scale in [reader if part == "reader" else 0.5]
     }
-    return NetworkBot("bot", rules, Weights("hand-reader", parts))
+    return NetworkBot("bot", rules, Weights(network, parts))
 
 
 def scratch_after(bot, view):
@@ -52,10 +59,11 @@ def through(layers, values):
     return values
 
 
+@either_network
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(any_rules, seeds)
-def test_compiled_scores_equal_numpy_on_the_inputs_that_training_gets(rules, seed):
-    bot = random_bot(rules)
+def test_compiled_scores_equal_numpy_on_the_inputs_that_training_gets(network, rules, seed):
+    bot = random_bot(rules, network)
     noted = (
         PairedRollouts(bot, "master").explore(seed % 1000, 1, 1) if choices(rules, seed) else None
     )
@@ -78,10 +86,11 @@ def test_compiled_scores_equal_numpy_on_the_inputs_that_training_gets(rules, see
         assert (noted.features.shape[1], noted.extras.shape[1]) == (width, suits[0].size)
 
 
+@either_network
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(any_rules, seeds)
-def test_what_it_makes_of_a_view_does_not_depend_on_the_view_before(rules, seed):
-    bot, views = random_bot(rules), choices(rules, seed)
+def test_what_it_makes_of_a_view_does_not_depend_on_the_view_before(network, rules, seed):
+    bot, views = random_bot(rules, network), choices(rules, seed)
     forwards = [bot.probabilities(view) for view in views]
     for view, expected in zip(views[::-1], forwards[::-1], strict=True):
         bot.arguments()[2].base[:] = 0x3F
@@ -145,8 +154,68 @@ def test_a_checkpoint_keeps_all_three_parts(tmp_path):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_learned_is_the_hand_reader_and_the_move_scorer_is_still_there(preset):
-    assert [load(spec, preset).weights.network for spec in ("learned", "learned:1")] == [
-        "hand-reader",
-        "move-scorer",
-    ]
+def test_the_network_behind_each_learned(preset):
+    newest = "planner" if preset == "fives-2p" else "hand-reader"
+    networks = [load(spec, preset).weights.network for spec in ("learned", "learned:1")]
+    assert networks == [newest, "move-scorer"]
+
+
+def lines_of(bot, view):
+    """For each real choice, the inputs that the planner adds."""
+    common, first = scratch_after(bot, view)["common"], feature_count(view.rules)
+    return {
+        int(action): OfLines(*row[first : first + LINE_INPUTS].tolist())
+        for action, row, _ in zip(
+            common["actions"], common["features"], real_choices(view), strict=False
+        )
+    }
+
+
+def after(game, action):
+    game = deepcopy(game)
+    game.step(action)
+    return game
+
+
+def gains(game):
+    """What each legal action scores, or None if one of them ends the round."""
+    seat, games = game.turn, {action: after(game, action) for action in game.legal_actions()}
+    if any(each.round != game.round for each in games.values()):
+        return None
+    return {action: each.scores[seat] - game.scores[seat] for action, each in games.items()}
+
+
+def test_with_nothing_hidden_the_planner_foresees_the_best_reply_and_its_own_answer():
+    rules = Rules(hand_size=14, draw=False, scoring="fives", spinner=True, target_score=900)
+    bot, seen = random_bot(rules, "planner", reader=0.0), Counter()
+    for game in (game for seed in range(12) for game in positions(rules, seed, rounds=1)):
+        view = game.view(game.turn)
+        if len(real_choices(view)) < 2 or min(view.hand_sizes) < 3:
+            continue
+        for action, lines in lines_of(bot, view).items():
+            then = after(game, action)
+            if then.round != game.round or not (replies := gains(then)):
+                continue
+            best = [reply for reply, points in replies.items() if points == max(replies.values())]
+            assert lines.reply_points == pytest.approx(0.3 * replies[best[0]], abs=0.02)
+            assert lines.rival_stuck == pytest.approx(3 * (best == [PASS]), abs=0.02)
+            seen.update(scoring=replies[best[0]] > 0, stuck=best == [PASS])
+            if len(best) == 1 and (answers := gains(after(then, best[0]))):
+                assert lines.own_stuck == pytest.approx(4 * (PASS in answers), abs=0.02)
+                assert round(lines.answer_points / 0.3) in answers.values()
+                seen.update(answers=lines.answer_points > 1)
+    assert min(seen["scoring"], seen["stuck"], seen["answers"]) > 0
+
+
+def test_the_planner_has_the_exact_chance_that_an_unknown_hand_is_stuck():
+    rules = Rules(draw=False, opening="rotate")
+    game = Game(rules, seed=2)
+    while game.round == 0:  # the second round opens freely, so nothing is known of the hands
+        game.step(game.legal_actions()[0])
+    view = game.view(game.turn)
+    found = lines_of(random_bot(rules, "planner", reader=0.0), view)
+    assert len(found) == 7
+    for action, lines in found.items():
+        ends = set(after(game, action).view(0).ends)
+        misfits = sum(not ends & set(tile) for tile in rules.tiles if tile not in view.hand)
+        assert lines.rival_stuck == pytest.approx(3 * comb(misfits, 7) / comb(21, 7), rel=0.01)

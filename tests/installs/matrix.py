@@ -1,6 +1,6 @@
 """`make test-installs`: real installs of the last commit, from its git URL. Too slow for CI.
 
-It needs python3.11, python3.12 and python3.13 on the PATH.
+It needs python3.11 to python3.14 on the PATH.
 """
 
 import shutil
@@ -47,7 +47,7 @@ def lowest(folder):
 
 
 if __name__ == "__main__":
-    for case in sys.argv[1:] or ["3.11", "3.12", "3.13", "lowest"]:
+    for case in sys.argv[1:] or ["3.11", "3.12", "3.13", "3.14", "lowest"]:
         with tempfile.TemporaryDirectory() as scratch:
             if case == "lowest":
                 lowest(Path(scratch))

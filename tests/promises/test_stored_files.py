@@ -61,11 +61,14 @@ def test_a_damaged_run_is_explained_and_left_alone(tmp_path):
         assert (run / "best.safetensors").read_bytes() == best
 
 
-@pytest.mark.parametrize("preset", ["classic-duel", "fives-3p"])
-def test_checkpoint_of_the_second_network(preset):
+@pytest.mark.parametrize(
+    "name", ["second-network/classic-duel", "second-network/fives-3p", "planner/fives-2p"]
+)
+def test_checkpoint_of_a_network_that_reads_hands(name):
     """Its weights are random, so these chances depend on every input."""
-    bot, game = load(DATA / f"second-network/{preset}.safetensors", preset), Game(preset, seed=1)
-    for expected in json.loads((DATA / f"second-network/{preset}.json").read_text()):
+    preset = name.split("/")[1]
+    bot, game = load(DATA / f"{name}.safetensors", preset), Game(preset, seed=1)
+    for expected in json.loads((DATA / f"{name}.json").read_text()):
         chances = bot.probabilities(game.view(game.turn))
         assert list(chances.values()) == pytest.approx(expected, abs=1e-3)
         game.step(game.legal_actions()[-1])

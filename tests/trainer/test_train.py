@@ -271,9 +271,14 @@ def test_exploit_leads_with_its_strongest_attack(monkeypatch):
 READER = SMALL | {"method": "rollouts", "network": 2, "hidden": [16]}
 
 
-@pytest.mark.parametrize("rules", ["classic-duel", "fives-3p", Rules(max_pip=9, hand_size=20)])
-def test_the_hand_reader_is_the_same_on_any_threads_and_after_a_stop(tmp_path, rules, monkeypatch):
-    overrides = READER | {"rules": rules, "steps": 1536, "selection.matches": 4}
+@pytest.mark.parametrize(
+    ("network", "rules"),
+    [(2, "classic-duel"), ("planner", "fives-3p"), (2, Rules(max_pip=9, hand_size=20))],
+)
+def test_a_reader_is_the_same_on_any_threads_and_after_a_stop(
+    tmp_path, network, rules, monkeypatch
+):
+    overrides = READER | {"network": network, "rules": rules, "steps": 1536, "selection.matches": 4}
     train(out=tmp_path / "whole", overrides=overrides)
     train(out=tmp_path / "parts", overrides=overrides, callback=lambda saved: False)
     train(out=tmp_path / "parts", resume=True)
@@ -317,7 +322,7 @@ def test_a_short_run_of_the_hand_reader_beats_master_and_learns_to_read(tmp_path
     ("changes", "message"),
     [
         ({"method": "ppo"}, 'network = "hand-reader" learns only with method = "rollouts"'),
-        ({"network": 3}, "network"),
+        ({"network": 4}, "network"),
         ({"start_from": "learned:1"}, 'needs network = "move-scorer"'),
         ({"start_from": "learned"}, r"needs hidden = \[128, 32\]"),
     ],

@@ -16,7 +16,7 @@ from dominoes_env.jit.streams import Key, fraction
 MAX_PLAYS = 56  # any of 54 tiles may open; the network reads rows in pairs
 NO_ROOM = -1
 MAX_ROWS = (MAX_SEATS - 1) * MAX_TILES + 1  # for one perceptron at once; an even number
-MAX_INPUTS = 240  # of a scorer
+MAX_INPUTS = 256  # of a scorer
 MAX_PARTS = 4
 MAX_WIDTH = 1024
 MAX_HIDDEN_LAYERS = 8

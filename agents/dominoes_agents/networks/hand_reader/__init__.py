@@ -34,7 +34,7 @@ from dominoes_env.engine.tiles import MAX_NUMBERS
 from dominoes_env.jit.bits import has
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import BLOCK, natural
-from dominoes_env.jit.kernel import kernel
+from dominoes_env.jit.kernel import inline, kernel
 from dominoes_env.rules import Rules
 
 POINTS_IN_A_UNIT = 8.0  # of the scorer's outputs
@@ -54,10 +54,14 @@ class ReaderScratch(Protocol):
     forecast: Forecast
 
 
-@kernel
-def _forward(
+@inline
+def describe(
     network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, own: ReaderScratch
-) -> int:
+) -> tuple[int, int]:
+    """Write each play's inputs: the move scorer's at the start of its row, the rest at its end.
+
+    Returns the number of plays, and the column at which that rest begins.
+    """
     scratch, holders, forecast = own.common, own.holders, own.forecast
     plays = describe_plays(table, seat, hand, scratch.actions[:], scratch.features[:])
     outputs, between = scratch.outputs[:], scratch.between[:]
@@ -66,22 +70,30 @@ def _forward(
     weigh_holdings(table, seat, hand, outputs, holders)
     prepare_forecast(table, holders, forecast)
     chance, summed = chance_now(table, seat), natural(network.parts[0].widths[0] - _SUIT_OUTPUTS)
+    first = natural(summed - _OUTLOOK[table.players])
     for i in range(plays):
         action, row, suits = scratch.actions[i], scratch.features[i], own.suits[i]
-        further = row[natural(summed - _OUTLOOK[table.players]) :]
-        describe_outlook(table, seat, hand, action, chance, holders, forecast, further, suits)
+        describe_outlook(table, seat, hand, action, chance, holders, forecast, row[first:], suits)
         run(network.parts[_SUITS], weights, suits, table.numbers, between, outputs)
         for column in range(_SUIT_OUTPUTS):
             row[summed + column] = 0.0
         for number in range(table.numbers):
             for column in range(_SUIT_OUTPUTS):
                 row[summed + column] += max(outputs[number, column], np.float32(0))
-    run_scorer(network, weights, plays, POINTS_IN_A_UNIT, scratch)
+    return plays, first
+
+
+@kernel
+def _forward(
+    network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, own: ReaderScratch
+) -> int:
+    plays, _ = describe(network, weights, table, seat, hand, own)
+    run_scorer(network, weights, plays, POINTS_IN_A_UNIT, own.common)
     return plays
 
 
 @kernel
-def _note(state: State, own: ReaderScratch, plays: int, extras: Array, lessons: Array) -> int:
+def take_notes(state: State, own: ReaderScratch, plays: int, extras: Array, lessons: Array) -> int:
     """A lesson is a row of the reader's, the chance that it gave, and 1 if the tile was held."""
     table, holders, width = state.table, own.holders, natural(_PER_SUIT[state.table.players])
     for i in range(plays):
@@ -120,5 +132,5 @@ HAND_READER = Kind(
     opinion=60,
     has_value=True,
     scratch=dtype_of(ReaderScratch),
-    note=_note,
+    note=take_notes,
 )
