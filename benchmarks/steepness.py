@@ -1,4 +1,4 @@
-"""Fits `STEEPNESS` in dominoes_agents/networks/shipped.py to matches of `learned` against itself."""
+"""Fits `STEEPNESS` in networks/shipped.py to matches of `learned` against itself."""
 
 import sys
 
