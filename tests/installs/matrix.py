@@ -14,7 +14,7 @@ from tests.installs.using import use
 
 ROOT = Path(__file__).parents[2]
 URL = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips want the host
-EXTRAS = ("train", "table", "cluster", "openspiel")
+EXTRAS = ("train", "table", "cluster", "openspiel", "onnx")
 
 
 def install(python, venv, *requirements):
@@ -39,7 +39,8 @@ def lowest(folder):
     tools = ["pytest", "pytest-timeout", "hypothesis", "httpx", "scipy", "playwright"]
     install("python3.11", folder / "venv", package, *pins, *tools)
     use(folder / "venv", folder / "work", extras=True)
-    for name in ("tests", "configs", "docs"):  # away from the checkout's own packages
+    shutil.copy(ROOT / "pyproject.toml", folder)  # for pytest's settings
+    for name in ("tests", "configs", "docs", "examples"):  # away from the checkout's own packages
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     tests = ["envs", "bots", "trainer", "arena", "web/test_table_server.py"]
     pytest = [folder / "venv/bin/pytest", "-q", *(f"tests/{each}" for each in tests)]

@@ -1,6 +1,7 @@
 """Using an install as a user would, from a folder with packages that could clash with ours."""
 
 import json
+import os
 import subprocess
 
 import httpx
@@ -36,7 +37,8 @@ def use(venv, folder, *, extras):
         return
 
     command = [program, "play", "runs/classic-duel", "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as table:
+    env = os.environ | {"XDG_DATA_HOME": str(folder)}  # away from the real kept matches
+    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as table:
         try:
             address = table.stdout.readline().split()[4]
             with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
