@@ -110,6 +110,7 @@ ROWS = {
     "master": Entry("Master", EVERY_TASK, named("master", steps=0)),
     "learned-1": Entry("learned:1", EVERY_TASK, shipped("learned:1", FIRST)),
     "learned-2": Entry("learned:2", EVERY_TASK, shipped("learned:2", SECOND)),
+    "learned-3": Entry("learned:3", ("fives-v1",), named("learned:3", steps=14_000_000)),
     "ppo": Entry("train", ("duel-v1", "small-v1"), trained("default")),
     "strong": Entry("train strong", ("duel-v1", "small-v1"), trained("strong")),
     "self-play": Entry("train self-play", ("duel-v1", "small-v1"), trained("self-play")),
@@ -118,12 +119,16 @@ ROWS = {
     "example-onnx": Entry("examples/onnx_self_play.py", ("small-v1",), onnx_example),
     "maskable-ppo": Entry("SB3 MaskablePPO", ("duel-v1",), learner("maskable_ppo")),
     "dqn": Entry("Tianshou DQN", ("duel-v1",), learner("tianshou_dqn")),
+    "mccfr": Entry("OpenSpiel MCCFR", ("small-v1",), learner("openspiel_mccfr", sample=True)),
+    "ismcts": Entry("OpenSpiel IS-MCTS", ("duel-v1",), searcher("openspiel_ismcts"), 80),
+    "alphabeta": Entry("dominoes alpha-beta", ("partners-v1",), searcher("dominoes_package"), 80),
 }
 
 HEADLINES = {
     "learned-2": "`learned:2`, a shipped network",
     "strong": "`dominoes-rl train strong`, three seeds",
     "ppo": "the bot from `make train`, three seeds",
+    "dqn": "Tianshou's DQN on the plain observation, three seeds",
 }
 
 

@@ -103,3 +103,9 @@ def test_a_column_that_is_empty_for_a_whole_task_is_left_out(capsys):
         assert len({line.count("|") for line in markdown.splitlines() if "|" in line}) == 1
         Console(width=200).print(Scoreboard(rows).table())
         assert ("seconds" in capsys.readouterr().out) == kept
+
+
+def test_the_plot_marks_a_row_that_broke_the_terms():
+    kept = replace(own(SAMPLE), name="A")
+    [axes] = Scoreboard((kept, replace(kept, track="neither"))).plot().axes
+    assert [each.get_text() for each in axes.get_yticklabels()] == ["A", "A (on neither track)"]

@@ -110,11 +110,13 @@ class Scoreboard:
             unit = 100 if task.scored else 1
             for place, row in enumerate(rows):
                 errors = [[unit * abs(limit - row.score)] for limit in row.ci95]
-                colour = "C0" if row.shipped else "C1"
-                axes.errorbar(unit * row.score, place, xerr=errors, fmt="o", capsize=3, c=colour)
+                style: dict[str, Any] = {"c": "C0" if row.shipped else "C1", "clip_on": False}
+                axes.errorbar(unit * row.score, place, xerr=errors, fmt="o", capsize=3, **style)
             if task.scored:
                 axes.axvline(100 / Rules.resolve(task.rules).sides, color="grey", linestyle=":")
-            axes.set_yticks(range(len(rows)), [plain_label(row.name) for row in rows])
+            marks = {"neither": " (on neither track)"}
+            labels = [plain_label(row.name) + marks.get(row.track, "") for row in rows]
+            axes.set_yticks(range(len(rows)), labels)
             axes.set(xlim=(0, 100 if task.scored else None), ylim=(len(rows) - 0.4, -0.6))
             axes.set_title(f"{_title(task)} (bars: 95% intervals)", fontsize="medium", loc="left")
             axes.grid(axis="x", alpha=0.3)
