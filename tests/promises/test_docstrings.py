@@ -74,7 +74,7 @@ def offered():
             found[name], types = thing, inspect.get_annotations(thing)
             held = added_fields(thing) if inspect.isclass(thing) else ["return"]
             waiting += [(each.__name__, each) for key in held for each in records_in(types[key])]
-    return {name: each for name, each in found.items() if ".benchmarking." not in each.__module__}
+    return found
 
 
 def test_every_public_docstring_names_its_arguments_and_its_result():

@@ -37,7 +37,16 @@ _BOTS = {"casual": "Casual", "smart": "Smart", "master": "Master"}
 
 @dataclass(frozen=True)
 class Row:
-    """One result file. `steps` and `seconds` are means over its seeds, and None if unknown."""
+    """One result file.
+
+    Attributes:
+        task, name, score, ci95, track, command: As in its `Benchmark`.
+        seeds, sha256: How many agents it has, and the hash of each.
+        steps, seconds: Their mean training, or None if that is unknown.
+        also: The mean share of matches won in each pairing that is not part of the score.
+        notes: Whatever sets it apart from a whole result within its track's terms.
+        shipped: Whether it comes with the package.
+    """
 
     task: str
     name: str
@@ -47,8 +56,8 @@ class Row:
     track: str
     steps: int | None
     seconds: float | None
-    also: dict[str, float]  # the mean share of matches won in the pairings that are not the score
-    notes: str  # whatever sets it apart from a whole result within its track's terms
+    also: dict[str, float]
+    notes: str
     sha256: tuple[str | None, ...]
     command: str | None
     shipped: bool

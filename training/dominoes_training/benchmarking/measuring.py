@@ -7,6 +7,7 @@ from itertools import product
 from statistics import fmean
 
 from dominoes_agents import Agent, load, trained_rules
+from dominoes_agents.bots.other_rules import differences
 from dominoes_agents.specs import AgentSpec
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
@@ -28,7 +29,10 @@ Estimate = tuple[float, tuple[float, float]]  # with its 95% interval
 
 @dataclass(frozen=True)
 class AgentScore:
-    """One seed of a method. `steps` and `seconds` are of its training, and None if unknown."""
+    """One seed of a method: its `name` and `sha256`, and its `score` with the 95% interval `ci95`.
+
+    `steps` and `seconds` are those of its training, and None if unknown.
+    """
 
     name: str
     sha256: str | None
@@ -40,18 +44,27 @@ class AgentScore:
 
 @dataclass(frozen=True, kw_only=True)
 class Benchmark(Report):
-    """A method's result on a task. `results` has every pairing of every agent."""
+    """The result of the method `name` on `task`. `results` has every pairing of every agent.
+
+    Attributes:
+        agents: An `AgentScore` for each seed.
+        score: The mean of their scores, or None if it was stopped before any had one.
+        ci95: The 95% interval across the agents or, for one agent, across its deals.
+        matches: How many were asked for in each pairing.
+        track, breaches: "2M" or "open", and how the training broke the terms of both tracks.
+        command: How to make the agents again, if that was given.
+    """
 
     _format = FORMAT
 
     task: str
     name: str
-    score: float | None  # the mean of the agents'; None if it was stopped before any had one
-    ci95: tuple[float, float] | None  # across the agents or, for one, across its deals
+    score: float | None
+    ci95: tuple[float, float] | None
     agents: tuple[AgentScore, ...]
-    matches: int  # asked for in each pairing; fewer than the task's make a wider interval
-    track: str  # "2M" or "open"
-    breaches: tuple[str, ...]  # of the terms of both tracks
+    matches: int
+    track: str
+    breaches: tuple[str, ...]
     command: str | None
 
 
@@ -77,7 +90,8 @@ def benchmark(
     by default that of the first agent. `matches` plays only the first so many of each pairing.
     With `sample` the agents draw their moves, while the task's bots never do. `steps` and `seconds`
     say what training each agent took, where no run folder tells, and `command` how to make the
-    agents again. The other arguments are those of `evaluate`.
+    agents again. `on_illegal`, `move_seconds`, `workers`, `scheduler` and `progress` are as for
+    `evaluate`.
 
     It returns a `Benchmark`, whose `to_json()` is the file that `scoreboard` reads.
 
@@ -138,8 +152,8 @@ def benchmark(
 
 
 def _require_made_for(spec: AgentSpec, task: Task, rules: Rules) -> None:
-    if (own := trained_rules(spec)) not in (None, rules):
-        changes = [key for key, value in vars(own).items() if value != vars(rules)[key]]
+    if (own := trained_rules(spec)) and own != rules:
+        changes = [field for field, _, _ in differences(own, rules)]
         raise InputError(
             f"{brief(str(spec))} was made for other rules than {task.name} has ({task.rules}): "
             f"they differ in {', '.join(changes)}."
