@@ -79,5 +79,5 @@ def test_a_learner_learns(module, steps):
 
     train = import_module(f"benchmarks.peers.{module}").train
     agents = [train("tiny", 0, each) for each in (1024, steps)]
-    before, after = evaluate(agents, "master", rules="tiny", matches=300).results
+    before, after = evaluate(agents, "master", rules="tiny", matches=2000).results
     assert after.ci95[0] > before.ci95[1]
