@@ -37,6 +37,7 @@ def lowest(folder):
     package = f"dominoes-env[{','.join(EXTRAS)}] @ {URL}"
     pins = [each.replace(">=", "==") for each in declared]
     tools = ["pytest", "pytest-timeout", "hypothesis", "httpx", "scipy", "playwright"]
+    tools.append("onnxscript")  # for torch's exporter
     install("python3.11", folder / "venv", package, *pins, *tools)
     use(folder / "venv", folder / "work", extras=True)
     shutil.copy(ROOT / "pyproject.toml", folder)  # for pytest's settings
