@@ -51,10 +51,12 @@ def _mirrors_from(agent: Agent) -> int:
     """While both seats hold so many tiles, it may play otherwise in a position's mirror image."""
     if isinstance(agent, SolutionAgent):
         return NEVER
+    if has_shape(agent.rules):  # networks see what is opposite, and the planner prefers the left
+        return 0
     if agent.kind in (CASUAL, GREEDY, SAMPLING):
-        return 0 if agent.rules.spinner else NEVER  # a network sees what is opposite, not the side
+        return NEVER
     # These break ties to the left. No tie counts once either seat is down to its last tile.
-    return 2 if agent.kind in (SMART, MASTER) and not has_shape(agent.rules) else 0
+    return tree.BEFORE_THE_LAST if agent.kind in (SMART, MASTER) else 0
 
 
 def whole_response(agent: Agent, opening: Opening) -> float:
@@ -146,7 +148,7 @@ class _Walk:
         rivals = comb(len(rules.tiles) - rules.hand_size, rules.hand_size)
         self._most_actions = 4 * rules.hand_size
         self._options = np.empty((_ENOUGH_CASES + rivals) * self._most_actions, tree.OPTION)
-        self._rooms = Rooms()
+        self._mirrors_from, self._rooms = _mirrors_from(agent), Rooms()
 
     def solve(self, nodes: Array, cases: Array, depth: int = 0) -> None:
         """Fill in each node's `best` and `own`."""
@@ -163,7 +165,7 @@ class _Walk:
                 ("nodes", depth), tree.NODE, by_agent + taken * self._most_actions
             )
             theirs = self._rooms(("cases", depth), tree.CASE, seen + len(options) + 1)
-            if kept := tree.branch(batch, cases, options, self._agent.kind, children, theirs):
+            if kept := tree.branch(batch, cases, options, self._mirrors_from, children, theirs):
                 self.solve(children[:kept], theirs, depth + 1)
                 tree.back_up(children[:kept], batch)
 

@@ -2,23 +2,15 @@
 
 A node is a position with the responder's hand, and with a run of *cases*: the hands that the agent
 may have been dealt, each weighed by the chance that it was dealt that and then played as it did.
+Mirror images are told apart while both seats hold at least `mirrors_from` tiles.
 """
 
 from typing import Protocol
 
 import numpy as np
 
-from dominoes_agents.bots.seats import (
-    ASK_ALWAYS,
-    CASUAL,
-    GREEDY,
-    MASTER,
-    SAMPLING,
-    SMART,
-    Packed,
-    bot_action,
-    unpacked,
-)
+from dominoes_agents.bots.seats import ASK_ALWAYS, CASUAL, SAMPLING, Packed, bot_action, unpacked
+from dominoes_agents.loops.public_tree_kernel import tells_mirrors
 from dominoes_agents.networks.forward import score_plays, softmax
 from dominoes_env.engine import Action, Seat, TileSet
 from dominoes_env.engine.play import play
@@ -42,6 +34,7 @@ from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import copy_record
 from dominoes_env.jit.kernel import inline, kernel
 
+BEFORE_THE_LAST = 2  # the `mirrors_from` of Smart and Master on a plain line
 _BEYOND_ACTIONS = 256
 
 
@@ -124,34 +117,23 @@ def list_options(
 
 
 @inline
-def _mirrors_matter(table: Table, kind: int) -> bool:
-    """Whether the choice between two alike ends, by the seat on turn, can change the points."""
-    if kind in (CASUAL, GREEDY, SAMPLING):
-        return table.spinner  # a network cannot tell left from right, but sees what is opposite
-    if kind in (SMART, MASTER) and not table.shape:
-        # They break ties to the left. No tie counts once either seat is down to its last tile.
-        return min(table.sizes[0], table.sizes[1]) > 1  # type: ignore[no-any-return]
-    return True
-
-
-@inline
-def _plays(table: Table, hand: TileSet, kind: int) -> Plays:
+def _plays(table: Table, hand: TileSet, mirrors_from: int) -> Plays:
     """The plays of the seat on turn that have to be told apart."""
-    if not _mirrors_matter(table, kind):
+    if not tells_mirrors(table, mirrors_from):
         return choices(table, hand)
     left, right, up, down = playable(table, hand)
-    if kind in (SMART, MASTER) and not table.shape:
-        right &= ~(left & DOUBLES)  # either way, a double leaves them the same ends
+    if mirrors_from == BEFORE_THE_LAST:
+        right &= ~(left & DOUBLES)  # either way, a double leaves Smart and Master the same ends
     return left, right, up, down
 
 
 @inline
-def _only_action(node: Node, kind: int) -> Action:
+def _only_action(node: Node, mirrors_from: int) -> Action:
     """The one way on from a node, if that is plain without the agent, else `NO_ACTION`."""
     table = node.state.table
     if table.turn != node.responder and node.stop - node.start > 1:
         return NO_ACTION
-    plays = _plays(table, node.state.hands[table.turn], kind)
+    plays = _plays(table, node.state.hands[table.turn], mirrors_from)
     if several_plays(plays):
         return NO_ACTION
     return first_play(plays) if any_play(plays) else PASS
@@ -188,7 +170,9 @@ def _credit(node: Node, best: float, own: float) -> None:
 
 
 @kernel
-def _follow(nodes: Array, n: int, action: Action, cases: Array, child: Node, kind: int) -> bool:
+def _follow(
+    nodes: Array, n: int, action: Action, cases: Array, child: Node, mirrors_from: int
+) -> bool:
     """Make `child`, whose cases and reach are set, by `action` and the forced ones after it.
 
     Returns whether the round goes on. If not, its points are credited to node `n`.
@@ -205,17 +189,17 @@ def _follow(nodes: Array, n: int, action: Action, cases: Array, child: Node, kin
             points = _ending_points(child, cases, last, node.state.table.leader)
             _credit(node, points, points * child.reach)
             return False
-        action = _only_action(child, kind)
+        action = _only_action(child, mirrors_from)
     return True
 
 
 @inline
-def _reach(table: Table, options: Array, action: Action, kind: int) -> float:
+def _reach(table: Table, options: Array, action: Action, mirrors_from: int) -> float:
     """The weight of `action` among a node's `options`, with its mirror if that is left out."""
     total = 0.0
     for o in range(len(options)):
         taken = options[o].action
-        if taken != PASS and not _mirrors_matter(table, kind):
+        if taken != PASS and not tells_mirrors(table, mirrors_from):
             taken = as_choice(table, taken)
         total += options[o].weight * (taken == action)
     return total
@@ -240,7 +224,12 @@ def _gather(options: Array, action: Action, cases: Array, stop: int) -> int:
 
 @kernel
 def branch(
-    nodes: Array, cases: Array, options: Array, kind: int, children: Array, their_cases: Array
+    nodes: Array,
+    cases: Array,
+    options: Array,
+    mirrors_from: int,
+    children: Array,
+    their_cases: Array,
 ) -> int:
     """A child for each action of the responder, and for each that the agent takes with any case.
 
@@ -256,21 +245,25 @@ def branch(
             node.best, node.own, start = -np.inf, 0.0, stop
             for c in range(node.start, node.stop):
                 their_cases[stop], stop = cases[c], stop + 1
-            plays, action, more = _plays(table, node.state.hands[table.turn], kind), PASS, True
+            plays, action, more = (
+                _plays(table, node.state.hands[table.turn], mirrors_from),
+                PASS,
+                True,
+            )
             while more:
                 if any_play(plays):
                     action, plays = take_play(plays)
                 more, child = any_play(plays), children[kept]
                 child.start, child.stop = start, stop
-                child.reach = _reach(table, offered, action, kind)
-                kept += _follow(nodes, n, action, their_cases, child, kind)
+                child.reach = _reach(table, offered, action, mirrors_from)
+                kept += _follow(nodes, n, action, their_cases, child, mirrors_from)
         else:
             node.best, node.own, action = 0.0, 0.0, _first_after(offered, NO_ACTION)
             while action != _BEYOND_ACTIONS:
                 child = children[kept]
                 child.start, stop = stop, _gather(offered, action, their_cases, stop)
                 child.stop, child.reach = stop, node.reach
-                kept += _follow(nodes, n, action, their_cases, child, kind)
+                kept += _follow(nodes, n, action, their_cases, child, mirrors_from)
                 action = _first_after(offered, action)
     return kept
 

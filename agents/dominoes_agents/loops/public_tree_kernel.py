@@ -90,7 +90,7 @@ def _among(plays: Plays, tiles: TileSet) -> Plays:
 
 
 @inline
-def _tells_mirrors(table: Table, mirrors_from: int) -> bool:
+def tells_mirrors(table: Table, mirrors_from: int) -> bool:
     return min(table.sizes[0], table.sizes[1]) >= mirrors_from  # type: ignore[no-any-return]
 
 
@@ -129,7 +129,7 @@ def survey(
             level.endings += len(own) * others
             continue
         held = _held(own)
-        offered = distinct_plays(table, held, _tells_mirrors(table, mirrors_from))
+        offered = distinct_plays(table, held, tells_mirrors(table, mirrors_from))
         real, ways = choices(table, held), count_plays(offered) + 1
         level.children += ways
         level.their_hands += ways * (len(own) + others)
@@ -168,7 +168,7 @@ def take_chances(
     for d in range(len(decisions)):
         decision = decisions[d]
         table = nodes[decision.node].state.table
-        mirrors = _tells_mirrors(table, mirrors_from)
+        mirrors = tells_mirrors(table, mirrors_from)
         plays = distinct_plays(table, decision.tiles, mirrors)
         for sequence in range(decision.first, decision.first + decision.plays):
             action, plays = take_play(plays)
@@ -205,7 +205,7 @@ def branch(
         if table.over:
             continue
         own, others = _hands_of(node, seat, hands), _hands_of(node, 1 - seat, hands)
-        offered = distinct_plays(table, _held(own), _tells_mirrors(table, mirrors_from))
+        offered = distinct_plays(table, _held(own), tells_mirrors(table, mirrors_from))
         rest, more, rival_holds = offered, True, table.sizes[1 - seat]
         while more:
             action, tile, more = PASS, 0, any_play(rest)
