@@ -111,6 +111,7 @@ ROWS = {
     "learned-1": Entry("learned:1", EVERY_TASK, shipped("learned:1", FIRST)),
     "learned-2": Entry("learned:2", EVERY_TASK, shipped("learned:2", SECOND)),
     "learned-3": Entry("learned:3", ("fives-v1",), named("learned:3", steps=14_000_000)),
+    "search": Entry("search", tuple(t for t in TASKS if t != "medium-v1"), named("search"), 500),
     "ppo": Entry("train", ("duel-v1", "small-v1"), trained("default")),
     "strong": Entry("train strong", ("duel-v1", "small-v1"), trained("strong")),
     "self-play": Entry("train self-play", ("duel-v1", "small-v1"), trained("self-play")),
@@ -125,6 +126,7 @@ ROWS = {
 }
 
 HEADLINES = {
+    "search": "`search`, which is much slower, on 500 matches",
     "learned-2": "`learned:2`, a shipped network",
     "strong": "`dominoes-rl train strong`, three seeds",
     "ppo": "the bot from `make train`, three seeds",
