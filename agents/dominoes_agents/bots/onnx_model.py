@@ -194,6 +194,7 @@ def _take_in_side_files(model: Any, path: Path) -> list[Path]:
         except Exception as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
             raise InputError(f"its weights in {brief(location)} cannot be read: {cause}.") from None
+        tensor.ClearField("data_location")  # onnx 1.17 leaves it pointing at the file
         files.add(file)
     return sorted(files)
 
