@@ -245,11 +245,8 @@ def branch(
             node.best, node.own, start = -np.inf, 0.0, stop
             for c in range(node.start, node.stop):
                 their_cases[stop], stop = cases[c], stop + 1
-            plays, action, more = (
-                _plays(table, node.state.hands[table.turn], mirrors_from),
-                PASS,
-                True,
-            )
+            plays = _plays(table, node.state.hands[table.turn], mirrors_from)
+            action, more = PASS, True
             while more:
                 if any_play(plays):
                     action, plays = take_play(plays)
