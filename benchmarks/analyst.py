@@ -27,9 +27,9 @@ from dominoes_env.jit.streams import derive
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training import advise, review
-from dominoes_training.analysis.advice import NOISE
-from dominoes_training.analysis.judging import dilemmas, judge
-from dominoes_training.analysis.reviews import agent_losses
+from dominoes_training.advice.advice import NOISE
+from dominoes_training.advice.judging import dilemmas, judge
+from dominoes_training.advice.reviews import agent_losses
 from dominoes_training.arena.statistics.intervals import Z95
 
 RULES = "classic-duel"

@@ -5,12 +5,12 @@ import gymnasium
 from dominoes_agents.bots.agent import Agent, AgentError
 from dominoes_agents.envs.single import DominoesGymEnv
 from dominoes_agents.envs.vector import DominoesVectorEnv
+from dominoes_agents.loaders.specs import load, trained_rules
 from dominoes_agents.networks.move_scorer.observations import (
     MoveFeatures,
     feature_names,
     move_features,
 )
-from dominoes_agents.specs import load, trained_rules
 
 __all__ = [
     "Agent",

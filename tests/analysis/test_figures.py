@@ -14,7 +14,7 @@ from dominoes_env import DRAW, PRESETS, Deal, Game, Rules, View
 from dominoes_env.jit.kernel import kernel
 from dominoes_env.positions.view import real_choices, same_choice
 from dominoes_training import advise
-from dominoes_training.analysis.advice import advice_on
+from dominoes_training.advice.advice import advice_on
 from tests.bots.test_search import fitting_deals
 from tests.playing import choices, positions, replayed
 

@@ -17,9 +17,9 @@ import safetensors.numpy
 from open_spiel.python.algorithms.exploitability import exploitability as openspiels
 
 from dominoes_agents import load, trained_rules
-from dominoes_agents.bots.solution import FORMAT, Strategy
-from dominoes_agents.loops import equilibrium
-from dominoes_agents.loops.best_response import best_response_points
+from dominoes_agents.solver import equilibrium
+from dominoes_agents.solver.best_response import best_response_points
+from dominoes_agents.solver.solution import FORMAT, Strategy
 from dominoes_env import Game, InputError, Rules, Views
 from dominoes_training import evaluate, exploitability, solve, train
 from tests.analysis.linear_programme import first_rounds, value_and_positions
@@ -266,7 +266,7 @@ def test_a_target_is_a_positive_number(target):
 
 
 def test_a_target_out_of_reach_ends_with_what_was_measured(monkeypatch, caplog):
-    monkeypatch.setattr("dominoes_training.analysis.solving.MAX_ITERATIONS", 10)
+    monkeypatch.setattr("dominoes_training.solver.solving.MAX_ITERATIONS", 10)
     found = solve(TINY, 1e-12)
     assert (found.iterations, found.exploitability > 0.001) == (10, True)
     assert "single precision" in caplog.text

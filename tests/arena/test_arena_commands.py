@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from dominoes_agents.bots.outside import ObjectAgent
+from dominoes_agents.loaders.outside import ObjectAgent
 from dominoes_env import Rules, RulesWarning
 from dominoes_training.arena import evaluate, plot, read_records, tabulate, tournament
 from dominoes_training.cli import reporting

@@ -16,9 +16,9 @@ import pytest
 from hypothesis import given, settings
 
 from dominoes_agents import AgentError, load
-from dominoes_agents.bots import program
-from dominoes_agents.bots.lines import MAX_LINE_BYTES, questions, view_of
-from dominoes_agents.specs import absolute_spec
+from dominoes_agents.loaders import program
+from dominoes_agents.loaders.lines import MAX_LINE_BYTES, questions, view_of
+from dominoes_agents.loaders.specs import absolute_spec
 from dominoes_env import PRESETS, Game, InputError, View, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.positions.view import real_choices

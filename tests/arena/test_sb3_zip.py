@@ -18,7 +18,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from dominoes_agents import load
-from dominoes_agents.bots import sb3_zip
+from dominoes_agents.loaders import sb3_zip
 from dominoes_env import Game, InputError
 from dominoes_training import make_vec_env
 from dominoes_training.arena import evaluate

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from dominoes_env import InputError
-from dominoes_training.arena.running import executors
+from dominoes_training import workers as executors
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +84,7 @@ def test_a_dead_worker_is_replaced_and_the_cause_is_told(caplog, monkeypatch):
 
 def test_a_script_without_the_guard_is_told_so_at_once(tmp_path):
     (script := tmp_path / "unguarded.py").write_text(
-        "from dominoes_training.arena.running.executors import open_workers\n"
+        "from dominoes_training.workers import open_workers\n"
         "with open_workers(2, None, threads_will_do=False, needs='') as workers:\n"
         "    workers.executor.submit(int).result()\n"
     )

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 
 from dominoes_agents import load
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.loops.rollouts import PairedRollouts
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.checkpoint import Checkpoint, checksum, read_checkpoint
 from dominoes_agents.networks.hand_reader import HAND_READER, POINTS_IN_A_UNIT
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_agents.networks.planner.lines import LINE_INPUTS, OfLines
+from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import DRAW, PASS, PRESETS, Game, Rules, View
 from dominoes_env.actions import tile_index
 from dominoes_env.positions.view import real_choices

@@ -1,5 +1,5 @@
 from dominoes_agents import load
-from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.play.rollouts import PairedRollouts
 
 
 def test_rollouts_are_played_against_the_opponent_of_the_match():

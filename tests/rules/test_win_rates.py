@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dominoes_agents import load
-from dominoes_agents.loops.matches import play_matches
+from dominoes_agents.play.matches import play_matches
 from dominoes_env import PRESETS
 
 PAIRINGS = [("smart", "casual"), ("master", "casual"), ("master", "smart")]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from dominoes_agents import trained_rules
-from dominoes_agents.loops.rollouts import PairedRollouts
+from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import InputError, Rules, RulesWarning
 from dominoes_training import sweep, train
 from dominoes_training.trainer.config import Config, override, parse_assignments, read_config

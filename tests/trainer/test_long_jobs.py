@@ -14,8 +14,9 @@ from stable_baselines3.common import env_util
 
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError
-from dominoes_training import exploitability, make_vec_env, sweep, train, writing
-from dominoes_training.arena.running.executors import WorkerDied
+from dominoes_training import exploitability, make_vec_env, sweep, train
+from dominoes_training import files as writing
+from dominoes_training.workers import WorkerDied
 from tests.promises.test_second_release_files import DATA, SWEEP
 from tests.trainer.test_train import contents, weights
 
@@ -97,9 +98,13 @@ def test_whatever_ends_one_run_ends_no_other_and_it_is_tried_again(tmp_path, mon
         raise MemoryError("of the GPU")
 
     with monkeypatch.context() as patch:
-        patch.setattr("dominoes_training.sweeps.legs.train_to_next_checkpoint", out_of_memory)
+        patch.setattr(
+            "dominoes_training.trainer.sweeps.legs.train_to_next_checkpoint", out_of_memory
+        )
         assert [each.error for each in swept(tmp_path).failures] == ["MemoryError: of the GPU"]
-        patch.setattr("dominoes_training.sweeps.legs.train_leg", Mock(side_effect=WorkerDied("x")))
+        patch.setattr(
+            "dominoes_training.trainer.sweeps.legs.train_leg", Mock(side_effect=WorkerDied("x"))
+        )
         assert [each.error for each in swept(tmp_path, seeds=2).failures] == ["x", "x"]
     assert swept(tmp_path, seeds=2).failures == ()
     assert len(swept(tmp_path, seeds=2, against="tests.arena.bots:broken").failures) == 2

@@ -11,8 +11,8 @@ from scipy import stats
 from dominoes_env import InputError
 from dominoes_training import arena, sweep, train
 from dominoes_training.arena.statistics.intervals import critical_t
-from dominoes_training.sweeps import legs
-from dominoes_training.sweeps.plan import parse_variations
+from dominoes_training.trainer.sweeps import legs
+from dominoes_training.trainer.sweeps.plan import parse_variations
 from tests.trainer.test_train import SMALL, contents, weights
 
 SETTINGS = SMALL | {"steps": 1536, "selection.matches": 10}

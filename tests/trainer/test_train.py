@@ -15,14 +15,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dominoes_agents import load
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.loops.rollouts import PairedRollouts
 from dominoes_agents.networks.checkpoint import checksum, read_checkpoint, run_checkpoints
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.shipped import WEIGHTS
+from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.views import all_sights
 from dominoes_training import arena, exploit, make_vec_env, train
-from dominoes_training.analysis import attacks
+from dominoes_training.benchmarking import attacks
 from dominoes_training.trainer import device
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.methods.ppo import QuickPPO

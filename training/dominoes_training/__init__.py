@@ -7,18 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dominoes_training.analysis.advice import advise
-    from dominoes_training.analysis.attacks import exploit
-    from dominoes_training.analysis.best_responses import exploitability
-    from dominoes_training.analysis.reviews import review
-    from dominoes_training.analysis.solving import solve
+    from dominoes_training.advice.advice import advise
+    from dominoes_training.advice.reviews import review
     from dominoes_training.arena import compare, evaluate, tournament
+    from dominoes_training.benchmarking.attacks import exploit
     from dominoes_training.benchmarking.board import scoreboard
     from dominoes_training.benchmarking.measuring import benchmark
-    from dominoes_training.sweeps.sweep import sweep
+    from dominoes_training.solver.best_responses import exploitability
+    from dominoes_training.solver.solving import solve
     from dominoes_training.trainer.loop import train
     from dominoes_training.trainer.policy import MoveScoringPolicy, save_checkpoint
-    from dominoes_training.vec_env import make_vec_env
+    from dominoes_training.trainer.sweeps.sweep import sweep
+    from dominoes_training.trainer.vec_env import make_vec_env
 
 __all__ = [
     "MoveScoringPolicy",
@@ -40,19 +40,19 @@ __all__ = [
 
 _TRAIN_EXTRA = ("torch", "sb3_contrib", "tensorboard", "pydantic", "tomli_w")
 _HOMES = {
-    "advise": "analysis.advice",
+    "advise": "advice.advice",
     "benchmark": "benchmarking.measuring",
-    "exploitability": "analysis.best_responses",
-    "review": "analysis.reviews",
+    "exploitability": "solver.best_responses",
+    "review": "advice.reviews",
     "scoreboard": "benchmarking.board",
-    "solve": "analysis.solving",
+    "solve": "solver.solving",
 }
 _NEED_TORCH = {
     "MoveScoringPolicy": "trainer.policy",
-    "exploit": "analysis.attacks",
-    "make_vec_env": "vec_env",
+    "exploit": "benchmarking.attacks",
+    "make_vec_env": "trainer.vec_env",
     "save_checkpoint": "trainer.policy",
-    "sweep": "sweeps.sweep",
+    "sweep": "trainer.sweeps.sweep",
     "train": "trainer.loop",
 }
 

@@ -1,4 +1,4 @@
-"""Answering the lines of `dominoes_agents.bots.lines` with any agent."""
+"""Answering the lines of `dominoes_agents.loaders.lines` with any agent."""
 
 import json
 from collections import defaultdict
@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
-from dominoes_agents.bots.lines import MAX_LINE_BYTES, read_line, view_of
-from dominoes_agents.specs import load, own_rules
+from dominoes_agents.loaders.lines import MAX_LINE_BYTES, read_line, view_of
+from dominoes_agents.loaders.specs import load, own_rules
 from dominoes_env import InputError, Rules, View, action_name
 from dominoes_env.checks.errors import brief
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec

@@ -9,7 +9,7 @@ import numpy as np
 from dominoes_agents.bots.builtin import PackedBots
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES
 from dominoes_agents.envs import batch_kernel
-from dominoes_agents.lineups import Opponents, load_lineups
+from dominoes_agents.loaders.lineups import Opponents, load_lineups
 from dominoes_env import IllegalActionWarning, InputError
 from dominoes_env.checks.values import pick, whole
 from dominoes_env.deal import NO_DECKS

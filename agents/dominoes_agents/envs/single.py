@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
-from dominoes_agents.lineups import Opponents
+from dominoes_agents.loaders.lineups import Opponents
 from dominoes_env import View
 from dominoes_env.actions import as_action
 from dominoes_env.envs.options import RENDER_METADATA, as_render_mode, render

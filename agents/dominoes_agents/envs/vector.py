@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from dominoes_agents.envs.batch import LearnerBatch, LearnerStep
 from dominoes_agents.envs.single import DominoesGymEnv
-from dominoes_agents.lineups import Opponents
+from dominoes_agents.loaders.lineups import Opponents
 from dominoes_env import InputError, View, Views
 from dominoes_env.checks.values import pick
 from dominoes_env.envs.options import as_render_mode, render, reset_option

@@ -27,7 +27,7 @@ import numpy as np
 from dominoes_agents import stopping
 from dominoes_agents.bots.agent import Agent
 from dominoes_agents.bots.builtin import NetworkBot, PackedBots, ScriptedBot
-from dominoes_agents.bots.other_rules import warn_of_changes
+from dominoes_agents.bots.named_rules import warn_of_changes
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.kind import Weights

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, Unpack
 
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.loaders.specs import AgentSpec
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_training.arena.contest import Contest, Options

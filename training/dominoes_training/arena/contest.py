@@ -8,10 +8,10 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from dominoes_agents import Agent, AgentError
 from dominoes_agents.bots.named_rules import rules_name
-from dominoes_agents.bots.program import ProgramAgent
-from dominoes_agents.bots.solution import SolutionAgent
-from dominoes_agents.loops.matches import ON_ILLEGAL
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.loaders.program import ProgramAgent
+from dominoes_agents.loaders.specs import AgentSpec
+from dominoes_agents.play.matches import ON_ILLEGAL
+from dominoes_agents.solver.solution import SolutionAgent
 from dominoes_env import InputError
 from dominoes_env.checks.values import MAX_SEED, count, flag, pick, pick_keys
 from dominoes_env.jit.streams import Stream
@@ -19,10 +19,10 @@ from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 from dominoes_training.arena.field import Field
 from dominoes_training.arena.report import Interrupted, Report, versions
 from dominoes_training.arena.running.dispatch import Dispatcher, batches
-from dominoes_training.arena.running.executors import Workers, open_workers, worker_count
 from dominoes_training.arena.running.series import Outcomes, Series
 from dominoes_training.arena.statistics.tally import Standing
-from dominoes_training.writing import new_file
+from dominoes_training.files import new_file
+from dominoes_training.workers import Workers, open_workers, worker_count
 
 MAX_MATCHES = 10**12
 MAX_BATCH_SIZE = 100_000

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Unpack
 
-from dominoes_agents.specs import AgentSpec, checkpoints_of
+from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import flag

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.named_rules import rules_name
-from dominoes_agents.specs import AgentSpec, own_rules
+from dominoes_agents.loaders.specs import AgentSpec, own_rules
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.values import flag, numbered
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dominoes_agents import load
+from dominoes_agents.loaders.specs import AgentSpec
 from dominoes_agents.search.bot import SearchBot
-from dominoes_agents.specs import AgentSpec
 from dominoes_env import RoundResult, View
 from dominoes_env.records import MatchRecord
 

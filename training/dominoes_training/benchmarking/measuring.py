@@ -7,13 +7,12 @@ from itertools import product
 from statistics import fmean
 
 from dominoes_agents import Agent, load, trained_rules
-from dominoes_agents.bots.other_rules import differences
-from dominoes_agents.specs import AgentSpec
+from dominoes_agents.bots.named_rules import differences
+from dominoes_agents.loaders.specs import AgentSpec
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count, pick
 from dominoes_env.jit.streams import Stream
-from dominoes_training.analysis.best_responses import exploitability
 from dominoes_training.arena.contest import Contest, Options, Progress
 from dominoes_training.arena.field import AgentSpecs, as_list, printable
 from dominoes_training.arena.report import Interrupted, Report
@@ -21,6 +20,7 @@ from dominoes_training.arena.statistics.intervals import half_width
 from dominoes_training.arena.statistics.tally import Result
 from dominoes_training.benchmarking.tasks import MATCHES, TASKS, Task
 from dominoes_training.benchmarking.tracks import track_of, training_of
+from dominoes_training.solver.best_responses import exploitability
 
 FORMAT = "dominoes-benchmark"
 MAX_SEEDS = 1000

@@ -9,9 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dominoes_agents.loaders.specs import AgentSpec, spec_path
 from dominoes_agents.networks.checkpoint import BEST, PERIODIC, read_checkpoint
 from dominoes_agents.networks.shipped import WEIGHTS
-from dominoes_agents.specs import AgentSpec, spec_path
 from dominoes_env import InputError
 from dominoes_env.checks.files import read_bytes, read_toml
 

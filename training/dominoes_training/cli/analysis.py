@@ -59,7 +59,7 @@ def advise(
 ) -> None:
     """Say what to play, with each move's chance of winning."""
     import dominoes_training
-    from dominoes_training.analysis.tables import position_text, tabulate_advice
+    from dominoes_training.advice.tables import position_text, tabulate_advice
 
     counts: dict[str, Any] = {"opener": opener, "round": round, "leader": leader}
     counts |= {"budget": budget, "seed": seed}
@@ -88,9 +88,9 @@ def review(
 ) -> None:
     """Say what each move of recorded matches cost."""
     import dominoes_training
-    from dominoes_training.analysis.graphs import plot_review
-    from dominoes_training.analysis.reviews import ReviewInterrupted
-    from dominoes_training.analysis.tables import tabulate_review
+    from dominoes_training.advice.graphs import plot_review
+    from dominoes_training.advice.reviews import ReviewInterrupted
+    from dominoes_training.advice.tables import tabulate_review
 
     counts: dict[str, Any] = {"match": match, "first": first, "seat": seat}
     counts |= {"budget": budget, "seed": seed, "workers": workers}

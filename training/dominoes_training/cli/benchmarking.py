@@ -52,7 +52,7 @@ def benchmark(
     import dominoes_training
     from dominoes_agents import AgentError
     from dominoes_training.arena import Interrupted
-    from dominoes_training.writing import new_file
+    from dominoes_training.files import new_file
 
     options: dict[str, Any] = {"name": name, "matches": matches, "sample": sample}
     options |= {"steps": steps, "seconds": seconds, "command": command, "on_illegal": on_illegal}

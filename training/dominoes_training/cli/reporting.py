@@ -74,7 +74,7 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
 def new_picture(path: str) -> Iterator[Callable[["Figure"], None]]:
     """Give a function that saves a figure in a new file. A bad name is refused at once."""
     from dominoes_env.checks.values import pick
-    from dominoes_training.writing import new_file
+    from dominoes_training.files import new_file
 
     kind = pick("plot format", PurePath(path).suffix[1:], ("png", "svg", "pdf"))
     with new_file(path) as write:

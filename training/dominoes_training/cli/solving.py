@@ -12,8 +12,8 @@ from dominoes_training.cli.reporting import new_picture, progress_of, stoppable
 from dominoes_training.cli.signals import stopped_in_time
 
 if TYPE_CHECKING:
-    from dominoes_training.analysis.best_responses import Exploitability
-    from dominoes_training.analysis.solving import Solution
+    from dominoes_training.solver.best_responses import Exploitability
+    from dominoes_training.solver.solving import Solution
 
 
 def solve(
@@ -31,7 +31,7 @@ def solve(
     json: Json = False,
 ) -> None:
     """Solve a small game, and give its value."""
-    from dominoes_training.analysis.solving import Unfinished, solve_until_stopped
+    from dominoes_training.solver.solving import Unfinished, solve_until_stopped
 
     with stoppable():
         try:
@@ -93,7 +93,7 @@ def exploitability(
 ) -> None:
     """Work out what a perfect opponent wins from an agent."""
     from dominoes_env import InputError
-    from dominoes_training.analysis import best_responses
+    from dominoes_training.solver import best_responses
 
     if plot is not None and not checkpoints:
         raise InputError("--plot draws a run's curve, so it needs --checkpoints.")
@@ -112,7 +112,7 @@ def exploitability(
             )
         print(found.to_json() if json else "\n".join(_response_lines(found)))
         if save:
-            from dominoes_training.analysis.curve import draw_curve
+            from dominoes_training.solver.curve import draw_curve
 
             save(draw_curve(found))
 

@@ -70,9 +70,9 @@ def sweep(
     import dominoes_training
 
     run_sweep = dominoes_training.sweep  # says what to install, if need be
-    from dominoes_training.sweeps.plan import parse_variations
-    from dominoes_training.sweeps.results import PLOT
     from dominoes_training.trainer.config import parse_assignments
+    from dominoes_training.trainer.sweeps.plan import parse_variations
+    from dominoes_training.trainer.sweeps.results import PLOT
 
     counts: dict[str, Any] = {"seeds": seeds, "matches": matches, "workers": workers}
     with stoppable(), progress_of("steps") as progress:

@@ -16,10 +16,10 @@ from pydantic import (
     model_validator,
 )
 
+from dominoes_agents.loaders.specs import absolute_spec, holds_path
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_agents.networks.kind import Kind
-from dominoes_agents.specs import absolute_spec, holds_path
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief, naming
 from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped_files

@@ -5,8 +5,8 @@ import warnings
 
 import torch
 
-from dominoes_agents.loops.rollouts import PLAYS_PER_TURN
 from dominoes_agents.networks.modules import BATCHES, perceptron
+from dominoes_agents.play.rollouts import PLAYS_PER_TURN
 from dominoes_env import InputError
 from dominoes_env.checks.memory import require_memory
 from dominoes_training.trainer.config import Config

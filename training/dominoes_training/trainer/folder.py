@@ -28,10 +28,10 @@ from dominoes_agents.networks.checkpoint import (
 )
 from dominoes_env import InputError
 from dominoes_env.checks.files import read_bytes
+from dominoes_training.files import quoted, write_atomically, write_unless_held
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.learner_state import learner_bytes, restore_learner
 from dominoes_training.trainer.methods import Learner
-from dominoes_training.writing import quoted, write_atomically, write_unless_held
 
 VERSION = 2
 CONFIG = "config.toml"

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from dominoes_agents import Agent
+from dominoes_agents.loaders.specs import holds_path
 from dominoes_agents.networks.checkpoint import BEST, PERIODIC, read_checkpoint
-from dominoes_agents.specs import holds_path
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.folder import recorded
 

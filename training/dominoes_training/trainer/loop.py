@@ -15,15 +15,16 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, feature_names, load, trained_rules
+from dominoes_agents.loaders.specs import holds_path
 from dominoes_agents.networks.checkpoint import BEST, Checkpoint, periodic_path
 from dominoes_agents.networks.modules import export_weights, import_weights
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
-from dominoes_agents.specs import holds_path
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import flag, fold
 from dominoes_env.jit.streams import Stream, derive_key
+from dominoes_training.files import holding, is_empty, quoted
 from dominoes_training.trainer.config import Config, override, read_config
 from dominoes_training.trainer.device import choose_device, require_room_for_updates
 from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of, recorded
@@ -33,7 +34,6 @@ from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.pool import Guests, OpponentPool
 from dominoes_training.trainer.selection import require_selectable, score
 from dominoes_training.trainer.unread import warn_of_unread
-from dominoes_training.writing import holding, is_empty, quoted
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
 RUNS = Path("runs")

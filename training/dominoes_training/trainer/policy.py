@@ -30,7 +30,7 @@ from dominoes_env.checks.errors import brief
 from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import whole
 from dominoes_env.layout import space_rules
-from dominoes_training.writing import write_atomically
+from dominoes_training.files import write_atomically
 
 _WIDTHS = (64, 32)
 _NEVER = -1e8

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots.outside import name_of
+from dominoes_agents.loaders.outside import name_of
 from dominoes_agents.networks.checkpoint import periodic_path
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.values import fold, numbered

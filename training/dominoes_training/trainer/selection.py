@@ -7,7 +7,7 @@ from dominoes_env import InputError
 from dominoes_env.checks.errors import naming
 from dominoes_env.jit.streams import Stream, derive_key
 from dominoes_training import arena
-from dominoes_training.analysis.best_responses import exploitability, require_exact
+from dominoes_training.solver.best_responses import exploitability, require_exact
 from dominoes_training.trainer.config import Config
 
 

@@ -20,7 +20,7 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict
 
-from dominoes_training.analysis.advice import advise
+from dominoes_training.advice.advice import advise
 from dominoes_training.web.background import Background
 from dominoes_training.web.coach import coach_routes
 from dominoes_training.web.frames import Json, every_move, frame, move

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 from fastapi import APIRouter
 
 from dominoes_env import InputError
-from dominoes_training.analysis.advice import Advice, advise
-from dominoes_training.analysis.judging import JudgedMove, dilemmas, judge
-from dominoes_training.analysis.reviews import REVIEW_BUDGET, ReviewedMatch, seat_loss
+from dominoes_training.advice.advice import Advice, advise
+from dominoes_training.advice.judging import JudgedMove, dilemmas, judge
+from dominoes_training.advice.reviews import REVIEW_BUDGET, ReviewedMatch, seat_loss
 from dominoes_training.web.background import Background
 from dominoes_training.web.entered import EnteredRound
 from dominoes_training.web.frames import Json, move, seen_frame, weighed

@@ -21,7 +21,7 @@ from dominoes_env import DRAW, PASS, RoundResult, Rules, View, decode_play
 from dominoes_env.actions import END_NAMES
 from dominoes_env.render.text import plural
 from dominoes_env.rules import has_shape
-from dominoes_training.analysis.advice import Advice, Candidate
+from dominoes_training.advice.advice import Advice, Candidate
 from dominoes_training.web.endings import summarise
 from dominoes_training.web.games import borrows_weights
 from dominoes_training.web.match import HUMAN, LiveMatch, Player, Position

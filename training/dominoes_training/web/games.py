@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from dominoes_agents.specs import trained_rules
+from dominoes_agents.loaders.specs import trained_rules
 from dominoes_env import PRESETS, Rules
 from dominoes_env.checks.values import numbered
 from dominoes_training.web.asking import Gate

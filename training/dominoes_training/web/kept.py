@@ -19,8 +19,8 @@ from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.files import read_bytes
 from dominoes_env.checks.values import require_version
+from dominoes_training.files import write_atomically
 from dominoes_training.web.background import Unavailable
-from dominoes_training.writing import write_atomically
 
 VERSION = 1
 MAX_FILE_BYTES = 4 << 20

@@ -2,7 +2,7 @@
 
 from dominoes_agents.bots.agent import certain
 from dominoes_env import InputError
-from dominoes_training.analysis.advice import advise
+from dominoes_training.advice.advice import advise
 from dominoes_training.web.frames import Json, every_move, ranked
 from dominoes_training.web.match import LiveMatch, Position
 from dominoes_training.web.roster import Roster

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots.program import is_program
-from dominoes_agents.specs import NAMES, absolute_spec
+from dominoes_agents.loaders.program import is_program
+from dominoes_agents.loaders.specs import NAMES, absolute_spec
 from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning
 from dominoes_env.checks.errors import unknown
 from dominoes_env.checks.values import fold
-from dominoes_training.analysis.advice import MIN_BUDGET, advise
+from dominoes_training.advice.advice import MIN_BUDGET, advise
 from dominoes_training.web.asking import Gate
 from dominoes_training.web.games import Offer, offers, shorten
 

@@ -9,8 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dominoes_agents.bots.named_rules import rules_name
-from dominoes_agents.bots.other_rules import differences
+from dominoes_agents.bots.named_rules import differences, rules_name
 from dominoes_env import PRESETS, Rules
 from dominoes_training.arena.comparison import Comparison
 from dominoes_training.arena.evaluation import Evaluation, GroupResult, cross_play

@@ -10,7 +10,7 @@ from typing import Any
 
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief, require_extra
-from dominoes_training.arena.running.executors import CRASHED, WorkerDied, Workers
+from dominoes_training.workers import CRASHED, WorkerDied, Workers
 
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60

@@ -12,8 +12,8 @@ from heapq import heappop, heappush
 
 from dominoes_agents import Agent
 from dominoes_env import InputError
-from dominoes_training.arena.running.executors import Workers
 from dominoes_training.arena.running.series import Job, JobResult, Series, play
+from dominoes_training.workers import Workers
 
 JOB_SECONDS = 0.25
 JOB_MATCHES = 4096

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominoes_agents import Agent
-from dominoes_agents.loops.matches import play_matches
+from dominoes_agents.play.matches import play_matches
 from dominoes_env import Rules
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.records import MatchRecord, RoundRecord

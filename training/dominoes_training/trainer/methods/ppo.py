@@ -17,10 +17,10 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
 from dominoes_agents import Agent, DominoesVectorEnv, load
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.loops.on_policy import Sampled, sample_moves
-from dominoes_agents.loops.rollouts import PLAYS_PER_TURN
 from dominoes_agents.networks.move_scorer import MOVE_SCORER
 from dominoes_agents.networks.move_scorer.inputs import feature_count
+from dominoes_agents.play.on_policy import Sampled, sample_moves
+from dominoes_agents.play.rollouts import PLAYS_PER_TURN
 from dominoes_env.checks.errors import InputError
 from dominoes_env.checks.memory import require_memory
 from dominoes_env.engine.state import SIGHT
@@ -36,7 +36,7 @@ from dominoes_training.trainer.methods import (
     counted,
 )
 from dominoes_training.trainer.policy import Choices, MoveScoringPolicy
-from dominoes_training.vec_env import DominoesVecEnv
+from dominoes_training.trainer.vec_env import DominoesVecEnv
 
 
 class PPO(Method):

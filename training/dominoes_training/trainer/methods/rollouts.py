@@ -10,9 +10,9 @@ from pkgutil import resolve_name
 from typing import Annotated
 
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.loops.rollouts import PairedRollouts
 from dominoes_agents.networks.kind import Notes
 from dominoes_agents.networks.modules import Student, export_weights
+from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import InputError
 from dominoes_env.jit.streams import derive_key
 from dominoes_training.trainer.methods import (

@@ -1,0 +1,1 @@
+"""Turning a name, a file, an object or a program into an agent."""

@@ -1,0 +1,289 @@
+"""Agents that users bring: objects, batched functions, and either as `module:attribute`."""
+
+import importlib
+import inspect
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial, reduce
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, digest_of
+from dominoes_agents.bots.named_rules import require_fit
+from dominoes_agents.bots.seats import ASK_CHOICES
+from dominoes_agents.loaders.logits import LiveModelAgent, is_sb3_model, model_rules
+from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
+from dominoes_env.actions import as_action
+from dominoes_env.checks.errors import brief
+from dominoes_env.engine.table import NO_ACTION
+from dominoes_env.jit.dtypes import Array
+from dominoes_env.layout import legal_masks
+from dominoes_env.positions.view import real_choices, refusal
+from dominoes_env.views import all_sights
+
+METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
+# What was made to learn its rules, for the next `wrap`: making it may load a large model.
+_unused: dict[type, Any] = {}
+_SLACK = 1e-3  # in a sum of probabilities
+
+
+def accepted(view: View, move: Any) -> int:
+    """The id of a move that is given as an id or as text. `IllegalMove` says why there is none."""
+    if isinstance(move, str):
+        return view.read_move(str(move))
+    action = as_action(move, view.rules.num_actions)
+    if action not in view.legal_actions:
+        raise refusal(view, action)
+    return action
+
+
+def illegal(name: str, view: View, error: IllegalMove) -> AgentError:
+    return AgentError(f"Agent {name!r} chose an illegal move at {view}. {error}")
+
+
+@contextmanager
+def _blamed(name: str, where: Callable[[], str]) -> Iterator[None]:
+    """Around a user's code, whose `sys.exit` must not end a worker or the table."""
+    try:
+        yield
+    except SystemExit as stop:
+        raise AgentError(f"Agent {name!r} called sys.exit({stop.code!r}) at {where()}.") from stop
+    except Exception as error:
+        cause = f"{type(error).__name__} at {where()}: {error}"
+        raise AgentError(f"Agent {name!r} raised {cause}") from error
+
+
+def _batch(views: Views) -> str:
+    return f"a batch of {len(views)}, the first {views[0]}"
+
+
+def _as_array(given: Any) -> Any:
+    """A torch tensor may be on a GPU, or have a gradient."""
+    return given.detach().cpu().numpy() if hasattr(given, "detach") else given
+
+
+def checked_policy(name: str, views: Views, chances: Array) -> Array:
+    """Probabilities from outside, rid of rounding: nothing on illegal actions, and sums of 1."""
+    legal = np.where(legal_masks(all_sights(views), views.rules), chances, 0.0)
+    totals = legal.sum(1)
+    right = (abs(totals - 1) <= _SLACK) & (abs(chances.sum(1) - 1) <= _SLACK) & (legal.min(1) >= 0)
+    for index in np.flatnonzero(~right)[:1]:
+        given = {a: round(p, 4) for a, p in enumerate(chances[index].tolist()) if p}
+        raise AgentError(
+            f"Agent {name!r} must give the legal actions {views[index].legal_actions} "
+            f"probabilities that sum to 1, by action id, not {brief(given)}, at {views[index]}."
+        )
+    return np.asarray(legal / totals[:, None])
+
+
+def _method(player: Any, name: str) -> Callable[..., Any] | None:
+    method = getattr(player, name, None)
+    return method if callable(method) else None
+
+
+def name_of(player: Any) -> str:
+    """Its own `name` if it has one, else that of the function or class."""
+    own = getattr(player, "name", None)
+    if isinstance(own, str) and own.strip():
+        return own
+    return str(getattr(player, "__name__", type(player).__name__))
+
+
+def _digest(player: Any) -> str | None:
+    """The `sha256` that it declares, else that of the file with its class or function."""
+    if isinstance(player, Agent):
+        return player.digest
+    if isinstance(own := getattr(player, "sha256", None), str):
+        if not re.fullmatch("[0-9a-fA-F]{64}", own):
+            raise InputError(
+                f"The sha256 of {name_of(player)} must be 64 hexadecimal digits, not {brief(own)}."
+            )
+        return own.lower()
+    while isinstance(player, partial):
+        player = player.func
+    code = inspect.unwrap(player) if inspect.isroutine(player) else type(player)
+    try:
+        return digest_of([Path(inspect.getfile(code))])
+    except (TypeError, OSError):  # it was written in a notebook or at a prompt
+        return None
+
+
+def _made(kind: type, name: str) -> Any:
+    if kind in _unused:
+        return _unused.pop(kind)
+    with _blamed(name, lambda: "its creation"):
+        return kind()
+
+
+def declared_rules(player: Any) -> Rules | None:
+    """The rules that a user's agent says it is for. A class may say so only once it is called."""
+    if isinstance(player, type):
+        _unused[player] = _made(player, player.__name__)
+        player = _unused[player]
+    if is_sb3_model(player):
+        return model_rules(player)
+    own = getattr(player, "rules", None)
+    try:
+        return Rules.resolve(own) if isinstance(own, Rules | str | PathLike) else None
+    except InputError as error:  # the attribute may mean something else
+        warnings.warn(f"The rules of {name_of(player)} are ignored. {error}", RulesWarning, 2)
+        return None
+
+
+class ObjectAgent(PolicyAgent):
+    """A user's object or batched function. With a way to act, that decides its moves."""
+
+    in_python = True
+
+    def __init__(
+        self, player: Any, rules: Rules, *, name: str, seed: int = 0, sample: bool = False
+    ) -> None:
+        super().__init__(name, rules, seed=seed, digest=_digest(player))
+        self._player = player
+        has = {method for method in METHODS if _method(player, method)}
+        self._has_act = "act" in has
+        self.has_policy = bool(has & {"probabilities", "probabilities_batch"})
+        # A torch module that has a policy is callable too, but its call gives no actions.
+        is_function = callable(player) and not has & {"act", "act_batch", "probabilities_batch"}
+        self._acts = is_function or bool(has & {"act", "act_batch"})
+        self.batched = is_function or ("act_batch" if self._acts else "probabilities_batch") in has
+        self.samples = sample and not self._acts
+        self.mixes = self.has_policy if self._acts else sample
+        if isinstance(player, Agent):
+            self.has_policy, self.mixes = player.has_policy, player.mixes
+        skips = getattr(player, "skip_forced", False)
+        if isinstance(skips, int | np.bool_) and skips:
+            self.kind = ASK_CHOICES
+
+    def _choose_in(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
+        if not self._acts:
+            return super()._choose_in(views, keys)
+        if self.batched:
+            return self._ask_all(views, forgiving)
+        return np.array([self._ask(view, forgiving) for view in views], np.int64)
+
+    def attempt(self, sights: Array, keys: Array) -> Array:
+        return self._choose_in(Views(self.rules, sights), keys, forgiving=True)
+
+    def act(self, view: View) -> int:
+        self._checked(view)
+        skipped = self.skip_forced and len(real_choices(view)) == 1
+        return self._ask(view) if self._has_act and not skipped else super().act(view)
+
+    def _policy(self, views: Views) -> Array:
+        shape = len(views), views.rules.num_actions
+        if own := _method(self._player, "probabilities_batch"):
+            with _blamed(self.name, lambda: f"its probabilities for {_batch(views)}"):
+                given = own(views)
+                chances = np.array(_as_array(given), float)
+            if chances.shape != shape:
+                raise AgentError(
+                    f"Agent {self.name!r} must give probabilities of shape {shape}, a row "
+                    f"for each position and a column for each action id, not {chances.shape}."
+                )
+        else:
+            chances = np.array([self._row(view) for view in views])
+        return checked_policy(self.name, views, chances)
+
+    def _row(self, view: View) -> Array:
+        row = np.zeros(view.rules.num_actions)
+        with _blamed(self.name, lambda: f"its probabilities for {view}"):
+            given = self._player.probabilities(view)
+            for action, chance in given.items() if isinstance(given, Mapping) else enumerate(given):
+                if float(chance):
+                    row[as_action(int(action), len(row))] = float(chance)
+        return row
+
+    def _ask(self, view: View, forgiving: bool = False) -> int:
+        with _blamed(self.name, lambda: repr(view)):
+            try:
+                move = self._player.act(view)
+            except IllegalMove as error:  # as from `view.read_move`
+                move = error
+        return self._judged(view, move, forgiving)
+
+    def _ask_all(self, views: Views, forgiving: bool) -> Array:
+        act_batch = _method(self._player, "act_batch")
+        with _blamed(self.name, lambda: _batch(views)):
+            try:
+                given = _as_array(
+                    act_batch(views) if act_batch else self._player(views.observations, views.masks)
+                )
+            except IllegalMove as error:
+                if not forgiving:
+                    raise
+                given = [error]
+            moves = np.asarray(given)
+        if len(views) > 1 and moves.shape == (1,) and isinstance(moves[0], IllegalMove):
+            singles = (views[i : i + 1] for i in range(len(views)))  # to find which move it was
+            return np.concatenate([self._ask_all(one, forgiving) for one in singles])
+        if moves.shape != (len(views),):
+            raise AgentError(
+                f"Agent {self.name!r} must return one action for each of {len(views)} "
+                f"positions, not an array of shape {moves.shape}."
+            )
+        masks, rows = legal_masks(all_sights(views), views.rules), np.arange(len(views))
+        actions = np.full(len(views), NO_ACTION)
+        if moves.dtype.kind in "iu" and 0 <= moves.min() <= moves.max() < masks.shape[1]:
+            actions[:], rows = moves, rows[masks[rows, moves] == 0]
+        elif isinstance(given, list | tuple):
+            moves = np.array(given, object)  # ids among texts stay ids
+        for i in rows.tolist():
+            actions[i] = self._judged(views[i], moves[i], forgiving)
+        return actions
+
+    def _judged(self, view: View, move: Any, forgiving: bool) -> int:
+        try:
+            if isinstance(move, IllegalMove):
+                raise move
+            return accepted(view, move)
+        except IllegalMove as error:
+            if forgiving:
+                return NO_ACTION
+            raise illegal(self.name, view, error) from None
+
+
+def wrap(player: Any, rules: Rules, seed: int, sample: bool, spec: str | None = None) -> Agent:
+    """An agent over a user's object, class (called without arguments), function or SB3 model."""
+    if isinstance(player, type):
+        player = _made(player, spec or player.__name__)
+    own_name = isinstance(getattr(player, "name", None), str) and not isinstance(player, Agent)
+    name = name_of(player) if own_name or spec is None else spec
+    # An agent from `load` has been through this.
+    if not isinstance(player, Agent) and (meant := declared_rules(player)) is not None:
+        require_fit(name, meant, rules)
+    if any(_method(player, method) for method in METHODS) or callable(player):
+        return ObjectAgent(player, rules, name=name, seed=seed, sample=sample)
+    if is_sb3_model(player):
+        return LiveModelAgent(name, player, rules, seed=seed, sample=sample)
+    raise InputError(
+        f"{spec or brief(player)} is no agent: it needs a method act(view), act_batch(views) or "
+        "probabilities_batch(views), or must be a Stable-Baselines3 model or a function "
+        "(observations, masks) -> actions."
+    )
+
+
+def imported(spec: str) -> Any:
+    """What `module:attribute` names."""
+    module, attribute = spec.split(":")
+    # An installed command, unlike `python`, does not look in the working folder.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        return reduce(getattr, attribute.split("."), importlib.import_module(module))
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
+
+
+def load_imported(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
+    """`module:attribute`. It pickles as that name, so each process imports its own."""
+    agent = wrap(imported(spec), rules, seed, sample, spec)
+    agent._recipe = load_imported, (spec, rules, seed, sample)
+    return agent

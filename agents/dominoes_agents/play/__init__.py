@@ -1,0 +1,1 @@
+"""Compiled loops that play whole matches and rollouts."""

@@ -1,0 +1,1 @@
+"""The public tree of a small game, best responses, CFR and solutions."""

@@ -1,0 +1,327 @@
+"""Solving the round that follows one opening, by counterfactual regret minimisation (CFR).
+
+The tree of public moves is walked once, into a sparse matrix of what each pair of sequences scores.
+An iteration is then a few passes over flat arrays. The seats learn in turn, by predictive
+discounted CFR+ (Xu and others, 2024), and the solution is the average of their play.
+
+The tree is cut into a trunk and parts below it, each small enough for the processor's cache.
+Threads share out the parts, and their results are added in one order, so any number give the same.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from dominoes_agents import stopping
+from dominoes_agents.solver import equilibrium_kernel as kernels
+from dominoes_agents.solver.equilibrium_kernel import Matrix, Plan
+from dominoes_agents.solver.public_tree import (
+    ANY_TILE,
+    NEVER,
+    Batch,
+    Opening,
+    Rooms,
+    estimated_size,
+)
+from dominoes_agents.solver.solution import Strategy
+from dominoes_env import Rules
+from dominoes_env.jit.dtypes import Array
+
+_PART_ENDINGS = 400_000
+_SHARED_PARTS, _FEWEST_ENDINGS = 12, 25_000  # a small tree has smaller parts, for threads to share
+_NODES_IN_A_PART = 4  # at its top; several even out the parts' sizes
+_ALPHA, _GAMMA = 2.3, 5  # regrets fade like 1 - t ** -alpha, and iteration t weighs t ** gamma
+# Where the average hardly ever comes, and so has learnt nothing, the latest play takes over.
+_LATEST_SHARE = 1e-8
+_SEATS = range(2)
+T = TypeVar("T")
+
+
+class Crew:
+    """The calling thread and up to `helpers` idle ones of an executor, with their `rooms`."""
+
+    def __init__(self, executor: Executor | None = None, helpers: int = 0) -> None:
+        self._executor, self._helpers, self.rooms = executor, helpers, Rooms()
+
+    def map(self, work: Callable[[int], T], indices: range) -> list[T]:
+        """A future for each index, as in `Executor.map`, would cost a third as much as its work."""
+        found: dict[int, T] = {}
+        waiting = iter(indices)
+
+        def drain() -> None:
+            for index in waiting:
+                stopping.check()
+                found[index] = work(index)
+
+        helpers = range(min(self._helpers, len(indices) - 1))
+        futures = [self._executor.submit(drain) for _ in helpers] if self._executor else []
+        drain()
+        for future in futures:
+            if not future.cancel():  # one that has not begun has no thread, and is not needed
+                future.result()
+        return [found[index] for index in indices]
+
+
+class _Part(NamedTuple):
+    """Lists are by seat."""
+
+    roots: list[Array]  # for each hand at the part's top, its sequence in the trunk
+    plans: list[Plan]
+    keys: list[Array]  # of the decisions
+    matrix: Matrix
+    real_choices: int
+
+
+class _Builder:
+    """Collects one part: all that lies below some nodes, or the levels down to a wide one."""
+
+    def __init__(self, nodes: Array, hands: Array, rooms: Rooms) -> None:
+        self._nodes, self._hands, self._roots = _own_sequences(nodes, hands)
+        self._rooms, self._sequences, self._real_choices = rooms, list(map(len, self._roots)), 0
+        self._decisions: list[list[Array]] = []
+        self._endings: list[list[Array]] = []
+
+    def trunk(self, width: int) -> tuple[_Part, Array, Array]:
+        """Also returns the first level that has `width` nodes, and its hands."""
+        nodes, hands, depth = self._nodes, self._hands, 0
+        while not depth or 0 < len(nodes) < width:
+            (nodes, hands), depth = (
+                self._take(nodes, hands, depth, whole=True).children(),
+                depth + 1,
+            )
+        return self._part(), nodes, hands
+
+    def whole(self) -> _Part:
+        self._walk(self._nodes, self._hands, 0)
+        return self._part()
+
+    def _walk(self, nodes: Array, hands: Array, depth: int) -> None:
+        while len(nodes):
+            batch = self._take(nodes, hands, depth, whole=False)
+            self._walk(*batch.children(), depth + 1)
+            nodes = nodes[len(batch.nodes) :]
+
+    def _take(self, nodes: Array, hands: Array, depth: int, *, whole: bool) -> Batch:
+        batch = Batch(nodes, hands, self._sequences, NEVER, self._rooms, depth, whole=whole)
+        self._sequences = batch.sequences
+        self._real_choices += batch.real_choices
+        self._decisions.append(
+            [each[name].copy() for each in batch.decisions for name in ("parent", "plays", "key")]
+        )
+        (firsts, seconds), leads = batch.endings()
+        self._endings.append([firsts.copy(), seconds.copy(), leads.copy()])
+        return batch
+
+    def _part(self) -> _Part:
+        columns = list(map(np.concatenate, zip(*self._decisions, strict=True)))
+        plans = [
+            (np.append(np.zeros_like(roots), parents.repeat(plays)), plays.astype(np.uint8))
+            for roots, parents, plays in zip(self._roots, columns[::3], columns[1::3], strict=True)
+        ]
+        matrix = _matrix(*map(np.concatenate, zip(*self._endings, strict=True)))
+        return _Part(self._roots, plans, columns[2::3], matrix, self._real_choices)
+
+
+def _matrix(firsts: Array, seconds: Array, leads: Array) -> Matrix:
+    lengths = np.bincount(firsts)
+    rows = np.flatnonzero(lengths)
+    rows = rows[lengths[rows].argsort(kind="stable")]
+    places = np.empty_like(lengths)
+    places[rows] = lengths[rows].cumsum() - lengths[rows]
+    # The endings take most of the memory, and nearly always fit the narrow types.
+    columns = np.empty(len(leads), np.uint16 if seconds.max(initial=0) < 2**16 else np.int32)
+    points = np.empty(len(leads), np.int8 if np.abs(leads).max(initial=0) < 2**7 else np.int16)
+    matrix = rows.astype(np.int32), lengths[rows].astype(np.int32), columns, points
+    kernels.sort_endings((firsts, seconds), leads, places, matrix)
+    return matrix
+
+
+def _own_sequences(nodes: Array, hands: Array) -> tuple[Array, Array, list[Array]]:
+    """Copies in which each hand has a new sequence, and for each seat the former ones."""
+    spans = np.stack([nodes["start"].T, nodes["stop"].T], axis=2).tolist()
+    lists = [[hands[start:stop] for start, stop in seat] for seat in spans]
+    sizes = np.array([[len(each) for each in seat] for seat in lists])
+    nodes, own = nodes.copy(), [np.concatenate(each) for each in lists]
+    nodes["stop"] = sizes.cumsum().reshape(sizes.shape).T
+    nodes["start"] = nodes["stop"] - sizes.T
+    roots = [each["sequence"].copy() for each in own]
+    for each in own:
+        each["sequence"] = np.arange(len(each))
+    return nodes, np.concatenate(own), roots
+
+
+@dataclass
+class Learning:
+    """All that CFR has learnt of one opening. It does not need the tree, and can be sent away.
+
+    The lists have an array for each part and seat, with an entry for each sequence.
+    """
+
+    chances: list[list[Array]]
+    regrets: list[list[Array]]
+    sums: list[list[Array]]
+    iterations: int = 0
+
+
+class AveragePlay(NamedTuple):
+    """The average play so far. Points are a round's, over the deals that have the opening."""
+
+    strategy: Strategy
+    value: float  # for the opener
+    exploitability: float
+    iterations: int
+    real_choices: int
+
+
+class Tree:
+    """The round after `opening`, as a matrix in parts. The attribute `crew` works on those.
+
+    `built` is told the share of the parts that are ready.
+    """
+
+    def __init__(
+        self, rules: Rules, opening: Opening, crew: Crew, built: Callable[[float], object]
+    ) -> None:
+        self.crew, self._deals = crew, opening.deals(rules)
+        endings = self._deals * estimated_size(rules, opening.tile == ANY_TILE).endings
+        count = int(max(endings / _PART_ENDINGS, min(endings / _FEWEST_ENDINGS, _SHARED_PARTS)))
+        # A trunk's last level must outlast the building of the parts.
+        top = _Builder(*opening.root(rules), crew.rooms if count < 2 else Rooms())
+        if count < 2:
+            self._parts, count = [top.whole()], 0
+        else:
+            trunk, nodes, hands = top.trunk(count * _NODES_IN_A_PART)
+            self._parts, count = [trunk], min(count, len(nodes))
+
+        def build(i: int) -> _Part:
+            built(i / count)
+            return _Builder(nodes[i::count], hands, crew.rooms).whole()
+
+        self._parts += crew.map(build, range(count))
+        self._below = [
+            np.concatenate([np.empty(0, np.intp), *(part.roots[seat] for part in self._parts[1:])])
+            for seat in _SEATS
+        ]
+
+    def start(self) -> Learning:
+        """Every play equally likely, and no regrets."""
+        learning = Learning(self._arrays(), self._arrays(), self._arrays())
+        for part, chances in zip(self._parts, learning.chances, strict=True):
+            for (_, counts), each in zip(part.plans, chances, strict=True):
+                each[len(each) - counts.sum() :] = np.repeat(1 / counts, counts)
+        return learning
+
+    def _arrays(self) -> list[list[Array]]:
+        return [[np.zeros(len(plan[0]), np.float32) for plan in p.plans] for p in self._parts]
+
+    def _pass(
+        self,
+        seat: int,
+        chances: Sequence[list[Array]],
+        finish: Callable[[int, Plan, Array], object],
+        *,
+        sums: Sequence[list[Array]] | None = None,
+        weight: float = 0.0,
+        count_deals: bool = False,
+    ) -> float:
+        """The seat's points against the rival's `chances`, which are added to `sums` by `weight`.
+
+        `finish` gets each part's index, plan and values from the endings, and backs those up.
+        With `count_deals`, every ending is worth a point.
+        """
+        rival, sums = 1 - seat, sums or chances
+
+        def values_in(i: int, above: Array) -> tuple[Array, Array]:
+            (roots, plans, _, matrix, _), own = self._parts[i], chances[i]
+            reach = self.crew.rooms(("reach", i == 0), np.float32, len(own[rival]))
+            values = self.crew.rooms(("values", i == 0), np.float32, len(own[seat]))
+            kernels.descend(
+                plans[rival], above, roots[rival], own[rival], reach, sums[i][rival], weight
+            )
+            if count_deals:
+                matrix = *matrix[:3], np.full_like(matrix[3], -1 if seat else 1)
+            kernels.multiply(matrix, seat, reach, values)
+            return reach, values
+
+        def below_trunk(i: int) -> Array:
+            part, values = self._parts[i], values_in(i, reach)[1]
+            finish(i, part.plans[seat], values)
+            return values[: len(part.roots[seat])].copy()
+
+        trunk = self._parts[0]
+        reach, values = values_in(0, np.ones(len(trunk.roots[rival]), np.float32))
+        if found := self.crew.map(below_trunk, range(1, len(self._parts))):
+            np.add.at(values, self._below[seat], np.concatenate(found))
+        finish(0, trunk.plans[seat], values)
+        return float(values[: len(trunk.roots[seat])].sum(dtype=np.float64)) / self._deals
+
+    def iterate(self, learning: Learning) -> None:
+        """Let each seat learn once."""
+        stopping.check()
+        done, chances, regrets = learning.iterations, learning.chances, learning.regrets
+        keep, weight = done**_ALPHA / (done**_ALPHA + 1), (done + 1.0) ** _GAMMA
+        for seat in _SEATS:
+
+            def learn(i: int, plan: Plan, values: Array, seat: int = seat) -> None:
+                kernels.learn(plan, chances[i][seat], regrets[i][seat], values, keep)
+
+            self._pass(seat, chances, learn, sums=learning.sums, weight=weight)
+        learning.iterations += 1
+
+    def _average(self, learning: Learning) -> list[list[Array]]:
+        share = _LATEST_SHARE * (learning.iterations + 1.0) ** (_GAMMA + 1) / (_GAMMA + 1)
+
+        def of_part(i: int) -> list[Array]:
+            plans, sums, latest = self._parts[i].plans, learning.sums[i], learning.chances[i]
+            found = [np.empty_like(each) for each in sums]
+            for seat in _SEATS:
+                kernels.average(plans[seat], sums[seat], latest[seat], share, found[seat])
+            return found
+
+        return self.crew.map(of_part, range(len(self._parts)))
+
+    def _points(
+        self,
+        seat: int,
+        chances: list[list[Array]],
+        *,
+        best: bool = True,
+        keep: Callable[[int, Array], object] = lambda i, values: None,
+        count_deals: bool = False,
+    ) -> float:
+        def finish(i: int, plan: Plan, values: Array) -> None:
+            kernels.back_up(plan, chances[i][seat], values, best)
+            keep(i, values)
+
+        return self._pass(seat, chances, finish, count_deals=count_deals)
+
+    def exploitability(self, learning: Learning) -> float:
+        """What a best response wins from the average play, as the mean of both seats."""
+        chances = self._average(learning)
+        return sum(self._points(seat, chances) for seat in _SEATS) / 2
+
+    def outcome(self, learning: Learning) -> AveragePlay:
+        """The average play, with what each play is worth if the best ones follow it."""
+        chances, points, won = self._average(learning), self._arrays(), 0.0
+        for seat in _SEATS:
+
+            def keep(i: int, values: Array, seat: int = seat) -> None:
+                points[i][seat][:] = values
+
+            def divide(i: int, deals: Array, seat: int = seat) -> None:
+                np.divide(points[i][seat], deals, out=points[i][seat], where=deals > 0)
+
+            won += self._points(seat, chances, keep=keep)
+            self._points(seat, chances, keep=divide, count_deals=True)
+        pieces = []
+        for part, *arrays in zip(self._parts, chances, points, strict=True):
+            for seat in _SEATS:
+                own, worth = (each[seat][len(part.roots[seat]) :] for each in arrays)
+                pieces.append(Strategy(part.keys[seat], part.plans[seat][1], own, worth))
+        value, real_choices = self._points(0, chances, best=False), sum(p[-1] for p in self._parts)
+        return AveragePlay(
+            Strategy.joined(pieces), value, won / 2, learning.iterations, real_choices
+        )

@@ -1,0 +1,252 @@
+"""How far from perfect an agent is: what an exact best response wins from it in a round."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dominoes_agents import Agent, load
+from dominoes_agents.bots.named_rules import rules_name
+from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of, own_rules
+from dominoes_agents.solver.best_response import best_response_points, whole_response
+from dominoes_agents.solver.public_tree import (
+    all_deals,
+    estimated_size,
+    first_openings,
+    opens_freely,
+    unlike_a_duel,
+)
+from dominoes_env import InputError, Rules
+from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import MAX_SEED, count, flag
+from dominoes_env.jit.streams import Stream, derive_key, derive_keys
+from dominoes_env.rules import RulesSpec
+from dominoes_training.arena.field import printable
+from dominoes_training.arena.report import versions
+from dominoes_training.arena.running.dispatch import pack, received
+from dominoes_training.arena.statistics.intervals import mean_and_interval
+from dominoes_training.solver.pace import Clock, seconds_for
+from dominoes_training.workers import Workers, open_workers, worker_count
+
+DEFAULT_HANDS = 20
+MAX_HANDS = 10**6
+MAX_RIVAL_HANDS = 1_000_000
+MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
+SMALL_DEALS = 1_000_000  # up to this many deals, every hand is gone through by default
+_CASES_IN_A_JOB = 2000
+
+Hands = Sequence[tuple[int, int]]  # the responder's seat, and its tiles as the engine's set
+Job = tuple[Callable[[Agent], Any], float]  # the work, and its share of the whole
+
+
+@dataclass(frozen=True)
+class CheckpointPoints:
+    """The `points`, with `ci95`, of the checkpoint with these `steps` and `sha256`."""
+
+    steps: int
+    sha256: str | None
+    points: float
+    ci95: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """What `exploitability` found.
+
+    Attributes:
+        points: What a best response wins in a round, as the mean of both seats. It is 0 for a
+            perfect agent, and half of what OpenSpiel calls `nash_conv`.
+        ci95: Student's 95% interval across the hands. If `exact`, both limits are `points`.
+        hands, exact: How many hands of the responder were solved, and whether those were all of
+            them.
+        sample: Whether the policy that was measured mixes its moves.
+        checkpoints: With that argument, a `CheckpointPoints` for each checkpoint of the run.
+        agent, sha256, rules, seed, versions: What is needed to repeat the measurement.
+    """
+
+    agent: str
+    sha256: str | None
+    rules: Rules
+    sample: bool
+    seed: int
+    hands: int
+    exact: bool
+    points: float
+    ci95: tuple[float, float]
+    versions: dict[str, str] = field(default_factory=dict, hash=False)
+    checkpoints: tuple[CheckpointPoints, ...] = ()
+
+    def to_json(self) -> str:
+        """One JSON object: `format`, `version`, `preset` and every field."""
+        head = {"format": "dominoes-exploitability", "version": 1, "preset": self.rules.name}
+        return json.dumps(head | asdict(self) | {"rules": self.rules.to_dict()}, indent=2)
+
+
+def exploitability(
+    agent: AgentSpec,
+    *,
+    rules: RulesSpec | None = None,
+    hands: int | None = None,
+    seed: int = 0,
+    sample: bool = False,
+    checkpoints: bool = False,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Exploitability:
+    """What a best response wins from `agent` in a match's first round, with two seats and no draws.
+
+    The response is exact for each hand of its own, against all that the agent may hold. If it goes
+    through all its hands, the agent is asked about each position that it can reach, in batches of
+    up to 4,096, and never where it has one legal move. If the hands are a sample, what the agent
+    itself wins with each is subtracted. That has a mean of zero, and removes most of the luck.
+
+    Args:
+        agent: A spec, as for `dominoes_agents.load`.
+        rules: By default the agent's own, or else `block-2p`.
+        hands: How many hands to solve. By default all in a game of up to a million deals, else 20.
+        seed: Picks those hands.
+        sample: A network draws its moves from its policy. By default it plays the likeliest.
+        checkpoints: `agent` is a run folder, and each of its checkpoints is measured as well.
+        workers, scheduler: How many cores to use, or the address of a Dask scheduler.
+        progress: Called with the hands done and the hands due.
+
+    Returns:
+        An `Exploitability`.
+
+    Raises:
+        InputError: For other rules, or if the rival has over a million possible hands, or a hand
+            has over 10**11 lines of play.
+        AgentError: If the agent draws its moves without giving their probabilities. Some positions
+            are asked twice to find that out.
+    """
+    curve = checkpoints_of(agent) if flag("checkpoints", checkpoints) else []
+    if curve is None:
+        raise InputError(f"checkpoints needs a run folder as the agent, not {brief(agent)}.")
+    rules = Rules.resolve(rules or own_rules(agent) or "block-2p")
+    _require_walkable(rules)
+    total = math.comb(len(rules.tiles), rules.hand_size)
+    seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
+    large = all_deals(rules) > SMALL_DEALS
+    if hands is None:
+        hands = DEFAULT_HANDS if large else total
+    hands = min(count("hands", hands, 2, MAX_HANDS), total)
+    frozen, exact = load(agent, rules, sample=sample), hands == total
+    agents = [frozen, *(load(path, rules, sample=sample) for _, path in curve)]
+    chosen = [] if exact else _drawn_hands(rules, hands, seed)
+    jobs = _whole_jobs(rules) if exact else _hand_jobs(rules, chosen)
+    opened = open_workers(workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__)
+    with closing(frozen), opened as pool:
+        clock = Clock(len(agents) * hands * (1 + exact), progress, large)
+        if large and not exact:
+            at_once = min(pool.slots(), len(jobs))
+            clock.announce(seconds_for(frozen, chosen, _rival_hands(rules)) * len(agents) / at_once)
+        found = []
+        for each in agents:
+            results = {}
+            for index, results[index] in _run(pool, each, jobs):
+                clock.advance(jobs[index][1] / len(agents))
+            found.append(_mean([results[index] for index in sorted(results)], rules, exact))
+    points = tuple(
+        CheckpointPoints(steps, each.digest, *result)
+        for (steps, _), each, result in zip(curve, agents[1:], found[1:], strict=True)
+    )
+    return Exploitability(
+        printable(frozen.name),
+        frozen.digest,
+        rules,
+        frozen.mixes,
+        seed,
+        hands,
+        exact,
+        *found[0],
+        versions(rules),
+        points,
+    )
+
+
+def require_exact(rules: Rules) -> None:
+    """Raise `InputError` unless `exploitability` goes through all hands of these rules unasked."""
+    _require_walkable(rules)
+    if all_deals(rules) > SMALL_DEALS:
+        raise InputError(
+            f"Exact exploitability needs a game of at most {SMALL_DEALS:,} deals, such as small or "
+            f"medium, but this one ({rules_name(rules)}) has {all_deals(rules):,}."
+        )
+
+
+def _require_walkable(rules: Rules) -> None:
+    rivals, cause = _rival_hands(rules), unlike_a_duel(rules)
+    if not cause and rivals > MAX_RIVAL_HANDS:
+        cause = f"leaves the rival {rivals:,} possible hands"
+    if cause:
+        raise InputError(
+            f"An exact best response needs two seats, no draws and at most {MAX_RIVAL_HANDS:,} "
+            f"possible hands for the rival, as in block-2p, but this game ({rules_name(rules)}) "
+            f"{cause}. `exploit` gives a lower bound under any rules."
+        )
+    if (endings := rivals * estimated_size(rules, opens_freely(rules)).responses) > MAX_ENDINGS:
+        raise InputError(
+            f"This game ({rules_name(rules)}) is too large for an exact best response: each hand "
+            f"has about {endings:.0e} lines of play, and the limit is {MAX_ENDINGS:.0e}. The rules "
+            "block-2p are within it, and `exploit` gives a lower bound under any rules."
+        )
+
+
+def _rival_hands(rules: Rules) -> int:
+    return math.comb(len(rules.tiles) - rules.hand_size, rules.hand_size)
+
+
+def _drawn_hands(rules: Rules, number: int, seed: int) -> Hands:
+    """The seats take turns, from one that the seed picks."""
+    key, tiles = derive_key(seed, Stream.ARENA), len(rules.tiles)
+    shuffled = derive_keys(key, np.arange(number * tiles).reshape(number, tiles)).argsort(1)
+    hands = (1 << shuffled[:, : rules.hand_size]).sum(1).tolist()
+    return [((key + index) % 2, hand) for index, hand in enumerate(hands)]
+
+
+def _hand_jobs(rules: Rules, hands: Hands) -> list[Job]:
+    size = max(_CASES_IN_A_JOB // _rival_hands(rules), 1)
+    parts = (hands[start : start + size] for start in range(0, len(hands), size))
+    return [(partial(best_response_points, hands=part), len(part) / len(hands)) for part in parts]
+
+
+def _whole_jobs(rules: Rules) -> list[Job]:
+    """The small ones come first, and soon tell the pace. Time grows more slowly than the deals."""
+    sizes = {each: each.deals(rules) ** 0.75 for each in reversed(first_openings(rules))}
+    total = sum(sizes.values())
+    return [(partial(whole_response, opening=each), size / total) for each, size in sizes.items()]
+
+
+def _mean(results: list[Any], rules: Rules, exact: bool) -> tuple[float, tuple[float, float]]:
+    if exact:
+        points = max(math.fsum(results) / all_deals(rules) / 2, 0.0)
+        return points, (points, points)
+    best, itself = np.concatenate(results).T
+    # An agent wins nothing from itself on average, and taking that off removes most of the luck.
+    mean, ci95 = mean_and_interval((best - itself).tolist(), most=math.inf)
+    assert ci95 is not None  # there are at least two hands
+    return mean, ci95
+
+
+def _run(pool: Workers, agent: Agent, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
+    sent = pool.share(pack({agent.name: agent})[agent.name]) if pool.share else agent
+    waiting = list(enumerate(jobs))[::-1]
+    running: dict[Future[Any], int] = {}
+    while waiting or running:
+        while waiting and len(running) < pool.slots():
+            index, (work, _) = waiting.pop()
+            running[pool.executor.submit(partial(_do, work), sent)] = index
+        for future in pool.finished(running):
+            yield running.pop(future), future.result()
+
+
+def _do(work: Callable[[Agent], Any], sent: Agent | bytes) -> Any:
+    with received(sent) as [agent]:
+        return work(agent)

@@ -1,0 +1,182 @@
+"""What a sweep found: as a table, JSON, CSV and a plot."""
+
+import io
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Self, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from dominoes_training.arena import GroupResult
+from dominoes_training.arena.field import printable
+from dominoes_training.arena.output.plots import draw_groups
+from dominoes_training.arena.output.terminal import across_runs, new_table
+from dominoes_training.arena.report import as_csv
+from dominoes_training.arena.statistics.intervals import mean_and_interval
+from dominoes_training.trainer.sweeps.plan import Setting
+
+JSON, PLOT = "sweep.json", "sweep.png"
+Curve: TypeAlias = tuple[tuple[int, float], ...]  # each checkpoint's steps, and a score
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """The finished run with this `seed`, in the folder `path`.
+
+    `win_rate` and `ci95` are its best checkpoint's, on deals that did not choose it, and `curve`
+    has each checkpoint's win rate on the deals kept for selection. `exploitability` and
+    `exploitability_curve` are None and empty unless the run chose its best by that.
+    """
+
+    seed: int
+    path: str
+    win_rate: float
+    ci95: tuple[float, float]
+    curve: Curve
+    exploitability: float | None
+    exploitability_curve: Curve
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The run with this `seed` and `path`, and the `error` that kept it from a result."""
+
+    seed: int
+    path: str
+    error: str
+
+
+@dataclass(frozen=True)
+class SettingResult:
+    """One point of the grid.
+
+    Attributes:
+        name, setting: The values of its varied keys, as a line of text and as a dict.
+        runs, failures: A `RunResult` for each finished run, and a `Failure` for each other one.
+        opponent: Whom each run's best checkpoint played.
+        win_rate, exploitability: The means over the `runs`, and None without any.
+        ci95, exploitability_ci95: Their 95% intervals across the runs, and None below two runs.
+    """
+
+    name: str
+    setting: dict[str, object]
+    opponent: str
+    win_rate: float | None
+    ci95: tuple[float, float] | None
+    runs: tuple[RunResult, ...]
+    failures: tuple[Failure, ...]
+    exploitability: float | None
+    exploitability_ci95: tuple[float, float] | None
+
+    @classmethod
+    def of(cls, setting: Setting, opponent: str, ends: Sequence[RunResult | Failure]) -> Self:
+        """The result of `setting` against `opponent`, from the `ends` that its runs came to."""
+        runs = tuple(each for each in ends if isinstance(each, RunResult))
+        failures = tuple(each for each in ends if isinstance(each, Failure))
+        rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
+        points = [run.exploitability for run in runs if run.exploitability is not None]
+        mean, limits = mean_and_interval(points, most=math.inf) if points else (None, None)
+        return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
+
+    def as_group(self) -> GroupResult:
+        """Its finished runs, of which there must be one, as the arena's `GroupResult`."""
+        paths, rates = zip(*((run.path, run.win_rate) for run in self.runs), strict=True)
+        return GroupResult(_label(self), self.opponent, fmean(rates), self.ci95, paths, rates)
+
+
+def _label(result: SettingResult) -> str:
+    return result.name + f" ({len(result.failures)} failed)" * bool(result.failures)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The `results` of the sweep in `path`, whose runs' best checkpoints each played `matches`."""
+
+    path: Path
+    matches: int
+    results: tuple[SettingResult, ...]
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """Of all settings. It is empty if every run finished."""
+        return tuple(dict.fromkeys(each for result in self.results for each in result.failures))
+
+    def to_json(self) -> str:
+        """The text of `sweep.json`."""
+        head = {"format": "dominoes-sweep", "version": 1}
+        return json.dumps(head | asdict(self) | {"path": str(self.path)}, indent=2)
+
+    def to_csv(self) -> str:
+        """A row for each setting."""
+        return as_csv(
+            {"name": each.name}
+            | {key: str(value) for key, value in each.setting.items()}
+            | {"opponent": each.opponent, "runs": len(each.runs), "matches": self.matches}
+            | {"win_rate": each.win_rate, "ci95": each.ci95 or (None, None)}
+            | {"failed": len(each.failures)}
+            | {"error": " ".join(dict.fromkeys(failure.error for failure in each.failures))}
+            | {"exploitability": each.exploitability}
+            | {"exploitability_ci95": each.exploitability_ci95 or (None, None)}
+            for each in self.results
+        )
+
+    def table(self) -> RenderableType:
+        """For `rich.print`: the win rates, and any exploitabilities and failures."""
+        title = f"Mean win rate across seeds, from {self.matches:,} matches a run"
+        won = across_runs(title, [each.as_group() for each in self.results if each.runs])
+        title = "Mean exploitability of the best checkpoints, in points a round"
+        exact = new_table(title, ["name"], ["points", "95% interval"])
+        failed = new_table("Failed runs, which the means leave out", ["name", "seed", "cause"], [])
+        for each in self.results:
+            if not each.runs:
+                won.add_row(Text(_label(each)), Text(each.opponent), "0", *"----")
+            if each.exploitability is not None:
+                limits = " to ".join(f"{x:.4f}" for x in each.exploitability_ci95 or ())
+                exact.add_row(Text(_label(each)), f"{each.exploitability:.4f}", limits or "-")
+            for failure in each.failures:
+                failed.add_row(Text(each.name), str(failure.seed), Text(printable(failure.error)))
+        return Group(*(table for table in (won, exact, failed) if table.rows))
+
+    def plot(self) -> Figure:
+        """The final win rates above, and in the same colours the way there."""
+        shown = [each for each in self.results if each.runs]
+        exact = any(each.exploitability is not None for each in shown)
+        heights = [min(0.6 + 0.45 * len(shown), 30), *[3.5] * (1 + exact)]
+        figure = Figure((9, sum(heights) + 1), dpi=150, layout="constrained")
+        final, won, *lowest = figure.subplots(len(heights), height_ratios=heights)
+        draw_groups(final, [each.as_group() for each in shown])
+        curves = [[run.curve for run in each.runs] for each in shown]
+        _draw_curves(won, curves, 100, "won on the selection deals, %")
+        for axes in lowest:
+            curves = [[run.exploitability_curve for run in each.runs] for each in shown]
+            _draw_curves(axes, curves, 1, "exploitability, points a round")
+        if failed := len(self.failures):
+            figure.suptitle(f"Failed runs, which are left out: {failed:,}", fontsize="medium")
+        return figure
+
+    def files(self) -> dict[str, bytes]:
+        """The contents of the JSON, the CSV and the plot, by their names in `path`."""
+        self.plot().savefig(picture := io.BytesIO(), format="png")
+        texts = {JSON: self.to_json() + "\n", "sweep.csv": self.to_csv()}
+        return {name: text.encode() for name, text in texts.items()} | {PLOT: picture.getvalue()}
+
+
+def _draw_curves(axes: Axes, settings: Sequence[Sequence[Curve]], scale: int, label: str) -> None:
+    for index, curves in enumerate(settings):
+        if points := min(map(len, curves)):
+            steps, scores = np.array([curve[:points] for curve in curves]).T
+            axes.plot(steps.mean(1), scale * scores.mean(1), ".-", color=f"C{index}")
+            low, high = scale * scores.min(1), scale * scores.max(1)
+            axes.fill_between(steps.mean(1), low, high, alpha=0.2, linewidth=0, color=f"C{index}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="training steps", ylabel=f"{label}\n(bands: worst to best seed)")
+    axes.grid(alpha=0.3)
