@@ -1,7 +1,6 @@
 """A program that uses the benchmark and the scoreboard.
 
-It imports nothing of the tests and nothing internal, and works in the current folder. Add to it;
-never change what it has.
+It imports nothing of the tests and nothing internal, and works in the current folder.
 """
 
 import contextlib

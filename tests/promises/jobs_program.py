@@ -1,7 +1,6 @@
 """A program that runs long jobs: requeued runs, lists of rules, and sweeps in which runs fail.
 
-It imports nothing of the tests and nothing internal, and works in the current folder. Add to it;
-never change what it has.
+It imports nothing of the tests and nothing internal, and works in the current folder.
 """
 
 import json

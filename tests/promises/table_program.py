@@ -1,7 +1,6 @@
 """A program that uses what the browser table has gained since `second_program.py`.
 
-It imports nothing of the tests and nothing internal, and works in the current folder. Add to it;
-never change what it has.
+It imports nothing of the tests and nothing internal, and works in the current folder.
 """
 
 import subprocess

@@ -4,8 +4,53 @@ import dataclasses
 import inspect
 import re
 import typing
+from importlib import import_module
 
-from tests.promises.test_coverage import INTERNAL, arguments, members, public, takes_arguments
+PACKAGES = ("dominoes_env", "dominoes_agents", "dominoes_training", "dominoes_training.arena")
+# Members of public classes that the docs do not offer. They serve the project's other modules.
+INTERNAL = {
+    "Agent": "any_rules attempt batched chances choose compiled in_python kind mixes origin "
+    "require_rules samples thread_safe weights",
+    "MatchRecord": "turns",
+    "MoveScoringPolicy": "describe weights",
+    "RoundResult": "reckoning",
+    "Views": "of",
+}
+# Classes that a program is handed, or hands to a library, so it never passes them arguments.
+NEVER_CALLED = {"Agent", "Interrupted", "MoveScoringPolicy", "View", "Views"}
+
+
+def public():
+    for package in map(import_module, PACKAGES):
+        for name in package.__all__:
+            yield package.__name__, name, getattr(package, name)
+
+
+def members(name, kind):
+    """Those that the project adds: an override has the name and arguments of its library."""
+    ours = [each for each in kind.__mro__ if each.__module__.startswith("dominoes_")]
+    theirs = {member for each in kind.__mro__ if each not in ours for member in vars(each)}
+    if issubclass(kind, dict):  # a TypedDict has keys, which count as arguments
+        return set()
+    found = {member for each in ours for member in [*vars(each), *inspect.get_annotations(each)]}
+    return {each for each in found - theirs if each[0] != "_"} - set(INTERNAL.get(name, "").split())
+
+
+def arguments(thing):
+    if inspect.isclass(thing) and issubclass(thing, dict):
+        return list(thing.__annotations__)
+    given = inspect.signature(thing).parameters.values()
+    named = [
+        each.name for each in given if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    ]
+    return [each for each in named if each != "self"]
+
+
+def takes_arguments(name, thing):
+    if not inspect.isclass(thing):
+        return callable(thing)
+    holds_results = dataclasses.is_dataclass(thing) or issubclass(thing, tuple | BaseException)
+    return name in ("Deal", "Rules") or not (holds_results or name in NEVER_CALLED)
 
 
 def own_text(thing):

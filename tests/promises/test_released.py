@@ -16,14 +16,16 @@ import dominoes_env
 import dominoes_training
 from dominoes_agents.bots.seats import turn_number
 from tests.promises import released_program
+from tests.promises.test_docstrings import PACKAGES, public
 
 DATA = Path(__file__).parents[1] / "data"
 FOLDERS = [
     Path(each.__file__).parent for each in (dominoes_env, dominoes_agents, dominoes_training)
 ]
+PROGRAMS = sorted(Path(__file__).parent.glob("*_program.py"))
 LATER_PARTS = [
     pytest.param(part, id=f"{path.stem}-{part.__name__}")
-    for path in sorted(Path(__file__).parent.glob("*_program.py"))
+    for path in PROGRAMS
     if path.stem != "released_program"
     for part in import_module(f"tests.promises.{path.stem}").PARTS
 ]
@@ -51,6 +53,19 @@ def test_the_released_program_runs(part, tmp_path, monkeypatch):
 def test_the_later_programs_run(part, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     part()
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_imports_nothing_internal(path):
+    imported = set()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            imported |= {each.name for each in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            imported |= {f"{node.module}.{each.name}" for each in node.names}
+    names = (f"{package}.{name}" for package, name, _ in public())
+    allowed = {*PACKAGES, *names, "dominoes_env.openspiel", "dominoes_training.cli.main"}
+    assert {each for each in imported if each.startswith(("dominoes_", "tests"))} <= allowed
 
 
 def test_a_new_field_of_rules_leaves_stored_files_and_results_as_they_were(tmp_path):
