@@ -1,6 +1,5 @@
 """Checkpoints: a network and what it was trained for, in one safetensors file."""
 
-import contextlib
 import hashlib
 import json
 import re
@@ -79,6 +78,34 @@ def is_sound(weights: Array) -> bool:
     return weights.dtype.kind == "f" and bool((np.abs(weights) <= MAX_WEIGHT).all())
 
 
+def read_header(
+    path: Path, key: str, newest: int, limit: int = MAX_HEADER_BYTES
+) -> dict[str, Any] | None:
+    """Return the JSON object that a safetensors file keeps under `key`, or None if it has none.
+
+    Raises `InputError` if it is damaged, longer than `limit`, or of a version after `newest`.
+    """
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            text = (file.metadata() or {}).get(key)
+    except (safetensors.SafetensorError, OSError) as error:
+        raise InputError(
+            f"the file is truncated, damaged or in another format than safetensors ({error})."
+        ) from None
+    if text is None:
+        return None
+    if len(text) > limit:
+        raise InputError(f"its header is larger than the limit of {limit:,} bytes.")
+    try:
+        about = json.loads(text)
+    except (ValueError, RecursionError):
+        about = None
+    if not isinstance(about, dict):
+        raise InputError("its header is damaged.")
+    require_version(about, newest)
+    return about
+
+
 def read_checkpoint(path: Path) -> Checkpoint:
     """The checkpoint in a file, or a run folder's best."""
     if path.is_dir():
@@ -104,8 +131,8 @@ def periodic_path(run: Path, steps: int) -> Path:
 def _parse(path: Path, data: bytes) -> Checkpoint:
     if not data:
         raise InputError("the file is empty.")
-    about = _read_header(path)
-    require_version(about, VERSION)
+    if (about := read_header(path, FORMAT, VERSION)) is None:
+        raise InputError("a safetensors file, but not a dominoes checkpoint.")
     rules = stored_rules(about.get("rules"))
     if about.get("observation") != Layout(rules).id:
         raise InputError(
@@ -123,24 +150,6 @@ def _parse(path: Path, data: bytes) -> Checkpoint:
         raise InputError("the file is damaged: its weights do not match their checksum.")
     steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
     return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest())
-
-
-def _read_header(path: Path) -> dict[str, Any]:
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            text = (file.metadata() or {}).get(FORMAT)
-    except (safetensors.SafetensorError, OSError) as error:
-        raise InputError(
-            f"the file is truncated, damaged or in another format than safetensors ({error})."
-        ) from None
-    if text is None:
-        raise InputError("a safetensors file, but not a dominoes checkpoint.")
-    if len(text) > MAX_HEADER_BYTES:
-        raise InputError(f"its header is larger than the limit of {MAX_HEADER_BYTES:,} bytes.")
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(about := json.loads(text), dict):
-            return about
-    raise InputError("its header is damaged.")
 
 
 def _widths(architecture: Any, rules: Rules) -> tuple[Kind, dict[str, list[int]]]:
