@@ -41,6 +41,10 @@ def tile_name(tile: Tile) -> str:
     return f"{tile[0]}-{tile[1]}"
 
 
+def tile_names(tiles: Iterable[Tile]) -> str:
+    return ", ".join(map(tile_name, tiles))
+
+
 def tile_index(tile: Tile) -> int:
     return tile[1] * (tile[1] + 1) // 2 + tile[0]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dominoes_env.actions import Tile, as_tile, tile_index, tile_name
+from dominoes_env.actions import Tile, as_tile, tile_index, tile_names
 from dominoes_env.checks.errors import InputError, brief
 from dominoes_env.engine.tiles import MAX_TILES, TILES
 from dominoes_env.jit.dtypes import Array
@@ -44,7 +44,7 @@ def _in_order(deal: Deal) -> list[Tile]:
 
 
 def _refuse(fault: str, tiles: Iterable[Tile]) -> None:
-    if names := ", ".join(map(tile_name, sorted(tiles))):
+    if names := tile_names(sorted(tiles)):
         raise InputError(f"The deal {fault} {names}.")
 
 

@@ -47,8 +47,6 @@ class Layout:
     Unknown `rules` are an `InputError`.
     """
 
-    version = observation.VERSION
-
     def __init__(self, rules: RulesSpec = DEFAULT_RULES) -> None:
         rules = Rules.resolve(rules)
         widths = observation.sections(

@@ -67,6 +67,18 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
+def json_object(data: str | bytes) -> dict[str, Any] | None:
+    """Parse a JSON object, or return None if `data` is damaged or holds anything else.
+
+    Bytes may be UTF-8 or UTF-16, with or without a byte-order mark.
+    """
+    try:
+        found = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """A TOML file in UTF-8 or UTF-16, with any line endings."""
     data = read_bytes(path, MAX_TOML_BYTES)

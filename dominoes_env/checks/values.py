@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from dominoes_env.checks.errors import InputError, brief, unknown
@@ -34,6 +34,14 @@ def count(name: str, value: object, low: int, high: int) -> int:
         if number == int(number) and not re.fullmatch(r".*\.\d{3}", text):
             value = int(number)
     return whole(name, value, low, high)
+
+
+def real(name: str, value: object, low: float, high: float) -> float:
+    """Return `value` as a float from `low` to `high`. Bools, text and NaN are refused."""
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
+        least, most = (f"{Decimal(str(limit)):,f}" for limit in (low, high))
+        raise InputError(f"{name} must be a number from {least} to {most}, not {brief(value)}.")
+    return float(value)
 
 
 def require_version(entries: Mapping[str, Any], newest: int, default: int | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from dominoes_env.actions import (
     play_action,
     tile_index,
     tile_name,
+    tile_names,
     tiles_in,
 )
 from dominoes_env.checks.errors import IllegalMove, InputError, MalformedAction, brief, naming
@@ -30,12 +31,49 @@ from dominoes_env.positions.view import (
     refusal,
     round_is_over,
     same_choice,
+    sights_of,
     why_no_draw,
 )
 from dominoes_env.rules import Rules, empty_table
 
 MAX_ROUND = 10**6
 MAX_SCORE = 10**6
+
+Cause: TypeAlias = Literal[
+    "hand-size",  # the hand has too many or too few tiles
+    "viewer-must-open",  # `seat` cannot open, as the viewer holds the best tile of the set
+    "other-must-open",  # the viewer cannot open, as another seat must hold one of `tiles`
+    "outranked",  # the first tile was not the best dealt, as one of `tiles` was dealt
+    "had-to-play",  # `seat` drew or passed while it held one of `tiles`
+    "must-draw",  # `seat` passed while it could draw
+    "draw-limit",  # `seat` drew more tiles in one turn than the rules allow
+    "other",
+]
+
+
+class PositionError(InputError):
+    """A typed position cannot have happened. The attributes let a caller word that differently.
+
+    `reason` is the message without the move's number and text, and without the `hint` on
+    `first_opening`. `seat` is the seat at fault, and `move` counts from 1.
+    """
+
+    def __init__(
+        self,
+        reason: str,
+        cause: Cause = "other",
+        seat: int | None = None,
+        tiles: Sequence[Tile] = (),
+        hint: str = "",
+    ) -> None:
+        super().__init__(reason + hint)
+        self.reason, self.cause, self.seat, self.tiles, self.hint = reason, cause, seat, tiles, hint
+        self.move: int | None = None
+
+    def at(self, number: int, move: TypedMove) -> "PositionError":
+        """Blame the error on a move, and return it."""
+        self.move, self.args = number, (f"Move {number} ({move.text}): {self}",)
+        return self
 
 
 def typed_sights(
@@ -103,10 +141,14 @@ def _after(
     for number, move in enumerate(moves, 1):
         view = BareView(rules, sights)
         open_numbers.append(view.ends)
-        with naming(f"Move {number} ({move.text})"):
-            action = _action(view, sights, move)
+        try:
+            action = _action(view, move)
             _require_mover(view, move, seats)
-            entry.announce_in_sight(sights, action)
+        except PositionError as error:
+            raise error.at(number, move) from None
+        except InputError as error:
+            raise PositionError(str(error), seat=view.turn).at(number, move) from None
+        entry.announce_in_sight(sights, action)
     return sights, open_numbers
 
 
@@ -148,8 +190,9 @@ def typed_action(view: BareView, text: Any) -> int:
     return action
 
 
-def _names(tiles: Sequence[Tile]) -> str:
-    return ", ".join(map(tile_name, tiles))
+def one_of(tiles: Sequence[Tile]) -> str:
+    """Name a single tile as "3-5", and several as "one of 3-5, 5-6"."""
+    return f"one of {tile_names(tiles)}" if len(tiles) > 1 else tile_names(tiles)
 
 
 def _require_tiles_once(rules: Rules, held: list[Tile], moves: list[TypedMove]) -> None:
@@ -203,21 +246,23 @@ def _won_in_play(view: BareView) -> bool:
     return score - view.play_points[-1] < view.rules.target_score <= score
 
 
-def _action(view: BareView, sights: Array, move: TypedMove) -> int:
+def _action(view: BareView, move: TypedMove) -> int:
     """The id of a move, as far as what is public allows it."""
     if round_is_over(view):
-        how = "was blocked" if sights["table"]["blocked"][0] else "was won"
+        how = "was blocked" if sights_of(view)["table"]["blocked"][0] else "was won"
         raise InputError(f"the round {how} by the move before.")
     if move.tile is not None:
         return play_action(move.tile, _end(view, move, move.tile))
     if view.ends is None:
         raise InputError("a round opens with a tile.")
     action = PASS if move.text == "pass" else DRAW
-    if action == entry.action_when_stuck(sights):
+    if action == entry.action_when_stuck(sights_of(view)):
         return action
     if action == PASS:
-        raise InputError(f"seat {view.turn} must draw, and not pass, while it may.")
-    raise InputError(f"{why_no_draw(view)}.")
+        reason = f"seat {view.turn} must draw, and not pass, while it may."
+        raise PositionError(reason, "must-draw", view.turn)
+    limited = view.rules.draw and view.boneyard_size > view.rules.reserve
+    raise PositionError(f"{why_no_draw(view)}.", "draw-limit" if limited else "other", view.turn)
 
 
 def _end(view: BareView, move: TypedMove, tile: Tile) -> int:
@@ -249,27 +294,27 @@ def _require_hand_size(view: BareView) -> None:
     held, expected = len(view.hand), view.hand_sizes[view.seat]
     if held != expected:
         own = Counter(min(action, DRAW + 1) for seat, action in view.history if seat == view.seat)
-        raise InputError(
+        reason = (
             f"The hand has {held} tiles, but should have {expected}: seat {view.seat} was dealt "
             f"{view.rules.hand_size}, drew {own[DRAW]} and played {own[DRAW + 1]}, given that "
             f"seat {view.opener} opened. If another did, give it as the opener."
         )
+        raise PositionError(reason, "hand-size", view.seat)
 
 
 def _require_opener(view: BareView) -> None:
     """Before a required opening, the opener must be able to hold the best tile dealt."""
-    better = set(view.rules.tiles) & set(tiles_in(outranking(view.hand)))
+    better = sorted(set(view.rules.tiles) & set(tiles_in(outranking(view.hand))))
+    hint = free_lead_hint(view)
     if view.seat != view.opener and not better:
-        raise InputError(
-            f"Seat {view.opener} cannot open: seat {view.seat} holds the best tile of the set."
-            + free_lead_hint(view)
-        )
+        reason = f"Seat {view.opener} cannot open: seat {view.seat} holds the best tile of the set."
+        raise PositionError(reason, "viewer-must-open", view.opener, hint=hint)
     if view.seat == view.opener and len(better) > view.boneyard_size:
-        raise InputError(
-            f"Seat {view.seat} cannot open: another seat must hold one of "
-            f"{_names(sorted(better))}, which outrank its tiles. Give that seat as the opener."
-            + free_lead_hint(view)
+        reason = (
+            f"Seat {view.seat} cannot open: another seat must hold one of {tile_names(better)}, "
+            "which outrank its tiles. Give that seat as the opener."
         )
+        raise PositionError(reason, "other-must-open", view.seat, better, hint)
 
 
 def _contradiction(view: BareView, moves: list[TypedMove], open_numbers: list[Any]) -> InputError:
@@ -278,13 +323,16 @@ def _contradiction(view: BareView, moves: list[TypedMove], open_numbers: list[An
     crowded = tiles_in(crowded_tiles(view, number))
     (seat, _), move = view.history[number - 1], moves[number - 1]
     if move.tile is not None:
-        suspects = [tile for tile in crowded if tile in tiles_in(outranking([move.tile]))]
-        cause = "the best tile dealt must open, and it is outranked by {}, which was dealt."
-        cause += free_lead_hint(view)
+        tiles = [tile for tile in crowded if tile in tiles_in(outranking([move.tile]))]
+        reason = (
+            f"the best tile dealt must open, and it is outranked by {one_of(tiles)}, "
+            "which was dealt."
+        )
+        error = PositionError(reason, "outranked", seat, tiles, free_lead_hint(view))
     else:
         earlier = [each.tile for each in moves[:number]]
         numbers = set(open_numbers[number - 1])
-        suspects = [tile for tile in crowded if numbers & set(tile) and tile not in earlier]
-        cause = f"seat {seat} must then have held {{}}, which fits, and so had to play."
-    names = f"one of {_names(suspects)}" if len(suspects) > 1 else _names(suspects)
-    return InputError(f"Move {number} ({move.text}): {cause.format(names)}")
+        tiles = [tile for tile in crowded if numbers & set(tile) and tile not in earlier]
+        reason = f"seat {seat} must then have held {one_of(tiles)}, which fits, and so had to play."
+        error = PositionError(reason, "had-to-play", seat, tiles)
+    return error.at(number, move)

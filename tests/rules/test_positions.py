@@ -1,6 +1,7 @@
 """Positions without their hidden tiles: typed ones, their keys, and the games that fit them."""
 
 import io
+import pickle
 import random
 from collections import Counter
 from itertools import permutations
@@ -22,6 +23,7 @@ from dominoes_env import (
     View,
     action_name,
 )
+from dominoes_env.positions.typed import PositionError
 from tests.bots.test_search import fitting_deals
 from tests.playing import positions, replayed
 from tests.strategies import any_rules, deal_from, seeds
@@ -321,3 +323,12 @@ def test_read_move_says_why_a_move_will_not_do(text, kind, words):
     assert action_name(view.read_move("I play 3-0 on the 3.")) == "0-3 left"
     with pytest.raises(kind, match=words):
         view.read_move(text)
+
+
+def test_an_impossible_position_carries_its_move_seat_and_cause():
+    with pytest.raises(PositionError) as raised:
+        View.from_moves("block-2p", "0-0 0-1 0-2 0-3 1-1 1-2 5-6", "6-6 pass", seat=1)
+    for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+        assert (error.move, error.seat, error.cause) == (2, 1, "had-to-play")
+        assert error.tiles == [(5, 6)]
+        assert str(error) == f"Move 2 (pass): {error.reason}"
