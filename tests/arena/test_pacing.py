@@ -3,8 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from dominoes_env import Rules
-from dominoes_training.arena.running.dispatch import JOB_MATCHES, batches
-from dominoes_training.arena.running.series import JobResult, Series
+from dominoes_training.arena.series import JOB_MATCHES, JobResult, Series, batches
 
 
 def job_sizes(groups, *, start_up, per_group, slots=1):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from dominoes_training.arena.statistics.intervals import interval, log_likelihood
-from dominoes_training.arena.statistics.ratings import fit_ratings
-from dominoes_training.arena.statistics.sprt import Sprt
+from dominoes_training.arena.comparison import Sprt
+from dominoes_training.arena.intervals import interval, log_likelihood
+from dominoes_training.arena.round_robin import fit_ratings
 
 ELO = 400 / math.log(10)
 

@@ -1,4 +1,4 @@
-"""Where work runs: the calling thread, more threads, other processes, or a Dask cluster."""
+"""Running jobs on the calling thread, on more threads or processes, or on a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -6,7 +6,9 @@ import os
 import pickle
 import signal
 import threading
+import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -17,51 +19,149 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import partial
+from functools import lru_cache, partial
+from importlib.metadata import version
+from itertools import islice
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, TypeVar
 
-from dominoes_agents import stopping
+from dominoes_agents import Agent, stopping
 from dominoes_env import InputError
-from dominoes_env.checks.errors import brief
+from dominoes_env.checks.errors import brief, require_extra
 from dominoes_env.checks.values import count
 from dominoes_training.collector import collect_seldom
+from dominoes_training.output import printable
 
 MAX_WORKERS = 1024
 CHECK_SECONDS = 0.5
-ATTEMPTS = 3  # at a call whose process dies, much as a Dask cluster makes
-CRASHED = "One job crashed several workers in turn; see their logs."
+ATTEMPTS = 3  # at a job whose process dies; a Dask cluster makes about as many
+CONNECT_SECONDS = 10
+NO_WORKER_SECONDS = 60
+J = TypeVar("J")
 T = TypeVar("T")
+_log = logging.getLogger("dominoes_training")
+_one_at_a_time = threading.Lock()
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped the work, and `result` holds what was finished.
+
+    The arena calls that result `report`, `review` calls it `review`, and `solve` `solution`.
+    """
+
+    def __init__(self, result: Any) -> None:
+        super().__init__()
+        self.result = self.report = self.review = self.solution = result
 
 
 class WorkerDied(InputError):
-    """One call ended several workers in turn. Other calls are not affected."""
+    """One job ended several workers in turn. Other jobs are not affected."""
 
 
 class Workers(NamedTuple):
+    """An executor, with the means to send it agents and to run jobs on it.
+
+    Attributes:
+        slots: Returns how many jobs can run at once.
+        share: Turns bytes into an argument that is cheap to pass to many jobs. It is None if the
+            jobs run in this process.
+        check: Is called now and then during a wait, and raises if the wait would never end.
+        crashes: The errors that the executor raises in place of `WorkerDied`.
+    """
+
     executor: Executor
-    slots: Callable[[], int]  # how many calls can run at once
-    # In other processes: makes bytes an argument that is cheap to pass to many calls.
+    slots: Callable[[], int]
     share: Callable[[bytes], Any] | None = None
-    check: Callable[[], object] = lambda: None  # raises if waiting on would be in vain
-    crashes: tuple[type[Exception], ...] = ()  # what the executor raises in place of `WorkerDied`
+    check: Callable[[], object] = lambda: None
+    crashes: tuple[type[Exception], ...] = ()
+
+    def send(self, agent: Agent) -> Any:
+        """Return what stands for `agent` in any number of calls to `submit`."""
+        return self.share(_pack(agent)) if self.share else agent
+
+    def submit(self, call: Callable[..., T], *sent: Any) -> Future[T]:
+        """Start `call` on a worker, with the agents that were `sent` as its arguments."""
+        return self.executor.submit(partial(_call_with_agents, call) if self.share else call, *sent)
+
+    def run(
+        self,
+        jobs: Iterable[J],
+        start: Callable[[J], Future[T]],
+        *,
+        in_order: bool = False,
+        per_slot: int = 1,
+        if_dead: Callable[[WorkerDied], T] | None = None,
+    ) -> Iterator[tuple[J, T]]:
+        """Start jobs as workers become free, and yield each job with its result.
+
+        Args:
+            jobs: They are read only as they are needed. If this is a deque, jobs are taken from its
+                left, and the caller may add more between results.
+            start: Passes one job to `submit`.
+            in_order: Yield in the order of the jobs. By default they come as they finish.
+            per_slot: How many jobs to hand out for each of several slots, so that none is idle.
+            if_dead: Makes the result of a job that crashed its workers. By default that raises.
+        """
+        running: dict[Future[T], J] = {}
+        source = jobs if isinstance(jobs, deque) else iter(jobs)
+        while True:
+            slots = self.slots()
+            free = max((per_slot * slots if slots > 1 else 1) - len(running), 0)
+            if isinstance(source, deque):
+                taken = [source.popleft() for _ in range(min(free, len(source)))]
+            else:
+                taken = list(islice(source, free))
+            running.update((start(job), job) for job in taken)
+            if not running:
+                return
+            for future in self.finished(list(running)[: 1 if in_order else None]):
+                try:
+                    result = self.result(future)
+                except WorkerDied as error:
+                    if if_dead is None:
+                        raise
+                    result = if_dead(error)
+                yield running.pop(future), result
 
     def result(self, future: Future[T]) -> T:
-        """For a caller that goes on after `WorkerDied`."""
+        """Wait for one call, and return its result."""
+        self.finished([future])
         try:
             return future.result()
         except self.crashes:
-            raise WorkerDied(CRASHED) from None
+            raise WorkerDied("One job crashed several workers in turn; see their logs.") from None
 
     def finished(self, futures: Iterable[Future[T]]) -> set[Future[T]]:
-        """Wait for at least one of these."""
+        """Wait until at least one of `futures` is done, and return those that are."""
         while not (done := wait(futures, CHECK_SECONDS, FIRST_COMPLETED).done):
             self.check()
         return done
 
 
+def _pack(agent: Agent) -> bytes:
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(agent))
+    except Exception as error:
+        raise InputError(
+            f"{printable(agent.name)} cannot be sent to other processes ({error}). "
+            "Name it as module:attribute, or use one worker."
+        ) from error
+
+
+_unpack = lru_cache(maxsize=64)(pickle.loads)
+
+
+def _call_with_agents(call: Callable[..., T], *packed: bytes) -> T:
+    """Unpack agents on a worker and pass them to `call`, alone if they are not thread-safe."""
+    agents = [_unpack(each) for each in packed]
+    with nullcontext() if all(agent.thread_safe for agent in agents) else _one_at_a_time:
+        return call(*agents)
+
+
 def worker_count(workers: object, scheduler: object) -> int:
-    """`workers` as a number, once it and `scheduler` are checked."""
+    """Check the options `workers` and `scheduler`, and return `workers` as a number."""
     number = count("workers", workers, 1, MAX_WORKERS)
     if scheduler is not None:
         if not isinstance(scheduler, str) or ":" not in scheduler:
@@ -77,11 +177,13 @@ def worker_count(workers: object, scheduler: object) -> int:
 def open_workers(
     number: int, scheduler: str | None, *, threads_will_do: bool, needs: str
 ) -> AbstractContextManager[Workers]:
-    """Leaving it ends all calls. A cluster's workers must be able to import the module `needs`."""
-    if scheduler is not None:
-        from dominoes_training.arena.running.cluster import open_cluster
+    """Start `number` workers, or connect to a cluster. Leaving the context ends all jobs.
 
-        return open_cluster(scheduler, needs)
+    Local workers are threads if `threads_will_do`, and else processes. A cluster's workers must be
+    able to import the module `needs`.
+    """
+    if scheduler is not None:
+        return _cluster(scheduler, needs)
     if number == 1:
         return nullcontext(Workers(_ThisThread(), lambda: 1))
     return _threads(number) if threads_will_do else _processes(number)
@@ -184,9 +286,7 @@ class _Processes(ThreadPoolExecutor):
                 return result
             cause = self._bury(process)
             if attempt < ATTEMPTS:
-                logging.getLogger("dominoes_training").warning(
-                    "A worker process died %s. Another takes over its job.", cause
-                )
+                _log.warning("A worker process died %s. Another takes over its job.", cause)
         raise WorkerDied(
             f"A worker process died at the same job {ATTEMPTS} times, lastly {cause}. An agent may "
             "have crashed it, or the memory may have run out."
@@ -261,3 +361,81 @@ def _processes(number: int) -> Iterator[Workers]:
         yield Workers(executor, lambda: number, bytes)
     finally:
         executor.end()
+
+
+@contextmanager
+def _cluster(address: str, needs: str) -> Iterator[Workers]:
+    require_extra("cluster", "Working on a cluster", "distributed")
+    from distributed import Client, KilledWorker
+    from distributed.comm.core import CommClosedError
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"No Dask scheduler answers at {brief(address)}: {error}") from None
+    with client:
+        try:
+            watch = _ClusterWatch(client, address, needs)
+            while not watch.count_workers():
+                time.sleep(0.2)
+            yield Workers(
+                client.get_executor(pure=False),
+                lambda: max(watch.count_workers(), 1),
+                # A task, not scattered data: the scheduler can send it again if a worker is lost.
+                lambda data: client.submit(bytes, data),
+                watch.count_workers,
+                (KilledWorker,),
+            )
+        except (CancelledError, ConnectionError, CommClosedError, TimeoutError):
+            raise InputError(
+                f"The scheduler at {address} dropped the jobs or was lost; see its log."
+            ) from None
+
+
+class _ClusterWatch:
+    """Checks a cluster's workers as they join, and gives up if it is too long without one."""
+
+    def __init__(self, client: Any, address: str, needs: str) -> None:
+        def installed() -> str:
+            """Describe a worker's install. As a local function it runs without this package."""
+            import importlib.metadata
+
+            try:
+                importlib.import_module(needs)
+                return f"has dominoes-env {importlib.metadata.version('dominoes-env')}"
+            except Exception as error:
+                return f"cannot import dominoes-env with all that this needs ({error})"
+
+        self._client, self._address, self._installed = client, address, installed
+        self._checked: set[str] = set()
+        self._empty_since: float | None = None
+
+    def count_workers(self) -> int:
+        """Check any new workers, and return how many threads all the workers have."""
+        if self._client.status != "running":
+            raise ConnectionError
+        try:
+            threads: dict[str, int] = self._client.nthreads()
+        except (OSError, AttributeError) as error:  # AttributeError if it was lost just now
+            raise ConnectionError from error
+        if new := sorted(threads.keys() - self._checked):
+            self._checked.update(new)
+            answers = self._client.run(self._installed, workers=new, on_error="ignore")
+            for worker, answer in answers.items():
+                if answer != f"has dominoes-env {(release := version('dominoes-env'))}":
+                    raise InputError(f"The worker {worker} {answer}. Install {release} there.")
+        if threads:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = time.monotonic()
+            _log.warning(
+                "The scheduler at %s has no worker. Waiting %d seconds for one.",
+                self._address,
+                NO_WORKER_SECONDS,
+            )
+        elif time.monotonic() - self._empty_since > NO_WORKER_SECONDS:
+            raise InputError(
+                f"The scheduler at {self._address} had no worker for {NO_WORKER_SECONDS} seconds. "
+                "Start one with `dask worker`."
+            )
+        return sum(threads.values())

@@ -17,15 +17,14 @@ from dominoes_env.checks.values import MAX_SEED, count, flag, pick, pick_keys
 from dominoes_env.jit.streams import Stream
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 from dominoes_training.arena.field import Field
-from dominoes_training.arena.report import Interrupted, Report, versions
-from dominoes_training.arena.running.dispatch import Dispatcher, batches
-from dominoes_training.arena.running.series import Outcomes, Series
-from dominoes_training.arena.statistics.tally import Standing
+from dominoes_training.arena.report import Report
+from dominoes_training.arena.series import Outcomes, Series, batches
+from dominoes_training.arena.tally import Standing
 from dominoes_training.files import new_file
-from dominoes_training.workers import Workers, open_workers, worker_count
+from dominoes_training.output import versions
+from dominoes_training.workers import Interrupted, Workers, open_workers, worker_count
 
 MAX_MATCHES = 10**12
-MAX_BATCH_SIZE = 100_000
 MAX_SERIES = 200_000
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -50,7 +49,6 @@ class Options(TypedDict, total=False):
         workers: How many cores to use, up to 1,024. No result depends on it.
         scheduler: The address of a Dask scheduler, in place of `workers`. It has 10 seconds to
             answer, and may be without a worker for 60.
-        batch_size: The matches in a job, up to 100,000. By default it follows how long jobs take.
         progress: Called with the matches played and the matches planned.
     """
 
@@ -63,7 +61,6 @@ class Options(TypedDict, total=False):
     move_seconds: float | None
     workers: int
     scheduler: str | None
-    batch_size: int | None
     progress: Progress | None
 
 
@@ -94,9 +91,7 @@ class Contest:
         self._sample = given.get("sample", False)
         self._fresh = flag("fresh_deals", given.get("fresh_deals", False))
         self._record, self._progress = given.get("record"), given.get("progress")
-        self._scheduler, self._batch_size = given.get("scheduler"), given.get("batch_size")
-        if self._batch_size is not None:
-            self._batch_size = count("batch_size", self._batch_size, 1, MAX_BATCH_SIZE)
+        self._scheduler = given.get("scheduler")
         self._workers = worker_count(given.get("workers", 1), self._scheduler)
         self._on_illegal = pick("on_illegal", given.get("on_illegal", "raise"), ON_ILLEGAL)
         self.field = Field(
@@ -149,11 +144,9 @@ class Contest:
                 write = (
                     None if self._record is None else stack.enter_context(new_file(self._record))
                 )
-                dispatcher = Dispatcher(
-                    stack.enter_context(self._open_workers()), self.field.agents
-                )
+                workers = stack.enter_context(self._open_workers())
                 for index, (outcomes, lines, _) in batches(
-                    dispatcher, all_series, groups, batch_size=self._batch_size, record=bool(write)
+                    workers, self.field.agents, all_series, groups, record=bool(write)
                 ):
                     last = enough(outcomes) if enough else None
                     outcomes = outcomes[:last]

@@ -12,10 +12,11 @@ from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import flag
 from dominoes_env.rules import DEFAULT_RULES
 from dominoes_training.arena.contest import Contest, Options, require_pairings
-from dominoes_training.arena.field import AgentSpecs, as_list, printable
+from dominoes_training.arena.field import AgentSpecs, as_list
+from dominoes_training.arena.intervals import mean_and_interval
 from dominoes_training.arena.report import Report
-from dominoes_training.arena.statistics.intervals import mean_and_interval
-from dominoes_training.arena.statistics.tally import Result
+from dominoes_training.arena.tally import Result
+from dominoes_training.output import printable
 
 
 @dataclass(frozen=True)

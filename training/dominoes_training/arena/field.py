@@ -10,9 +10,9 @@ from dominoes_agents.loaders.specs import AgentSpec, own_rules
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.values import flag, numbered
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+from dominoes_training.output import printable as printable
 
 MAX_AGENTS = 50_000  # a run may have 10,000 checkpoints
-MAX_NAME = 200
 
 AgentSpecs: TypeAlias = AgentSpec | Sequence[AgentSpec]
 
@@ -59,12 +59,6 @@ def as_list(role: str, specs: AgentSpecs) -> list[AgentSpec]:
     if not listed:
         raise InputError(f"Name at least one {role}.")
     return listed
-
-
-def printable(name: str) -> str:
-    """A name on one line and without terminal codes. A very long one keeps its end."""
-    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
-    return text if len(text) <= MAX_NAME else f"...{text[3 - MAX_NAME :]}"
 
 
 def _common_rules(specs: Sequence[AgentSpec]) -> Rules | None:

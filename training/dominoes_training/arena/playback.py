@@ -1,13 +1,17 @@
 """A recorded match, move by move."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dominoes_agents import load
+from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.loaders.specs import AgentSpec
 from dominoes_agents.search.bot import SearchBot
-from dominoes_env import RoundResult, View
+from dominoes_env import RoundResult, Rules, View, action_name
+from dominoes_env.actions import Tile, tile_name
 from dominoes_env.records import MatchRecord
+from dominoes_env.render.text import arithmetic, needs_explaining
+from dominoes_training.output import printable
 
 
 @dataclass(frozen=True)
@@ -45,3 +49,71 @@ def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move
         has_choice = len(view.legal_actions) > 1
         chances = judge.values(view) if has_choice and isinstance(judge, SearchBot) else None
         yield Move(view, action, probabilities, result, after.scores, after.winner, chances)
+
+
+def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
+    """Lines for a terminal: each deal, each move with the ends and hand before it, each result."""
+    names = [f"seat {seat} ({printable(name)})" for seat, name in enumerate(record.players)]
+    yield f"{rules_name(record.rules)} to {record.rules.target_score}: {', '.join(names)}"
+    winner = None
+    width = 7 if record.rules.spinner else 4  # of the column of ends
+    for move in moves:
+        view, winner = move.view, move.winner
+        if not view.history:
+            yield f"\nRound {view.round + 1}"
+            for seat, hand in enumerate(record.rounds[view.round].deal.hands):
+                yield f"  seat {seat} is dealt {_tiles(sorted(hand, key=record.rules.tiles.index))}"
+            yield f"  move  seat  {'ends':<{width}}  action     from the hand"
+        ends = " ".join(map(str, view.ends)) if view.ends else "-"
+        yield (
+            f"  {len(view.history) + 1:>4}  {view.seat:>4}  {ends:<{width}}  "
+            f"{action_name(move.action):<9}  {_tiles(view.hand)}"
+        )
+        indent = " " * (16 + width)
+        if scored := _scored(move):
+            yield f"{indent}scores {scored}"
+        if move.probabilities and len(view.legal_actions) > 1:
+            yield f"{indent}agent: {_ranked(move.probabilities, '.0%')}"
+        if move.win_chances:
+            yield f"{indent}wins:  {_ranked(move.win_chances, '.1%')}"
+        if move.result:
+            yield f"  {_ending(move.result)} Scores: {', '.join(map(str, move.scores))}."
+            yield from _working(move.result, record.rules)
+    if winner is None:
+        yield "\nThe record stops before the end of the match."
+    else:
+        side = names[winner % record.rules.sides :: record.rules.sides]
+        yield f"\nThe match goes to {' and '.join(side)}."
+
+
+def _ranked(shares: dict[int, float], style: str) -> str:
+    order = sorted(shares, key=lambda action: -shares[action])
+    return ", ".join(f"{action_name(action)} {shares[action]:{style}}" for action in order)
+
+
+def _tiles(tiles: Iterable[Tile]) -> str:
+    return " ".join(map(tile_name, tiles))
+
+
+def _scored(move: Move) -> int:
+    """What the action scored in play."""
+    if move.result:
+        return move.result.play_points[-1]
+    return move.scores[move.view.seat] - move.view.scores[move.view.seat]
+
+
+def _working(result: RoundResult, rules: Rules) -> Iterator[str]:
+    """The sum behind a round's points."""
+    on_hands = result.winner is not None and result.reckoning and not result.reckoning.in_play
+    if needs_explaining(rules) and on_hands:
+        seats = [f"seat {seat}" for seat in range(rules.players)]
+        yield f"  Pips: {arithmetic(result, rules, seats, 'own', minus='-')}."
+
+
+def _ending(result: RoundResult) -> str:
+    if result.reckoning and result.reckoning.in_play:
+        return f"Seat {result.winner} reaches the target in play."
+    how = "Blocked" if result.blocked else "Domino"
+    if result.winner is None:
+        return f"{how} and tied: nobody scores."
+    return f"{how}: seat {result.winner} scores {result.points}."

@@ -1,26 +1,18 @@
 """What every arena function returns, and its JSON and CSV forms."""
 
-import csv
-import io
 import json
-import platform
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
 from typing import Any, ClassVar
 
-from dominoes_env import Layout, Rules
-from dominoes_training.arena.statistics.tally import Result
+from dominoes_env import Rules
+from dominoes_training.arena.tally import Result
+from dominoes_training.output import VERSION as VERSION
+from dominoes_training.output import as_csv as as_csv
+from dominoes_training.output import versions as versions
+from dominoes_training.workers import Interrupted as Interrupted
 
-VERSION = 1
 # Of a result, but younger than the CSV's other columns, which keep their places.
 _LATE_FIELDS = ("partner", "illegal_moves", "opponent_illegal_moves")
-
-
-def versions(rules: Rules) -> dict[str, str]:
-    """What a result under `rules` depends on, beside its settings."""
-    packages = {name: version(name) for name in ("dominoes-env", "numba", "numpy")}
-    return packages | {"python": platform.python_version(), "observation": Layout(rules).id}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,32 +98,3 @@ class Report:
             "format": self._format,
             "version": VERSION,
         }
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the matches. `report` holds the deal groups that were finished."""
-
-    def __init__(self, report: Report) -> None:
-        super().__init__()
-        self.report = report
-
-
-def as_csv(nested_rows: Iterable[dict[str, Any]]) -> str:
-    rows, text = [dict(_cells("", row)) for row in nested_rows], io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([*map(list, rows[:1]), *(row.values() for row in rows)])
-    return text.getvalue()
-
-
-def _cells(column: str, value: object) -> Iterator[tuple[str, object]]:
-    """Nested values as flat (column, cell) pairs."""
-    if isinstance(value, tuple):
-        keys = ("low", "high") if column.endswith("ci95") else range(len(value))
-        value = dict(zip(keys, value, strict=True))
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _cells(f"{column}_{key}" if column else key, item)
-    elif isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        yield column, f"'{value}"  # a spreadsheet would take it for a formula
-    else:
-        yield column, value

@@ -15,8 +15,8 @@ from dominoes_training.cli.analysis import advise, exploit, replay, review
 from dominoes_training.cli.benchmarking import benchmark, scoreboard
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
+from dominoes_training.cli.reporting import exit_status, stopping_on_signals
 from dominoes_training.cli.serve import serve
-from dominoes_training.cli.signals import exit_status, stopping_on_signals
 from dominoes_training.cli.solving import exploitability, solve
 from dominoes_training.cli.training import sweep, train
 from dominoes_training.collector import collect_seldom

@@ -1,23 +1,27 @@
 """Running an arena function for a command: progress, the chosen output, and Ctrl-C."""
 
+import contextlib
 import io
+import os
+import signal
+import socket
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib import import_module
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
-
-from dominoes_training.cli.signals import stopped_in_time
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from dominoes_training.arena import Report
 
+T = TypeVar("T")
 LOG_SECONDS = 10
 _PASSED_ON = (
     "rules",
@@ -31,6 +35,10 @@ _PASSED_ON = (
     "scheduler",
     "record",
 )
+GRACE_SECONDS = 1.5
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+_heard: list[int] = []
+_stopped = threading.Event()
 
 
 def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
@@ -68,6 +76,34 @@ def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
         raise AgentError(found.error)
     if found.interrupted:
         raise typer.Exit(130)
+
+
+@contextmanager
+def result_of(
+    work: Callable[..., T], unit: str, worth_showing: Callable[[T], object] = lambda _: True
+) -> Iterator[T]:
+    """Call `work(progress=...)` with progress counted in `unit`, and give its result to show.
+
+    After Ctrl-C or an agent's failure this gives the result so far, if that is `worth_showing`. The
+    command then fails with the right status once the result has been shown.
+    """
+    from dominoes_agents import AgentError
+    from dominoes_training.workers import Interrupted
+
+    found: Any
+    failure: Exception | None = None
+    with stoppable():
+        try:
+            with progress_of(unit) as progress:
+                found = work(progress=progress)
+        except (Interrupted, AgentError) as stop:
+            if (found := stop.report) is None or not worth_showing(found):
+                raise
+            failure = stop if isinstance(stop, AgentError) else typer.Exit(130)
+    stopped_in_time()
+    yield found
+    if failure:
+        raise failure
 
 
 @contextmanager
@@ -148,3 +184,60 @@ def stoppable() -> Iterator[None]:
     except KeyboardInterrupt as stop:
         print(str(stop) or "Stopped.", file=sys.stderr)
         raise typer.Exit(130) from None
+
+
+def exit_status() -> int:
+    """As a shell gives it for the signal that stopped the command."""
+    return 128 + (_heard[0] if _heard else signal.SIGINT)
+
+
+def stopped_in_time() -> None:
+    """The work has stopped, and what is left is to show its results, however long that takes."""
+    _stopped.set()
+
+
+def _interrupt(number: int, frame: object) -> None:
+    _heard.append(number)
+    raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def stopping_on_signals() -> Iterator[None]:
+    """Both raise `KeyboardInterrupt`. A thread stands by, as a bot or the compiler may miss it."""
+    _heard.clear()
+    _stopped.clear()
+    listener, bell = socket.socketpair()
+    bell.setblocking(False)
+    heeded = [number for number in _STOPS if signal.getsignal(number) is not signal.SIG_IGN]
+    handlers = {number: signal.signal(number, _interrupt) for number in heeded}
+    former = signal.set_wakeup_fd(bell.fileno())
+    watcher = threading.Thread(target=_stand_by, args=[listener], daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        _stopped.set()
+        signal.set_wakeup_fd(former)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        bell.close()
+        watcher.join()
+
+
+def _stand_by(listener: socket.socket) -> None:
+    with listener:
+        while heard := listener.recv(1):
+            if heard[0] in _STOPS and not _stopped.wait(GRACE_SECONDS):
+                _end_now(128 + heard[0])
+
+
+def _end_now(status: int) -> None:
+    import multiprocessing
+
+    try:
+        for child in multiprocessing.active_children():
+            child.kill()
+        show_cursor = b"\x1b[?25h" if os.isatty(2) else b""  # a progress bar hides it
+        os.write(2, show_cursor + b"\nStopped without waiting for the work in hand.\n")
+    finally:
+        os._exit(status)
