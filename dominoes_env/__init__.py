@@ -16,7 +16,7 @@ from dominoes_env.envs.aec import DominoesEnv, env
 from dominoes_env.envs.batch import BatchStep, GameBatch, batch
 from dominoes_env.game import Game, View
 from dominoes_env.layout import Layout
-from dominoes_env.positions.results import RoundResult
+from dominoes_env.positions.view import RoundResult
 from dominoes_env.rules import PRESETS, Rules
 from dominoes_env.views import Views
 

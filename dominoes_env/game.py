@@ -7,28 +7,30 @@ from typing import Any
 import numpy as np
 
 from dominoes_env.actions import Tile, as_action, tiles_in
+from dominoes_env.checks.errors import InputError
 from dominoes_env.checks.values import MAX_SEED, whole
 from dominoes_env.deal import NO_DECKS, Deal, as_decks, from_deck
 from dominoes_env.engine import entry
+from dominoes_env.engine.belief import sample_states
 from dominoes_env.engine.state import NOBODY, STATE
 from dominoes_env.jit.dtypes import Array, OwnsArrays, copy_of, reader
 from dominoes_env.jit.kernel import Direct
 from dominoes_env.jit.streams import as_key, fresh_seed
-from dominoes_env.positions.deals import sample_deals
-from dominoes_env.positions.results import RoundResult, result_of
 from dominoes_env.positions.typed import typed_action, typed_sights
-from dominoes_env.positions.view import BareView, refusal
+from dominoes_env.positions.view import BareView, RoundResult, possible_places, refusal, result_of
 from dominoes_env.render.text import ending_text, seat_text, table_text
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
+
+MAX_SAMPLES = 100_000
 
 _HANDS = reader(STATE, "hands")
 _TURN, _ROUND, _SCORES, _WINNER = (
     reader(STATE, f"table.{name}") for name in ("turn", "round", "scores", "winner")
 )
-_START, _STEP, _DEAL_ON = Direct(entry.start), Direct(entry.step), Direct(entry.deal_on)
+_START, _STEP, _DEAL_NEXT = Direct(entry.start), Direct(entry.step), Direct(entry.deal_next)
 _NO_DEALS = ()
 _ACTIONS: Direct[list[int]] = Direct(entry.actions_in_state)
-_LOOK = Direct(entry.record_of)
+_SIGHT = Direct(entry.sight_record)
 
 
 class View(BareView):
@@ -96,7 +98,12 @@ class View(BareView):
         afresh in each game. The method is rejection sampling, which can under-represent only deals
         that are too rare to turn up at all. A round that is over is an `InputError`.
         """
-        states = sample_deals(self, count, seed)
+        states = np.zeros(whole("The number of games", count, 0, MAX_SAMPLES), STATE)
+        key = as_key(fresh_seed() if seed is None else whole("seed", seed, 0, MAX_SEED))
+        if self._table["over"]:
+            raise InputError("The round is over, so there is no game to play on from here.")
+        if not sample_states(self._sights, possible_places(self, len(self.history)), key, states):
+            raise InputError(f"No deal of the tiles was found that leads to {self}.")
         return [snapshot(self.rules, states[i : i + 1]) for i in range(len(states))]
 
     def _repr_png_(self) -> bytes:
@@ -175,7 +182,7 @@ class Game(OwnsArrays):
         """
         if type(seat) is not int or not 0 <= seat < self.rules.players:
             seat = whole("seat", seat, 0, self.rules.players - 1)
-        return View(self.rules, _LOOK.call(self._states, seat))
+        return View(self.rules, _SIGHT.call(self._states, seat))
 
     def step(self, action: int) -> RoundResult | None:
         """Take `action`, an action id, for the seat on turn.
@@ -193,7 +200,7 @@ class Game(OwnsArrays):
         result = result_of(self._states)
         self._winner = _winner_in(self._states)
         if self._winner is None:
-            _DEAL_ON.call(self._states, self._decks)
+            _DEAL_NEXT.call(self._states, self._decks)
         return result
 
     def copy(self) -> "Game":
@@ -235,11 +242,6 @@ def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
     return game
 
 
-def round_result(game: Game) -> RoundResult:
-    """The result of a round that is over and not yet cleared away."""
-    return result_of(game._states)
-
-
 def draw_game(game: Game) -> Array:
     """The line, the scores and every hand, as an RGB array."""
     from dominoes_env.render.picture import draw
@@ -248,4 +250,4 @@ def draw_game(game: Game) -> Array:
 
 
 def _ending(game: Game) -> str | None:
-    return None if game.legal_actions() else ending_text(round_result(game), game.rules)
+    return None if game.legal_actions() else ending_text(result_of(game._states), game.rules)

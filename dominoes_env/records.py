@@ -15,7 +15,7 @@ from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import count, pick_keys, require_version
 from dominoes_env.deal import Deal, as_decks
 from dominoes_env.game import Game
-from dominoes_env.positions.results import RoundResult
+from dominoes_env.positions.view import RoundResult
 from dominoes_env.rules import Rules, stored_rules
 
 FORMAT = "dominoes-match"

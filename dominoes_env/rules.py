@@ -12,15 +12,7 @@ from dominoes_env.checks.errors import InputError, brief, naming
 from dominoes_env.checks.files import named_file, read_toml, shipped_files
 from dominoes_env.checks.values import count, flag, fold, pick, pick_keys, require_version, whole
 from dominoes_env.engine.scoring import IN_PLAY, SCORINGS
-from dominoes_env.engine.state import (
-    BLOCKED_BY,
-    BLOCKED_SCORES,
-    BLOCKED_TIES,
-    FIRST_OPENINGS,
-    MAX_SEATS,
-    OPENINGS,
-    TABLE,
-)
+from dominoes_env.engine.state import BLOCKED_SCORES, BLOCKED_TIES, MAX_SEATS, OPENINGS, TABLE
 from dominoes_env.engine.tiles import FIRST_ARM_ACTION, MAX_NUMBERS, MAX_TILES, TILES
 from dominoes_env.jit.dtypes import Array
 
@@ -40,8 +32,8 @@ _OPTIONS = {
     "blocked_score": BLOCKED_SCORES,
     "blocked_tie": BLOCKED_TIES,
     "scoring": tuple(SCORINGS),
-    "blocked_by": BLOCKED_BY,
-    "first_opening": FIRST_OPENINGS,
+    "blocked_by": ("side", "hand"),
+    "first_opening": ("best-tile", "any"),
 }
 _FILE_VERSION = 1
 # Every stored copy of rules has these. A later field is stored only where it is not the default.

@@ -48,20 +48,20 @@ from dominoes_env.engine.tiles import (
 )
 from dominoes_env.jit.bits import has, lowest, size, without_lowest
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.jit.intrinsics import natural
-from dominoes_env.jit.kernel import atomic_kernel, inline, kernel, outline
-from dominoes_env.jit.objects import (
+from dominoes_env.jit.intrinsics import (
     Object,
     failed,
     give_item,
     give_list_item,
     item_of,
+    natural,
     new_bytes,
     new_int,
     new_list,
     new_tuple,
     record_reader,
 )
+from dominoes_env.jit.kernel import atomic_kernel, inline, kernel, outline
 from dominoes_env.jit.streams import Key
 
 REFUSED = -1
@@ -83,7 +83,7 @@ def start(states: Array, key: Key, decks: Array) -> None:
 
 
 @atomic_kernel
-def deal_on(states: Array, decks: Array) -> None:
+def deal_next(states: Array, decks: Array) -> None:
     next_round(states[0], decks)
 
 
@@ -168,7 +168,7 @@ def observe_one(episodes: Array, seat: Seat, vector: Array, mask: Array) -> None
 
 
 @atomic_kernel
-def record_of(states: Array, seat: Seat) -> Object:
+def sight_record(states: Array, seat: Seat) -> Object:
     record = new_bytes(0, _SIGHT_BYTES)
     if not failed():
         look(states[0], seat, _sight_in(record))
@@ -247,12 +247,12 @@ def _follow_end(table: Table, end: End, inner: Number, out: Object, at: int, pai
 @outline
 def _laid(table: Table, pairs: Object) -> tuple[Object, tuple[Object, Object], Object, Object]:
     """A view's `line`, `arms`, `spinner` and `play_points`."""
-    points, shape, hub = new_tuple(table.length), first_shape(table), NO_END
+    points, shape, spinner = new_tuple(table.length), first_shape(table), NO_END
     for turn in range(0 if failed() else table.length):
         action, scored = action_at(table, turn), 0
         if shape and action > DRAW:
             if shape & SPINNER_TO_COME and is_double(tile_of(action)):
-                hub = LOW[tile_of(action)]
+                spinner = LOW[tile_of(action)]
             shape = shape_after(shape, action)
             scored = points_for_play(table, shape)
         give_item(points, turn, new_int(scored))
@@ -263,13 +263,13 @@ def _laid(table: Table, pairs: Object) -> tuple[Object, tuple[Object, Object], O
         give_item(line, left, _pair(pairs, LOW[first], HIGH[first]))
         _follow_end(table, LEFT, LOW[first], line, left - 1, pairs)
         _follow_end(table, RIGHT, HIGH[first], line, left + 1, pairs)
-    if hub == NO_END:
+    if spinner == NO_END:
         return line, (new_tuple(0), new_tuple(0)), item_of(pairs, -1), points
     up = new_tuple(_follow_end(table, UP, NO_END, pairs, 0, pairs))
     down = new_tuple(_follow_end(table, DOWN, NO_END, pairs, 0, pairs))
-    _follow_end(table, UP, hub, up, 0, pairs)
-    _follow_end(table, DOWN, hub, down, 0, pairs)
-    return line, (up, down), _pair(pairs, hub, hub), points
+    _follow_end(table, UP, spinner, up, 0, pairs)
+    _follow_end(table, DOWN, spinner, down, 0, pairs)
+    return line, (up, down), _pair(pairs, spinner, spinner), points
 
 
 @atomic_kernel
@@ -288,7 +288,7 @@ def laid_in_record(record: Object, pairs: Object) -> Object:
 
 
 @atomic_kernel
-def ending(states: Array, pairs: Object) -> Object:
+def round_summary(states: Array, pairs: Object) -> Object:
     """All that a `RoundResult` is made of."""
     state = states[0]
     table, end, hands = state.table, state.reckoning, new_tuple(state.table.players)

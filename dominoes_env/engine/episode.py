@@ -71,7 +71,7 @@ def net_points(table: Table, before: Array, seat: Seat, unit: int) -> float:
 
 
 @outline
-def _book_points(episode: Episode) -> None:
+def _pay_new_points(episode: Episode) -> None:
     table = episode.state.table
     for seat in range(table.players):
         episode.rewards[seat] += net_points(table, episode.booked, seat, table.target_score)
@@ -87,7 +87,7 @@ def close_round(episode: Episode, decks: Array) -> None:
     episode.round_ended = True
     episode.done = table.winner != NOBODY or not episode.whole_match
     if episode.pay_points:
-        _book_points(episode)
+        _pay_new_points(episode)
     elif episode.done and table.round_winner != NOBODY:
         for seat in range(table.players):
             episode.rewards[seat] += _share(table, seat, table.round_winner)
@@ -123,7 +123,7 @@ def run(
     while not episode.done and take_turns(episode, players):
         close_round(episode, decks)
     if episode.pay_points and episode.state.table.plays_score:
-        _book_points(episode)
+        _pay_new_points(episode)
 
 
 @splice

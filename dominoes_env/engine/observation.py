@@ -69,6 +69,14 @@ def sections(players: int, numbers: int, tiles: int, with_shape: bool) -> dict[s
     return first | more if with_shape else first
 
 
+@inline
+def put(out: Array, at: int, values: tuple[float, ...]) -> int:
+    """Write `values` to `out` from index `at`, and return the next index."""
+    for i in range(len(values)):
+        out[at + i] = values[i]
+    return at + len(values)
+
+
 # These two write past the end of their part. The later parts overwrite that, and even with the
 # smallest set they are long enough to contain it.
 @inline

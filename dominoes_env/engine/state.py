@@ -15,10 +15,8 @@ NO_END = -1
 
 # A rule with named options is stored as the option's index.
 OPENINGS = ("highest-double", "winner", "rotate")
-FIRST_OPENINGS = ("best-tile", "any")
 BLOCKED_SCORES = ("difference", "rivals")
 BLOCKED_TIES = ("fewer-tiles", "no-score")
-BLOCKED_BY = ("side", "hand")
 WINNER_OPENS = OPENINGS.index("winner")
 OPENER_ROTATES = OPENINGS.index("rotate")
 SCORE_DIFFERENCE = BLOCKED_SCORES.index("difference")

@@ -17,6 +17,7 @@ Plays: TypeAlias = tuple[TileSet, TileSet, TileSet, TileSet]
 MAX_NUMBERS = 10  # a double-nine set shows 0 to 9
 TILES = tuple((low, high) for high in range(MAX_NUMBERS) for low in range(high + 1))
 MAX_TILES = len(TILES)
+MAX_PLAYS = 56  # any of 54 tiles may open, and networks read rows in pairs
 
 PASS = 0
 DRAW = 1

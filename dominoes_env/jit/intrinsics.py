@@ -4,12 +4,23 @@ Each gain is against a copy of the project with plain Python in that one's place
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias, cast
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, type_callable
+from numba.extending import (
+    NativeValue,
+    box,
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    unbox,
+)
 
 from dominoes_env.jit.dtypes import Array
 
@@ -149,7 +160,11 @@ def _call_at(context: Any, address: Any, arguments: Any) -> Any:
             args[0], calls.get_function_type(types.int64, kinds).as_pointer()
         )
         values = cgutils.unpack_tuple(builder, args[1])
-        return calls.call_function(builder, function, types.int64, kinds, values)[1]
+        status, result = calls.call_function(builder, function, types.int64, kinds, values)
+        if context.enable_boundscheck:  # the only time that such a kernel raises
+            with cgutils.if_unlikely(builder, status.is_error):
+                calls.return_status_propagate(builder, status)
+        return result
 
     return types.int64(types.int64, arguments), emit
 
@@ -160,3 +175,46 @@ call_at: Callable[[int, tuple[Any, ...]], int] = intrinsic(_call_at)
 Its code is then compiled only if it is used, and once, where Numba would copy it into every caller.
 Gain: a first `evaluate` of scripted bots compiles no network, which would take half as long again.
 """
+
+
+# The rest is CPython's C API, for kernels that keep the GIL. With it, a kernel makes a tuple of
+# tiles or moves several times as quickly as Python does. Its rules of ownership apply.
+Object: TypeAlias = Any  # borrowed when it is an argument, and given away when it is returned
+
+
+class _ObjectType(types.Opaque):  # type: ignore[misc]
+    """Goes in and out of a kernel as it is."""
+
+
+OBJECT = _ObjectType("Object")
+register_model(_ObjectType)(models.OpaqueModel)
+unbox(_ObjectType)(lambda kind, value, context: NativeValue(value))
+box(_ObjectType)(lambda kind, value, context: value)
+
+
+def _from_c(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    return cast(Callable[..., Any], types.ExternalFunction(name, result(*arguments)))
+
+
+new_tuple: Callable[[int], Object] = _from_c("PyTuple_New", OBJECT, types.intp)
+new_int: Callable[[int], Object] = _from_c("PyLong_FromSsize_t", OBJECT, types.intp)
+item_of: Callable[[Object, int], Object] = _from_c("PySequence_GetItem", OBJECT, OBJECT, types.intp)
+give_item: Callable[[Object, int, Object], int] = _from_c(
+    "PyTuple_SetItem", types.intc, OBJECT, types.intp, OBJECT
+)
+new_list: Callable[[int], Object] = _from_c("PyList_New", OBJECT, types.intp)
+give_list_item: Callable[[Object, int, Object], int] = _from_c(
+    "PyList_SetItem", types.intc, OBJECT, types.intp, OBJECT
+)
+new_bytes: Callable[[int, int], Object] = _from_c(
+    "PyBytes_FromStringAndSize", OBJECT, types.intp, types.intp
+)
+"""With 0 for the source, they are left to be filled in."""
+
+failed: Callable[[], int] = _from_c("PyErr_Occurred", types.intp)
+"""Whether there was no memory for a new object. Returning that object raises the error."""
+
+
+def record_reader(kind: np.dtype[np.void]) -> Callable[[Object], Any]:
+    """A function that gives the record of this kind that lies in some bytes."""
+    return _from_c("PyBytes_AsString", numba.from_dtype(kind), OBJECT)

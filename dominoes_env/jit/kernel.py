@@ -9,8 +9,8 @@ from numba.core import event
 
 from dominoes_env.checks.errors import InputError
 from dominoes_env.jit.cache import KernelCache
+from dominoes_env.jit.intrinsics import OBJECT
 from dominoes_env.jit.linking import LeanCompiler, register_helper
-from dominoes_env.jit.objects import OBJECT
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")

@@ -19,15 +19,15 @@ from dominoes_env.actions import (
 )
 from dominoes_env.checks.errors import IllegalMove, InputError, MalformedAction, brief, naming
 from dominoes_env.checks.values import flag, whole
-from dominoes_env.engine import entry
+from dominoes_env.engine import TileSet, entry
 from dominoes_env.engine.state import NOBODY, SIGHT
 from dominoes_env.engine.tiles import DRAW, LEFT, PASS
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.positions.deals import crowded_tiles
 from dominoes_env.positions.notation import TypedMove, read_hand, read_moves
 from dominoes_env.positions.view import (
     BareView,
     free_lead_hint,
+    possible_places,
     refusal,
     round_is_over,
     same_choice,
@@ -95,9 +95,9 @@ def typed_sights(
         opener = (typed[0].seat if typed else None) or 0
     opener = whole("opener", opener, 0, last_seat)
     if round is None:  # points that these moves did not score are from an earlier round
-        first = BareView(rules, _after(rules, seat, held, typed, opener, 0, False)[0])
+        first = BareView(rules, _replay(rules, seat, held, typed, opener, 0, False)[0])
         round = int(after_tie is True or _scores_now(first, scores) != _scores_now(first, None))
-    sights, open_numbers = _after(rules, seat, held, typed, opener, round, after_tie)
+    sights, open_numbers = _replay(rules, seat, held, typed, opener, round, after_tie)
     table = sights["table"]
     best_opens = table["best_opens"][0]
     table["scores"][0, : rules.players] = points = _scores_now(BareView(rules, sights), scores)
@@ -115,12 +115,12 @@ def typed_sights(
     _require_hand_size(view)
     if best_opens and not typed:
         _require_opener(view)
-    if crowded_tiles(view, len(typed)):
-        raise _contradiction(view, typed, open_numbers)
+    if _crowded_tiles(view, len(typed)):
+        raise _first_contradiction(view, typed, open_numbers)
     return sights
 
 
-def _after(
+def _replay(
     rules: Rules,
     seat: int,
     held: list[Tile],
@@ -317,10 +317,37 @@ def _require_opener(view: BareView) -> None:
         raise PositionError(reason, "other-must-open", view.seat, better, hint)
 
 
-def _contradiction(view: BareView, moves: list[TypedMove], open_numbers: list[Any]) -> InputError:
+def _crowded_tiles(view: BareView, trusted: int) -> TileSet:
+    """Tiles that have fewer possible places than they need, or none if some deal fits.
+
+    Only the first `trusted` actions count as evidence. This is bipartite matching: a tile takes a
+    free place, or that of a tile which can move on in its turn.
+    """
+    possible = possible_places(view, trusted)["possible"][0, : len(view.rules.tiles)].tolist()
+    holder: dict[int, int] = {}
+
+    def settle(tile: int, tried: set[int]) -> bool:
+        places = [place for place in range(len(possible)) if possible[tile] >> place & 1]
+        for place in sorted(places, key=holder.__contains__):
+            if place not in tried:
+                tried.add(place)
+                if place not in holder or settle(holder[place], tried):
+                    holder[place] = tile
+                    return True
+        return False
+
+    for tile in sorted(range(len(possible)), key=lambda tile: possible[tile].bit_count()):
+        if not settle(tile, tried := set[int]()):
+            return sum(1 << each for each in (tile, *(holder[place] for place in tried)))
+    return 0
+
+
+def _first_contradiction(
+    view: BareView, moves: list[TypedMove], open_numbers: list[Any]
+) -> InputError:
     """Blames the first move that no deal can explain, given where each tile turned out to be."""
-    number = next(n for n in range(1, len(moves) + 1) if crowded_tiles(view, n))
-    crowded = tiles_in(crowded_tiles(view, number))
+    number = next(n for n in range(1, len(moves) + 1) if _crowded_tiles(view, n))
+    crowded = tiles_in(_crowded_tiles(view, number))
     (seat, _), move = view.history[number - 1], moves[number - 1]
     if move.tile is not None:
         tiles = [tile for tile in crowded if tile in tiles_in(outranking([move.tile]))]

@@ -1,6 +1,8 @@
 """What one seat may know, and why it cannot take an action."""
 
 import hashlib
+from collections import namedtuple
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -10,9 +12,10 @@ from numpy.typing import NDArray
 from dominoes_env.actions import END_NAMES, Tile, action_name, decode_play, play_action, tile_name
 from dominoes_env.checks.errors import IllegalMove
 from dominoes_env.engine import entry
+from dominoes_env.engine.belief import BELIEF, CLUE, find_places
 from dominoes_env.engine.entry import PAIRS
-from dominoes_env.engine.state import NO_END, SIGHT
-from dominoes_env.engine.tiles import DRAW, LEFT, PASS, RIGHT
+from dominoes_env.engine.state import NO_END, NOBODY, SIGHT, RoundEnd
+from dominoes_env.engine.tiles import DRAW, LEFT, MAX_TILES, PASS, RIGHT
 from dominoes_env.jit.dtypes import Array, reader
 from dominoes_env.jit.kernel import Direct
 from dominoes_env.layout import Layout, observe
@@ -29,6 +32,8 @@ _ACTIONS: Direct[tuple[int, ...]] = Direct(entry.actions_in_record)
 _HAND: Direct[tuple[Tile, ...]] = Direct(entry.hand_in_record)
 _HISTORY: Direct[tuple[tuple[int, int], ...]] = Direct(entry.history_in_record)
 _LAID: Direct[tuple[Line, Arms, Tile | None, tuple[int, ...]]] = Direct(entry.laid_in_record)
+_SUMMARY = Direct(entry.round_summary)
+Reckoning = namedtuple("Reckoning", RoundEnd.__annotations__)  # type: ignore[misc]
 
 
 class BareView:
@@ -207,6 +212,12 @@ def unseen_tiles(view: BareView) -> list[Tile]:
     return [tile for tile in view.rules.tiles if tile not in seen]
 
 
+def possible_places(view: BareView, trusted: int) -> Array:
+    beliefs = np.zeros(1, BELIEF)
+    find_places(sights_of(view), beliefs, np.zeros(MAX_TILES, CLUE), trusted)
+    return beliefs
+
+
 def conceivable_actions(view: BareView) -> list[int]:
     """For another seat on turn: each play of an unseen tile that fits, and the draw or pass."""
     if view.ends is None:
@@ -263,3 +274,42 @@ def refusal(view: BareView, action: int) -> IllegalMove:
         f"Legal: {', '.join(f'{other} ({action_name(other)})' for other in legal)}."
         f"{'' if view.history else free_lead_hint(view)}"
     )
+
+
+@dataclass(frozen=True)
+class RoundResult:
+    """How a round ended.
+
+    `winner` is a seat, or None after a tie that scores nothing, and `points` is what its side got
+    for the round's end. `blocked` says that nobody could play, and `opener` who began. `hands` are
+    the tiles left, and `line`, `arms`, `spinner`, `history` and `play_points` are as in a `View`.
+    """
+
+    winner: int | None
+    points: int
+    blocked: bool
+    opener: int
+    hands: tuple[tuple[Tile, ...], ...]
+    line: Line
+    history: tuple[tuple[int, int], ...]
+    reckoning: RoundEnd | None = field(default=None, compare=False, repr=False)
+    arms: Arms = field(default=((), ()), repr=False)
+    spinner: Tile | None = field(default=None, repr=False)
+    play_points: tuple[int, ...] = field(default=(), compare=False, repr=False)
+
+
+def result_of(states: Array) -> RoundResult:
+    """Of a round that is over and not yet cleared away.
+
+    The fields are set directly, since the `__init__` of a frozen class would double the cost.
+    """
+    result = object.__new__(RoundResult)
+    it = result.__dict__
+    (
+        (winner, it["points"], it["blocked"], it["opener"]),
+        (it["hands"], it["history"], (it["line"], it["arms"], it["spinner"], it["play_points"])),
+        reckoning,
+    ) = _SUMMARY.call(states, PAIRS)
+    it["winner"] = None if winner == NOBODY else winner
+    it["reckoning"] = tuple.__new__(Reckoning, reckoning)
+    return result

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from dominoes_env.actions import END_NAMES, Tile, action_name, tile_name
 from dominoes_env.engine.scoring import SCORINGS
-from dominoes_env.positions.results import RoundResult
-from dominoes_env.positions.view import BareView, round_is_over
+from dominoes_env.positions.view import BareView, RoundResult, round_is_over
 from dominoes_env.rules import Rules
 
 _WIDTH = 80
