@@ -166,7 +166,7 @@ def test_only_the_late_move_is_lost_and_a_new_start_answers_the_rest(started):
     quick = [view for view in VIEWS if (1, 1) not in view.hand][:4]
     views, agent = Views.of([*quick[:2], late, *quick[2:]]), load(spec("slow"), move_seconds=1)
     expected = [-1 if view == late else view.legal_actions[-1] for view in views]
-    assert agent.attempt(views._sights, np.zeros(5, int)).tolist() == expected
+    assert agent.choose_moves(views, np.zeros(5, int), forgiving=True).tolist() == expected
     del agent
     assert started() == 4
 

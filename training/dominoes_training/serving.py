@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from dominoes_agents.loaders.lines import MAX_LINE_BYTES, read_line, view_of
-from dominoes_agents.loaders.specs import load, own_rules
+from dominoes_agents.loaders.specs import describe, load
 from dominoes_env import InputError, Rules, View, action_name
 from dominoes_env.checks.errors import brief
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
@@ -24,10 +24,11 @@ class Server:
     """
 
     def __init__(self, spec: str, rules: "RulesSpec | None", seed: int, *, sample: bool) -> None:
-        self._agent = lru_cache(_MOST_RULES)(partial(load, spec, seed=seed, sample=sample))
-        first = self._agent(Rules.resolve(rules or own_rules(spec) or DEFAULT_RULES))
+        source = describe(spec)
+        self._agent = lru_cache(_MOST_RULES)(partial(load, source, seed=seed, sample=sample))
+        first = self._agent(Rules.resolve(rules or source.rules or DEFAULT_RULES))
         # With a slow agent, no answer should wait for those after it.
-        self._together = first.compiled or first.batched
+        self._together = first.compiled or first.about.batched
 
     def answers(self, chunks: Iterable[bytes]) -> Iterator[str]:
         """A line for each line that is not blank, in order. A chunk may be asked as one batch."""

@@ -1,10 +1,10 @@
-"""What every agent is."""
+"""The base class of every agent, and the record that describes one."""
 
 import hashlib
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
@@ -31,44 +31,101 @@ class AgentError(InputError):
     report: Any = None
 
 
-def certain(view: View, action: int) -> dict[int, float]:
-    """All weight on one of the legal actions."""
-    return {legal: float(legal == action) for legal in view.legal_actions}
+@dataclass(frozen=True)
+class Description:
+    """What an agent is, as far as that is known without choosing rules or starting a program."""
+
+    rules: Rules | None = None  # those that it says it was made for
+    encoding: Literal["plain", "own"] = "own"  # it reads the observation vector, or other inputs
+    digest: str | None = None  # the SHA-256 that reports give
+    steps: int | None = None  # of training, as its file records them
+    run: Path | None = None  # the folder of the training run that its file lies in
+    # It plays its policy's likeliest move, draws from its policy, or picks moves in its own way.
+    sampling: Literal["greedy", "sampled", "own"] = "own"
+    thread_safe: bool = False
+    in_python: bool = False  # it runs a user's code, which may remember what it has seen
+    batched: bool = False  # a call for many turns costs it little more than a call for one
+    any_rules: bool = False  # it can play at a table unlike the one that it was loaded for
 
 
-def one_hot(actions: Array, rules: Rules) -> Array:
-    """(len(actions), action ids): all weight on each of `actions`."""
-    chances = np.zeros((len(actions), rules.num_actions))
-    chances[np.arange(len(actions)), actions] = 1
-    return chances
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An agent that has been read and described, but not yet made for any rules."""
+
+    about: Description
+    build: Callable[[Rules, int, bool], "Agent"]  # takes the rules, the seed and `sample`
+    spec: Any = None  # what `describe` read it from
+
+    @property
+    def rules(self) -> Rules | None:
+        """The rules to play by if none are given."""
+        return self.about.rules
 
 
-class Agent(ABC):
+class Agent:
     """A player of one seat at a time, who sees that seat's view and nothing else.
 
     Get one from `load`. Your own bot needs no base class, only `act(view)`, `act_batch(views)` or
     `probabilities_batch(views)`. Every method raises `InputError` for a view that is not on turn
     or is of another table, and `AgentError` if an outside agent fails.
 
-    Attributes: `name`; `rules`; `digest`, the SHA-256 that reports give, or None; `has_policy`,
-    whether its probabilities are its own and not just the move that it makes; and `skip_forced`.
+    Its attributes are `name`, `rules`, `digest`, `skip_forced` and `has_policy`, which says whether
+    its probabilities are its own and not just the move that it makes.
     """
 
+    # A subclass sets these and writes one or both of the hooks `choose_moves` and `policy`.
+    about = Description()
     kind = ASK_ALWAYS  # how the compiled loops treat it
-    weights: Weights | None = None  # of its network, if they run one
     has_policy = False
-    mixes = False  # whether it plays each move as often as its policy says
-    samples = False  # whether it does so because it was loaded with `sample`
-    origin: tuple[Any, int] | None = None  # the spec and seed that it was loaded from
-    thread_safe = False
-    in_python = False  # whether it runs a user's code, which may remember what it has seen
-    batched = False  # whether a call for many turns costs it little more than a call for one
-    any_rules = False  # whether it can play at a table unlike the one that it was loaded for
-    _recipe: tuple[Any, ...] | None = None  # a call that makes it anew in another process
+    weights: Weights | None = None  # of its network, if the compiled loops run one
+    origin: tuple[Any, int] | None = None  # the spec and seed that `load` made it from
+    recipe: tuple[Any, ...] | None = None  # a call that makes it anew in another process
 
-    def __init__(self, name: str, rules: Rules, *, seed: int = 0, digest: str | None = None):
-        self.name, self.rules, self.digest = name, rules, digest
+    def __init__(
+        self,
+        name: str,
+        rules: Rules,
+        about: Description | None = None,
+        seed: int = 0,
+        sample: bool = False,
+        digest: str | None = None,  # OLD
+    ) -> None:
+        self.name, self.rules, self.about = name, rules, about or self.about
+        if digest:  # OLD
+            self.about = replace(self.about, digest=digest, thread_safe=True)  # OLD
+        self.samples = sample and self.about.sampling == "greedy"
+        if self.samples:
+            self.about = replace(self.about, sampling="sampled")
         self._key, self._turns = derive_key(seed, Stream.BOTS), 0
+
+    thread_safe: Any = property(lambda self: self.about.thread_safe)  # OLD
+    in_python: Any = property(lambda self: self.about.in_python)  # OLD
+    batched: Any = property(lambda self: self.about.batched)  # OLD
+
+    def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
+        """Return a legal action for each of `views`, taking all randomness from its key.
+
+        By default this plays by `policy`. With `forgiving`, a move that is illegal, unreadable or
+        late is returned as `NO_ACTION`, and raises no error.
+        """
+        if hasattr(self, "choose"):  # OLD
+            return np.asarray(self.choose(all_sights(views), keys))  # OLD
+        chances = self.policy(views)
+        return drawn(chances, keys) if self.mixes else np.asarray(chances.argmax(1))
+
+    def policy(self, views: Views) -> Array:
+        """Return probabilities of shape (views, actions). It is called only with `has_policy`."""
+        raise NotImplementedError
+
+    @property
+    def digest(self) -> str | None:
+        """The SHA-256 that identifies the agent in reports, or None."""
+        return self.about.digest
+
+    @property
+    def mixes(self) -> bool:
+        """Whether it plays each move as often as its policy says."""
+        return self.about.sampling != "greedy" and self.has_policy
 
     @property
     def compiled(self) -> bool:
@@ -80,77 +137,61 @@ class Agent(ABC):
         """Whether a turn without a real choice is played for it, on the first of equal ends."""
         return self.kind not in (ASK_ALWAYS, CASUAL)
 
-    @abstractmethod
-    def choose(self, sights: Array, keys: Array) -> Array:
-        """A legal action for each of the engine's `sights`, all randomness taken from `keys`."""
-
-    def attempt(self, sights: Array, keys: Array) -> Array:
-        """`choose`, but `NO_ACTION` for a move that is illegal, unreadable or late."""
-        return self.choose(sights, keys)
-
-    def close(self) -> None:  # noqa: B027
-        """End an agent's program now, if it has one. The next question starts it again."""
+    def close(self) -> None:
+        """End the agent's program now, if it has one. The next question starts it again."""
 
     def act(self, view: View) -> int:
-        """The id of the action to take in `view`, whose seat must be on turn."""
+        """Return the id of the action to take in `view`, whose seat must be on turn."""
         sights = self._checked(view)
         self._turns += 1
         keys = np.array([derive_key(self._key, self._turns)], np.int64)
-        return int(self._moves(Views(view.rules, sights), keys)[0])
+        return int(self._moves_or_forced(Views(view.rules, sights), keys)[0])
 
     def act_batch(self, views: Iterable[View]) -> Array:
-        """An array with an action id for each of `views`: a list, or a batch's `views()`."""
+        """Return an array with an action id for each of `views`, a list or a batch's `views()`."""
         views = self._all_checked(views)
         turns = self._turns + 1 + np.arange(len(views))
         self._turns += len(views)
-        return self._moves(views, derive_keys(self._key, turns)) if len(views) else turns
+        return self._moves_or_forced(views, derive_keys(self._key, turns)) if len(views) else turns
 
     def probabilities(self, view: View) -> dict[int, float]:
-        """The chance that its policy gives each legal action in `view`, by action id.
+        """Return the chance that its policy gives each legal action in `view`, by action id.
 
         An agent without a policy gives 1 to the action that it takes.
         """
         if not self.has_policy:
             return certain(view, self.act(view))
         sights = self._checked(view)
-        (chances,) = self._policy_in(Views(view.rules, sights))
+        (chances,) = self._policy_or_forced(Views(view.rules, sights))
         return {action: float(chances[action]) for action in view.legal_actions}
 
     def probabilities_batch(self, views: Iterable[View]) -> Array:
-        """`probabilities` for many `views`, as an array (views, actions) whose rows sum to 1."""
+        """Return `probabilities` for many `views`, as an array of shape (views, actions)."""
         views = self._all_checked(views)
         if self.has_policy and len(views):
-            return self._policy_in(views)
-        return one_hot(self.act_batch(views), views.rules)
+            return self._policy_or_forced(views)
+        return _one_hot(self.act_batch(views), views.rules)
 
     def chances(self, views: Views) -> Array:
-        """(views, action ids): the chance that it really takes each action as it plays."""
+        """Return how often it really plays each action, as an array of shape (views, actions)."""
         if self.mixes:
             return self.probabilities_batch(views)
-        return one_hot(self.act_batch(views), views.rules)
+        return _one_hot(self.act_batch(views), views.rules)
 
-    def _choose_in(self, views: Views, keys: Array) -> Array:
-        """`choose`, for views whose rules may differ from those that it was loaded for."""
-        return self.choose(all_sights(views), keys)
-
-    def _policy(self, views: Views) -> Array:
-        """With `has_policy`: (views, action ids) for one or more views on which it is asked."""
-        raise NotImplementedError
-
-    def _moves(self, views: Views, keys: Array) -> Array:
+    def _moves_or_forced(self, views: Views, keys: Array) -> Array:
         if self.kind != ASK_CHOICES:
-            return self._choose_in(views, keys)
+            return self.choose_moves(views, keys)
         actions = _forced(views)
         if (free := actions == NO_ACTION).any():
-            actions[free] = self._choose_in(views[free], keys[free])
+            actions[free] = self.choose_moves(views[free], keys[free])
         return actions
 
-    def _policy_in(self, views: Views) -> Array:
+    def _policy_or_forced(self, views: Views) -> Array:
         if not self.skip_forced or (free := (actions := _forced(views)) == NO_ACTION).all():
-            return self._policy(views)
-        chances = one_hot(actions, views.rules)
+            return self.policy(views)
+        chances = _one_hot(actions, views.rules)
         if free.any():
-            chances[free] = self._policy(views[free])
+            chances[free] = self.policy(views[free])
         return chances
 
     def _all_checked(self, views: Iterable[View]) -> Views:
@@ -163,7 +204,7 @@ class Agent(ABC):
     def require_rules(self, rules: Rules) -> None:
         """Refuse a table whose observations mean something else than those it was loaded for."""
         ours = self.rules
-        if rules is ours or self.any_rules:
+        if rules is ours or self.about.any_rules:
             return
         if (rules.players, rules.max_pip) != (ours.players, ours.max_pip):
             raise InputError(
@@ -185,27 +226,25 @@ class Agent(ABC):
         return sights_of(view)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
-        return self._recipe or super().__reduce_ex__(protocol)
+        return self.recipe or super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r} for {rules_name(self.rules)}>"
 
 
-class PolicyAgent(Agent):
-    """Has nothing but a `_policy`. It plays the likeliest move or, if it `mixes`, draws one."""
+def certain(view: View, action: int) -> dict[int, float]:
+    """Return the probabilities of the legal actions for an agent that always plays `action`."""
+    return {legal: float(legal == action) for legal in view.legal_actions}
 
-    has_policy = True
 
-    def choose(self, sights: Array, keys: Array) -> Array:
-        return self._choose_in(Views(self.rules, sights), keys)
-
-    def _choose_in(self, views: Views, keys: Array) -> Array:
-        chances = self._policy(views)
-        return drawn(chances, keys) if self.mixes else np.asarray(chances.argmax(1))
+def _one_hot(actions: Array, rules: Rules) -> Array:
+    chances = np.zeros((len(actions), rules.num_actions))
+    chances[np.arange(len(actions)), actions] = 1
+    return chances
 
 
 def drawn(weights: Array, keys: Array) -> Array:
-    """For each row of `weights`, a column drawn in proportion to them by that row's key."""
+    """Draw a column for each row of `weights`, in proportion to them, with that row's key."""
     totals = weights.cumsum(1)
     return np.asarray((totals > (fraction(keys) * totals[:, -1])[:, None]).argmax(1))
 
@@ -217,7 +256,7 @@ def _forced(views: Views) -> Array:
 
 
 def first_choice(rules: Rules) -> Views:
-    """An early position with a real choice, if the rules have one, on which to try an agent."""
+    """Return an early position on which to try an agent, with a real choice if there is one."""
     game = Game(rules, seed=0)
     view = game.view(game.turn)
     while game.winner is None and len(real_choices(view := game.view(game.turn))) == 1:
@@ -226,7 +265,7 @@ def first_choice(rules: Rules) -> Views:
 
 
 def digest_of(files: Iterable[Path]) -> str | None:
-    """The SHA-256 of the files' contents, one after another. None if one cannot be read."""
+    """Return the SHA-256 of the files' joined contents, or None if one cannot be read."""
     digest = hashlib.sha256()
     try:
         for path in files:

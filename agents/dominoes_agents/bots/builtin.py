@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.bots import seats
-from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.agent import Agent, Description
 from dominoes_agents.bots.policies import write_policy
 from dominoes_agents.bots.seats import BOT, Packed, choose_each, turn_number
 from dominoes_agents.networks import NETWORKS
@@ -75,10 +75,9 @@ class PackedBots:
         on_turn = rows["seating"][waiting, movers]
         for index in np.flatnonzero(np.bincount(on_turn)):
             which, their_seats = waiting[on_turn == index], movers[on_turn == index]
-            sights = sights_in(states, which, their_seats)
-            agent = self.agents[index]
-            ask = agent.attempt if forgiving else agent.choose
-            rows["answer"][which] = ask(sights, turn_keys(rows, states, which))
+            agent, keys = self.agents[index], turn_keys(rows, states, which)
+            views = Views(agent.rules, sights_in(states, which, their_seats))
+            rows["answer"][which] = agent.choose_moves(views, keys, forgiving)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedBots, (self.agents, *self._extra)
@@ -92,16 +91,17 @@ def turn_keys(rows: Array, states: Array, which: Array) -> Array:
 
 
 class CompiledBot(Agent):
-    thread_safe = True
+    """An agent whose moves come from a kernel."""
+
     _packed: PackedBots | None = None
 
     def arguments(self) -> Packed:
         self._packed = self._packed or PackedBots([self])
         return self._packed.arguments()
 
-    def choose(self, sights: Array, keys: Array) -> Array:
-        actions = np.empty(len(sights), np.int64)
-        choose_each(sights, keys, self.arguments(), actions)
+    def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
+        actions = np.empty(len(views), np.int64)
+        choose_each(all_sights(views), keys, self.arguments(), actions)
         return actions
 
     def __getstate__(self) -> dict[str, object]:
@@ -116,14 +116,16 @@ def _same_tile(actions: int) -> Array:
 
 
 class ScriptedBot(CompiledBot):
-    any_rules = True
+    """Casual, Smart or Master."""
+
+    about = Description(thread_safe=True, any_rules=True)
 
     def __init__(self, name: str, rules: Rules, *, seed: int = 0) -> None:
         super().__init__(name, rules, seed=seed)
         self.kind = SCRIPTED[name]
-        self.has_policy = self.mixes = self.kind == seats.CASUAL
+        self.has_policy = self.kind == seats.CASUAL
 
-    def _policy(self, views: Views) -> Array:
+    def policy(self, views: Views) -> Array:
         """Casual's: first a tile, and then an end for it."""
         masks = legal_masks(all_sights(views), views.rules).astype(float)
         shares = masks / np.maximum(masks @ _same_tile(masks.shape[1]), 1)
@@ -131,8 +133,9 @@ class ScriptedBot(CompiledBot):
 
 
 class NetworkBot(CompiledBot):
-    """Plays the move that its network scores highest or, with `sample`, draws one from it."""
+    """An agent that plays its network's best move or, with `sample`, draws one from it."""
 
+    about = Description(sampling="greedy", thread_safe=True)
     weights: Weights
     has_policy = True
 
@@ -141,16 +144,16 @@ class NetworkBot(CompiledBot):
         name: str,
         rules: Rules,
         weights: Weights,
-        *,
+        about: Description | None = None,
         seed: int = 0,
         sample: bool = False,
-        digest: str | None = None,
+        digest: str | None = None,  # OLD
     ) -> None:
-        super().__init__(name, rules, seed=seed, digest=digest)
+        super().__init__(name, rules, about, seed, sample, digest)
         self.kind = seats.SAMPLING if sample else seats.GREEDY
-        self.weights, self.samples, self.mixes = weights, sample, sample
+        self.weights = weights
 
-    def _policy(self, views: Views) -> Array:
+    def policy(self, views: Views) -> Array:
         chances = np.zeros((len(views), self.rules.num_actions))
         write_policy(all_sights(views), self.arguments(), chances)
         return chances

@@ -34,8 +34,10 @@ def differences(before: Rules, after: Rules) -> list[tuple[str, object, object]]
     return [(field, old, new) for field, old, new in both if old != new]
 
 
-def require_fit(name: str, trained: Rules, rules: Rules) -> None:
+def require_fit(name: str, trained: Rules | None, rules: Rules) -> None:
     """Refuse rules whose observations mean something else, and warn of any other difference."""
+    if trained is None:
+        return
     theirs, ours = Layout(trained).id, Layout(rules).id
     if theirs != ours:
         raise InputError(

@@ -2,12 +2,12 @@
 
 import hashlib
 import sys
-from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import AgentError, PolicyAgent
+from dominoes_agents.bots.agent import Agent, AgentError, Description
 from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.jit.dtypes import Array
@@ -16,24 +16,20 @@ from dominoes_env.layout import space_rules
 from dominoes_env.views import all_sights
 
 
-class LogitsAgent(PolicyAgent):
-    """Its policy is the softmax of the legal actions' logits."""
+class LogitsAgent(Agent):
+    """An agent whose policy is the softmax of the legal actions' logits."""
 
-    def __init__(
-        self, name: str, rules: Rules, *, seed: int, sample: bool, digest: str | None = None
-    ) -> None:
-        super().__init__(name, rules, seed=seed, digest=digest)
-        self.samples = self.mixes = sample
+    about = Description(encoding="plain", sampling="greedy", thread_safe=True)
+    has_policy = True
 
-    @abstractmethod
-    def _logits(self, views: Views) -> Array: ...
+    def logits(self, views: Views) -> Array:
+        """Return a logit for every action id, as an array of shape (views, actions)."""
+        raise NotImplementedError
 
-    def _choose_in(self, views: Views, keys: Array) -> Array:
-        if self.mixes:
-            return super()._choose_in(views, keys)
-        return self._masked(views)[1]
+    def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
+        return super().choose_moves(views, keys) if self.samples else self._masked(views)[1]
 
-    def _policy(self, views: Views) -> Array:
+    def policy(self, views: Views) -> Array:
         logits = self._masked(views)[0].astype(np.float64)
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return np.asarray(odds / odds.sum(1, keepdims=True))
@@ -41,7 +37,7 @@ class LogitsAgent(PolicyAgent):
     def _masked(self, views: Views) -> tuple[Array, Array]:
         """The logits, with minus infinity for what is not legal, and each row's best action."""
         views = Views(self.rules, all_sights(views))  # a caller may have written to their arrays
-        logits = np.where(views.masks, self._logits(views), -np.inf)
+        logits = np.where(views.masks, self.logits(views), -np.inf)
         best = logits.argmax(1)  # or the first NaN
         tops = logits[np.arange(len(best)), best]
         for index in np.flatnonzero(~np.isfinite(tops))[:1]:
@@ -67,27 +63,14 @@ def _accumulate(inputs: Array, weights: Array, sums: Array) -> None:
 class MlpAgent(LogitsAgent):
     """The actor of an `MlpPolicy`: a perceptron from the observation to a logit for each action."""
 
-    thread_safe = True
+    layers: list[tuple[Array, Array]]  # weights of shape (inputs, outputs), and biases
+    activation: str  # a class of torch.nn
 
-    def __init__(
-        self,
-        name: str,
-        rules: Rules,
-        layers: list[tuple[Array, Array]],  # weights are (inputs, outputs)
-        activation: str,  # a class of torch.nn
-        *,
-        seed: int,
-        sample: bool,
-        digest: str,
-    ) -> None:
-        super().__init__(name, rules, seed=seed, sample=sample, digest=digest)
-        self._dense, self._activation = layers, activation
-
-    def _logits(self, views: Views) -> Array:
+    def logits(self, views: Views) -> Array:
         import torch
 
-        activation, values = getattr(torch.nn, self._activation)().eval(), views.observations
-        for depth, (weights, bias) in enumerate(self._dense):
+        activation, values = getattr(torch.nn, self.activation)().eval(), views.observations
+        for depth, (weights, bias) in enumerate(self.layers):
             # In double precision, where the batch's size moves only digits that are then dropped.
             inputs = (
                 activation(torch.from_numpy(values).double()).float().numpy() if depth else values
@@ -103,20 +86,21 @@ def is_sb3_model(thing: Any) -> bool:
     return base is not None and isinstance(thing, base.BaseAlgorithm)
 
 
-def model_rules(model: Any) -> Rules | None:
-    """Those of the environment that it was made for, which its space carries."""
-    return space_rules(model.observation_space)
+def describe_model(model: Any) -> Description:
+    """Describe a live SB3 model, whose observation space carries the rules it was made for."""
+    weights = (each.numpy(force=True).tobytes() for each in model.policy.parameters())
+    digest = hashlib.sha256(b"".join(weights)).hexdigest()
+    rules = space_rules(model.observation_space)
+    return replace(LogitsAgent.about, rules=rules, digest=digest, thread_safe=False, batched=True)
 
 
 class LiveModelAgent(LogitsAgent):
-    """MaskablePPO, or PPO, A2C or DQN with the masked-out actions left aside."""
+    """A live MaskablePPO, PPO, A2C or DQN model, which is kept to the legal actions."""
 
-    batched = True
-
-    def __init__(self, name: str, model: Any, rules: Rules, *, seed: int, sample: bool) -> None:
-        weights = (each.numpy(force=True).tobytes() for each in model.policy.parameters())
-        digest = hashlib.sha256(b"".join(weights)).hexdigest()
-        super().__init__(name, rules, seed=seed, sample=sample, digest=digest)
+    def __init__(
+        self, name: str, rules: Rules, model: Any, about: Description, seed: int, sample: bool
+    ) -> None:
+        super().__init__(name, rules, about, seed, sample)
         self._network = model.policy
         self._normalizer = model.get_vec_normalize_env()
         found = model.observation_space.shape, getattr(model.action_space, "n", None)
@@ -133,7 +117,7 @@ class LiveModelAgent(LogitsAgent):
                 "Wrap the model in an object with act_batch(views)."
             )
 
-    def _logits(self, views: Views) -> Array:
+    def logits(self, views: Views) -> Array:
         import torch
 
         observations, masks = views.observations, views.masks

@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import AgentError, digest_of, first_choice
+from dominoes_agents.bots.agent import Agent, AgentError, Source, digest_of, first_choice
 from dominoes_agents.bots.named_rules import require_fit, rules_name, sent_rules
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.loaders.logits import LogitsAgent
@@ -37,31 +38,30 @@ def is_onnx(path: Path) -> bool:
     return path.suffix.lower() == ".onnx" and not path.is_dir()
 
 
-def onnx_rules(path: Path) -> Rules | None:
-    """The rules in a model's metadata."""
-    return _own_rules(_parsed(path), path)
-
-
-def load_onnx(path: Path, name: str, rules: Rules, *, seed: int, sample: bool) -> "OnnxAgent":
-    """The model as an agent, once it has answered for one position."""
+def read_onnx(name: str, path: Path) -> Source:
+    """Read a model and its side files. Building the agent also tries it on one position."""
     model = _parsed(path)
-    if (trained := _own_rules(model, path)) is not None:
-        require_fit(name, trained, rules)
+    trained = _own_rules(model, path)
     with naming(path):
-        inputs, rows = _inputs(model, rules)
         digest = digest_of([path, *_take_in_side_files(model, path)])
-    agent = OnnxAgent(name, rules, seed=seed, sample=sample, digest=digest)
-    agent.model, agent.inputs, agent.rows = model.SerializeToString(), inputs, rows
-    agent.probabilities_batch(first_choice(rules))
-    return agent
+    about = replace(OnnxAgent.about, rules=trained, digest=digest, batched=True)
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        require_fit(name, trained, rules)
+        agent = OnnxAgent(name, rules, about, seed, sample)
+        with naming(path):
+            agent.inputs, agent.rows = _inputs(model, rules)
+        agent.model = model.SerializeToString()
+        agent.probabilities_batch(first_choice(rules))
+        return agent
+
+    return Source(about, build)
 
 
 class OnnxAgent(LogitsAgent):
     """It holds the whole model, so that a worker needs no file."""
 
     kind = ASK_CHOICES
-    thread_safe = batched = True
-
     model: bytes
     inputs: dict[str, np.dtype[Any]]
     rows: int | None  # if it was exported for batches of one size only
@@ -77,7 +77,7 @@ class OnnxAgent(LogitsAgent):
         options.log_severity_level = 4  # its errors come as exceptions too
         return onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
 
-    def _logits(self, views: Views) -> Array:
+    def logits(self, views: Views) -> Array:
         size = self.rows or _ROWS
         arrays = {
             name: getattr(views, _ARRAYS[name]).astype(dtype, copy=False)

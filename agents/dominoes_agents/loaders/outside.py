@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, PolicyAgent, digest_of
+from dominoes_agents.bots.agent import Agent, AgentError, Description, Source, digest_of
 from dominoes_agents.bots.named_rules import require_fit
 from dominoes_agents.bots.seats import ASK_CHOICES
-from dominoes_agents.loaders.logits import LiveModelAgent, is_sb3_model, model_rules
+from dominoes_agents.loaders.logits import LiveModelAgent, describe_model, is_sb3_model
 from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
 from dominoes_env.actions import as_action
 from dominoes_env.checks.errors import brief
@@ -27,9 +27,7 @@ from dominoes_env.layout import legal_masks
 from dominoes_env.positions.view import real_choices, refusal
 from dominoes_env.views import all_sights
 
-METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
-# What was made to learn its rules, for the next `wrap`: making it may load a large model.
-_unused: dict[type, Any] = {}
+_METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
 _SLACK = 1e-3  # in a sum of probabilities
 
 
@@ -114,20 +112,8 @@ def _digest(player: Any) -> str | None:
         return None
 
 
-def _made(kind: type, name: str) -> Any:
-    if kind in _unused:
-        return _unused.pop(kind)
-    with _blamed(name, lambda: "its creation"):
-        return kind()
-
-
-def declared_rules(player: Any) -> Rules | None:
-    """The rules that a user's agent says it is for. A class may say so only once it is called."""
-    if isinstance(player, type):
-        _unused[player] = _made(player, player.__name__)
-        player = _unused[player]
-    if is_sb3_model(player):
-        return model_rules(player)
+def _declared_rules(player: Any) -> Rules | None:
+    """Return the rules that a user's agent says it was made for."""
     own = getattr(player, "rules", None)
     try:
         return Rules.resolve(own) if isinstance(own, Rules | str | PathLike) else None
@@ -136,47 +122,56 @@ def declared_rules(player: Any) -> Rules | None:
         return None
 
 
-class ObjectAgent(PolicyAgent):
-    """A user's object or batched function. With a way to act, that decides its moves."""
+def _abilities(player: Any) -> set[str]:
+    """Return which of `_METHODS` it has, and "call" if calling it gives its moves."""
+    has = {method for method in _METHODS if _method(player, method)}
+    # A torch module that has a policy is callable too, but its call gives no actions.
+    return has | {"call"} if callable(player) and has <= {"probabilities"} else has
 
-    in_python = True
+
+def _describe(player: Any) -> Description:
+    has, loaded = _abilities(player), isinstance(player, Agent)
+    acts = bool(has & {"act", "act_batch", "call"})
+    return Description(
+        rules=None if loaded else _declared_rules(player),
+        encoding="plain" if "call" in has else "own",
+        digest=_digest(player),
+        sampling="greedy" if not acts or (loaded and player.about.sampling == "greedy") else "own",
+        in_python=True,
+        batched=bool(has & {"call", "act_batch" if acts else "probabilities_batch"}),
+    )
+
+
+class ObjectAgent(Agent):
+    """A user's object or batched function. If it has no way to act, it plays by its policy."""
 
     def __init__(
-        self, player: Any, rules: Rules, *, name: str, seed: int = 0, sample: bool = False
+        self, name: str, rules: Rules, player: Any, about: Description, seed: int, sample: bool
     ) -> None:
-        super().__init__(name, rules, seed=seed, digest=_digest(player))
-        self._player = player
-        has = {method for method in METHODS if _method(player, method)}
-        self._has_act = "act" in has
+        has = _abilities(player)
+        self._player, self._has_act = player, "act" in has
+        self._acts = bool(has & {"act", "act_batch", "call"})
+        super().__init__(name, rules, about, seed, sample and not self._acts)
         self.has_policy = bool(has & {"probabilities", "probabilities_batch"})
-        # A torch module that has a policy is callable too, but its call gives no actions.
-        is_function = callable(player) and not has & {"act", "act_batch", "probabilities_batch"}
-        self._acts = is_function or bool(has & {"act", "act_batch"})
-        self.batched = is_function or ("act_batch" if self._acts else "probabilities_batch") in has
-        self.samples = sample and not self._acts
-        self.mixes = self.has_policy if self._acts else sample
         if isinstance(player, Agent):
-            self.has_policy, self.mixes = player.has_policy, player.mixes
+            self.has_policy = player.has_policy
         skips = getattr(player, "skip_forced", False)
         if isinstance(skips, int | np.bool_) and skips:
             self.kind = ASK_CHOICES
 
-    def _choose_in(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
+    def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         if not self._acts:
-            return super()._choose_in(views, keys)
-        if self.batched:
+            return super().choose_moves(views, keys)
+        if self.about.batched:
             return self._ask_all(views, forgiving)
         return np.array([self._ask(view, forgiving) for view in views], np.int64)
-
-    def attempt(self, sights: Array, keys: Array) -> Array:
-        return self._choose_in(Views(self.rules, sights), keys, forgiving=True)
 
     def act(self, view: View) -> int:
         self._checked(view)
         skipped = self.skip_forced and len(real_choices(view)) == 1
         return self._ask(view) if self._has_act and not skipped else super().act(view)
 
-    def _policy(self, views: Views) -> Array:
+    def policy(self, views: Views) -> Array:
         shape = len(views), views.rules.num_actions
         if own := _method(self._player, "probabilities_batch"):
             with _blamed(self.name, lambda: f"its probabilities for {_batch(views)}"):
@@ -249,41 +244,45 @@ class ObjectAgent(PolicyAgent):
             raise illegal(self.name, view, error) from None
 
 
-def wrap(player: Any, rules: Rules, seed: int, sample: bool, spec: str | None = None) -> Agent:
-    """An agent over a user's object, class (called without arguments), function or SB3 model."""
+def read_object(player: Any, spec: str | None = None) -> Source:
+    """Describe a user's object, function or SB3 model. A class is called without arguments."""
     if isinstance(player, type):
-        player = _made(player, spec or player.__name__)
+        with _blamed(spec or player.__name__, lambda: "its creation"):
+            player = player()
     own_name = isinstance(getattr(player, "name", None), str) and not isinstance(player, Agent)
     name = name_of(player) if own_name or spec is None else spec
-    # An agent from `load` has been through this.
-    if not isinstance(player, Agent) and (meant := declared_rules(player)) is not None:
-        require_fit(name, meant, rules)
-    if any(_method(player, method) for method in METHODS) or callable(player):
-        return ObjectAgent(player, rules, name=name, seed=seed, sample=sample)
-    if is_sb3_model(player):
-        return LiveModelAgent(name, player, rules, seed=seed, sample=sample)
-    raise InputError(
-        f"{spec or brief(player)} is no agent: it needs a method act(view), act_batch(views) or "
-        "probabilities_batch(views), or must be a Stable-Baselines3 model or a function "
-        "(observations, masks) -> actions."
-    )
+    if not _abilities(player) and not is_sb3_model(player):
+        raise InputError(
+            f"{spec or brief(player)} is no agent: it needs a method act(view), act_batch(views) "
+            "or probabilities_batch(views), or must be a Stable-Baselines3 model or a function "
+            "(observations, masks) -> actions."
+        )
+    kind = ObjectAgent if _abilities(player) else LiveModelAgent
+    about = _describe(player) if kind is ObjectAgent else describe_model(player)
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        require_fit(name, about.rules, rules)
+        agent = kind(name, rules, player, about, seed, sample)
+        if spec:  # it pickles as that name, so that each process imports its own
+            agent.recipe = _imported_anew, (spec, rules, seed, sample)
+        return agent
+
+    return Source(about, build)
 
 
-def imported(spec: str) -> Any:
-    """What `module:attribute` names."""
+def read_imported(spec: str) -> Source:
+    """Describe the agent that `module:attribute` names."""
     module, attribute = spec.split(":")
     # An installed command, unlike `python`, does not look in the working folder.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
-        return reduce(getattr, attribute.split("."), importlib.import_module(module))
+        player = reduce(getattr, attribute.split("."), importlib.import_module(module))
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
+    return read_object(player, spec)
 
 
-def load_imported(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
-    """`module:attribute`. It pickles as that name, so each process imports its own."""
-    agent = wrap(imported(spec), rules, seed, sample, spec)
-    agent._recipe = load_imported, (spec, rules, seed, sample)
-    return agent
+def _imported_anew(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
+    return read_imported(spec).build(rules, seed, sample)

@@ -16,7 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, digest_of, first_choice
+from dominoes_agents.bots.agent import (
+    Agent,
+    AgentError,
+    Description,
+    Source,
+    digest_of,
+    first_choice,
+)
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.loaders.lines import move_in, policy_in, questions, read_line
 from dominoes_agents.loaders.outside import accepted, checked_policy, illegal
@@ -52,17 +59,21 @@ def move_limit(seconds: Any) -> float:
     return float(seconds)
 
 
+def read_program(spec: str) -> Source:
+    """Check the command in `spec` and hash its files, without starting it."""
+    words = _words(spec := spec.strip())
+    about = Description(digest=digest_of(_own_files(words)), in_python=True, any_rules=True)
+    return Source(about, lambda rules, seed, sample: ProgramAgent(spec, rules, about))
+
+
 class ProgramAgent(Agent):
-    """It is started with its first question, and again after it has been ended for any reason."""
+    """A program, which starts with its first question and again whenever it has been ended."""
 
     kind = ASK_CHOICES
-    in_python = any_rules = True
 
-    def __init__(self, spec: str, rules: Rules, seconds: float = MOVE_SECONDS) -> None:
-        self._words = _words(spec := spec.strip())
-        super().__init__(spec, rules, digest=digest_of(_own_files(self._words)))
-        self.seconds, self._folder = seconds, Path.cwd()
-        self._recipe = ProgramAgent, (spec, rules, seconds)
+    def __init__(self, spec: str, rules: Rules, about: Description) -> None:
+        super().__init__(spec, rules, about)
+        self._words, self._folder, self.seconds = _words(spec), Path.cwd(), MOVE_SECONDS
         self._process: Process | None = None
         self._lock = threading.RLock()
         self._next_id, self._last_asked, self._start_seconds = 1, 0.0, START_SECONDS
@@ -73,20 +84,7 @@ class ProgramAgent(Agent):
         [answer] = self._answers(first_choice(self.rules), forgiving=False)
         return answer is not None and answer.get("probabilities") is not None
 
-    @cached_property
-    def mixes(self) -> bool:  # type: ignore[override]
-        return self.has_policy
-
-    def choose(self, sights: Array, keys: Array) -> Array:
-        return self._ask(Views(self.rules, sights), forgiving=False)
-
-    def attempt(self, sights: Array, keys: Array) -> Array:
-        return self._ask(Views(self.rules, sights), forgiving=True)
-
-    def _choose_in(self, views: Views, keys: Array) -> Array:
-        return self._ask(views, forgiving=False)
-
-    def _ask(self, views: Views, *, forgiving: bool) -> Array:
+    def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         actions = np.full(len(views), NO_ACTION)
         legal = legal_masks(all_sights(views), views.rules)
         with self._watched():
@@ -108,7 +106,7 @@ class ProgramAgent(Agent):
                         raise illegal(self.name, view, error) from None
         return actions
 
-    def _policy(self, views: Views) -> Array:
+    def policy(self, views: Views) -> Array:
         with self._watched():
             rows = []
             for view, answer in zip(views, self._answers(views, forgiving=False), strict=True):
@@ -203,12 +201,20 @@ class ProgramAgent(Agent):
         threading.Thread(target=_end_idle, args=[weakref.ref(self), process], daemon=True).start()
         return process, True
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it as its command, so that each process runs and hashes its own program."""
+        return _read_anew, (self.name, self.rules), {"seconds": self.seconds}
+
     def close(self, grace: float = _EXIT_SECONDS) -> None:
         with self._lock:
             process, self._process = self._process, None
             if process is not None:
                 self._ending.detach()
                 process.stop(grace)
+
+
+def _read_anew(spec: str, rules: Rules) -> Agent:
+    return read_program(spec).build(rules, 0, False)
 
 
 def _end_idle(reference: "weakref.ref[ProgramAgent]", process: Process) -> None:

@@ -11,12 +11,13 @@ import json
 import re
 import warnings
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.agent import Agent, Source
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.named_rules import require_fit, rules_name
 from dominoes_agents.loaders.logits import MlpAgent
@@ -55,36 +56,37 @@ def is_zip(path: Path) -> bool:
     return False
 
 
-def zip_rules(path: Path) -> Rules | None:
-    """The rules of a zip with a `MoveScoringPolicy`. A stock one is not tied to any."""
-    data = read_bytes(path, MAX_BYTES)
-    with naming(path):
-        return _own_rules(_unzip(data)[0])
-
-
-def load_zip(path: Path, rules: Rules, *, seed: int, sample: bool) -> Agent:
-    """The actor of a MaskablePPO model that was trained on a table like that of `rules`."""
-    require_extra("train", "Reading a MaskablePPO zip", "torch")
+def read_zip(name: str, path: Path) -> Source:
+    """Read a zip's settings. Its tensors, which need torch, are read when the agent is built."""
     data, name = read_bytes(path, MAX_BYTES), str(path)
-    digest = hashlib.sha256(data).hexdigest()
     with naming(path):
         settings, policy = _unzip(data)
-        if (trained := _own_rules(settings)) is None:
-            activation = _activation(settings)
-            layers = _layers(_tensors(policy), rules)
-        else:
-            scorer = scorer_weights(_tensors(policy), trained)
-    if settings.get("_last_original_obs") is not None:
-        warnings.warn(
-            f"{path} was trained under VecNormalize, whose statistics a zip does not hold. Unless "
-            "norm_obs was False, it makes other moves here than the model did. Pass the live "
-            "model, with its VecNormalize as its env, in place of the zip.",
-            stacklevel=4,
-        )
-    if trained is None:
-        return MlpAgent(name, rules, layers, activation, seed=seed, sample=sample, digest=digest)
-    require_fit(name, trained, rules)
-    return NetworkBot(name, rules, scorer, seed=seed, sample=sample, digest=digest)
+        trained = _own_rules(settings)
+    about = MlpAgent.about if trained is None else NetworkBot.about
+    about = replace(about, rules=trained, digest=hashlib.sha256(data).hexdigest())
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        require_extra("train", "Reading a MaskablePPO zip", "torch")
+        agent: Agent
+        with naming(path):
+            if trained is None:
+                agent = MlpAgent(name, rules, about, seed, sample)
+                agent.activation = _activation(settings)
+                agent.layers = _layers(_tensors(policy), rules)
+            else:
+                scorer = scorer_weights(_tensors(policy), trained)
+                agent = NetworkBot(name, rules, scorer, about, seed, sample)
+        if settings.get("_last_original_obs") is not None:
+            warnings.warn(
+                f"{path} was trained under VecNormalize, whose statistics a zip does not hold. "
+                "Unless norm_obs was False, it makes other moves here than the model did. Pass the "
+                "live model, with its VecNormalize as its env, in place of the zip.",
+                stacklevel=3,
+            )
+        require_fit(name, trained, rules)
+        return agent
+
+    return Source(about, build)
 
 
 def _policy_module(settings: Any) -> Any:

@@ -1,22 +1,23 @@
-"""From an agent spec to an agent."""
+"""Turning a spec into an agent: the built-in names, and the table of kinds of file."""
 
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.agent import Agent, Description, Source
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
 from dominoes_agents.bots.named_rules import require_fit, warn_of_changes
-from dominoes_agents.loaders.onnx_model import is_onnx, load_onnx, onnx_rules
-from dominoes_agents.loaders.outside import declared_rules, imported, load_imported, wrap
-from dominoes_agents.loaders.program import MOVE_SECONDS, ProgramAgent, is_program, move_limit
-from dominoes_agents.loaders.sb3_zip import is_zip, load_zip, zip_rules
-from dominoes_agents.networks.checkpoint import BEST, Checkpoint, read_checkpoint, run_checkpoints
+from dominoes_agents.loaders.onnx_model import is_onnx, read_onnx
+from dominoes_agents.loaders.outside import read_imported, read_object
+from dominoes_agents.loaders.program import ProgramAgent, is_program, move_limit, read_program
+from dominoes_agents.loaders.sb3_zip import is_zip, read_zip
+from dominoes_agents.networks.checkpoint import BEST, PERIODIC, read_checkpoint, run_checkpoints
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
-from dominoes_agents.solver.solution import is_solution, load_solution, solution_rules
+from dominoes_agents.solver.solution import is_solution, read_solution
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief, unknown
 from dominoes_env.checks.files import named_file, user_path
@@ -44,7 +45,7 @@ class Model(Protocol):
 
 
 _Object: TypeAlias = Actor | BatchActor | Policy | Model | type[Actor | BatchActor | Policy]
-AgentSpec: TypeAlias = str | PathLike[str] | _Object | Callable[[Array, Array], Any]
+AgentSpec: TypeAlias = str | PathLike[str] | Source | _Object | Callable[[Array, Array], Any]
 NAMES = (*SCRIPTED, "learned", "search")
 _SEARCH_WITH = re.compile(r"\s*search(?::([^@]*))?@(.*)", re.IGNORECASE)
 _IMPORT = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
@@ -59,7 +60,7 @@ def load(
     sample: bool = False,
     move_seconds: float | None = None,
 ) -> Agent:
-    """The agent that `spec` names, ready to play under `rules`.
+    """Return the agent that `spec` names, ready to play under `rules`.
 
     Args:
         spec: `casual`, `smart`, `master`, `learned[:N]` or `search[:BUDGET][@AGENT]`; the path of a
@@ -84,60 +85,93 @@ def load(
     flag("sample", sample)
     seconds = None if move_seconds is None else move_limit(move_seconds)
     if isinstance(spec, ProgramAgent) and (rules != spec.rules or seconds):
-        return ProgramAgent(spec.name, rules, seconds or spec.seconds)
-    if isinstance(spec, Agent):
-        if spec.origin is None or (rules == spec.rules and sample <= spec.samples):
-            spec.require_rules(rules)
-            return spec
+        spec, seconds = spec.name, seconds or spec.seconds
+    elif isinstance(spec, Agent) and spec.origin and (rules != spec.rules or sample > spec.samples):
         (spec, seed), sample = spec.origin, sample or spec.samples
-    if is_program(spec):
-        return ProgramAgent(str(spec), rules, seconds or MOVE_SECONDS)
-    agent = _create(spec, rules, seed, sample)
-    agent.origin = spec, seed
+    source = describe(spec)
+    if isinstance(source, Agent):
+        source.require_rules(rules)
+        return source
+    agent = source.build(rules, seed, sample)
+    if isinstance(agent, ProgramAgent):
+        agent.seconds = seconds or agent.seconds
+    else:
+        agent.origin = source.spec, seed
     return agent
 
 
-def _create(spec: AgentSpec, rules: Rules, seed: int, sample: bool) -> Agent:
+def describe(spec: AgentSpec) -> Source | Agent:
+    """Read what `spec` names, without choosing rules or starting a program.
+
+    The result's `about` says what the agent is, and its `rules` are those to play by if none are
+    given. Pass it to `load` in place of `spec`, so that nothing is read twice. An agent that is
+    loaded already is returned as it is.
+    """
+    if isinstance(spec, Source | Agent):
+        return spec
     if not isinstance(spec, str | PathLike):
-        return wrap(spec, rules, seed, sample)
-    path = spec_path(spec)
-    if path is None:
-        return _load_named(str(spec), rules, seed, sample)
-    if is_onnx(path):
-        return load_onnx(path, str(spec), rules, seed=seed, sample=sample)
-    if is_solution(path):
-        return load_solution(str(spec), path, rules, seed)
-    if is_zip(path):
-        return load_zip(path, rules, seed=seed, sample=sample)
-    checkpoint = read_checkpoint(path)
-    require_fit(str(spec), checkpoint.rules, rules)
-    return _network_bot(str(spec), checkpoint, rules, seed, sample)
+        source = read_object(spec)
+    elif (path := spec_path(spec)) is None:
+        source = _read_name(str(spec))
+    else:
+        source = next(row for row in LOADERS if row.recognises(path)).read(str(spec), path)
+    return replace(source, spec=spec)
 
 
 def trained_rules(spec: AgentSpec) -> Rules | None:
-    """The `Rules` that a checkpoint or model was trained on, or an object's own. Else None.
+    """Return the `Rules` that a checkpoint or model was trained on, or an object's own, or None.
 
-    `spec` is as for `load`. A class is called, since it may set its rules only then. A file that
-    cannot be read is an `InputError`.
+    `spec` is as for `load`. A class is called, since it may set its rules only then. A spec that
+    names nothing, or a file that cannot be read, is an `InputError`.
     """
-    if not isinstance(spec, str | PathLike):
-        return None if isinstance(spec, Agent) else declared_rules(spec)
-    if (path := spec_path(spec)) is not None:
-        if is_onnx(path):
-            return onnx_rules(path)
-        if is_solution(path):
-            return solution_rules(path)
-        return zip_rules(path) if is_zip(path) else read_checkpoint(path).rules
-    if own := _SEARCH_WITH.fullmatch(str(spec)):
-        return trained_rules(own[2].strip())
-    if not _IMPORT.fullmatch(str(spec)) or _is_name(str(spec)):
-        return None
-    return None if isinstance(player := imported(str(spec)), Agent) else declared_rules(player)
+    source = describe(spec)
+    return None if isinstance(source, Agent) else source.rules
 
 
-def own_rules(spec: AgentSpec) -> Rules | None:
-    """The rules to play by when none are given: also those that an agent was loaded for."""
-    return spec.rules if isinstance(spec, Agent) else trained_rules(spec)
+def own_rules(spec: AgentSpec) -> Rules | None:  # OLD
+    return describe(spec).rules  # OLD
+
+
+def _read_checkpoint(name: str, path: Path) -> Source:
+    saved = read_checkpoint(path)
+    folder = path.parent if path.name == BEST else None
+    if path.parent.name == PERIODIC and path.suffix == ".safetensors":
+        folder = path.parents[1]
+    run = folder if folder and (folder / "config.toml").is_file() else None
+    about = replace(
+        NetworkBot.about, rules=saved.rules, digest=saved.digest, steps=saved.steps, run=run
+    )
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        require_fit(name, saved.rules, rules)
+        return NetworkBot(name, rules, saved.weights, about, seed, sample)
+
+    return Source(about, build)
+
+
+def _read_run(name: str, folder: Path) -> Source:
+    if not (folder / BEST).is_file():
+        raise InputError(f"{folder}: this folder has no {BEST}, so it is not a trained run.")
+    return _read_checkpoint(name, folder / BEST)
+
+
+class Loader(NamedTuple):
+    """One kind of agent file or folder."""
+
+    recognises: Callable[[Path], bool]
+    read: Callable[[str, Path], Source]  # takes the agent's name and the path
+    checkpoints: Callable[[Path], list[tuple[int, Path]]] | None = None  # only a run has these
+
+
+# The first row that recognises a path reads it. The last takes whatever is left, and so explains
+# a file that is missing or too damaged to recognise.
+LOADERS = (
+    Loader(Path.is_dir, _read_run, run_checkpoints),
+    Loader(is_onnx, read_onnx),
+    Loader(is_zip, read_zip),
+    Loader(is_solution, read_solution),
+    Loader(lambda path: True, _read_checkpoint),
+)
 
 
 def absolute_spec(spec: str, base: Path) -> str:
@@ -175,12 +209,13 @@ def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | Non
 
 
 def checkpoints_of(spec: AgentSpec) -> list[tuple[int, Path]] | None:
-    """The steps and file of each checkpoint, in order, if `spec` is a run folder. Else None."""
-    folder = spec_path(spec) if isinstance(spec, str | PathLike) else None
-    if not folder or not folder.is_dir():
+    """Return the steps and file of each checkpoint in order, or None if `spec` is not a run."""
+    spec = spec.spec if isinstance(spec, Source) else spec
+    if not isinstance(spec, str | PathLike) or (path := spec_path(spec)) is None:
         return None
-    if not (found := run_checkpoints(folder)):
-        raise InputError(f"{folder} holds no periodic checkpoints.")
+    listing = next(row for row in LOADERS if row.recognises(path)).checkpoints
+    if (found := listing(path) if listing else None) == []:
+        raise InputError(f"{path} holds no periodic checkpoints.")
     return found
 
 
@@ -207,24 +242,21 @@ def _as_saved(path: Path) -> Path:
     return Path(zipped) if not taken and os.path.isfile(zipped) else path  # noqa: PTH113
 
 
-def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
+def _read_name(spec: str) -> Source:
     name, colon, after = spec.partition(":")
     name, own = fold(name), _SEARCH_WITH.fullmatch(spec)
-    if own or name == "search":
-        from dominoes_agents.search.bot import SearchBot
-
-        budget = own[1] if own else after if colon else None
-        return SearchBot(
-            rules, seed=seed, budget=budget, network=own and load(own[2].strip(), rules)
-        )
+    if is_program(spec):
+        return read_program(spec)
+    if own:
+        return _read_search(own[1], describe(own[2].strip()))
+    if name == "search":
+        return _read_search(after if colon else None, None)
     if name == "learned" and (not colon or after.strip() in map(str, VERSIONS)):
-        checkpoint = nearest_checkpoint(rules, int(after) if colon else VERSIONS[-1])
-        warn_of_changes(name, checkpoint.rules, rules)
-        return _network_bot(name + colon + after.strip(), checkpoint, rules, seed, sample)
+        return _read_learned(name + colon + after.strip(), int(after) if colon else VERSIONS[-1])
     if name in SCRIPTED and not colon:
-        return ScriptedBot(name, rules, seed=seed)
+        return Source(ScriptedBot.about, lambda rules, seed, _: ScriptedBot(name, rules, seed=seed))
     if _IMPORT.fullmatch(spec):
-        return load_imported(spec, rules, seed, sample)
+        return read_imported(spec)
     error = unknown("agent", spec, NAMES)
     raise InputError(
         f"{error} Or give a checkpoint, a run folder, a .onnx, a .zip, module:attribute or "
@@ -232,6 +264,22 @@ def _load_named(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
     )
 
 
-def _network_bot(name: str, checkpoint: Checkpoint, rules: Rules, seed: int, sample: bool) -> Agent:
-    weights, digest = checkpoint.weights, checkpoint.digest
-    return NetworkBot(name, rules, weights, seed=seed, sample=sample, digest=digest)
+def _read_search(budget: str | None, network: Source | Agent | None) -> Source:
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        from dominoes_agents.search.bot import SearchBot
+
+        return SearchBot(rules, seed=seed, budget=budget, network=network and load(network, rules))
+
+    return Source(Description(rules=network.rules if network else None, thread_safe=True), build)
+
+
+def _read_learned(name: str, version: int) -> Source:
+    """Describe `learned`, which has a hash only once the rules have picked its weights."""
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        saved = nearest_checkpoint(rules, version)
+        warn_of_changes("learned", saved.rules, rules)
+        about = replace(NetworkBot.about, digest=saved.digest)
+        return NetworkBot(name, rules, saved.weights, about, seed, sample)
+
+    return Source(NetworkBot.about, build)

@@ -5,24 +5,24 @@ ascending hashes of the positions that have a choice, and `counts` says how many
 `chances` and `points` have an entry for each of those plays.
 """
 
-import contextlib
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
 
-from dominoes_agents.bots.agent import PolicyAgent
+from dominoes_agents.bots.agent import Agent, Description, Source, digest_of
 from dominoes_agents.bots.named_rules import differences
 from dominoes_agents.bots.seats import ASK_CHOICES
+from dominoes_agents.networks.checkpoint import read_header
 from dominoes_agents.solver.solution_kernel import look_up, reorder
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.errors import naming
 from dominoes_env.checks.memory import require_memory
-from dominoes_env.checks.values import require_version
 from dominoes_env.engine.shape import ENDS
 from dominoes_env.engine.state import TABLE
 from dominoes_env.jit.dtypes import Array, OwnsArrays
@@ -76,19 +76,20 @@ class Strategy(NamedTuple):
         return digest.hexdigest()
 
 
-class SolutionAgent(OwnsArrays, PolicyAgent):
+class SolutionAgent(OwnsArrays, Agent):
     """Plays each round for its points, whatever the scores, and always mixes its moves.
 
     Of ends that are alike it plays on the first.
     """
 
     kind = ASK_CHOICES
-    mixes = batched = thread_safe = True
+    about = Description(sampling="sampled", thread_safe=True, batched=True)
+    has_policy = True
 
     def __init__(
-        self, name: str, rules: Rules, strategy: Strategy, *, seed: int = 0, digest: str
+        self, name: str, rules: Rules, strategy: Strategy, *, seed: int = 0, digest: str | None
     ) -> None:
-        super().__init__(name, rules, seed=seed, digest=digest)
+        super().__init__(name, rules, replace(self.about, rules=rules, digest=digest), seed)
         self._keys, self._starts = strategy.keys, _starts(strategy.counts)
         self._chances, self._points = strategy.chances, strategy.points.astype(np.float32)
 
@@ -111,7 +112,7 @@ class SolutionAgent(OwnsArrays, PolicyAgent):
         self._look_up(views, chances, points)
         return chances, points
 
-    def _policy(self, views: Views) -> Array:
+    def policy(self, views: Views) -> Array:
         chances = np.zeros((len(views), self.rules.num_actions))
         self._look_up(views, chances, np.empty_like(chances))
         return chances
@@ -138,52 +139,39 @@ def _require_same(name: str, solved: Rules, rules: Rules) -> None:
         )
 
 
-def _header(path: Path) -> str | None:
-    with (
-        contextlib.suppress(safetensors.SafetensorError, OSError),
-        safetensors.safe_open(path, "numpy") as file,
-    ):
-        text: str | None = (file.metadata() or {}).get(FORMAT)
-        return text
-    return None
-
-
 def is_solution(path: Path) -> bool:
-    """Whether the file's header says so. One too damaged to tell is refused as a checkpoint."""
-    return path.is_file() and _header(path) is not None
-
-
-def _about(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(json.JSONDecodeError, RecursionError):
-        if isinstance(about := json.loads(_header(path) or ""), dict):
-            require_version(about, VERSION)
-            return about
-    raise InputError("its header is damaged.")
-
-
-def solution_rules(path: Path) -> Rules:
-    """The rules that the file solves, from its header alone."""
+    """Say whether the file's header is a solution's. A damaged header is an `InputError`."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
     with naming(path):
-        return stored_rules(_about(path).get("rules"))
+        return read_header(path, FORMAT, VERSION) is not None
 
 
-def load_solution(name: str, path: Path, rules: Rules, seed: int) -> SolutionAgent:
-    """Raises `InputError` if the file is damaged, too new, too large or for other rules."""
-    _require_same(name, solved := solution_rules(path), rules)
+def read_solution(name: str, path: Path) -> Source:
+    """Describe a solution, whose arrays are read only when the agent is built.
+
+    Raises `InputError` if the file is damaged, too new, too large or for other rules.
+    """
     with naming(path):
+        header = read_header(path, FORMAT, VERSION) or {}
+        solved = stored_rules(header.get("rules"))
         require_memory(path.stat().st_size, 2, "bytes of a solution")
-        try:
-            tensors = safetensors.numpy.load_file(path)
-            strategy = Strategy(**tensors)
-        except Exception as error:  # the library's own, or one for a type or a name
-            raise InputError(f"the file is truncated or damaged ({error}).") from None
-        if _about(path).get("sha256") != strategy.checksum(solved):
-            raise InputError("the file is damaged: its contents do not match their checksum.")
-        if not _is_sound(strategy):
-            raise InputError("the file is damaged: its arrays do not fit together.")
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return SolutionAgent(name, rules, strategy, seed=seed, digest=digest)
+    about = replace(SolutionAgent.about, rules=solved, digest=digest_of([path]))
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        _require_same(name, solved, rules)
+        with naming(path):
+            try:
+                strategy = Strategy(**safetensors.numpy.load_file(path))
+            except Exception as error:  # the library's own, or one for a type or a name
+                raise InputError(f"the file is truncated or damaged ({error}).") from None
+            if header.get("sha256") != strategy.checksum(solved):
+                raise InputError("the file is damaged: its contents do not match their checksum.")
+            if not _is_sound(strategy):
+                raise InputError("the file is damaged: its arrays do not fit together.")
+        return SolutionAgent(name, rules, strategy, seed=seed, digest=about.digest)
+
+    return Source(about, build)
 
 
 def _is_sound(strategy: Strategy) -> bool:
