@@ -17,6 +17,7 @@ from dominoes_env import InputError, Views, action_name
 from dominoes_env.jit.streams import Stream
 from dominoes_env.positions.view import real_choices
 from dominoes_training import arena
+from dominoes_training.arena import series
 from dominoes_training.arena.contest import Contest
 from tests.arena import bots
 from tests.arena.bots import Batched, Cheat, Heaviest
@@ -51,12 +52,13 @@ def test_probabilities_batch_is_probabilities_for_each(spec):
     assert agent.probabilities_batch(views[:0]).shape == (0, 58)
 
 
-def test_a_policy_alone_plays_its_likeliest_move_or_draws_by_the_seed():
+def test_a_policy_alone_plays_its_likeliest_move_or_draws_by_the_seed(monkeypatch):
     assert figures(arena.evaluate(Rising(), matches=20)) == figures(
         greedy := arena.evaluate(Heaviest(), matches=20)
     )
     sampled = arena.evaluate(Rising(), matches=20, sample=True)
-    again = arena.evaluate(Rising(), matches=20, sample=True, batch_size=4)
+    monkeypatch.setattr(series, "JOB_MATCHES", 4)
+    again = arena.evaluate(Rising(), matches=20, sample=True)
     assert figures(again) == figures(sampled) != figures(greedy)
     assert sampled.policies == {"Rising": "sampled", "master": "own"}
     view = max(TURNS, key=lambda view: len(view.legal_actions))
@@ -207,9 +209,10 @@ class Tires(Heaviest):
         return super().act(view) if self.left else sys.exit("worn out")
 
 
-def test_the_matches_finished_before_an_agent_fails_are_reported():
+def test_the_matches_finished_before_an_agent_fails_are_reported(monkeypatch):
+    monkeypatch.setattr(series, "JOB_MATCHES", 2)
     with pytest.raises(AgentError, match=r"sys.exit\('worn out'\)") as caught:
-        arena.evaluate(Tires(), batch_size=2, on_illegal="random")
+        arena.evaluate(Tires(), on_illegal="random")
     report = caught.value.report
     assert (report.interrupted, report.error) == (True, str(caught.value))
     played = report.results[0].matches

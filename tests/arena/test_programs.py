@@ -213,7 +213,7 @@ def test_a_command_that_cannot_start_is_explained(bad, message, tmp_path, monkey
 
 @pytest.mark.parametrize("seconds", [0, -1, float("nan"), 10**400, "soon", True], ids=brief)
 def test_a_bad_time_limit_is_refused(seconds):
-    with pytest.raises(InputError, match="move_seconds must be from"):
+    with pytest.raises(InputError, match="move_seconds must be a number from"):
         arena.evaluate("smart", matches=2, move_seconds=seconds)
 
 

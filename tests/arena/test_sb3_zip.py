@@ -21,7 +21,7 @@ from dominoes_agents import load
 from dominoes_agents.loaders import sb3_zip
 from dominoes_env import Game, InputError
 from dominoes_training import make_vec_env
-from dominoes_training.arena import evaluate
+from dominoes_training.arena import evaluate, series
 
 
 def new_model(**policy):
@@ -126,14 +126,12 @@ def test_loading_unpickles_nothing_and_leaves_the_global_generators(stock, monke
 
 
 @pytest.mark.parametrize("sample", [False, True])
-def test_results_are_the_same_in_any_batch_and_after_pickling(stock, sample):
-    report = evaluate(stock, "casual", matches=20, sample=sample, batch_size=20)
+def test_results_are_the_same_in_any_batch_and_after_pickling(stock, sample, monkeypatch):
+    report = evaluate(stock, "casual", matches=20, sample=sample)
     assert report.sha256[str(stock)] == hashlib.sha256(stock.read_bytes()).hexdigest()
     copy = pickle.loads(pickle.dumps(load(stock, sample=sample)))
-    assert (
-        evaluate(copy, "casual", matches=20, batch_size=2, workers=2, sample=sample).results
-        == report.results
-    )
+    monkeypatch.setattr(series, "JOB_MATCHES", 2)
+    assert evaluate(copy, "casual", matches=20, workers=2, sample=sample).results == report.results
 
 
 def test_sampled_moves_follow_the_probabilities(stock):

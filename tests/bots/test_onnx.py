@@ -113,10 +113,11 @@ def test_it_gets_each_input_that_it_names_in_the_type_that_it_names(tmp_path, ro
     assert agent.act_batch(VIEWS).tolist() == expected.argmax(1).tolist()
 
 
-def test_it_plays_on_threads_and_as_an_opponent(tmp_path):
+def test_it_plays_on_threads_and_as_an_opponent(tmp_path, monkeypatch):
     path = linear(tmp_path / "a.onnx")
     alone = arena.evaluate(path, matches=60)
-    assert figures(arena.evaluate(path, matches=60, workers=2, batch_size=6)) == figures(alone)
+    monkeypatch.setattr("dominoes_training.arena.series.JOB_MATCHES", 6)
+    assert figures(arena.evaluate(path, matches=60, workers=2)) == figures(alone)
     assert (alone.caution, load(path).skip_forced) == (None, True)
     envs = gymnasium.make_vec("dominoes_agents:Dominoes-v0", 8, opponents=str(path), threads=2)
     envs.reset(seed=0)

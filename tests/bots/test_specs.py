@@ -1,6 +1,9 @@
+import hashlib
 import pickle
+import shutil
 import sys
 import warnings
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -9,11 +12,13 @@ from gymnasium.error import ResetNeeded
 
 import dominoes_agents
 from dominoes_agents import AgentError, load
+from dominoes_agents.loaders.specs import describe
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import PASS, PRESETS, Game, InputError, Rules, RulesWarning
 from dominoes_training import arena
 from tests.playing import choices
 
+DATA = Path(__file__).parents[1] / "data"
 VIEWS = choices("classic-duel", 0)
 
 
@@ -41,6 +46,40 @@ def test_a_module_in_the_working_folder_is_found(tmp_path, monkeypatch):
         load("my_last_bot:number")
     with pytest.raises(InputError, match="no attribute 'missing'"):
         load("my_last_bot:missing")
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "run", "sampling"),
+    [
+        ("run-v2/checkpoints/step-0000000256.safetensors", 256, "run-v2", "greedy"),
+        ("run-v1-ppo", 512, "run-v1-ppo", "greedy"),
+        ("solution-v1.safetensors", None, None, "sampled"),
+    ],
+)
+def test_a_file_is_described_before_any_rules_are_chosen(name, steps, run, sampling):
+    path = DATA / name
+    found = describe(path)
+    data = (path / "best.safetensors" if path.is_dir() else path).read_bytes()
+    assert found.about.digest == hashlib.sha256(data).hexdigest()
+    assert (found.about.steps, found.about.run) == (steps, run and DATA / run)
+    assert found.about.sampling == sampling
+    assert load(found, found.rules).about == found.about
+    assert load(found, found.rules, sample=True).about.sampling == "sampled"
+
+
+def test_what_has_been_described_is_not_read_again(tmp_path):
+    class Counted(Returning):
+        made = 0
+
+        def __init__(self):
+            Counted.made += 1
+
+    shutil.copy(DATA / "checkpoint-v1.safetensors", path := tmp_path / "copy.safetensors")
+    found = describe(path)
+    path.unlink()
+    assert load(found, found.rules).digest == found.about.digest
+    load(describe(Counted))
+    assert Counted.made == 1
 
 
 def test_a_batched_function_gets_the_environments_arrays():

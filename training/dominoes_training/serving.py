@@ -1,4 +1,4 @@
-"""Answering the lines of `dominoes_agents.loaders.lines` with any agent."""
+"""Answering the questions of the protocol in docs/programs.md with any agent."""
 
 import json
 from collections import defaultdict
@@ -17,7 +17,7 @@ _MOST_RULES = 16  # for which the agent stays loaded
 
 
 class Server:
-    """Answers questions with the agent `spec`, which it loads for the rules that each one names.
+    """A server that answers with the agent `spec`, loaded for the rules that each question names.
 
     It loads the agent at once for `rules`, or else for its own or the default ones, and raises
     `InputError` if that fails. `seed` and `sample` are as for `load`.
@@ -31,7 +31,7 @@ class Server:
         self._together = first.compiled or first.about.batched
 
     def answers(self, chunks: Iterable[bytes]) -> Iterator[str]:
-        """A line for each line that is not blank, in order. A chunk may be asked as one batch."""
+        """Answer each line that is not blank, in order. A chunk may be asked as one batch."""
         unfinished = b""
         for chunk in chain(chunks, [b"\n"]):
             *lines, unfinished = (unfinished + chunk).split(b"\n")

@@ -1,1 +1,1 @@
-"""Every kind of agent, and the files that they are read from."""
+"""The base class of agents, and the bots that the compiled loops play."""

@@ -9,8 +9,7 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 
 from dominoes_agents.bots.named_rules import rules_name
-from dominoes_agents.bots.policies import write_forced
-from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL
+from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL, write_forced
 from dominoes_agents.networks.kind import Weights
 from dominoes_env import Game, InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief
@@ -25,7 +24,7 @@ from dominoes_env.views import all_sights, on_turn
 class AgentError(InputError):
     """An outside agent failed, or chose a move that is not legal.
 
-    When the arena raises it, `report` holds the deal groups that were finished. Else that is None.
+    When the arena raises it, `report` holds the results that were finished. Otherwise it is None.
     """
 
     report: Any = None
@@ -54,7 +53,8 @@ class Source:
 
     about: Description
     build: Callable[[Rules, int, bool], "Agent"]  # takes the rules, the seed and `sample`
-    spec: Any = None  # what `describe` read it from
+    spec: Any = None  # what it was read from
+    by_name: bool = False  # its agent pickles as `spec`, so that each process loads its own
 
     @property
     def rules(self) -> Rules | None:
@@ -79,7 +79,7 @@ class Agent:
     has_policy = False
     weights: Weights | None = None  # of its network, if the compiled loops run one
     origin: tuple[Any, int] | None = None  # the spec and seed that `load` made it from
-    recipe: tuple[Any, ...] | None = None  # a call that makes it anew in another process
+    recipe: tuple[Any, ...] | None = None  # the call that it pickles as, if its source is `by_name`
 
     def __init__(
         self,
@@ -187,7 +187,10 @@ class Agent:
         return actions
 
     def _policy_or_forced(self, views: Views) -> Array:
-        if not self.skip_forced or (free := (actions := _forced(views)) == NO_ACTION).all():
+        if not self.skip_forced:
+            return self.policy(views)
+        actions = _forced(views)
+        if (free := actions == NO_ACTION).all():
             return self.policy(views)
         chances = _one_hot(actions, views.rules)
         if free.any():
@@ -202,7 +205,7 @@ class Agent:
         return views
 
     def require_rules(self, rules: Rules) -> None:
-        """Refuse a table whose observations mean something else than those it was loaded for."""
+        """Refuse rules whose observations differ in meaning from those that it was loaded for."""
         ours = self.rules
         if rules is ours or self.about.any_rules:
             return
@@ -218,6 +221,7 @@ class Agent:
             )
 
     def _checked(self, view: View) -> Array:
+        """Check that it can move in `view`, and return that view as the engine's record."""
         if not isinstance(view, View):
             raise InputError(f"An agent takes a View, as from game.view(seat), not {brief(view)}.")
         self.require_rules(view.rules)

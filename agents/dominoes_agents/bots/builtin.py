@@ -1,4 +1,4 @@
-"""The agents that the compiled loops play without Python, and the form in which those take them."""
+"""The scripted and network bots, and the packing of agents into arrays for the compiled loops."""
 
 import threading
 from collections.abc import Sequence
@@ -9,8 +9,7 @@ import numpy as np
 
 from dominoes_agents.bots import seats
 from dominoes_agents.bots.agent import Agent, Description
-from dominoes_agents.bots.policies import write_policy
-from dominoes_agents.bots.seats import BOT, Packed, choose_each, turn_number
+from dominoes_agents.bots.seats import BOT, Packed, choose_each, turn_number, write_policy
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.networks.forward import MAX_INPUTS, SCRATCH, pack
 from dominoes_agents.networks.kind import Weights, forward_code
@@ -26,7 +25,7 @@ _this_thread = threading.local()
 
 
 def _scratches() -> Array:
-    """One record, with room behind it for what any kind of network adds."""
+    """Return this thread's working memory, which is large enough for any kind of network."""
     if not hasattr(_this_thread, "scratches"):
         room = np.zeros(max(kind.scratch.itemsize for kind in NETWORKS.values()), np.uint8)
         _this_thread.scratches = room[: SCRATCH.itemsize].view(SCRATCH)
@@ -35,7 +34,7 @@ def _scratches() -> Array:
 
 
 class PackedBots:
-    """Bot `i` is `agents[i]`. After them come seats of the `extra` kinds, such as a learner's."""
+    """Agents as arrays for kernels. After them come bots of the `extra` kinds, as for a learner."""
 
     def __init__(self, agents: Sequence[Agent], *extra: int) -> None:
         self.agents, self._extra = list(agents), extra
@@ -62,7 +61,7 @@ class PackedBots:
         self.weights: Array = np.concatenate(parts, out=aligned)
 
     def arguments(self) -> Packed:
-        """For a kernel. Each thread has its own scratch."""
+        """Return the arrays to pass to a kernel, with this thread's own working memory."""
         return self.bots, self.weights, _scratches()
 
     def ask(self, rows: Array, states: Array, waiting: Array, *, forgiving: bool = False) -> None:
@@ -84,7 +83,7 @@ class PackedBots:
 
 
 def turn_keys(rows: Array, states: Array, which: Array) -> Array:
-    """The randomness of the turn now due, in each of the rows numbered in `which`."""
+    """Return the random key of the current turn in each of the rows numbered in `which`."""
     tables = states["table"]
     turn = turn_number(tables["round"][which], tables["length"][which])
     return derive_keys(0, derive_keys(0, rows["key"][which]) + turn)
@@ -110,13 +109,13 @@ class CompiledBot(Agent):
 
 @cache
 def _same_tile(actions: int) -> Array:
-    """(actions, actions): 1 where two ids play one tile, or are one id."""
+    """Return a square matrix with 1 where two action ids are equal or play the same tile."""
     tiles = [decode_play(action)[0] if action > DRAW else action for action in range(actions)]
     return np.array([[one == other for one in tiles] for other in tiles], float)
 
 
 class ScriptedBot(CompiledBot):
-    """Casual, Smart or Master."""
+    """One of the bots Casual, Smart and Master, which scripted.py defines."""
 
     about = Description(thread_safe=True, any_rules=True)
 
@@ -126,7 +125,7 @@ class ScriptedBot(CompiledBot):
         self.has_policy = self.kind == seats.CASUAL
 
     def policy(self, views: Views) -> Array:
-        """Casual's: first a tile, and then an end for it."""
+        """Return the policy of Casual, which picks first a tile and then an end for it."""
         masks = legal_masks(all_sights(views), views.rules).astype(float)
         shares = masks / np.maximum(masks @ _same_tile(masks.shape[1]), 1)
         return np.asarray(shares / shares.sum(1, keepdims=True))

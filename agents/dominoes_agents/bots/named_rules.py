@@ -15,21 +15,19 @@ def _shipped() -> dict[str, Rules]:
 
 
 def rules_name(rules: Rules) -> str:
-    """For people to read: like `rules.name`, but it also knows shipped files such as "small"."""
+    """Return a name to show. Unlike `rules.name`, this knows shipped files such as "small"."""
     return next((name for name, each in _shipped().items() if each == rules), rules.name)
 
 
 def sent_rules(given: object) -> Rules:
-    """Rules that a model or a question gives: a shipped name or the fields, and never a path."""
+    """Read the rules in a model or a question, which may be a name or fields but never a path."""
     if isinstance(given, dict):
         return Rules.from_dict(given)
-    if isinstance(given, str) and given in PRESETS:
-        return PRESETS[given]
     return _shipped()[pick("preset", given, _shipped())]
 
 
 def differences(before: Rules, after: Rules) -> list[tuple[str, object, object]]:
-    """Each field that differs, with its value in `before` and in `after`."""
+    """Return each field that differs, with its value in `before` and in `after`."""
     both = ((field, old, getattr(after, field)) for field, old in vars(before).items())
     return [(field, old, new) for field, old, new in both if old != new]
 
@@ -49,6 +47,7 @@ def require_fit(name: str, trained: Rules | None, rules: Rules) -> None:
 
 
 def warn_of_changes(name: str, trained: Rules, rules: Rules) -> None:
+    """Warn that an agent is asked to play under other rules than it was trained on."""
     changes = [f"{field} {new} instead of {old}" for field, old, new in differences(trained, rules)]
     if changes:
         warnings.warn(

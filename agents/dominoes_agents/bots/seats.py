@@ -1,4 +1,4 @@
-"""Seats filled by bots, and the loop that lets them play."""
+"""The kernels that choose moves for bots, in a game or for many views at once."""
 
 from typing import Any, Protocol, TypeAlias
 
@@ -32,10 +32,10 @@ class Bot(Protocol):
 
 BOT = dtype_of(Bot)
 Bots: TypeAlias = tuple[Array, Array, Scratch]
-"""The `BOT` records, their networks' packed weights, and room to run those."""
-Packed: TypeAlias = tuple[Array, Array, Array]  # the same from Python, with an array of one scratch
+"""A kernel takes bots as `BOT` records, packed weights, and working memory for the networks."""
+Packed: TypeAlias = tuple[Array, Array, Array]  # Python passes the `Scratch` in an array of one
 
-# Casual's random numbers follow from this, so it stays the same however long a round may get.
+# Casual's random numbers depend on this, so it must not change even if rounds get longer.
 _TURNS_PER_ROUND = 276
 _SEATS = int(Stream.SEATS)
 
@@ -47,13 +47,13 @@ def unpacked(packed: Packed) -> Bots:
 
 @inline
 def turn_number(round_index: Any, length: Any) -> Any:
-    """Tells a turn from the others of its match; in Python, also for arrays."""
+    """Number a turn uniquely within its match. From Python, this also takes arrays."""
     return round_index * _TURNS_PER_ROUND + length
 
 
 @inline
 def turn_key(table: Table, key: Key) -> Key:
-    """The randomness of the turn now due, in the match whose bots have `key`."""
+    """Return the random key of the current turn, in the match whose bots have `key`."""
     return derive(key, turn_number(table.round, table.length))
 
 
@@ -70,7 +70,7 @@ def _network_action(
 
 @splice
 def bot_action(bots: Bots, index: int, table: Table, hand: TileSet, key: Key) -> Action:
-    """What bot `index` does on turn with `hand`, or `NO_ACTION` if Python must be asked."""
+    """Return the move of bot `index` with `hand`, or `NO_ACTION` if Python must be asked."""
     kinds, weights, scratch = bots
     bot = kinds[natural(index)]
     if bot.kind == ASK_ALWAYS:
@@ -101,16 +101,36 @@ def play_on(state: State, seating: Array, key: Key, bots: Bots) -> None:
 
 @kernel
 def choose_each(sights: Array, keys: Array, packed: Packed, actions: Array) -> None:
+    """Write the first bot's move for each of `sights`."""
     for i in range(len(sights)):
         sight = sights[i]
         actions[i] = bot_action(unpacked(packed), 0, sight.table, sight.hand, keys[i])
+
+
+@kernel
+def write_forced(sights: Array, actions: Array) -> None:
+    """Write the action of each seat that has no real choice, and `NO_ACTION` for the others."""
+    for i in range(len(sights)):
+        actions[i] = forced_action(sights[i].table, sights[i].hand)
+
+
+@kernel
+def write_policy(sights: Array, packed: Packed, chances: Array) -> None:
+    """Write the first bot's policy into rows of zeros. Each seat must have a tile to play."""
+    kinds, weights, scratch = unpacked(packed)
+    for i in range(len(sights)):
+        sight = sights[i]
+        plays = score_plays(kinds[0].network, weights, sight.table, sight.seat, sight.hand, scratch)
+        softmax(scratch.scores[:], plays)
+        for row in range(plays):
+            chances[i, scratch.actions[row]] = scratch.scores[row]
 
 
 @inline
 def seat_lineup(
     table: Table, key: Key, fixed_seat: Seat, lineups: Array, chances: Array, seating: Array
 ) -> Seat:
-    """Draw the learner's seat, which is returned, and a lineup, whose first entry sits there."""
+    """Draw the learner's seat and a lineup, seat the lineup from there, and return that seat."""
     key = derive(key, _SEATS)
     learner = below(derive(key, 0), table.players) if fixed_seat == NOBODY else fixed_seat
     lineup = lineups[sample_index(chances, len(chances), derive(key, 1))]

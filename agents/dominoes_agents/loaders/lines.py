@@ -1,4 +1,4 @@
-"""The JSON lines that programs speak, as docs/programs.md gives them, in both directions."""
+"""Writing and reading the JSON lines of the protocol in docs/programs.md."""
 
 import json
 from collections.abc import Iterator
@@ -6,9 +6,8 @@ from functools import partial
 from struct import iter_unpack
 from typing import Any
 
-import numpy as np
-
 from dominoes_agents.bots.named_rules import sent_rules
+from dominoes_agents.loaders.outside import as_row
 from dominoes_env import PRESETS, IllegalMove, InputError, MalformedAction, View, Views, action_name
 from dominoes_env.actions import MAX_ACTIONS, as_action
 from dominoes_env.checks.errors import brief
@@ -30,7 +29,7 @@ _PAIR = {(a, b): f"[{a},{b}]" for a in range(MAX_NUMBERS) for b in range(MAX_NUM
 
 
 def questions(views: Views, first_id: int) -> Iterator[str]:
-    """A line for each view, with ids that count up."""
+    """Yield a question for each view, with ids that count up."""
     rules, sights = views.rules, all_sights(views)
     tables = sights["table"]
     named = json.dumps(rules.name if rules.name in PRESETS else rules.to_dict())
@@ -59,7 +58,7 @@ def _tiles(tiles: tuple[tuple[int, int], ...]) -> str:
 
 
 def read_line(line: bytes) -> dict[str, Any]:
-    """The object on a line. An `InputError` says what the line is instead."""
+    """Return the JSON object on a line, or raise an `InputError` that shows the line."""
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"The line is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
     try:
@@ -73,7 +72,7 @@ def read_line(line: bytes) -> dict[str, Any]:
 
 
 def view_of(question: dict[str, Any]) -> View:
-    """The position that a question asks about."""
+    """Return the position that a question asks about."""
     if missing := [key for key in _REQUIRED if question.get(key) is None]:
         raise InputError(
             f"A question needs {', '.join(_REQUIRED)}, and this one lacks {', '.join(missing)}."
@@ -87,7 +86,7 @@ def view_of(question: dict[str, Any]) -> View:
 
 
 def move_in(answer: dict[str, Any], view: View) -> int:
-    """The action id that an answer gives. `IllegalMove` says why it gives none."""
+    """Return the action id that an answer gives, or raise `IllegalMove` if it gives none."""
     action, move = answer.get("action"), answer.get("move")
     if action is None and move is None:
         said = answer.get("error")
@@ -107,16 +106,12 @@ def move_in(answer: dict[str, Any], view: View) -> int:
 
 
 def policy_in(answer: dict[str, Any], view: View) -> Array:
-    """An answer's probabilities by action id, unchecked. Without any, all are on its move."""
-    row, given = np.zeros(view.rules.num_actions), answer.get("probabilities")
-    if given is None:
-        row[move_in(answer, view)] = 1
-        return row
+    """Return an answer's unchecked probabilities by action id, or else 1 for its move."""
+    if (given := answer.get("probabilities")) is None:
+        given = {move_in(answer, view): 1}
     try:
-        for action, chance in given.items() if isinstance(given, dict) else enumerate(given):
-            row[as_action(int(action), len(row))] = float(chance)
+        return as_row(given, view)
     except (TypeError, ValueError, OverflowError):
         raise MalformedAction(
             f'probabilities go by action id, as in {{"14": 0.75, "20": 0.25}}, not {brief(given)}.'
         ) from None
-    return row

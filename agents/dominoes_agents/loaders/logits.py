@@ -10,6 +10,7 @@ import numpy as np
 from dominoes_agents.bots.agent import Agent, AgentError, Description
 from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import InputError, Layout, Rules, Views
+from dominoes_env.checks.errors import naming
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.kernel import kernel
 from dominoes_env.layout import space_rules
@@ -35,7 +36,7 @@ class LogitsAgent(Agent):
         return np.asarray(odds / odds.sum(1, keepdims=True))
 
     def _masked(self, views: Views) -> tuple[Array, Array]:
-        """The logits, with minus infinity for what is not legal, and each row's best action."""
+        """Return the logits with minus infinity for illegal actions, and each row's best one."""
         views = Views(self.rules, all_sights(views))  # a caller may have written to their arrays
         logits = np.where(views.masks, self.logits(views), -np.inf)
         best = logits.argmax(1)  # or the first NaN
@@ -51,7 +52,7 @@ class LogitsAgent(Agent):
 
 @kernel
 def _accumulate(inputs: Array, weights: Array, sums: Array) -> None:
-    """`sums += inputs @ weights`. Unlike BLAS, it rounds a row alike in a batch of any size."""
+    """Add `inputs @ weights` to `sums`. Unlike BLAS, this rounds alike in a batch of any size."""
     for row in range(len(inputs)):
         for i in range(len(weights)):
             value = inputs[row, i]
@@ -61,7 +62,7 @@ def _accumulate(inputs: Array, weights: Array, sums: Array) -> None:
 
 
 class MlpAgent(LogitsAgent):
-    """The actor of an `MlpPolicy`: a perceptron from the observation to a logit for each action."""
+    """A plain perceptron over the observation, such as the actor of an `MlpPolicy`."""
 
     layers: list[tuple[Array, Array]]  # weights of shape (inputs, outputs), and biases
     activation: str  # a class of torch.nn
@@ -71,7 +72,7 @@ class MlpAgent(LogitsAgent):
 
         activation, values = getattr(torch.nn, self.activation)().eval(), views.observations
         for depth, (weights, bias) in enumerate(self.layers):
-            # In double precision, where the batch's size moves only digits that are then dropped.
+            # The batch's size can change the last digits, so use doubles and then drop those.
             inputs = (
                 activation(torch.from_numpy(values).double()).float().numpy() if depth else values
             )
@@ -80,8 +81,19 @@ class MlpAgent(LogitsAgent):
         return values
 
 
+def require_sizes(shape: object, actions: object, rules: Rules, advice: str = "") -> None:
+    """Refuse a network whose input `shape` or number of `actions` does not fit `rules`."""
+    size = Layout(rules).size
+    if (shape, actions) != ((size,), rules.num_actions):
+        raise InputError(
+            f"it is for another observation layout: it takes the shape {shape} and has {actions} "
+            f"actions, but {rules_name(rules)} rules give {size} entries and {rules.num_actions} "
+            f"actions.{advice}"
+        )
+
+
 def is_sb3_model(thing: Any) -> bool:
-    """Without importing the library: whoever has a model has done that."""
+    """Say whether this is an SB3 model, without importing SB3."""
     base = sys.modules.get("stable_baselines3.common.base_class")
     return base is not None and isinstance(thing, base.BaseAlgorithm)
 
@@ -103,13 +115,9 @@ class LiveModelAgent(LogitsAgent):
         super().__init__(name, rules, about, seed, sample)
         self._network = model.policy
         self._normalizer = model.get_vec_normalize_env()
-        found = model.observation_space.shape, getattr(model.action_space, "n", None)
-        if found != ((Layout(rules).size,), rules.num_actions):
-            raise InputError(
-                f"{name} is for another observation layout: it takes the shape {found[0]} and has "
-                f"{found[1]} actions, but {rules_name(rules)} rules give {Layout(rules).size} "
-                f"entries and {rules.num_actions} actions."
-            )
+        actions = getattr(model.action_space, "n", None)
+        with naming(name):
+            require_sizes(model.observation_space.shape, actions, rules)
         known = hasattr(self._network, "get_distribution") or hasattr(self._network, "q_net")
         if not known or hasattr(self._network, "lstm_actor"):
             raise InputError(

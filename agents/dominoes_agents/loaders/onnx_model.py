@@ -23,7 +23,7 @@ MAX_BYTES = 1 << 30  # of a model with its side files
 RULES_KEY = "dominoes-rules"
 _ROWS = 1024  # in one run, which bounds the memory that a large model takes
 _MOST_FIXED_ROWS = 65_536
-# The arrays of `Views` by the names of inputs. torch.nn.Sequential calls its own "input".
+# Each name of an input gets this array of `Views`. torch.nn.Sequential names its input "input".
 _ARRAYS = {
     "observation": "observations",
     "input": "observations",
@@ -31,11 +31,10 @@ _ARRAYS = {
     "history": "history",
     "history_seats": "history_seats",
 }
-_EXPECTED = "It must take observation, and may take action_mask, history and history_seats."
 
 
 def is_onnx(path: Path) -> bool:
-    return path.suffix.lower() == ".onnx" and not path.is_dir()
+    return path.suffix.lower() == ".onnx"
 
 
 def read_onnx(name: str, path: Path) -> Source:
@@ -43,7 +42,7 @@ def read_onnx(name: str, path: Path) -> Source:
     model = _parsed(path)
     trained = _own_rules(model, path)
     with naming(path):
-        digest = digest_of([path, *_take_in_side_files(model, path)])
+        digest = digest_of([path, *_load_side_files(model, path)])
     about = replace(OnnxAgent.about, rules=trained, digest=digest, batched=True)
 
     def build(rules: Rules, seed: int, sample: bool) -> Agent:
@@ -59,7 +58,7 @@ def read_onnx(name: str, path: Path) -> Source:
 
 
 class OnnxAgent(LogitsAgent):
-    """It holds the whole model, so that a worker needs no file."""
+    """An ONNX model. The agent holds all of it, so that a worker needs no file."""
 
     kind = ASK_CHOICES
     model: bytes
@@ -139,7 +138,7 @@ def _own_rules(model: Any, path: Path) -> Rules | None:
 
 
 def _inputs(model: Any, rules: Rules) -> tuple[dict[str, np.dtype[Any]], int | None]:
-    """The type of each input, and the size of a batch if that is fixed."""
+    """Return the type of each input, and the size of a batch if that is fixed."""
     from onnx.helper import tensor_dtype_to_np_dtype
 
     weights = {each.name for each in model.graph.initializer}
@@ -147,8 +146,9 @@ def _inputs(model: Any, rules: Rules) -> tuple[dict[str, np.dtype[Any]], int | N
     inputs = {name: tensor for name, tensor in inputs.items() if name not in weights}
     if inputs.keys() - _ARRAYS.keys() or len(inputs.keys() & {"observation", "input"}) != 1:
         raise InputError(
-            f"its inputs are {brief(list(inputs))}. {_EXPECTED} In torch.onnx.export, name them "
-            "with input_names."
+            f"its inputs are {brief(list(inputs))}. It must take observation, and may take "
+            "action_mask, history and history_seats. In torch.onnx.export, name them with "
+            "input_names."
         )
     widths = {"observations": Layout(rules).size, "masks": rules.num_actions}
     dtypes, rows = {}, None
@@ -174,12 +174,12 @@ def _inputs(model: Any, rules: Rules) -> tuple[dict[str, np.dtype[Any]], int | N
     return dtypes, rows
 
 
-def _take_in_side_files(model: Any, path: Path) -> list[Path]:
+def _load_side_files(model: Any, path: Path) -> list[Path]:
     """Move weights from other files into `model`, and return those files in order of name."""
     from onnx.external_data_helper import load_external_data_for_tensor
 
     files, total = set(), path.stat().st_size
-    for tensor in list(_stored_apart(model)):
+    for tensor in list(_external_tensors(model)):
         where = {entry.key: entry.value for entry in tensor.external_data}
         location = str(where.get("location", ""))
         file = path.parent / location
@@ -198,8 +198,8 @@ def _take_in_side_files(model: Any, path: Path) -> list[Path]:
     return sorted(files)
 
 
-def _stored_apart(message: Any) -> Iterator[Any]:
-    """Every tensor with a side file, wherever it is, so that ONNX Runtime opens no file."""
+def _external_tensors(message: Any) -> Iterator[Any]:
+    """Yield every tensor that has a side file, at any depth, so that ONNX Runtime opens no file."""
     from onnx import TensorProto
 
     if isinstance(message, TensorProto):
@@ -209,4 +209,4 @@ def _stored_apart(message: Any) -> Iterator[Any]:
     for field, value in message.ListFields():
         if field.message_type is not None:
             for part in [value] if hasattr(value, "ListFields") else value:
-                yield from _stored_apart(part)
+                yield from _external_tensors(part)

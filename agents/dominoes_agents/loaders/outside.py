@@ -1,4 +1,4 @@
-"""Agents that users bring: objects, batched functions, and either as `module:attribute`."""
+"""Users' objects and batched functions as agents, given directly or as `module:attribute`."""
 
 import importlib
 import inspect
@@ -28,17 +28,27 @@ from dominoes_env.positions.view import real_choices, refusal
 from dominoes_env.views import all_sights
 
 _METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
+_WAYS_TO_ACT = {"act", "act_batch", "call"}
 _SLACK = 1e-3  # in a sum of probabilities
 
 
-def accepted(view: View, move: Any) -> int:
-    """The id of a move that is given as an id or as text. `IllegalMove` says why there is none."""
-    if isinstance(move, str):
-        return view.read_move(str(move))
-    action = as_action(move, view.rules.num_actions)
-    if action not in view.legal_actions:
-        raise refusal(view, action)
-    return action
+def judged(name: str, view: View, move: Any, forgiving: bool) -> int:
+    """Return the id of a move that is given as an id, as text, or as the error of reading it.
+
+    An illegal move is an `AgentError` or, with `forgiving`, is returned as `NO_ACTION`.
+    """
+    try:
+        if isinstance(move, IllegalMove):
+            raise move
+        if isinstance(move, str):
+            return view.read_move(str(move))
+        if (action := as_action(move, view.rules.num_actions)) not in view.legal_actions:
+            raise refusal(view, action)
+        return action
+    except IllegalMove as error:
+        if forgiving:
+            return NO_ACTION
+        raise illegal(name, view, error) from None
 
 
 def illegal(name: str, view: View, error: IllegalMove) -> AgentError:
@@ -46,8 +56,8 @@ def illegal(name: str, view: View, error: IllegalMove) -> AgentError:
 
 
 @contextmanager
-def _blamed(name: str, where: Callable[[], str]) -> Iterator[None]:
-    """Around a user's code, whose `sys.exit` must not end a worker or the table."""
+def _errors_named(name: str, where: Callable[[], str]) -> Iterator[None]:
+    """Turn a failure in a user's code, even `sys.exit`, into an `AgentError` that names it."""
     try:
         yield
     except SystemExit as stop:
@@ -62,12 +72,21 @@ def _batch(views: Views) -> str:
 
 
 def _as_array(given: Any) -> Any:
-    """A torch tensor may be on a GPU, or have a gradient."""
+    """Convert a torch tensor, which may be on a GPU or have a gradient. Leave anything else."""
     return given.detach().cpu().numpy() if hasattr(given, "detach") else given
 
 
+def as_row(given: Any, view: View) -> Array:
+    """Turn a mapping or a sequence of probabilities by action id into a row of an array."""
+    row = np.zeros(view.rules.num_actions)
+    for action, chance in given.items() if isinstance(given, Mapping) else enumerate(given):
+        if float(chance):
+            row[as_action(int(action), len(row))] = float(chance)
+    return row
+
+
 def checked_policy(name: str, views: Views, chances: Array) -> Array:
-    """Probabilities from outside, rid of rounding: nothing on illegal actions, and sums of 1."""
+    """Check an outside agent's probabilities, and return them with rounding errors removed."""
     legal = np.where(legal_masks(all_sights(views), views.rules), chances, 0.0)
     totals = legal.sum(1)
     right = (abs(totals - 1) <= _SLACK) & (abs(chances.sum(1) - 1) <= _SLACK) & (legal.min(1) >= 0)
@@ -80,13 +99,8 @@ def checked_policy(name: str, views: Views, chances: Array) -> Array:
     return np.asarray(legal / totals[:, None])
 
 
-def _method(player: Any, name: str) -> Callable[..., Any] | None:
-    method = getattr(player, name, None)
-    return method if callable(method) else None
-
-
 def name_of(player: Any) -> str:
-    """Its own `name` if it has one, else that of the function or class."""
+    """Return an agent's own `name`, or else that of the function or class."""
     own = getattr(player, "name", None)
     if isinstance(own, str) and own.strip():
         return own
@@ -94,7 +108,7 @@ def name_of(player: Any) -> str:
 
 
 def _digest(player: Any) -> str | None:
-    """The `sha256` that it declares, else that of the file with its class or function."""
+    """Return an agent's own `sha256`, or else that of the file with its class or function."""
     if isinstance(player, Agent):
         return player.digest
     if isinstance(own := getattr(player, "sha256", None), str):
@@ -124,14 +138,14 @@ def _declared_rules(player: Any) -> Rules | None:
 
 def _abilities(player: Any) -> set[str]:
     """Return which of `_METHODS` it has, and "call" if calling it gives its moves."""
-    has = {method for method in _METHODS if _method(player, method)}
+    has = {method for method in _METHODS if callable(getattr(player, method, None))}
     # A torch module that has a policy is callable too, but its call gives no actions.
     return has | {"call"} if callable(player) and has <= {"probabilities"} else has
 
 
 def _describe(player: Any) -> Description:
     has, loaded = _abilities(player), isinstance(player, Agent)
-    acts = bool(has & {"act", "act_batch", "call"})
+    acts = bool(has & _WAYS_TO_ACT)
     return Description(
         rules=None if loaded else _declared_rules(player),
         encoding="plain" if "call" in has else "own",
@@ -148,11 +162,10 @@ class ObjectAgent(Agent):
     def __init__(
         self, name: str, rules: Rules, player: Any, about: Description, seed: int, sample: bool
     ) -> None:
-        has = _abilities(player)
-        self._player, self._has_act = player, "act" in has
-        self._acts = bool(has & {"act", "act_batch", "call"})
+        self._player, self._has = player, _abilities(player)
+        self._acts = bool(self._has & _WAYS_TO_ACT)
         super().__init__(name, rules, about, seed, sample and not self._acts)
-        self.has_policy = bool(has & {"probabilities", "probabilities_batch"})
+        self.has_policy = bool(self._has & {"probabilities", "probabilities_batch"})
         if isinstance(player, Agent):
             self.has_policy = player.has_policy
         skips = getattr(player, "skip_forced", False)
@@ -169,14 +182,13 @@ class ObjectAgent(Agent):
     def act(self, view: View) -> int:
         self._checked(view)
         skipped = self.skip_forced and len(real_choices(view)) == 1
-        return self._ask(view) if self._has_act and not skipped else super().act(view)
+        return self._ask(view) if "act" in self._has and not skipped else super().act(view)
 
     def policy(self, views: Views) -> Array:
         shape = len(views), views.rules.num_actions
-        if own := _method(self._player, "probabilities_batch"):
-            with _blamed(self.name, lambda: f"its probabilities for {_batch(views)}"):
-                given = own(views)
-                chances = np.array(_as_array(given), float)
+        if "probabilities_batch" in self._has:
+            with _errors_named(self.name, lambda: f"its probabilities for {_batch(views)}"):
+                chances = np.array(_as_array(self._player.probabilities_batch(views)), float)
             if chances.shape != shape:
                 raise AgentError(
                     f"Agent {self.name!r} must give probabilities of shape {shape}, a row "
@@ -187,25 +199,20 @@ class ObjectAgent(Agent):
         return checked_policy(self.name, views, chances)
 
     def _row(self, view: View) -> Array:
-        row = np.zeros(view.rules.num_actions)
-        with _blamed(self.name, lambda: f"its probabilities for {view}"):
-            given = self._player.probabilities(view)
-            for action, chance in given.items() if isinstance(given, Mapping) else enumerate(given):
-                if float(chance):
-                    row[as_action(int(action), len(row))] = float(chance)
-        return row
+        with _errors_named(self.name, lambda: f"its probabilities for {view}"):
+            return as_row(self._player.probabilities(view), view)
 
     def _ask(self, view: View, forgiving: bool = False) -> int:
-        with _blamed(self.name, lambda: repr(view)):
+        with _errors_named(self.name, lambda: repr(view)):
             try:
                 move = self._player.act(view)
             except IllegalMove as error:  # as from `view.read_move`
                 move = error
-        return self._judged(view, move, forgiving)
+        return judged(self.name, view, move, forgiving)
 
     def _ask_all(self, views: Views, forgiving: bool) -> Array:
-        act_batch = _method(self._player, "act_batch")
-        with _blamed(self.name, lambda: _batch(views)):
+        act_batch = self._player.act_batch if "act_batch" in self._has else None
+        with _errors_named(self.name, lambda: _batch(views)):
             try:
                 given = _as_array(
                     act_batch(views) if act_batch else self._player(views.observations, views.masks)
@@ -230,24 +237,14 @@ class ObjectAgent(Agent):
         elif isinstance(given, list | tuple):
             moves = np.array(given, object)  # ids among texts stay ids
         for i in rows.tolist():
-            actions[i] = self._judged(views[i], moves[i], forgiving)
+            actions[i] = judged(self.name, views[i], moves[i], forgiving)
         return actions
-
-    def _judged(self, view: View, move: Any, forgiving: bool) -> int:
-        try:
-            if isinstance(move, IllegalMove):
-                raise move
-            return accepted(view, move)
-        except IllegalMove as error:
-            if forgiving:
-                return NO_ACTION
-            raise illegal(self.name, view, error) from None
 
 
 def read_object(player: Any, spec: str | None = None) -> Source:
     """Describe a user's object, function or SB3 model. A class is called without arguments."""
     if isinstance(player, type):
-        with _blamed(spec or player.__name__, lambda: "its creation"):
+        with _errors_named(spec or player.__name__, lambda: "its creation"):
             player = player()
     own_name = isinstance(getattr(player, "name", None), str) and not isinstance(player, Agent)
     name = name_of(player) if own_name or spec is None else spec
@@ -262,12 +259,9 @@ def read_object(player: Any, spec: str | None = None) -> Source:
 
     def build(rules: Rules, seed: int, sample: bool) -> Agent:
         require_fit(name, about.rules, rules)
-        agent = kind(name, rules, player, about, seed, sample)
-        if spec:  # it pickles as that name, so that each process imports its own
-            agent.recipe = _imported_anew, (spec, rules, seed, sample)
-        return agent
+        return kind(name, rules, player, about, seed, sample)
 
-    return Source(about, build)
+    return Source(about, build, by_name=spec is not None)
 
 
 def read_imported(spec: str) -> Source:
@@ -282,7 +276,3 @@ def read_imported(spec: str) -> Source:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
     return read_object(player, spec)
-
-
-def _imported_anew(spec: str, rules: Rules, seed: int, sample: bool) -> Agent:
-    return read_imported(spec).build(rules, seed, sample)

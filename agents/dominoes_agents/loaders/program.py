@@ -1,21 +1,27 @@
-"""`exec:COMMAND`: an agent that is a program in any language."""
+"""Agents named `exec:COMMAND`, which are programs in any language."""
 
 import os
 import shlex
 import shutil
+import subprocess
+import sys
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from io import BufferedReader
 from itertools import islice
-from numbers import Real
 from pathlib import Path
-from typing import Any
+from queue import Empty, SimpleQueue
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any, cast
 
 import numpy as np
 
+from dominoes_agents import stopping
 from dominoes_agents.bots.agent import (
     Agent,
     AgentError,
@@ -25,9 +31,8 @@ from dominoes_agents.bots.agent import (
     first_choice,
 )
 from dominoes_agents.bots.seats import ASK_CHOICES
-from dominoes_agents.loaders.lines import move_in, policy_in, questions, read_line
-from dominoes_agents.loaders.outside import accepted, checked_policy, illegal
-from dominoes_agents.loaders.process import Process
+from dominoes_agents.loaders.lines import MAX_LINE_BYTES, move_in, policy_in, questions, read_line
+from dominoes_agents.loaders.outside import checked_policy, illegal, judged
 from dominoes_env import IllegalMove, InputError, Rules, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.engine.table import NO_ACTION
@@ -36,11 +41,17 @@ from dominoes_env.layout import legal_masks
 from dominoes_env.views import all_sights
 
 PREFIX = "exec:"
-MOVE_SECONDS, MAX_MOVE_SECONDS = 30.0, 86_400
-START_SECONDS = 5.0  # more for its first answer
-IDLE_SECONDS = 60.0  # after which it is ended, until it is needed again
+MOVE_SECONDS = 30.0
+START_SECONDS = 5.0  # of extra time for a program's first answer
+IDLE_SECONDS = 60.0  # without a question, after which it is ended until it is needed again
 _EXIT_SECONDS = 1.0
-_AT_ONCE = 256  # questions in one write, so that it can begin while we word the rest
+_AT_ONCE = 256  # questions in one write, so that it can begin while the rest are written
+_TAIL_BYTES, _TAIL_LINES = 2000, 10
+_CHUNKS_AHEAD = 64  # of output that nobody has asked for yet
+_POLL_SECONDS = 0.2
+# This script leads the program's process group, and kills the group when its own input has a line
+# or closes. The system closes that input even if we are killed, as workers are.
+_GUARD = "import os, sys; sys.stdin.readline(); os.killpg(0, 9)"
 
 Answer = dict[str, Any]
 
@@ -49,21 +60,117 @@ def is_program(spec: object) -> bool:
     return isinstance(spec, str) and spec.lstrip().lower().startswith(PREFIX)
 
 
-def move_limit(seconds: Any) -> float:
-    """`move_seconds`, checked."""
-    number = isinstance(seconds, Real) and not isinstance(seconds, bool)
-    if not number or not 0.001 <= seconds <= MAX_MOVE_SECONDS:
-        raise InputError(
-            f"move_seconds must be from 0.001 to {MAX_MOVE_SECONDS:,}, not {brief(seconds)}."
-        )
-    return float(seconds)
-
-
 def read_program(spec: str) -> Source:
     """Check the command in `spec` and hash its files, without starting it."""
     words = _words(spec := spec.strip())
     about = Description(digest=digest_of(_own_files(words)), in_python=True, any_rules=True)
-    return Source(about, lambda rules, seed, sample: ProgramAgent(spec, rules, about))
+    return Source(about, lambda rules, *_: ProgramAgent(spec, rules, about, words), by_name=True)
+
+
+class Process:
+    """A running program that is sent lines, answers in lines, and never outlives its caller.
+
+    A thread serves each of its three pipes, so that neither side can block the other.
+    """
+
+    def __init__(self, words: Sequence[str], folder: Path) -> None:
+        """Start it, without a shell. Raises `OSError` if the system cannot."""
+        self.owner, self.ended = os.getpid(), threading.Event()
+        guard = [sys.executable, "-I", "-S", "-c", _GUARD]
+        self._guard = Popen(guard, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, process_group=0)
+        try:
+            self._program = Popen(
+                words,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=folder,
+                process_group=self._guard.pid,
+            )
+        except BaseException:
+            self._guard.communicate(b"\n")
+            raise
+        self._input: SimpleQueue[bytes] = SimpleQueue()
+        self._output: SimpleQueue[bytes] = SimpleQueue()
+        self._room = threading.Semaphore(_CHUNKS_AHEAD)
+        self._lines: deque[bytes] = deque()
+        self._partial = self._errors = b""
+        self._threads = [
+            threading.Thread(target=work, daemon=True)
+            for work in (self._write, self._read, self._read_errors)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def send(self, data: bytes) -> None:
+        self._input.put(data)
+
+    def receive(self, seconds: float) -> bytes:
+        """Return the next line that is not blank. One that passes the limit may be incomplete.
+
+        Raises `TimeoutError` after `seconds`, and `EOFError` if no line can come any more.
+        """
+        deadline = time.monotonic() + seconds
+        while not self._lines:
+            stopping.check()
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            try:
+                chunk = self._output.get(timeout=min(left, _POLL_SECONDS))
+            except Empty:
+                continue
+            self._room.release()
+            if not chunk:
+                if not self._partial.strip():
+                    raise EOFError
+                self._output.put(chunk)
+            *lines, self._partial = (self._partial + (chunk or b"\n")).split(b"\n")
+            if len(self._partial) > MAX_LINE_BYTES:
+                return self._partial
+            self._lines.extend(filter(bytes.strip, lines))
+        return self._lines.popleft()
+
+    def stop(self, grace: float = 0.0) -> int | None:
+        """End it and what it started, and return its status if it exits within `grace` seconds."""
+        if self.ended.is_set() or self.owner != os.getpid():
+            return None
+        self.ended.set()
+        self._input.put(b"")
+        self._room.release()
+        try:
+            return self._program.wait(grace)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            self._program.kill()
+            self._guard.communicate(b"\n")
+            self._program.wait()
+
+    def error_tail(self) -> str:
+        """Return the end of its standard error, once it has been stopped, as printable lines."""
+        self._threads[-1].join(1)
+        lines = self._errors.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
+        shown = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+        return "\n".join(f"  {line}" for line in shown)
+
+    def _write(self) -> None:
+        assert self._program.stdin
+        with suppress(OSError), self._program.stdin as pipe:
+            while data := self._input.get():
+                pipe.write(data)
+                pipe.flush()
+
+    def _read(self) -> None:
+        with cast(BufferedReader, self._program.stdout) as pipe:
+            while chunk := pipe.read1():
+                if not self.ended.is_set() and self._room.acquire():
+                    self._output.put(chunk)
+        self._output.put(b"")
+
+    def _read_errors(self) -> None:
+        with cast(BufferedReader, self._program.stderr) as pipe:
+            while chunk := pipe.read1():
+                self._errors = (self._errors + chunk)[-_TAIL_BYTES:]
 
 
 class ProgramAgent(Agent):
@@ -71,23 +178,23 @@ class ProgramAgent(Agent):
 
     kind = ASK_CHOICES
 
-    def __init__(self, spec: str, rules: Rules, about: Description) -> None:
+    def __init__(self, spec: str, rules: Rules, about: Description, words: list[str]) -> None:
         super().__init__(spec, rules, about)
-        self._words, self._folder, self.seconds = _words(spec), Path.cwd(), MOVE_SECONDS
+        self._words, self._folder, self.seconds = words, Path.cwd(), MOVE_SECONDS
         self._process: Process | None = None
         self._lock = threading.RLock()
         self._next_id, self._last_asked, self._start_seconds = 1, 0.0, START_SECONDS
 
     @cached_property
     def has_policy(self) -> bool:  # type: ignore[override]
-        """Found out by one question, since a program says nothing unasked."""
+        """Whether it gives probabilities, which takes one question to find out."""
         [answer] = self._answers(first_choice(self.rules), forgiving=False)
         return answer is not None and answer.get("probabilities") is not None
 
     def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         actions = np.full(len(views), NO_ACTION)
         legal = legal_masks(all_sights(views), views.rules)
-        with self._watched():
+        with self._ended_on_error():
             for index, answer in enumerate(self._answers(views, forgiving=forgiving)):
                 if answer is None:
                     continue
@@ -100,14 +207,14 @@ class ProgramAgent(Agent):
                     continue
                 view = views[index]
                 try:
-                    actions[index] = accepted(view, move_in(answer, view))
+                    action = move_in(answer, view)
                 except IllegalMove as error:
-                    if not forgiving:
-                        raise illegal(self.name, view, error) from None
+                    action = error
+                actions[index] = judged(self.name, view, action, forgiving)
         return actions
 
     def policy(self, views: Views) -> Array:
-        with self._watched():
+        with self._ended_on_error():
             rows = []
             for view, answer in zip(views, self._answers(views, forgiving=False), strict=True):
                 try:
@@ -117,8 +224,8 @@ class ProgramAgent(Agent):
             return checked_policy(self.name, views, np.array(rows))
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
-        """Whatever goes wrong, the program is ended, and an error gets its last words."""
+    def _ended_on_error(self) -> Iterator[None]:
+        """End the program if anything goes wrong, and add its standard error to an `AgentError`."""
         with self._lock:
             try:
                 yield
@@ -126,16 +233,16 @@ class ProgramAgent(Agent):
                 process, self._process = self._process, None
                 if process is not None:
                     process.stop()
-                    if isinstance(error, AgentError) and (words := process.last_words()):
-                        message = f"{error}\nIts standard error ended with:\n{words}"
+                    if isinstance(error, AgentError) and (tail := process.error_tail()):
+                        message = f"{error}\nIts standard error ended with:\n{tail}"
                         raise AgentError(message) from None
                 raise
 
     def _answers(self, views: Views, *, forgiving: bool) -> list[Answer | None]:
-        """In the order of `views`. With `forgiving`, one that is late is None."""
+        """Return an answer for each of `views`. With `forgiving`, one that is late is None."""
         answers: list[Answer | None] = [None] * len(views)
         unanswered = np.arange(len(views))
-        with self._watched():
+        with self._ended_on_error():
             while len(unanswered):
                 left = self._exchange(views[unanswered], unanswered.tolist(), answers)
                 if left and not forgiving:
@@ -151,7 +258,7 @@ class ProgramAgent(Agent):
         return answers
 
     def _exchange(self, views: Views, places: list[int], answers: list[Answer | None]) -> list[int]:
-        """Fill in those `places` of `answers` until one is late. Returns the places left."""
+        """Fill in those `places` of `answers` until one is late, and return those left."""
         process, fresh = self._running()
         waiting = dict(enumerate(places, self._next_id))
         lines = questions(views, self._next_id)
@@ -190,7 +297,7 @@ class ProgramAgent(Agent):
         answers[waiting.pop(int(number))] = answer
 
     def _running(self) -> tuple[Process, bool]:
-        """The process, and whether it has only just been started."""
+        """Return the process, and whether it has only just been started."""
         if self._process is not None and self._process.owner == os.getpid():
             return self._process, False
         try:
@@ -201,10 +308,6 @@ class ProgramAgent(Agent):
         threading.Thread(target=_end_idle, args=[weakref.ref(self), process], daemon=True).start()
         return process, True
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle it as its command, so that each process runs and hashes its own program."""
-        return _read_anew, (self.name, self.rules), {"seconds": self.seconds}
-
     def close(self, grace: float = _EXIT_SECONDS) -> None:
         with self._lock:
             process, self._process = self._process, None
@@ -213,12 +316,8 @@ class ProgramAgent(Agent):
                 process.stop(grace)
 
 
-def _read_anew(spec: str, rules: Rules) -> Agent:
-    return read_program(spec).build(rules, 0, False)
-
-
 def _end_idle(reference: "weakref.ref[ProgramAgent]", process: Process) -> None:
-    """A cluster's workers and the table keep their agents long after the last move."""
+    """End a program that is idle, since workers and the table keep agents long after a game."""
     while not process.ended.wait(IDLE_SECONDS / 4) and (agent := reference()):
         with agent._lock:
             if agent._process is process and time.monotonic() - agent._last_asked > IDLE_SECONDS:
@@ -227,8 +326,8 @@ def _end_idle(reference: "weakref.ref[ProgramAgent]", process: Process) -> None:
 
 
 def _words(spec: str) -> list[str]:
-    # A pattern such as * would turn a file's name into a command.
-    if os.path.lexists(spec):
+    """Split the command in `spec` into words, and check that its program exists."""
+    if os.path.lexists(spec):  # a pattern such as * must not turn a file's name into a command
         raise InputError(f"{brief(spec)} is also the name of a file. For that, write ./ before it.")
     try:
         words = shlex.split(spec[len(PREFIX) :].replace(os.sep, "/"))
@@ -246,10 +345,7 @@ def _words(spec: str) -> list[str]:
 
 
 def _own_files(words: list[str]) -> list[Path]:
-    """The files that a command names, less an installed interpreter that only runs them.
-
-    A report's `sha256` is that of their contents, one after another.
-    """
+    """Return the files that a command names, less an installed interpreter that only runs them."""
     program = Path(shutil.which(words[0]) or "")
     named = [Path(word) for word in words[1:] if os.path.isfile(word)]  # noqa: PTH113
     return named if named and shutil.which(program.name) else [program, *named]

@@ -1,7 +1,8 @@
 """MaskablePPO `.zip` files as agents, read without running anything that is in them.
 
 `MaskablePPO.load` unpickles a dozen fields and reseeds the global generators. This reader takes the
-zip's plain JSON and its tensors alone, and plays them without Stable-Baselines3.
+zip's plain JSON and its tensors alone. `POLICY_KINDS` then makes an agent of those, which plays
+without Stable-Baselines3.
 """
 
 import contextlib
@@ -11,18 +12,19 @@ import json
 import re
 import warnings
 import zipfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, Source
+from dominoes_agents.bots.agent import Agent, Description, Source
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.bots.named_rules import require_fit, rules_name
-from dominoes_agents.loaders.logits import MlpAgent
+from dominoes_agents.bots.named_rules import require_fit
+from dominoes_agents.loaders.logits import MlpAgent, require_sizes
 from dominoes_agents.networks.checkpoint import is_sound, scorer_weights
-from dominoes_env import InputError, Layout, Rules
+from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief, naming, require_extra
 from dominoes_env.checks.files import read_bytes
 from dominoes_env.jit.dtypes import Array
@@ -35,20 +37,40 @@ MAX_WIDTH = 8192
 MAX_HIDDEN_LAYERS = 32
 
 _OWN_POLICY = "Load the model with Stable-Baselines3, and pass that in place of the zip."
-# All of torch.nn's that work entry by entry, and have neither weights nor required arguments.
+# These are the activations of torch.nn that work entry by entry without weights or arguments.
 _ACTIVATIONS = (
     "CELU", "ELU", "GELU", "Hardshrink", "Hardsigmoid", "Hardswish", "Hardtanh", "Identity",
     "LeakyReLU", "LogSigmoid", "Mish", "ReLU", "ReLU6", "RReLU", "SELU", "SiLU", "Sigmoid",
     "Softplus", "Softshrink", "Softsign", "Tanh", "Tanhshrink",
 )  # fmt: skip
-_OUR_POLICY = "dominoes_training.trainer.policy"
 _STOCK_TENSOR = re.compile(r"(mlp_extractor\.(policy|value)_net\.\d+|(action|value)_net)\.\w+")
 
 
+class SavedModel(NamedTuple):
+    """The parts of a zip that are safe to read."""
+
+    settings: dict[str, Any]  # its JSON, in which the pickled fields stay as text
+    module: str  # that of its policy's class
+    options: dict[str, Any]  # its `policy_kwargs`
+    policy: bytes  # its policy's tensors, as torch saved them
+
+    def tensors(self) -> dict[str, Array]:
+        """Read the policy's tensors with torch's restricted reader, which builds nothing else."""
+        import torch
+
+        try:
+            state = torch.load(io.BytesIO(self.policy), map_location="cpu", weights_only=True)
+            return {str(name): tensor.detach().numpy() for name, tensor in state.items()}
+        except Exception:
+            raise InputError(
+                "its policy.pth is damaged, or holds more than plain tensors."
+            ) from None
+
+
 def is_zip(path: Path) -> bool:
-    """By its name or, as `model.save` does not always add `.zip`, by how it begins."""
+    """Recognise a zip by its suffix or, since `model.save` may add none, by its first bytes."""
     if path.suffix.lower() == ".zip":
-        return not path.is_dir()
+        return True
     with contextlib.suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -56,56 +78,7 @@ def is_zip(path: Path) -> bool:
     return False
 
 
-def read_zip(name: str, path: Path) -> Source:
-    """Read a zip's settings. Its tensors, which need torch, are read when the agent is built."""
-    data, name = read_bytes(path, MAX_BYTES), str(path)
-    with naming(path):
-        settings, policy = _unzip(data)
-        trained = _own_rules(settings)
-    about = MlpAgent.about if trained is None else NetworkBot.about
-    about = replace(about, rules=trained, digest=hashlib.sha256(data).hexdigest())
-
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
-        require_extra("train", "Reading a MaskablePPO zip", "torch")
-        agent: Agent
-        with naming(path):
-            if trained is None:
-                agent = MlpAgent(name, rules, about, seed, sample)
-                agent.activation = _activation(settings)
-                agent.layers = _layers(_tensors(policy), rules)
-            else:
-                scorer = scorer_weights(_tensors(policy), trained)
-                agent = NetworkBot(name, rules, scorer, about, seed, sample)
-        if settings.get("_last_original_obs") is not None:
-            warnings.warn(
-                f"{path} was trained under VecNormalize, whose statistics a zip does not hold. "
-                "Unless norm_obs was False, it makes other moves here than the model did. Pass the "
-                "live model, with its VecNormalize as its env, in place of the zip.",
-                stacklevel=3,
-            )
-        require_fit(name, trained, rules)
-        return agent
-
-    return Source(about, build)
-
-
-def _policy_module(settings: Any) -> Any:
-    try:
-        dict(settings["policy_kwargs"])
-        return settings["policy_class"]["__module__"]
-    except (KeyError, TypeError, ValueError):
-        raise InputError("not a Stable-Baselines3 model: its data names no policy.") from None
-
-
-def _own_rules(settings: Any) -> Rules | None:
-    if _policy_module(settings) != _OUR_POLICY:
-        return None
-    space = settings.get("observation_space")
-    return stored_rules(space.get(RULES_ON_SPACE) if isinstance(space, dict) else None)
-
-
-def _unzip(data: bytes) -> tuple[Any, bytes]:
-    """The model's settings, and its policy's tensors as torch saved them."""
+def _unzip(data: bytes) -> SavedModel:
     if not data:
         raise InputError("the file is empty.")
     if not b"PK".startswith(data[:2]):
@@ -114,14 +87,19 @@ def _unzip(data: bytes) -> tuple[Any, bytes]:
         archive = zipfile.ZipFile(io.BytesIO(data))
         if all(entry.header_offset for entry in archive.infolist()):
             raise InputError("the zip is truncated.")  # what zipfile found is a zip inside it
-        settings, policy = _part(archive, "data"), _part(archive, "policy.pth")
-        # That is a zip in its turn, which torch will unpack.
+        text, policy = _part(archive, "data"), _part(archive, "policy.pth")
+        # policy.pth is itself a zip, which torch will unpack.
         _limit("policy.pth", zipfile.ZipFile(io.BytesIO(policy)).infolist())
-        return json.loads(settings), policy
+        settings = json.loads(text)
     except InputError:
         raise
     except Exception as error:  # zipfile and zlib have many kinds
         raise InputError(f"the zip is truncated or damaged: {brief(str(error))}.") from None
+    try:
+        module = str(settings["policy_class"]["__module__"])
+        return SavedModel(settings, module, dict(settings["policy_kwargs"]), policy)
+    except (KeyError, TypeError, ValueError):
+        raise InputError("not a Stable-Baselines3 model: its data names no policy.") from None
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -141,11 +119,70 @@ def _limit(name: str, entries: list[zipfile.ZipInfo]) -> None:
         raise InputError(f"its {name!r} unpacks to over the limit of {MAX_UNPACKED_BYTES:,} bytes.")
 
 
-def _activation(settings: Any) -> str:
-    """The activation's name. SB3 writes a class as text, beside the pickle that is skipped here."""
-    module, options = _policy_module(settings), dict(settings["policy_kwargs"])
-    if module != "sb3_contrib.common.maskable.policies":
-        raise InputError(f"its policy, from {brief(module)}, is not MaskablePPO's. {_OWN_POLICY}")
+def _describe_scorer(saved: SavedModel) -> Description:
+    space = saved.settings.get("observation_space")
+    rules = stored_rules(space.get(RULES_ON_SPACE) if isinstance(space, dict) else None)
+    return replace(NetworkBot.about, rules=rules)
+
+
+def _build_scorer(
+    saved: SavedModel, name: str, rules: Rules, about: Description, seed: int, sample: bool
+) -> Agent:
+    weights = scorer_weights(saved.tensors(), about.rules or rules)
+    return NetworkBot(name, rules, weights, about, seed, sample)
+
+
+def _build_mlp(
+    saved: SavedModel, name: str, rules: Rules, about: Description, seed: int, sample: bool
+) -> Agent:
+    agent = MlpAgent(name, rules, about, seed, sample)
+    agent.activation, agent.layers = _activation(saved.options), _layers(saved.tensors(), rules)
+    return agent
+
+
+class PolicyKind(NamedTuple):
+    """One kind of policy that a zip may hold."""
+
+    describe: Callable[[SavedModel], Description]  # reads the settings alone, without torch
+    build: Callable[[SavedModel, str, Rules, Description, int, bool], Agent]
+
+
+POLICY_KINDS = {  # by the module of the policy's class
+    "dominoes_training.trainer.policy": PolicyKind(_describe_scorer, _build_scorer),
+    "sb3_contrib.common.maskable.policies": PolicyKind(lambda saved: MlpAgent.about, _build_mlp),
+}
+
+
+def read_zip(name: str, path: Path) -> Source:
+    """Read a zip's settings. Its tensors, which need torch, are read when the agent is built."""
+    data, name = read_bytes(path, MAX_BYTES), str(path)  # `name` may lack the suffix
+    with naming(path):
+        saved = _unzip(data)
+        if (kind := POLICY_KINDS.get(saved.module)) is None:
+            raise InputError(
+                f"its policy, from {brief(saved.module)}, is not MaskablePPO's. {_OWN_POLICY}"
+            )
+        about = replace(kind.describe(saved), digest=hashlib.sha256(data).hexdigest())
+
+    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+        require_extra("train", "Reading a MaskablePPO zip", "torch")
+        require_fit(name, about.rules, rules)
+        with naming(path):
+            agent = kind.build(saved, name, rules, about, seed, sample)
+        if saved.settings.get("_last_original_obs") is not None:
+            warnings.warn(
+                f"{path} was trained under VecNormalize, whose statistics a zip does not hold. "
+                "Unless norm_obs was False, it makes other moves here than the model did. Pass the "
+                "live model, with its VecNormalize as its env, in place of the zip.",
+                stacklevel=3,
+            )
+        return agent
+
+    return Source(about, build)
+
+
+def _activation(options: dict[str, Any]) -> str:
+    """Return the activation's name, from the text that SB3 writes beside a pickled class."""
     extractor = options.get("features_extractor_class")
     if extractor not in (None, "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"):
         raise InputError(f"its features extractor is not the stock one. {_OWN_POLICY}")
@@ -161,18 +198,8 @@ def _activation(settings: Any) -> str:
     )
 
 
-def _tensors(policy: bytes) -> dict[str, Array]:
-    import torch
-
-    try:
-        # weights_only: torch's own restricted reader, which builds tensors and calls nothing else.
-        state = torch.load(io.BytesIO(policy), map_location="cpu", weights_only=True)
-        return {str(name): tensor.detach().numpy() for name, tensor in state.items()}
-    except Exception:
-        raise InputError("its policy.pth is damaged, or holds more than plain tensors.") from None
-
-
 def _layers(tensors: dict[str, Array], rules: Rules) -> list[tuple[Array, Array]]:
+    """Check the tensors of a stock `MlpPolicy`, and return its actor's weights and biases."""
     if other := [name for name in tensors if not _STOCK_TENSOR.fullmatch(name)]:
         raise InputError(f"a stock MlpPolicy has no tensor {brief(other[0])}. {_OWN_POLICY}")
     if sum(tensor.nbytes for tensor in tensors.values()) > MAX_UNPACKED_BYTES:
@@ -191,11 +218,6 @@ def _layers(tensors: dict[str, Array], rules: Rules) -> list[tuple[Array, Array]
         if not (is_sound(weight) and is_sound(bias)):
             raise InputError(f"its layer {name} holds NaN, infinite or absurdly large weights.")
         layers.append((np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)))
-    found, layout = (len(layers[0][0]), len(layers[-1][1])), Layout(rules)
-    if found != (layout.size, rules.num_actions):
-        raise InputError(
-            f"it is for another observation layout: it takes {found[0]} entries and has {found[1]} "
-            f"actions, but {rules_name(rules)} rules give {layout.size} and {rules.num_actions}. "
-            "A zip does not say which rules it was trained on; name them."
-        )
+    advice = " A zip does not say which rules it was trained on; name them."
+    require_sizes((len(layers[0][0]),), len(layers[-1][1]), rules, advice)
     return layers

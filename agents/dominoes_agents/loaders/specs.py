@@ -1,19 +1,24 @@
 """Turning a spec into an agent: the built-in names, and the table of kinds of file."""
 
+import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
 
 from dominoes_agents.bots.agent import Agent, Description, Source
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
 from dominoes_agents.bots.named_rules import require_fit, warn_of_changes
 from dominoes_agents.loaders.onnx_model import is_onnx, read_onnx
 from dominoes_agents.loaders.outside import read_imported, read_object
-from dominoes_agents.loaders.program import ProgramAgent, is_program, move_limit, read_program
+from dominoes_agents.loaders.program import ProgramAgent, is_program, read_program
 from dominoes_agents.loaders.sb3_zip import is_zip, read_zip
 from dominoes_agents.networks.checkpoint import BEST, PERIODIC, read_checkpoint, run_checkpoints
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
@@ -21,7 +26,7 @@ from dominoes_agents.solver.solution import is_solution, read_solution
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief, unknown
 from dominoes_env.checks.files import named_file, user_path
-from dominoes_env.checks.values import MAX_SEED, flag, fold, whole
+from dominoes_env.checks.values import MAX_SEED, flag, fold, real, whole
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 
@@ -38,14 +43,14 @@ class Policy(Protocol):
     def probabilities_batch(self, views: Views, /) -> Any: ...
 
 
-class Model(Protocol):
-    """Of Stable-Baselines3."""
-
+class SB3Model(Protocol):
     def get_vec_normalize_env(self) -> Any: ...
 
 
-_Object: TypeAlias = Actor | BatchActor | Policy | Model | type[Actor | BatchActor | Policy]
+_Object: TypeAlias = Actor | BatchActor | Policy | SB3Model | type[Actor | BatchActor | Policy]
 AgentSpec: TypeAlias = str | PathLike[str] | Source | _Object | Callable[[Array, Array], Any]
+Lineup: TypeAlias = AgentSpec | Sequence[AgentSpec]
+Opponents: TypeAlias = Lineup | Mapping[Any, float]
 NAMES = (*SCRIPTED, "learned", "search")
 _SEARCH_WITH = re.compile(r"\s*search(?::([^@]*))?@(.*)", re.IGNORECASE)
 _IMPORT = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
@@ -83,7 +88,7 @@ def load(
     """
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
     flag("sample", sample)
-    seconds = None if move_seconds is None else move_limit(move_seconds)
+    seconds = None if move_seconds is None else real("move_seconds", move_seconds, 0.001, 86_400)
     if isinstance(spec, ProgramAgent) and (rules != spec.rules or seconds):
         spec, seconds = spec.name, seconds or spec.seconds
     elif isinstance(spec, Agent) and spec.origin and (rules != spec.rules or sample > spec.samples):
@@ -97,6 +102,11 @@ def load(
         agent.seconds = seconds or agent.seconds
     else:
         agent.origin = source.spec, seed
+    if source.by_name:
+        agent.recipe = (
+            partial(load, sample=sample, move_seconds=seconds),
+            (source.spec, rules, seed),
+        )
     return agent
 
 
@@ -107,14 +117,20 @@ def describe(spec: AgentSpec) -> Source | Agent:
     given. Pass it to `load` in place of `spec`, so that nothing is read twice. An agent that is
     loaded already is returned as it is.
     """
-    if isinstance(spec, Source | Agent):
-        return spec
+    return spec if isinstance(spec, Source | Agent) else read(spec)
+
+
+def read(spec: AgentSpec) -> Source:
+    """Do as `describe`, for a spec that has been neither described nor loaded.
+
+    An agent that comes straight from the result's `build` is never made again by `load`.
+    """
     if not isinstance(spec, str | PathLike):
         source = read_object(spec)
     elif (path := spec_path(spec)) is None:
         source = _read_name(str(spec))
     else:
-        source = next(row for row in LOADERS if row.recognises(path)).read(str(spec), path)
+        source = _loader(path).read(str(spec), path)
     return replace(source, spec=spec)
 
 
@@ -130,6 +146,51 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
 
 def own_rules(spec: AgentSpec) -> Rules | None:  # OLD
     return describe(spec).rules  # OLD
+
+
+def load_lineups(opponents: Opponents, rules: Rules) -> tuple[list[Agent], Array, Array]:
+    """Load an environment's `opponents`, and return the agents, the lineups and their chances.
+
+    A lineup is a row of indices into the agents. It goes in turn order from the learner, whose
+    index is one past the last agent's.
+    """
+    pool = list(opponents.items()) if isinstance(opponents, Mapping) else [(opponents, 1.0)]
+    for lineup, weight in pool:
+        if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight < math.inf:
+            raise InputError(
+                f"The weight of opponent {brief(lineup)} must be a number, 0 or more, "
+                f"not {brief(weight)}."
+            )
+    if not any(weight for _, weight in pool):
+        raise InputError("A pool of opponents needs at least one with a weight above 0.")
+
+    agents: list[Agent] = []
+    indices: dict[object, int] = {}
+    rows = []
+    for lineup, weight in pool:
+        row = []
+        for spec in _seats(lineup, rules.players - 1):
+            identity = spec if isinstance(spec, str | PathLike) else id(spec)
+            if identity not in indices:
+                indices[identity] = len(agents)
+                agents.append(load(spec, rules))
+            row.append(indices[identity])
+        if weight:
+            rows.append(row)
+    weights = np.array([weight for _, weight in pool if weight], float)
+    lineups = np.array([[len(agents), *row] for row in rows], np.int64)
+    return agents, lineups, weights / weights.sum()
+
+
+def _seats(lineup: Any, others: int) -> Sequence[AgentSpec]:
+    if not isinstance(lineup, list | tuple):
+        return [lineup] * others
+    if len(lineup) != others:
+        raise InputError(
+            f"A list of opponents needs one for each other seat, so {others}, not {len(lineup)}. "
+            'For a pool, give weights: {"master": 3, "smart": 1}.'
+        )
+    return lineup
 
 
 def _read_checkpoint(name: str, path: Path) -> Source:
@@ -150,6 +211,7 @@ def _read_checkpoint(name: str, path: Path) -> Source:
 
 
 def _read_run(name: str, folder: Path) -> Source:
+    """Read one of our run folders, for which its best checkpoint stands."""
     if not (folder / BEST).is_file():
         raise InputError(f"{folder}: this folder has no {BEST}, so it is not a trained run.")
     return _read_checkpoint(name, folder / BEST)
@@ -174,8 +236,12 @@ LOADERS = (
 )
 
 
+def _loader(path: Path) -> Loader:
+    return next(row for row in LOADERS if row.recognises(path))
+
+
 def absolute_spec(spec: str, base: Path) -> str:
-    """`spec` with any path in it taken from `base`, so that it means the same anywhere.
+    """Return `spec` with any path in it taken from `base`, so that it means the same anywhere.
 
     This is for the specs in configs, which travel with runs and so may not name a program.
     """
@@ -191,13 +257,13 @@ def absolute_spec(spec: str, base: Path) -> str:
 
 
 def holds_path(spec: str) -> bool:
-    """Whether an `absolute_spec` names a file or folder."""
+    """Say whether a result of `absolute_spec` names a file or folder."""
     own = _SEARCH_WITH.fullmatch(spec)
     return Path(own[2] if own else spec).is_absolute()
 
 
 def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | None:
-    """The file or folder that `spec` means, or None if it is a name. Built-in names come first."""
+    """Return the file or folder that `spec` means, or None for a name. Built-in names win."""
     if not isinstance(spec, str):
         return _as_saved(user_path(spec, base))
     if not spec.strip() or _is_name(spec) or _SEARCH_WITH.fullmatch(spec):
@@ -213,7 +279,7 @@ def checkpoints_of(spec: AgentSpec) -> list[tuple[int, Path]] | None:
     spec = spec.spec if isinstance(spec, Source) else spec
     if not isinstance(spec, str | PathLike) or (path := spec_path(spec)) is None:
         return None
-    listing = next(row for row in LOADERS if row.recognises(path)).checkpoints
+    listing = _loader(path).checkpoints
     if (found := listing(path) if listing else None) == []:
         raise InputError(f"{path} holds no periodic checkpoints.")
     return found
@@ -224,7 +290,7 @@ def _is_name(spec: str) -> bool:
 
 
 def _refuse_source(spec: str, base: Path | None) -> None:
-    """Point from `my_bot.py` and `my_bot.py:Name` to `my_bot:Name`."""
+    """Refuse `my_bot.py` and `my_bot.py:Name`, with the advice to write `my_bot:Name`."""
     source = _SOURCE.fullmatch(spec)
     if source and os.path.isfile(user_path(source[1], base)):  # noqa: PTH113  (it never raises)
         file = Path(source[1])
@@ -236,7 +302,7 @@ def _refuse_source(spec: str, base: Path | None) -> None:
 
 
 def _as_saved(path: Path) -> Path:
-    """`model.save("name")` writes `name.zip`, and the name should do as it does for SB3."""
+    """Add the `.zip` that SB3's `model.save("name")` adds, unless the path itself is an agent."""
     zipped = f"{path}.zip"
     taken = os.path.isfile(path) or os.path.isfile(path / BEST)  # noqa: PTH113  (these never raise)
     return Path(zipped) if not taken and os.path.isfile(zipped) else path  # noqa: PTH113

@@ -1,4 +1,4 @@
-"""`dominoes-rl serve`: any agent, for a game that is written in any language."""
+"""The command `dominoes-rl serve`, which lets a game in any language ask an agent for moves."""
 
 import os
 import sys
