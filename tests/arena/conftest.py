@@ -7,6 +7,13 @@ from dominoes_agents.networks.checkpoint import BEST, Checkpoint, periodic_path
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import Rules
+from dominoes_training.arena import series
+
+
+@pytest.fixture
+def limit_jobs(monkeypatch):
+    """Give a function that sets the most matches in one job."""
+    return lambda matches: monkeypatch.setattr(series, "JOB_MATCHES", matches)
 
 
 @pytest.fixture

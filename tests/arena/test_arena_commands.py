@@ -130,7 +130,12 @@ def test_replay_prints_every_move_and_the_agents_probabilities(command):
         (["evaluate", "smart", "--plot", "kept.png"], "exists already"),
         (["evaluate", "smrt", "--plot", "new.png", "--record", "new"], "Did you mean 'smart'"),
         (["evaluate", "kept.png"], "another format"),
-        (["compare", "smart", "master", "--alpha", "5"], "0.05 for 5%"),
+        (
+            ["compare", "smart", "master", "--alpha", "5"],
+            "alpha must be a number from 0.000001 to 0.25",
+        ),
+        (["compare", "smart", "master", "--plot", "new.png"], "No such option"),
+        (["evaluate", "smart", "--plot", "new.png", "--record", "new.png"], "a file each"),
         (["replay", "kept.png"], "line 1: not valid JSON"),
     ],
 )

@@ -11,13 +11,14 @@ import pytest
 
 from dominoes_agents import AgentError, load
 from dominoes_env import InputError
+from dominoes_training import workers as watching
 from dominoes_training.arena import compare, evaluate
-from dominoes_training.arena.running import cluster as watching
 from tests.arena.bots import Fatal
 
 
 @pytest.mark.slow
-def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(cluster, run):
+def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(cluster, run, limit_jobs):
+    limit_jobs(150)
     address, (_, *workers) = cluster
     poison = run.with_name("poison")
     network = load(run, "block-3p", sample=True)
@@ -25,7 +26,7 @@ def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(cluster, 
 
     def contest(**options):
         agents = [network, "casual", Fatal(poison)]
-        return evaluate(agents, matches=600, batch_size=150, sample=True, **options)
+        return evaluate(agents, matches=600, sample=True, **options)
 
     expected = contest()
     assert contest(scheduler=address) == expected
@@ -47,7 +48,7 @@ def test_a_cluster_that_cannot_go_on_is_an_error_and_not_a_wait(cluster, monkeyp
     address, (scheduler, *workers) = cluster
     monkeypatch.setattr(watching, "NO_WORKER_SECONDS", 0.5)
     with pytest.raises(InputError, match=r"cannot import dominoes-env.*No module named 'absent'"):
-        watching.open_cluster(address, needs="absent").__enter__()
+        watching.open_workers(1, address, threads_will_do=False, needs="absent").__enter__()
 
     def kill_workers(played, planned):
         for worker in workers:

@@ -65,7 +65,7 @@ def test_intervals_cover_in_real_play():
     rules = Rules.preset("classic-duel", target_score=20)
     truth = evaluate("smart", "casual", rules=rules, matches=200_000).results[0]
     runs = [
-        evaluate("smart", "casual", rules=rules, matches=400, seed=seed, batch_size=400).results[0]
+        evaluate("smart", "casual", rules=rules, matches=400, seed=seed).results[0]
         for seed in range(1, 201)
     ]
     assert 0.92 <= np.mean([r.ci95[0] <= truth.win_rate <= r.ci95[1] for r in runs]) <= 0.99
@@ -89,20 +89,24 @@ def test_a_bot_against_itself_gets_exactly_its_share(bot, rules, even):
         lambda **options: compare("master", "casual", margin=0.1, **options),
     ],
 )
-def test_results_do_not_depend_on_workers_or_batches(contest):
-    ways = [{}, {"workers": 3}, {"batch_size": 7}, {"workers": 2, "batch_size": 100}]
-    reports = {contest(rules="draw-3p", matches=300, seed=5, **way).to_json() for way in ways}
+def test_results_do_not_depend_on_workers_or_batches(contest, limit_jobs):
+    reports = set()
+    for workers, job_matches in [(1, 7), (2, 100), (3, 4096), (1, 4096)]:
+        limit_jobs(job_matches)
+        reports.add(contest(rules="draw-3p", matches=300, seed=5, workers=workers).to_json())
     assert len(reports) == 1
     other = contest(rules="draw-3p", matches=300, seed=6).to_json()
     assert json.loads(other)["results"] != json.loads(reports.pop())["results"]
 
 
-def test_records_do_not_depend_on_workers_and_change_no_result(tmp_path):
+def test_records_do_not_depend_on_workers_and_change_no_result(tmp_path, limit_jobs):
     def run(**options):
         return evaluate(["smart", "casual"], matches=12, **options)
 
     one, two = tmp_path / "one", tmp_path / "two"
-    assert run() == run(record=one) == run(record=two, workers=2, batch_size=2)
+    plain, recorded = run(), run(record=one)
+    limit_jobs(2)
+    assert plain == recorded == run(record=two, workers=2)
     assert one.read_bytes() == two.read_bytes()
 
 
@@ -155,7 +159,7 @@ def test_loaded_agents_bring_their_rules_and_keep_distinct_names():
         ({"matches": 1e13}, "1,000,000,000,000"),
         ({"seed": -1}, "seed must be"),
         ({"workers": 0}, "workers must be"),
-        ({"batch_size": 10**9}, "batch_size must be"),
+        ({"against": ["master"] * 200_001}, "limit of 200,000"),
         ({"sample": "no"}, "sample must be"),
         ({"worker": 2}, "Did you mean 'workers'"),
         ({"against": []}, "at least one opponent"),
@@ -189,10 +193,11 @@ def interrupt_at(limit):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_ctrl_c_gives_what_a_shorter_run_would_have(workers):
+def test_ctrl_c_gives_what_a_shorter_run_would_have(workers, limit_jobs):
+    limit_jobs(2)
     agents = ["smart", "casual"]
     with pytest.raises(Interrupted) as caught:
-        evaluate(agents, matches=10**9, workers=workers, batch_size=50, progress=interrupt_at(200))
+        evaluate(agents, matches=10**9, workers=workers, progress=interrupt_at(200))
     assert caught.value.report.interrupted
     assert caught.value.report.results == evaluate(agents, matches=100).results
 
@@ -242,7 +247,7 @@ def test_compare_finds_level_agents_and_admits_running_out(tmp_path):
     assert len(list(read_records(tmp_path / "games"))) == level.matches_played
     short = compare("master", "smart", matches=20)
     assert (short.verdict, short.matches_played) == ("undecided", 20)
-    with pytest.raises(InputError, match="margin must be a fraction"):
+    with pytest.raises(InputError, match="margin must be a number"):
         compare("master", "smart", margin=float("nan"))
 
 
@@ -257,6 +262,8 @@ def test_compare_finds_level_agents_and_admits_running_out(tmp_path):
 def test_the_stored_reports_are_still_what_their_calls_give(name, contest):
     stored = json.loads((DATA / f"{name}-v1.json").read_text())
     fresh = json.loads(contest().to_json(), parse_float=lambda text: pytest.approx(float(text)))
+    pairs = zip(fresh["results"], stored["results"], strict=True)
+    fresh["results"] = [{key: new[key] for key in old} for new, old in pairs]
     assert {key: fresh[key] for key in stored} | {"versions": stored["versions"]} == stored
 
 
@@ -264,6 +271,6 @@ def test_the_stored_csv_is_too():
     report = evaluate("smart", "casual", matches=100, seed=1)
     (stored,) = csv.DictReader(io.StringIO((DATA / "evaluation-v1.csv").read_text()))
     (fresh,) = csv.DictReader(io.StringIO(report.to_csv()))
-    assert list(fresh)[: len(stored)] == list(stored)
+    assert fresh.keys() >= stored.keys()
     assert float(fresh["ci95_low"]) == pytest.approx(float(stored["ci95_low"]))
     assert (fresh["win_rate"], fresh["seed"]) == (stored["win_rate"], "1")

@@ -21,10 +21,11 @@ def test_no_deal_is_played_twice_even_against_another_opponent(tmp_path):
 
 
 @pytest.mark.parametrize("rules", ["block-2p", "draw-3p"])
-def test_the_figures_equal_a_count_from_the_records(tmp_path, rules):
+def test_the_figures_equal_a_count_from_the_records(tmp_path, rules, limit_jobs):
     options = {"rules": rules, "matches": 42, "fresh_deals": True}
     report = evaluate("smart", "casual", record=tmp_path / "games", **options)
-    assert evaluate("smart", "casual", batch_size=5, workers=2, **options) == report
+    limit_jobs(5)
+    assert evaluate("smart", "casual", workers=2, **options) == report
     [result], opened, won = report.results, [], []
     for record in read_records(tmp_path / "games"):
         first, *_, last = replay(record)

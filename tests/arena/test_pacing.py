@@ -1,26 +1,26 @@
+from concurrent.futures import Future
 from types import SimpleNamespace
 
 import numpy as np
 
+from dominoes_agents import load
 from dominoes_env import Rules
 from dominoes_training.arena.series import JOB_MATCHES, JobResult, Series, batches
+from dominoes_training.workers import Workers
 
 
 def job_sizes(groups, *, start_up, per_group, slots=1):
     """The groups in each job, when jobs claim to have taken so many seconds."""
 
-    def submit(job):
+    def submit(call, *agents):
+        [job], future = call.args, Future()
         size = job.stop - job.start
-        return JobResult(np.empty((size, 2)), [], start_up + per_group * size)
+        future.set_result(JobResult(np.empty((size, 2)), [], start_up + per_group * size))
+        return future
 
-    series = [Series(Rules(), "a", "b", seed=0)]
-    dispatcher = SimpleNamespace(
-        submit=submit,
-        result=lambda done: done,
-        slots=lambda: slots,
-        wants_large_jobs=lambda series: False,
-    )
-    done = batches(dispatcher, series, groups, batch_size=None, record=False)
+    workers = Workers(SimpleNamespace(submit=submit), lambda: slots)
+    series = [Series(Rules(), "a", "a", seed=0)]
+    done = batches(workers, {"a": load("smart")}, series, groups, record=False)
     sizes = [len(batch.outcomes) for _, batch in done]
     assert sum(sizes) == groups
     return sizes

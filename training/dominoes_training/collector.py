@@ -1,10 +1,10 @@
-"""Keeping Python's garbage collector out of the way, in processes that are ours to set up."""
+"""The garbage collector's settings for the command and for its worker processes."""
 
 import atexit
 import gc
 
 
 def collect_seldom() -> None:
-    """Numba and torch make a great many lasting objects, and going over them slows every start."""
+    """Collect garbage rarely, since scanning Numba's and torch's many objects slows each start."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -24,12 +24,12 @@ class HeldOpen(PermissionError):
 
 
 def quoted(path: Path) -> str:
-    """As it is typed into this system's shell. Double quotes suit both cmd and PowerShell."""
+    """Quote `path` for this system's shell. On Windows, double quotes suit cmd and PowerShell."""
     return f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
 
 
 def is_empty(folder: Path) -> bool:
-    """Whether it is missing, or has only what a writer that was killed leaves behind."""
+    """Say whether `folder` is missing, or has only the leftovers of a writer that was killed."""
     if not folder.is_dir():
         return not folder.exists()
     return all(each.name == LOCK or each.match(".*.partial") for each in folder.iterdir())
@@ -37,8 +37,12 @@ def is_empty(folder: Path) -> bool:
 
 @contextmanager
 def holding(path: Path, work: str, advice: Callable[[], str] = str) -> Iterator[None]:
-    """Make the folder, keep other processes out, and explain what stops the writing."""
-    import filelock  # of the `train` extra
+    """Create the folder `path` and lock it against other processes.
+
+    A failure to lock or write it becomes an `InputError`. That says that the folder is being `work`
+    (such as "trained") by another process, or gives the cause followed by `advice()`.
+    """
+    import filelock  # only the `train` extra installs it
 
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -51,7 +55,7 @@ def holding(path: Path, work: str, advice: Callable[[], str] = str) -> Iterator[
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Raises `HeldOpen` if the old file stays in use for `PATIENCE_SECONDS`."""
+    """Replace `path` in one step. Raise `HeldOpen` if it stays in use for `PATIENCE_SECONDS`."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
@@ -64,7 +68,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def write_unless_held(path: Path, data: bytes) -> bool:
-    """For a summary that people watch: if it is held open, warn and return False."""
+    """Replace `path` in one step. If a program holds it open, warn and return False instead."""
     try:
         write_atomically(path, data)
     except HeldOpen as error:
@@ -88,9 +92,9 @@ def _replace(partial: Path, path: Path) -> None:
 
 @contextmanager
 def new_file(path: str | PathLike[str]) -> Iterator[Callable[[bytes], None]]:
-    """Give a function that appends to a new file, all or nothing.
+    """Give a function that appends to a new file. Each call's data is kept whole or not at all.
 
-    A name that cannot be had is refused at once, but the file stays away until it has contents.
+    A path that exists or cannot be written is refused at once. An empty file is never left.
     """
     target = user_path(path)
     _create(target).close()

@@ -190,6 +190,8 @@ def open_workers(
 
 
 class _ThisThread(Executor):
+    """An executor that makes each call at once, on the calling thread."""
+
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
         try:
@@ -211,7 +213,7 @@ def _threads(number: int) -> Iterator[Workers]:
 
 
 class _Process:
-    """A worker, which answers pickled calls one at a time."""
+    """A worker process, which answers pickled calls one at a time."""
 
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
@@ -222,10 +224,10 @@ class _Process:
                 self._process.start()
         except OSError as error:
             raise InputError(f"A worker cannot be started ({error}). Ask for fewer.") from None
-        self.ready = False  # whether it has got through the imports of its start
+        self.ready = False  # whether it has finished starting up
 
     def ask(self, call: bytes) -> bytes | None:
-        """None if the process has died."""
+        """Send a pickled call and return the answer, or None if the process has died."""
         try:
             self.ready = self.ready or self._receive() == b"ready"
             self._pipe.send_bytes(call)
@@ -235,7 +237,7 @@ class _Process:
 
     def _receive(self) -> bytes:
         while not self._pipe.poll(CHECK_SECONDS):
-            if not self._process.is_alive():  # a child of its own keeps the pipe open
+            if not self._process.is_alive():  # a child that it started may keep the pipe open
                 raise EOFError
         return self._pipe.recv_bytes()
 
@@ -243,18 +245,19 @@ class _Process:
         self._process.kill()
 
     def close(self) -> int | None:
-        """Wait for its end, and return its exit status: minus the signal, if one ended it."""
+        """Wait for the process to end, and return its exit status, or minus the signal's number."""
         self._pipe.close()
-        self._process.join(CHECK_SECONDS * 10)  # in which Python prints why it stops
+        self._process.join(CHECK_SECONDS * 10)  # time for Python to print why it stops
         self._process.kill()
         self._process.join()
         return self._process.exitcode
 
 
 class _Processes(ThreadPoolExecutor):
-    """Each thread hands its calls to a process of its own, which can be ended in mid-call.
+    """An executor whose threads each pass calls to their own process, which can be ended mid-call.
 
-    Unlike `ProcessPoolExecutor`, it outlives a dead worker, and may have over 61 on Windows.
+    In the standard library's pool and in loky's, one dead worker fails every call, and Windows
+    allows at most 61 workers. This one has neither limit.
     """
 
     def __init__(self, number: int) -> None:
@@ -284,7 +287,7 @@ class _Processes(ThreadPoolExecutor):
                 if error is not None:
                     raise error
                 return result
-            cause = self._bury(process)
+            cause = self._remove_dead(process)
             if attempt < ATTEMPTS:
                 _log.warning("A worker process died %s. Another takes over its job.", cause)
         raise WorkerDied(
@@ -302,8 +305,8 @@ class _Processes(ThreadPoolExecutor):
         process: _Process = self._own.process
         return process
 
-    def _bury(self, process: _Process) -> str:
-        """Say how it died, or raise if another would do no better."""
+    def _remove_dead(self, process: _Process) -> str:
+        """Remove a dead process and say how it died. Raise if a new one would fail as well."""
         with self._changing:
             if self._ended:
                 raise CancelledError
@@ -320,6 +323,7 @@ class _Processes(ThreadPoolExecutor):
 
 
 def _serve(pipe: Connection) -> None:
+    """Answer calls in a worker process, until the pipe closes or the parent ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_seldom()
     os.dup2(2, 1)  # whatever an agent prints must stay out of the results
@@ -331,7 +335,7 @@ def _serve(pipe: Connection) -> None:
 
 
 def _answer(call: bytes) -> bytes:
-    """The result and the error, one of which is None. `SystemExit` too is the caller's to hear."""
+    """Make a pickled call, and return (result, error) pickled. `SystemExit` counts as an error."""
     try:
         return pickle.dumps((pickle.loads(call)(), None))
     except BaseException as error:

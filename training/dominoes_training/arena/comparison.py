@@ -1,16 +1,14 @@
-"""Which of two agents is stronger, in as few matches as will tell."""
+"""`compare`, and the sequential test with which it tells which of two agents is stronger."""
 
 import math
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Any, Literal, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dominoes_agents.loaders.specs import AgentSpec
-from dominoes_env import InputError
-from dominoes_env.checks.errors import brief
+from dominoes_env.checks.values import real
 from dominoes_training.arena.contest import Contest, Options
 from dominoes_training.arena.intervals import log_likelihood, mean
 from dominoes_training.arena.report import Report
@@ -18,7 +16,7 @@ from dominoes_training.arena.tally import Result, group_scores
 
 Verdict = Literal["stronger", "weaker", "level", "undecided"]
 
-# Looks are worked out together, a block at a time, so that little is wasted past the last one.
+# The test is worked out for this many groups at once: enough to be quick, and few to waste.
 _BLOCK = 1024
 
 
@@ -27,8 +25,8 @@ class Sprt:
 
     Level agents are called stronger or weaker with a chance of at most `alpha`; a lead of `margin`
     or more is missed with a chance of at most `beta`. Each hypothesis stands for its likeliest
-    distribution of groups, as in Fishtest's generalised SPRT. The test looks after every group,
-    so where it stops does not depend on how the groups are handed in.
+    distribution of groups, as in Fishtest's generalised SPRT. The test is applied after every
+    group, so where it stops does not depend on how the groups are batched.
     """
 
     def __init__(self, size: int, *, margin: float, alpha: float, beta: float) -> None:
@@ -39,7 +37,7 @@ class Sprt:
         self._counts = np.zeros(size + 1, np.int64)
 
     def take(self, scores: NDArray[np.int64]) -> int | None:
-        """Add groups in order, each scored 0 to `size`. With a verdict, say how many it used."""
+        """Add groups, each scored 0 to `size`. On a verdict, return how many of them it took."""
         for start in range(0, len(scores), _BLOCK):
             if used := self._take_block(scores[start : start + _BLOCK]):
                 return start + used
@@ -72,10 +70,10 @@ class Comparison(Report):
     Attributes:
         agent, opponent: Their names.
         verdict: Whether `agent` is "stronger", "weaker" or "level", or else "undecided".
-        matches_played: In all, up to the verdict.
+        matches_played: How many matches were played in all, up to the verdict.
         score: (1 + the agent's win rate - the opponent's) / 2, so 0.5 is even. It is None if no
             match was finished.
-        margin, alpha, beta: As they were given.
+        margin, alpha, beta: The arguments of `compare`.
         llr_stronger, llr_weaker: The log-likelihood ratios of those two verdicts against "level".
         llr_bounds: log(beta) and log(2 / alpha). The agents are level once both ratios have fallen
             to the first, and are told apart once either reaches the second.
@@ -110,8 +108,7 @@ def compare(
     beta: float = 0.05,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Play until a sequential test finds `agent` "stronger" or "weaker" than `opponent`, or
-    "level".
+    """Play until a sequential test finds `agent` "stronger", "weaker" or "level" with `opponent`.
 
     Args:
         agent, opponent: Specs, as for `dominoes_agents.load`.
@@ -124,11 +121,12 @@ def compare(
     Returns a `Comparison`, and raises the errors of `evaluate`. `margin`, `alpha` and `beta` must
     each be from 0.000001 to 0.25.
     """
-    margin, alpha, beta = _small("margin", margin), _small("alpha", alpha), _small("beta", beta)
+    limits = {"margin": margin, "alpha": alpha, "beta": beta}
+    limits = {name: real(name, value, 1e-6, 0.25) for name, value in limits.items()}
     contest = Contest([agent, opponent], matches, options)
-    first, second = map(contest.field.enter, (agent, opponent))
+    first, second = map(contest.enter, (agent, opponent))
     series = contest.series(first, second, both_ways=True)
-    test = Sprt(series.group_size, margin=margin, alpha=alpha, beta=beta)
+    test = Sprt(series.group_size, **limits)
     (standing,) = contest.play([series], lambda batch: test.take(group_scores(series, batch)))
     played = int(standing.scores.sum()) * series.group_size
     return contest.report(
@@ -139,19 +137,8 @@ def compare(
         verdict=test.verdict,
         matches_played=played,
         score=float(mean(standing.scores)) if played else None,
-        margin=margin,
-        alpha=alpha,
-        beta=beta,
+        **limits,
         llr_stronger=test.ratios[0],
         llr_weaker=test.ratios[1],
         llr_bounds=test.bounds,
     )
-
-
-def _small(name: str, value: object) -> float:
-    if not isinstance(value, Real) or value < 1e-6 or not value <= 0.25:
-        raise InputError(
-            f"{name} must be a fraction from 0.000001 to 0.25, such as 0.05 for 5%, "
-            f"not {brief(value)}."
-        )
-    return float(value)

@@ -1,32 +1,32 @@
-"""Playing series to their end: the part that `evaluate`, `tournament` and `compare` share."""
+"""What `evaluate`, `tournament` and `compare` share: options, agents, playing and reporting."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar, cast
 
-from dominoes_agents import Agent, AgentError
+from dominoes_agents import Agent, AgentError, load
 from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.loaders.program import ProgramAgent
-from dominoes_agents.loaders.specs import AgentSpec
+from dominoes_agents.loaders.specs import AgentSpec, own_rules
 from dominoes_agents.play.matches import ON_ILLEGAL
 from dominoes_agents.solver.solution import SolutionAgent
-from dominoes_env import InputError
-from dominoes_env.checks.values import MAX_SEED, count, flag, pick, pick_keys
+from dominoes_env import InputError, Rules
+from dominoes_env.checks.values import MAX_SEED, count, flag, numbered, pick, pick_keys
 from dominoes_env.jit.streams import Stream
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
-from dominoes_training.arena.field import Field
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.series import Outcomes, Series, batches
 from dominoes_training.arena.tally import Standing
 from dominoes_training.files import new_file
-from dominoes_training.output import versions
-from dominoes_training.workers import Interrupted, Workers, open_workers, worker_count
+from dominoes_training.output import printable, versions
+from dominoes_training.workers import Interrupted, open_workers, worker_count
 
 MAX_MATCHES = 10**12
-MAX_SERIES = 200_000
+MAX_PAIRINGS = 200_000
 
+AgentSpecs: TypeAlias = AgentSpec | Sequence[AgentSpec]
 Progress: TypeAlias = Callable[[int, int], None]
 R = TypeVar("R", bound=Report)
 
@@ -49,7 +49,7 @@ class Options(TypedDict, total=False):
         workers: How many cores to use, up to 1,024. No result depends on it.
         scheduler: The address of a Dask scheduler, in place of `workers`. It has 10 seconds to
             answer, and may be without a worker for 60.
-        progress: Called with the matches played and the matches planned.
+        progress: Is called with the matches played and the matches planned.
     """
 
     rules: "RulesSpec | None"
@@ -64,16 +64,25 @@ class Options(TypedDict, total=False):
     progress: Progress | None
 
 
+def as_list(role: str, specs: AgentSpecs) -> list[AgentSpec]:
+    """Return one agent spec or several as a list, which must not be empty."""
+    several = isinstance(specs, Sequence | Iterator) and not isinstance(specs, str)
+    listed: list[Any] = list(cast(Any, specs)) if several else [specs]
+    if not listed:
+        raise InputError(f"Name at least one {role}.")
+    return listed
+
+
 def require_pairings(pairings: int) -> None:
-    if pairings > MAX_SERIES:
-        raise InputError(f"{pairings:,} pairings pass the limit of {MAX_SERIES:,}.")
+    if pairings > MAX_PAIRINGS:
+        raise InputError(f"{pairings:,} pairings pass the limit of {MAX_PAIRINGS:,}.")
 
 
 class Contest:
-    """Checked options, a field of agents, and the means to play series between them.
+    """Agents that play under the same rules and options, and the means to play and report on them.
 
-    All deals come from the branch `root` of the seed. `usual_rules` are played if neither the
-    options nor the agents name any.
+    The rules are those of the options, or else those that the agents in `specs` were made for, or
+    else `usual_rules`. All deals come from the branch `root` of the seed.
     """
 
     def __init__(
@@ -88,22 +97,32 @@ class Contest:
         given = pick_keys("option", options, Options.__annotations__)
         self._matches = count("matches", matches, 1, MAX_MATCHES)
         self._seed = count("seed", given.get("seed", 0), 0, MAX_SEED)
-        self._sample = given.get("sample", False)
+        self._sample = flag("sample", given.get("sample", False))
         self._fresh = flag("fresh_deals", given.get("fresh_deals", False))
         self._record, self._progress = given.get("record"), given.get("progress")
-        self._scheduler = given.get("scheduler")
+        self._scheduler, self._move_seconds = given.get("scheduler"), given.get("move_seconds")
         self._workers = worker_count(given.get("workers", 1), self._scheduler)
         self._on_illegal = pick("on_illegal", given.get("on_illegal", "raise"), ON_ILLEGAL)
-        self.field = Field(
-            specs,
-            given.get("rules"),
-            seed=self._seed,
-            sample=self._sample,
-            move_seconds=given.get("move_seconds"),
-            usual_rules=usual_rules,
-        )
+        rules = given.get("rules")
+        self.rules = Rules.resolve(_common_rules(specs) or usual_rules if rules is None else rules)
+        self.agents: dict[str, Agent] = {}
+        self._names: dict[object, str] = {}
         self._root, self._interrupted, self._pairings = root, False, 0
         self._failure: AgentError | None = None
+        self.field = self
+
+    def enter(self, spec: AgentSpec) -> str:
+        """Load `spec` unless it has entered already, and return its name, which is unique here."""
+        key = str(spec) if isinstance(spec, str | PathLike) else id(spec)
+        if key not in self._names:
+            agent = load(
+                spec, self.rules, self._seed, sample=self._sample, move_seconds=self._move_seconds
+            )
+            if agent.samples and not self._sample:
+                raise InputError(f"{agent.name} was loaded to sample its moves. Pass sample=True.")
+            name = next(n for n in numbered(printable(agent.name)) if n not in self.agents)
+            self._names[key], self.agents[name] = name, agent
+        return self._names[key]
 
     def series(
         self,
@@ -114,8 +133,8 @@ class Contest:
         stream: int = 0,
         both_ways: bool = False,
     ) -> Series:
-        """A series between the field's names."""
-        rules = self.field.rules
+        """Return a series between agents that have entered under these names."""
+        rules = self.rules
         if partner is not None and not rules.teams:
             raise InputError(
                 "A partner needs rules with teams, such as partners or cuban, "
@@ -134,23 +153,26 @@ class Contest:
     ) -> list[Standing]:
         """Play each series until every rotated agent has its matches, or something stops it.
 
-        `enough` sees each batch and may end the contest, by saying how many of its groups count.
+        `enough` sees each batch. It ends the contest by returning how many of its groups count.
         """
-        groups = -(-self._matches // self.field.rules.sides)
+        groups = -(-self._matches // self.rules.sides)
         played, planned = 0, groups * sum(series.group_size for series in all_series)
         standings = [Standing(series) for series in all_series]
+        # Threads would neither speed up agents written in Python nor keep them apart.
+        safe = all(agent.thread_safe for agent in self.agents.values())
         try:
-            with ExitStack() as stack:
-                write = (
-                    None if self._record is None else stack.enter_context(new_file(self._record))
-                )
-                workers = stack.enter_context(self._open_workers())
+            with (
+                nullcontext() if self._record is None else new_file(self._record) as write,
+                open_workers(
+                    self._workers, self._scheduler, threads_will_do=safe, needs=__name__
+                ) as workers,
+            ):
                 for index, (outcomes, lines, _) in batches(
-                    workers, self.field.agents, all_series, groups, record=bool(write)
+                    workers, self.agents, all_series, groups, record=bool(write)
                 ):
                     last = enough(outcomes) if enough else None
                     outcomes = outcomes[:last]
-                    # Counted in a copy, so that Ctrl-C cannot leave a batch half counted.
+                    # The batch goes into a copy, so that Ctrl-C cannot leave a batch half counted.
                     standing = deepcopy(standings[index])
                     standing.add(outcomes)
                     if write:
@@ -166,17 +188,12 @@ class Contest:
         except AgentError as error:
             self._interrupted, self._failure = True, error
         finally:
-            for agent in self.field.agents.values():
+            for agent in self.agents.values():
                 agent.close()
         return standings
 
-    def _open_workers(self) -> AbstractContextManager[Workers]:
-        """Threads would neither speed up agents written in Python nor keep them apart."""
-        safe = all(agent.thread_safe for agent in self.field.agents.values())
-        return open_workers(self._workers, self._scheduler, threads_will_do=safe, needs=__name__)
-
     def _caution(self) -> str | None:
-        names = [name for name, agent in self.field.agents.items() if agent.in_python]
+        names = [name for name, agent in self.agents.items() if agent.in_python]
         if self._fresh or not names:
             return None
         return (
@@ -186,17 +203,17 @@ class Contest:
         )
 
     def report(self, kind: type[R], **fields: Any) -> R:
-        """A report with this contest's settings. An `Interrupted` or `AgentError` may carry it."""
+        """Return the report. If play stopped early, raise the cause with the report attached."""
         report = kind(
-            rules=self.field.rules,
+            rules=self.rules,
             seed=self._seed,
             sample=self._sample,
-            versions=versions(self.field.rules),
-            sha256={name: agent.digest for name, agent in self.field.agents.items()},
+            versions=versions(self.rules),
+            sha256={name: agent.digest for name, agent in self.agents.items()},
             interrupted=self._interrupted,
             fresh_deals=self._fresh,
             caution=self._caution(),
-            policies={name: _policy(agent) for name, agent in self.field.agents.items()},
+            policies={name: _policy(agent) for name, agent in self.agents.items()},
             on_illegal=self._on_illegal,
             error=str(self._failure) if self._failure else None,
             **fields,
@@ -207,6 +224,14 @@ class Contest:
         if self._interrupted:
             raise Interrupted(report)
         return report
+
+
+def _common_rules(specs: Sequence[AgentSpec]) -> Rules | None:
+    found = [rules for rules in set(map(own_rules, specs)) if rules is not None]
+    if len(found) > 1:
+        names = ", ".join(sorted(rules_name(rules) for rules in found))
+        raise InputError(f"The agents were made for different rules ({names}). Give --rules.")
+    return found[0] if found else None
 
 
 def _policy(agent: Agent) -> str:

@@ -1,4 +1,4 @@
-"""Win rates of agents against opponents."""
+"""`evaluate`, which measures the win rates of agents against opponents."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -11,8 +11,7 @@ from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import flag
 from dominoes_env.rules import DEFAULT_RULES
-from dominoes_training.arena.contest import Contest, Options, require_pairings
-from dominoes_training.arena.field import AgentSpecs, as_list
+from dominoes_training.arena.contest import AgentSpecs, Contest, Options, as_list, require_pairings
 from dominoes_training.arena.intervals import mean_and_interval
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.tally import Result
@@ -26,7 +25,7 @@ class GroupResult:
     Attributes:
         name, opponent, partner: The group's name, whom it played, and who sat opposite, if anyone.
         agents, win_rates: Its members, and the win rate of each.
-        win_rate: The mean of those.
+        win_rate: The mean of the members' win rates.
         ci95: Student's 95% interval across the members, or None for a group of one.
     """
 
@@ -53,14 +52,15 @@ class Evaluation(Report):
     runs: dict[str, tuple[str, ...]]
     groups: tuple[GroupResult, ...] = ()
 
-    def _tail(self, result: Result) -> dict[str, Any]:
+    def _row(self, result: Result) -> dict[str, Any]:
+        row = super()._row(result)
         if not self.groups:
-            return {}
+            return row
         own = (g for g in self.groups if result.agent in g.agents)
         beside = result.opponent, result.partner
         group = next((g for g in own if (g.opponent, g.partner) == beside), None)
         name, rate, ci95 = (group.name, group.win_rate, group.ci95) if group else (None,) * 3
-        return {"group": name, "group_win_rate": rate, "group_ci95": ci95 or (None, None)}
+        return row | {"group": name, "group_win_rate": rate, "group_ci95": ci95 or (None, None)}
 
 
 def evaluate(
@@ -77,8 +77,8 @@ def evaluate(
 
     Args:
         agents, against: Each is one spec, as for `dominoes_agents.load`, or a list of them. There
-            may be up to 50,000 agents and 200,000 pairings.
-        matches: For each pairing, up to 10**12. It is rounded up to whole deal groups.
+            may be up to 200,000 pairings.
+        matches: How many each pairing plays, up to 10**12. It is rounded up to whole deal groups.
         checkpoints: A run folder among `agents` stands for all its checkpoints, not only the best.
         groups: Named lists of agents, such as one setting's runs. Each list also gets a mean, and
             an interval across its agents.
@@ -107,7 +107,7 @@ def evaluate(
     everyone = [*(spec for _, spec in entries), *against, *partners]
     usual_rules = "partners" if partners else DEFAULT_RULES
     contest = Contest(everyone, matches, options, usual_rules=usual_rules)
-    enter = contest.field.enter
+    enter = contest.enter
     steps_of = {enter(spec): steps for steps, spec in entries}
     opponents = dict.fromkeys(map(enter, against))
     mates: list[str | None] = list(dict.fromkeys(map(enter, partners))) or [None]
@@ -130,7 +130,7 @@ def evaluate(
 
 
 def cross_play(results: Iterable[Result]) -> dict[str, dict[str, dict[str, float]]]:
-    """Win rates by opponent, agent and partner. Empty unless there are several such pairs."""
+    """Return the win rates by opponent, agent and partner, or {} if only one team played."""
     rates: dict[str, dict[str, dict[str, float]]] = {}
     pairs = set()
     for each in results:

@@ -31,21 +31,21 @@ _TINY = 1e-100
 
 
 def mean(counts: ArrayLike) -> Floats:
-    """The observed win rate."""
+    """Return the observed win rate."""
     histogram = np.asarray(counts, np.float64)
     size = histogram.shape[-1] - 1
     return np.asarray((histogram * np.arange(size + 1)).sum(-1) / (histogram.sum(-1) * size))
 
 
 def variance(counts: ArrayLike) -> Floats:
-    """The observed variance of one group's share of wins."""
+    """Return the observed variance of one group's share of wins."""
     histogram = np.asarray(counts, np.float64)
     squares = histogram * _deviations(histogram, mean(histogram)) ** 2
     return np.asarray(squares.sum(-1) / histogram.sum(-1))
 
 
 def interval(counts: ArrayLike) -> Floats:
-    """The 95% score interval for the win rate, as `[..., (low, high)]`.
+    """Return the 95% score interval for the win rate, as `[..., (low, high)]`.
 
     It holds the rates that a score test with a continuity correction would not reject. The test
     takes its variance from the likeliest distribution with that rate and not from the sample, so
@@ -68,7 +68,7 @@ def interval(counts: ArrayLike) -> Floats:
 
 
 def log_likelihood(counts: ArrayLike, rate: float) -> Floats:
-    """The log-likelihood of the likeliest distribution with a win rate strictly inside (0, 1).
+    """Return the log-likelihood of the likeliest distribution with `rate`, which is not 0 or 1.
 
     It is relative to that of the observed frequencies, so never above 0.
     """
@@ -85,14 +85,14 @@ def _deviations(histogram: Floats, rate: Floats) -> Floats:
 
 
 def _tilt_exceeds(histogram: Floats, deviations: Floats, tilt: Floats) -> Bools:
-    """Whether the likeliest distribution's tilt lies beyond `tilt`, seen from 0."""
+    """Say whether the likeliest distribution's tilt lies beyond `tilt`, seen from 0."""
     divisors = 1 + tilt[..., None] * deviations
     slope = (histogram * deviations / np.maximum(divisors, _TINY)).sum(-1)
     return np.asarray((divisors > 0).all(-1) & (slope * np.sign(tilt) > 0))
 
 
 def bisect(holds: Callable[[Floats], Bools], inside: Floats, outside: Floats) -> Floats:
-    """The last point on the way from `inside` to `outside` at which `holds` is true."""
+    """Return the last point on the way from `inside` to `outside` at which `holds` is true."""
     step = outside - inside
     for _ in range(_HALVINGS):
         step = step / 2
@@ -103,7 +103,7 @@ def bisect(holds: Callable[[Floats], Bools], inside: Floats, outside: Floats) ->
 def mean_and_interval(
     values: Sequence[float], most: float = 1.0
 ) -> tuple[float, tuple[float, float] | None]:
-    """Their mean, and Student's 95% interval for it, kept from 0 to `most`. One value has none."""
+    """Return the mean, and Student's 95% interval within 0 to `most`, or None for one value."""
     mean = fmean(values)
     if len(values) < 2:
         return mean, None
@@ -112,12 +112,12 @@ def mean_and_interval(
 
 
 def half_width(values: Sequence[float]) -> float:
-    """Of the 95% interval for their mean."""
+    """Return half the width of Student's 95% interval for the mean of `values`."""
     return critical_t(len(values) - 1) * stdev(values) / math.sqrt(len(values))
 
 
 def critical_t(freedom: int) -> float:
-    """The value that Student's t passes, either way, with a chance of 5%.
+    """Return the value that Student's t passes, either way, with a chance of 5%.
 
     Written as `sqrt(freedom) * tan(angle)`, t has a density proportional to a power of the cosine.
     """

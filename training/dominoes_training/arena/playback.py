@@ -1,4 +1,4 @@
-"""A recorded match, move by move."""
+"""Stepping through a recorded match, and writing it out as text."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Move:
     """One `action`, with the `view` from which it was chosen.
 
     Attributes:
-        probabilities: By legal action, those of the agent that `replay` was given. Else None.
+        probabilities: The chance of each legal action, if `replay` was given an agent. Else None.
         win_chances: If that agent is `search` and there are several legal actions, its estimate of
             the chance to win the match after each. Else None.
         result: The `RoundResult`, if the action ended a round. Else None.
@@ -52,11 +52,11 @@ def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move
 
 
 def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
-    """Lines for a terminal: each deal, each move with the ends and hand before it, each result."""
+    """Yield lines that show each deal, each move with the ends and hand before it, and results."""
     names = [f"seat {seat} ({printable(name)})" for seat, name in enumerate(record.players)]
     yield f"{rules_name(record.rules)} to {record.rules.target_score}: {', '.join(names)}"
     winner = None
-    width = 7 if record.rules.spinner else 4  # of the column of ends
+    width = 7 if record.rules.spinner else 4  # the width of the column of ends
     for move in moves:
         view, winner = move.view, move.winner
         if not view.history:
@@ -78,7 +78,7 @@ def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
             yield f"{indent}wins:  {_ranked(move.win_chances, '.1%')}"
         if move.result:
             yield f"  {_ending(move.result)} Scores: {', '.join(map(str, move.scores))}."
-            yield from _working(move.result, record.rules)
+            yield from _explain_points(move.result, record.rules)
     if winner is None:
         yield "\nThe record stops before the end of the match."
     else:
@@ -96,14 +96,14 @@ def _tiles(tiles: Iterable[Tile]) -> str:
 
 
 def _scored(move: Move) -> int:
-    """What the action scored in play."""
+    """Return the points that the action itself scored, apart from those for winning the round."""
     if move.result:
         return move.result.play_points[-1]
     return move.scores[move.view.seat] - move.view.scores[move.view.seat]
 
 
-def _working(result: RoundResult, rules: Rules) -> Iterator[str]:
-    """The sum behind a round's points."""
+def _explain_points(result: RoundResult, rules: Rules) -> Iterator[str]:
+    """Yield a line that works out a round's points, if the rules make that worth explaining."""
     on_hands = result.winner is not None and result.reckoning and not result.reckoning.in_play
     if needs_explaining(rules) and on_hands:
         seats = [f"seat {seat}" for seat in range(rules.players)]

@@ -1,6 +1,7 @@
-"""Reports as Matplotlib figures. No window opens and no global setting changes."""
+"""Reports as Matplotlib figures."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,12 +11,14 @@ from dominoes_training.arena.report import Report
 from dominoes_training.arena.round_robin import Tournament
 from dominoes_training.arena.tables import setting
 from dominoes_training.arena.tally import Result
-from dominoes_training.output import plain_label
+from dominoes_training.output import draw_curve, draw_intervals, label_rows, new_figure, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.image import AxesImage
+
+Size = tuple[float, float]  # the width and height that a drawing needs, in inches
 
 
 def plot(report: Report) -> "Figure":
@@ -24,9 +27,7 @@ def plot(report: Report) -> "Figure":
     A tournament or cross-play gives a heat map, groups give their means, and checkpoints give
     learning curves. Any other report gives its win rates with their intervals.
     """
-    from matplotlib.figure import Figure
-
-    figure = Figure(dpi=150, layout="constrained")
+    figure = new_figure()
     axes = figure.add_subplot()
     if isinstance(report, Tournament):
         size = _heat_map(axes, report)
@@ -51,68 +52,55 @@ def _pairing(agent: str, opponent: str, partner: str | None) -> str:
 
 
 def _percents(results: Sequence[Result]) -> np.ndarray:
-    """Rows of win rates, lower limits and upper limits."""
-    return np.reshape(100 * np.array([(r.win_rate, *r.ci95) for r in results]), (-1, 3)).T
+    """Return the win rate and its two limits for each result, in percent."""
+    return 100 * np.array([(r.win_rate, *r.ci95) for r in results])
 
 
-def _learning_curves(axes: "Axes", report: Evaluation) -> tuple[float, float]:
-    from matplotlib.ticker import EngFormatter
-
-    lines = 0
+def _learning_curves(axes: "Axes", report: Evaluation) -> Size:
+    colours = (f"C{number}" for number in count())
     for run, checkpoints in report.runs.items():
         names = set(checkpoints)
         for others in dict.fromkeys((r.opponent, r.partner) for r in report.results):
             results = [
                 r for r in report.results if r.agent in names and (r.opponent, r.partner) == others
             ]
-            steps, (rate, low, high) = [r.steps or 0 for r in results], _percents(results)
-            axes.plot(steps, rate, ".-", color=f"C{lines}", label=_pairing(run, *others))
-            axes.fill_between(steps, low, high, color=f"C{lines}", alpha=0.25, linewidth=0)
-            lines += 1
+            steps, label = [r.steps or 0 for r in results], _pairing(run, *others)
+            draw_curve(axes, steps, _percents(results), color=next(colours), label=label)
     for result in report.results:
         if result.steps is None:
-            label, (low, high) = (
-                _pairing(result.agent, result.opponent, result.partner),
-                result.ci95,
-            )
-            axes.axhline(100 * result.win_rate, color=f"C{lines}", linestyle="--", label=label)
-            axes.axhspan(100 * low, 100 * high, color=f"C{lines}", alpha=0.15, linewidth=0)
-            lines += 1
+            [(rate, low, high)], colour = _percents([result]), next(colours)
+            label = _pairing(result.agent, result.opponent, result.partner)
+            axes.axhline(rate, color=colour, linestyle="--", label=label)
+            axes.axhspan(low, high, color=colour, alpha=0.15, linewidth=0)
+    height = 4.5 + 0.2 * len(axes.lines)
     axes.axhline(100 / report.rules.sides, color="grey", linestyle=":", label="even")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set(xlabel="training steps", ylabel="matches won, % (bands: 95% intervals)")
-    axes.grid(alpha=0.3)
+    axes.set_ylabel("matches won, % (bands: 95% intervals)")
     axes.figure.legend(loc="outside lower center", frameon=False, fontsize="small")
-    return 8, 4.5 + 0.2 * lines
+    return 8, height
 
 
-def _win_rates(axes: "Axes", report: Report) -> tuple[float, float]:
-    (rate, low, high), rows = _percents(report.results), range(len(report.results))
-    axes.errorbar(rate, rows, xerr=[rate - low, high - rate], fmt="o", capsize=3)
+def _win_rates(axes: "Axes", report: Report) -> Size:
+    labels = [_pairing(r.agent, r.opponent, r.partner) for r in report.results]
+    draw_intervals(axes, range(len(labels)), _percents(report.results))
     axes.axvline(100 / report.rules.sides, color="grey", linestyle=":")
-    axes.set_yticks(rows, [_pairing(r.agent, r.opponent, r.partner) for r in report.results])
-    axes.set(xlabel="matches won, % (bars: 95% intervals)", ylim=(len(rows), -1))
-    axes.grid(axis="x", alpha=0.3)
-    return 9, 1.6 + 0.35 * len(rows)
+    label_rows(axes, labels, margin=1)
+    axes.set_xlabel("matches won, % (bars: 95% intervals)")
+    return 9, 1.6 + 0.35 * len(labels)
 
 
-def draw_groups(axes: "Axes", groups: Sequence[GroupResult]) -> tuple[float, float]:
+def draw_groups(axes: "Axes", groups: Sequence[GroupResult]) -> Size:
+    """Draw each group's mean win rate with its interval, above a tick for each of its runs."""
     for row, group in enumerate(groups):
-        mean, colour = 100 * group.win_rate, f"C{row}"
-        low, high = 100 * np.array(group.ci95 or (group.win_rate,) * 2)
-        axes.errorbar(
-            mean, row, xerr=[[mean - low], [high - mean]], fmt="o", capsize=3, color=colour
-        )
+        point = 100 * np.array([group.win_rate, *(group.ci95 or [group.win_rate] * 2)])
+        draw_intervals(axes, row, point, color=f"C{row}")
         rates = 100 * np.array(group.win_rates)
-        axes.plot(rates, np.full(len(rates), row + 0.2), "|", color=colour, alpha=0.6)
-    axes.set_yticks(range(len(groups)), [_pairing(g.name, g.opponent, g.partner) for g in groups])
-    axes.set(xlabel="matches won, % (bars: 95% intervals across runs; ticks: the runs)")
-    axes.set(ylim=(len(groups) - 0.4, -0.6))
-    axes.grid(axis="x", alpha=0.3)
+        axes.plot(rates, np.full(len(rates), row + 0.2), "|", color=f"C{row}", alpha=0.6)
+    label_rows(axes, [_pairing(g.name, g.opponent, g.partner) for g in groups])
+    axes.set_xlabel("matches won, % (bars: 95% intervals across runs; ticks: the runs)")
     return 9, 1.6 + 0.45 * len(groups)
 
 
-def _heat_map(axes: "Axes", report: Tournament) -> tuple[float, float]:
+def _heat_map(axes: "Axes", report: Tournament) -> Size:
     names = report.standings()
     rates = {(result.agent, result.opponent): result.win_rate for result in report.results}
     image = _grid(axes, names, names, rates, report.rules.sides)
@@ -124,8 +112,8 @@ def _heat_map(axes: "Axes", report: Tournament) -> tuple[float, float]:
     return 3.8 + 0.6 * len(names) + 0.08 * longest, 2 + 0.55 * len(names) + 0.04 * longest
 
 
-def _cross_play_maps(figure: "Figure", report: Report) -> tuple[float, float]:
-    """One for each opponent, side by side."""
+def _cross_play_maps(figure: "Figure", report: Report) -> Size:
+    """Draw a heat map of agents and partners for each opponent, side by side."""
     tables = cross_play(report.results)
     agents = list(dict.fromkeys(result.agent for result in report.results))
     partners = list(dict.fromkeys(str(result.partner) for result in report.results))
@@ -148,7 +136,7 @@ def _grid(
     rates: dict[tuple[str, str], float],
     sides: int,
 ) -> "AxesImage":
-    """Win rates by (row, column), in colours that part at an even share."""
+    """Draw the win rates by (row, column), in red below an even share and in blue above it."""
     from matplotlib.colors import TwoSlopeNorm
 
     cells, norm = np.full((len(rows), len(columns)), np.nan), TwoSlopeNorm(100 / sides, 0, 100)

@@ -1,4 +1,4 @@
-"""Every agent against every other, and their ratings."""
+"""`tournament`, which plays every agent against every other and fits Bradley-Terry ratings."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,7 @@ import numpy as np
 
 from dominoes_env import InputError
 from dominoes_env.checks.values import fold
-from dominoes_training.arena.contest import Contest, Options, require_pairings
-from dominoes_training.arena.field import AgentSpecs, as_list
+from dominoes_training.arena.contest import AgentSpecs, Contest, Options, as_list, require_pairings
 from dominoes_training.arena.intervals import Z95, Bools, Floats, bisect, mean, variance
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.tally import Result
@@ -37,7 +36,7 @@ class Rating:
 def fit_ratings(
     names: Sequence[str], sides: int, scores: Mapping[tuple[int, int], Sequence[int]]
 ) -> tuple[Rating, ...]:
-    """Ratings, best first, from each pair's histogram of the first agent's group scores.
+    """Return ratings, best first, fitted to each pair's histogram of its first agent's scores.
 
     Pairs must have played independent deals. The first name is the anchor, and agents with no chain
     of pairs to it are left out.
@@ -63,7 +62,7 @@ def fit_ratings(
 
 
 def _fit(design: Floats, counts: Floats, sides: int) -> tuple[Floats, Floats]:
-    """Log strengths and their (lower, upper) limits. `design` turns strengths into pairs' gaps."""
+    """Return log strengths and their (low, high) limits. `design` maps strengths to pairs' gaps."""
     extremes = np.zeros(counts.shape[1])
     extremes[[0, -1]] = 1
     # One made-up match a pair, half won and half lost, keeps a perfect score's rating finite.
@@ -103,6 +102,7 @@ def _fit(design: Floats, counts: Floats, sides: int) -> tuple[Floats, Floats]:
 
 
 def _reachable(start: int, edges: np.ndarray, nodes: int) -> Bools:
+    """Mark the nodes that a path of (from, to) `edges` leads to from `start`."""
     reached: Bools = np.arange(nodes) == start
     for _ in range(nodes):
         reached[edges[reached[edges[:, 0]], 1]] = True
@@ -121,7 +121,7 @@ class Tournament(Report):
     ratings: tuple[Rating, ...]
 
     def standings(self) -> list[str]:
-        """The agents' names from the best down; any that Ctrl-C left unrated come last."""
+        """Return the agents' names from the best down. Any that Ctrl-C left unrated come last."""
         return list(dict.fromkeys([*(rating.agent for rating in self.ratings), *self.sha256]))
 
     def _row(self, result: Result) -> dict[str, Any]:
@@ -137,7 +137,7 @@ def tournament(
 
     Args:
         agents: Specs, as for `dominoes_agents.load`. Master joins if it is not among them.
-        matches: For each cell of the cross-table. Each pair has deals of its own.
+        matches: How many to play for each cell of the cross-table. Each pair has its own deals.
         options: See `Options`.
 
     Returns a `Tournament`, and raises the errors of `evaluate`.
@@ -148,7 +148,7 @@ def tournament(
     ]
     require_pairings(len(specs) * (len(specs) - 1) // 2)
     contest = Contest(specs, matches, options)
-    names = list(dict.fromkeys(map(contest.field.enter, [ANCHOR, *specs])))
+    names = list(dict.fromkeys(map(contest.enter, [ANCHOR, *specs])))
     if len(names) < 2:
         raise InputError("A tournament needs at least one agent besides master.")
     pairs = list(combinations(range(len(names)), 2))
@@ -167,5 +167,5 @@ def tournament(
     return contest.report(
         Tournament,
         results=tuple(result for standing in standings for result in standing.results()),
-        ratings=fit_ratings(names, contest.field.rules.sides, scores),
+        ratings=fit_ratings(names, contest.rules.sides, scores),
     )

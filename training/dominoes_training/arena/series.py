@@ -1,4 +1,4 @@
-"""Duplicate play between two agents, and the job that plays a run of its deal groups."""
+"""Duplicate play between two agents, cut into jobs that are sized by how long they take."""
 
 import math
 import time
@@ -48,16 +48,16 @@ class Series:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The agent, the opponent and any partner."""
+        """The names of the agent, the opponent and any partner."""
         return self.agent, self.opponent, *([] if self.partner is None else [self.partner])
 
     @property
     def group_size(self) -> int:
-        """The matches in a group."""
+        """The number of matches in a group."""
         return self.rules.sides * (2 if self.both_ways and self.rules.sides > 2 else 1)
 
     def seating(self, groups: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Who sits where in each match of these groups, as indices of `names`."""
+        """Return who sits where in each match of these groups, as indices of `names`."""
         sides, seats = self.rules.sides, np.arange(self.rules.players)
         rotations = seats % sides != np.arange(sides)[:, None]
         group = np.concatenate([rotations, ~rotations])[: self.group_size].astype(np.int64)
@@ -68,7 +68,7 @@ class Series:
         return seating
 
     def split(self, outcomes: Outcomes) -> tuple[Outcomes, ...]:
-        """The agent's rotations and, with `both_ways`, the opponent's: column r is on side r."""
+        """Return the agent's matches and, with `both_ways`, the opponent's. Column r is side r."""
         sides = self.rules.sides
         if not self.both_ways:
             return (outcomes,)
@@ -85,7 +85,7 @@ class Job(NamedTuple):
 
 
 class JobResult(NamedTuple):
-    """A job's results."""
+    """The outcomes of a job's matches, and how many seconds they took."""
 
     outcomes: Outcomes
     lines: list[str]  # a record per match, if the job asked for them
@@ -93,7 +93,7 @@ class JobResult(NamedTuple):
 
 
 def play(job: Job, *agents: Agent) -> JobResult:
-    """Play a job here and now, with an agent for each of its series' `names`."""
+    """Play a job on this thread, with an agent for each of its series' `names`."""
     began = time.perf_counter()
     series, groups = job.series, np.arange(job.start, job.stop, dtype=np.int64)
     streams = 2 * series.stream + np.arange(2, dtype=np.int64)
@@ -127,7 +127,7 @@ def play(job: Job, *agents: Agent) -> JobResult:
     )
 
 
-class _Pace:
+class _JobSizer:
     """How far a series has been handed out, and how many groups its next job gets."""
 
     def __init__(self, series: Series, agents: Sequence[Agent]) -> None:
@@ -164,23 +164,23 @@ def batches(
     records does not depend on timing.
     """
     sent = {name: workers.send(agent) for name, agent in agents.items()}
-    paces = [_Pace(series, [agents[name] for name in series.names]) for series in all_series]
+    sizers = [_JobSizer(series, [agents[name] for name in series.names]) for series in all_series]
 
     def jobs() -> Iterator[tuple[int, Job]]:
-        waiting = [(0, index) for index in range(len(paces))]  # a heap, the furthest behind first
+        waiting = [(0, index) for index in range(len(sizers))]  # a heap, the furthest behind first
         while waiting:
             _, index = heappop(waiting)
-            pace, share = paces[index], math.ceil(groups / workers.slots())
-            first = pace.issued
-            pace.issued = min(first + min(pace.size, share), groups)
-            if pace.issued < groups:
-                heappush(waiting, (0 if record else pace.issued, index))
-            yield index, Job(all_series[index], first, pace.issued, record)
+            sizer, share = sizers[index], math.ceil(groups / workers.slots())
+            first = sizer.issued
+            sizer.issued = min(first + min(sizer.size, share), groups)
+            if sizer.issued < groups:
+                heappush(waiting, (0 if record else sizer.issued, index))
+            yield index, Job(all_series[index], first, sizer.issued, record)
 
     def start(numbered: tuple[int, Job]) -> Future[JobResult]:
         _, job = numbered
         return workers.submit(partial(play, job), *(sent[name] for name in job.series.names))
 
     for (index, _), batch in workers.run(jobs(), start, in_order=True, per_slot=_JOBS_PER_SLOT):
-        paces[index].observe(batch)
+        sizers[index].observe(batch)
         yield index, batch

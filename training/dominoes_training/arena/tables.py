@@ -21,7 +21,7 @@ _CROSS_COLUMNS = 8
 
 
 def tabulate(report: Report) -> RenderableType:
-    """`report` as Rich tables. Show them with `rich.print(tabulate(report))`."""
+    """Return `report` as Rich tables. Show them with `rich.print(tabulate(report))`."""
     parts: list[RenderableType] = [Text(setting(report), "bold")]
     if isinstance(report, Tournament):
         parts += [*_cross_tables(report), _ratings(report)]
@@ -35,7 +35,7 @@ def tabulate(report: Report) -> RenderableType:
         parts.append(
             across_runs("Groups: the mean win rate, with its interval across runs", report.groups)
         )
-    parts += [Text(line, "dim") for line in _provenance(report)]
+    parts += [Text(line, "dim") for line in _versions_and_hashes(report)]
     if report.caution:
         parts.append(Text(f"\n{report.caution}"))
     if isinstance(report, Comparison):
@@ -47,7 +47,7 @@ def tabulate(report: Report) -> RenderableType:
 
 
 def setting(report: Report) -> str:
-    """The rules, the seed and the way of play, in a line."""
+    """Describe the rules, the seed and the way of play in one line."""
     rules = report.rules
     if (name := rules_name(rules)) == "custom":
         near = min(PRESETS.values(), key=lambda preset: len(differences(preset, rules)))
@@ -60,7 +60,7 @@ def setting(report: Report) -> str:
 
 
 def _with_short_names(report: Report) -> list[Result]:
-    """The results, with each checkpoint of a run named by its steps and not by its path."""
+    """Return the results, with each checkpoint of a run named by its steps and not by its path."""
     runs = report.runs if isinstance(report, Evaluation) else {}
     run_of = {name: printable(run) for run, names in runs.items() for name in names}
     return [
@@ -125,6 +125,7 @@ def _win_rates(results: Sequence[Result]) -> Table:
 
 
 def across_runs(title: str, groups: Sequence[GroupResult]) -> Table:
+    """Return a table of each group's mean win rate, with its interval across the group's runs."""
     table = new_table(
         title, ["name", *_others(groups)], ["runs", "won %", "95% interval", "worst", "best"]
     )
@@ -170,7 +171,7 @@ def _by_round(results: Sequence[Result]) -> Table:
 
 
 def _cross_tables(report: Tournament) -> Iterator[Table]:
-    """The cross-table, in parts that fit a terminal."""
+    """Yield the cross-table in parts that fit a terminal."""
     names = dict(enumerate(report.standings(), 1))
     rates = {(r.agent, r.opponent): percent(r.win_rate) for r in report.results}
     sizes = sorted({r.matches for r in report.results} or {0})
@@ -217,7 +218,7 @@ def _verdict(report: Comparison) -> str:
     )
 
 
-def _provenance(report: Report) -> Iterator[str]:
+def _versions_and_hashes(report: Report) -> Iterator[str]:
     yield "\n" + ", ".join(f"{name} {number}" for name, number in report.versions.items())
     for name, digest in report.sha256.items():
         if digest:

@@ -19,7 +19,7 @@ MIN_GROUPS_FOR_POINTS_INTERVAL = 30
 
 @dataclass(frozen=True)
 class Rate:
-    """The `win_rate`, from 0 to 1, and its 95% interval `ci95` in some of the `matches`."""
+    """The `win_rate` in a subset of so many `matches`, from 0 to 1, and its 95% interval `ci95`."""
 
     matches: int
     win_rate: float
@@ -38,7 +38,7 @@ class Result:
         rounds, blocked_share: How many rounds were played, and the share that ended blocked.
         points_per_round: What its side scored in a round.
         points_ci95: The 95% interval of that, by the delta method. It is None below 30 groups.
-        opponent_points_per_round: The same for a rival side, as their mean.
+        opponent_points_per_round: What a rival side scored in a round, as the mean of all rivals.
         by_seat: A `Rate` for each side. With teams those are seats 0 and 2, then seats 1 and 3.
         opening, not_opening: A `Rate` for the matches whose first round its side opened, and one
             for the others.
@@ -46,8 +46,8 @@ class Result:
             those that its side opened and among the others.
         steps: With `checkpoints`, the training steps behind this checkpoint. Else None.
         partner: Who sat opposite it, or None if no partner was given.
-        illegal_moves, opponent_illegal_moves: Those that `on_illegal` dealt with, of its side and
-            of all other sides.
+        illegal_moves, opponent_illegal_moves: How many moves `on_illegal` dealt with, for its side
+            and for all other sides.
     """
 
     agent: str
@@ -74,7 +74,7 @@ class Result:
 
 
 class Tally:
-    """The totals of one agent's rotations."""
+    """The totals of the matches in which one agent takes each side in turn."""
 
     def __init__(self, sides: int, fresh_deals: bool) -> None:
         self._sides, self._fresh = sides, fresh_deals
@@ -110,7 +110,7 @@ class Tally:
         self._seat_wins += won.sum(0)
 
     def result(self, agent: str, opponent: str, partner: str | None) -> Result:
-        """The figures so far. At least one group must have been added."""
+        """Return the figures so far. At least one group must have been added."""
         sides, sums, groups = self._sides, self._sums, int(self._groups.sum())
         flipped = self._groups[::-1]  # its diagonals hold the groups with equal totals of wins
         counts = np.array([flipped.trace(wins - sides) for wins in range(sides + 1)])
@@ -155,7 +155,7 @@ class Tally:
         )
 
     def _points_interval(self, groups: int) -> tuple[float, float] | None:
-        """The delta method's interval for a ratio of sums over groups."""
+        """Return the interval of the points per round, by the delta method for a ratio of sums."""
         if groups < MIN_GROUPS_FOR_POINTS_INTERVAL or not self._sums["rounds"]:
             return None
         sums = self._sums
@@ -186,7 +186,7 @@ class Standing:
         self.scores += np.bincount(group_scores(self.series, outcomes), minlength=len(self.scores))
 
     def results(self) -> list[Result]:
-        """The agent's result and, with `both_ways`, the opponent's. None before the first group."""
+        """Return the agent's result and, with `both_ways`, the opponent's; [] before any play."""
         if not self.scores.any():
             return []
         names, partner = self.series.names, self.series.partner
@@ -197,7 +197,7 @@ class Standing:
 
 
 def group_scores(series: Series, outcomes: Outcomes) -> NDArray[np.int64]:
-    """For each group, the matches that went the agent's way.
+    """Count, for each group, the matches that went the agent's way.
 
     Those are the ones it won alone against the opponent's table, and the ones that the opponent,
     alone against its table, lost.

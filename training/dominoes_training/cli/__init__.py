@@ -58,9 +58,9 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     collect_seldom()
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a name that the console lacks letters for
+        if isinstance(stream, io.TextIOWrapper):  # the console may lack a name's letters
             stream.reconfigure(errors="backslashreplace")
-    # Plots go to files, and a notebook's backend, which its children inherit, may not import here.
+    # Plots go to files. A backend inherited from a notebook might fail to import here.
     os.environ.pop("MPLBACKEND", None)
     try:
         with stopping_on_signals():

@@ -1,35 +1,87 @@
 """`dominoes-rl evaluate`, `tournament` and `compare`."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from glob import glob
+from inspect import Parameter, Signature, signature
 from os.path import expanduser
 from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, echo
 
-from dominoes_training.cli.options import (
-    AGENT_HELP,
-    Agents,
-    Csv,
-    FreshDeals,
-    Json,
-    Matches,
-    MoveSeconds,
-    OnIllegal,
-    Plot,
-    Record,
-    RulesOption,
-    Sample,
-    Scheduler,
-    Seed,
-    WorkersOption,
-)
-from dominoes_training.cli.reporting import report
+from dominoes_training.cli import options as shared
+from dominoes_training.cli.options import AGENT_HELP
+from dominoes_training.cli.reporting import new_picture, result_of, show
 
 
+def _common_options(
+    rules: shared.RulesOption = None,
+    matches: Annotated[
+        str, Option(metavar="N", help="For each pairing; rounded up to whole deal groups.")
+    ] = "10000",
+    seed: Annotated[str, Option(metavar="N", help="Picks the deals.")] = "0",
+    sample: shared.Sample = False,
+    fresh_deals: Annotated[
+        bool, Option("--fresh-deals", help="Play no deal twice, so that no agent can remember one.")
+    ] = False,
+    on_illegal: shared.OnIllegal = "raise",
+    move_seconds: shared.MoveSeconds = None,
+    workers: shared.WorkersOption = "1",
+    scheduler: shared.Scheduler = None,
+    record: Annotated[
+        str | None, Option(metavar="FILE", help="Write every match as JSON Lines.")
+    ] = None,
+    plot: shared.Plot = None,
+    json: shared.Json = False,
+    csv: shared.Csv = False,
+) -> None:
+    """Declare the options that all three commands take. Only this signature is used."""
+
+
+def _with_common_options(command: Any, without: str | None = None) -> Any:
+    """Show Typer the common options in place of `**options`. A command may declare one anew."""
+    own, common = signature(command).parameters, signature(_common_options).parameters
+    names = [*(name for name in own if name not in common), *common]
+    command.__signature__ = Signature(
+        [
+            {**common, **own}[name].replace(kind=Parameter.KEYWORD_ONLY)
+            for name in names
+            if name not in ("options", without)
+        ]
+    )
+    return command
+
+
+def _report(
+    contest: Callable[..., Any], *, json: bool, csv: bool, plot: str | None = None, **options: Any
+) -> None:
+    """Call an arena function with `options`, and print and plot its report."""
+    from dominoes_env import InputError
+    from dominoes_env.checks.files import user_path
+    from dominoes_training import arena
+
+    if json and csv:
+        raise InputError("Give --json or --csv, not both.")
+    record, work = options["record"], partial(contest, **options)
+    if plot and record and user_path(record).resolve() == user_path(plot).resolve():
+        raise InputError("--plot and --record need a file each.")
+    with (
+        nullcontext() if plot is None else new_picture(plot) as save,
+        result_of(work, "matches", lambda found: found.results or not found.error) as found,
+    ):
+        if json:
+            echo(found.to_json())
+        elif csv:
+            echo(found.to_csv().encode(), nl=False)
+        else:
+            show(arena.tabulate(found))
+        if save and found.results:
+            save(arena.plot(found))
+
+
+@_with_common_options
 def evaluate(
-    context: typer.Context,
     agents: Annotated[list[str] | None, Argument(metavar="AGENT", help=AGENT_HELP)] = None,
     against: Annotated[
         list[str] | None,
@@ -49,31 +101,18 @@ def evaluate(
         list[str] | None,
         Option(metavar="NAME=A,B", help="Runs to average; a name may be a pattern, as runs/lr-*."),
     ] = None,
-    rules: RulesOption = None,
-    matches: Matches = "10000",
-    seed: Seed = "0",
-    sample: Sample = False,
-    fresh_deals: FreshDeals = False,
-    on_illegal: OnIllegal = "raise",
-    move_seconds: MoveSeconds = None,
-    workers: WorkersOption = "1",
-    scheduler: Scheduler = None,
-    record: Record = None,
-    plot: Plot = None,
-    json: Json = False,
-    csv: Csv = False,
+    **options: Any,
 ) -> None:
     """Measure win rates, with seats rotated and 95% intervals."""
     from dominoes_training import arena
 
     against = against or ["casual", "smart", "master"]
-    options: dict[str, Any] = {"checkpoints": checkpoints, "groups": _groups(group or [])}
-    report(
-        partial(arena.evaluate, agents or [], against, partners=partner, **options), context.params
-    )
+    contest = partial(arena.evaluate, agents or [], against, partners=partner)
+    _report(contest, checkpoints=checkpoints, groups=_groups(group or []), **options)
 
 
 def _groups(assignments: list[str]) -> dict[str, list[str]]:
+    """Read each `--group NAME=A,B`, and expand any patterns among its agents."""
     from dominoes_env import InputError
 
     groups: dict[str, list[str]] = {}
@@ -87,31 +126,18 @@ def _groups(assignments: list[str]) -> dict[str, list[str]]:
     return groups
 
 
+@_with_common_options
 def tournament(
-    context: typer.Context,
-    agents: Agents,
-    rules: RulesOption = None,
-    matches: Matches = "10000",
-    seed: Seed = "0",
-    sample: Sample = False,
-    fresh_deals: FreshDeals = False,
-    on_illegal: OnIllegal = "raise",
-    move_seconds: MoveSeconds = None,
-    workers: WorkersOption = "1",
-    scheduler: Scheduler = None,
-    record: Record = None,
-    plot: Plot = None,
-    json: Json = False,
-    csv: Csv = False,
+    agents: Annotated[list[str], Argument(metavar="AGENT", help=AGENT_HELP)], **options: Any
 ) -> None:
     """Play all against all, and rate them in Elo above Master."""
     from dominoes_training import arena
 
-    report(partial(arena.tournament, agents), context.params)
+    _report(partial(arena.tournament, agents), **options)
 
 
+@partial(_with_common_options, without="plot")
 def compare(
-    context: typer.Context,
     a: Annotated[str, Argument(metavar="A", help=AGENT_HELP)],
     b: Annotated[str, Argument(metavar="B", help="The other agent.")],
     margin: Annotated[
@@ -123,20 +149,11 @@ def compare(
     beta: Annotated[
         float, Option(metavar="X", help="The chance of missing a lead of the margin.")
     ] = 0.05,
-    rules: RulesOption = None,
     matches: Annotated[str, Option(metavar="N", help="Give up after so many each.")] = "1000000",
-    seed: Seed = "0",
-    sample: Sample = False,
-    fresh_deals: FreshDeals = False,
-    on_illegal: OnIllegal = "raise",
-    move_seconds: MoveSeconds = None,
-    workers: WorkersOption = "1",
-    scheduler: Scheduler = None,
-    record: Record = None,
-    json: Json = False,
-    csv: Csv = False,
+    **options: Any,
 ) -> None:
     """Play two agents until it is clear which is stronger."""
     from dominoes_training import arena
 
-    report(partial(arena.compare, a, b, margin=margin, alpha=alpha, beta=beta), context.params)
+    contest = partial(arena.compare, a, b, margin=margin, alpha=alpha, beta=beta)
+    _report(contest, matches=matches, **options)

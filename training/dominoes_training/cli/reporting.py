@@ -1,6 +1,8 @@
-"""Running an arena function for a command: progress, the chosen output, and Ctrl-C."""
+"""What the commands share while they run: progress, showing results, and stopping on a signal.
 
-import contextlib
+After Ctrl-C or SIGTERM a command has a moment to stop in good order, and is then ended by force.
+"""
+
 import io
 import os
 import signal
@@ -8,8 +10,8 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,63 +21,12 @@ import typer
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from dominoes_training.arena import Report
-
 T = TypeVar("T")
 LOG_SECONDS = 10
-_PASSED_ON = (
-    "rules",
-    "matches",
-    "seed",
-    "sample",
-    "fresh_deals",
-    "on_illegal",
-    "move_seconds",
-    "workers",
-    "scheduler",
-    "record",
-)
 GRACE_SECONDS = 1.5
 _STOPS = (signal.SIGINT, signal.SIGTERM)
-_heard: list[int] = []
+_signals_received: list[int] = []
 _stopped = threading.Event()
-
-
-def report(contest: Callable[..., "Report"], given: Mapping[str, Any]) -> None:
-    """Call `contest` with the command's options and print what it returns."""
-    from dominoes_agents import AgentError
-    from dominoes_env import InputError
-    from dominoes_env.checks.files import user_path
-    from dominoes_training.arena import Interrupted, plot
-
-    if given["json"] and given["csv"]:
-        raise InputError("Give --json or --csv, not both.")
-    with ExitStack() as stack:
-        if (picture := given.get("plot")) is not None:
-            save = stack.enter_context(new_picture(picture))
-            if (
-                given["record"]
-                and user_path(given["record"]).resolve() == user_path(picture).resolve()
-            ):
-                raise InputError("--plot and --record need a file each.")
-        try:
-            # Whatever an agent prints must stay out of the JSON or CSV.
-            with redirect_stdout(sys.stderr), progress_of("matches") as progress:
-                found = contest(progress=progress, **{name: given[name] for name in _PASSED_ON})
-        except Interrupted as stop:
-            found = stop.report
-        except AgentError as error:
-            if error.report is None or not error.report.results:
-                raise
-            found = error.report
-        stopped_in_time()
-        _print(found, given)
-        if picture is not None and found.results:
-            save(plot(found))
-    if found.error:
-        raise AgentError(found.error)
-    if found.interrupted:
-        raise typer.Exit(130)
 
 
 @contextmanager
@@ -123,18 +74,8 @@ def new_picture(path: str) -> Iterator[Callable[["Figure"], None]]:
         yield save
 
 
-def _print(found: "Report", given: Mapping[str, Any]) -> None:
-    from dominoes_training.arena import tabulate
-
-    if given["json"]:
-        typer.echo(found.to_json())
-    elif given["csv"]:
-        typer.echo(found.to_csv().encode(), nl=False)
-    else:
-        show(tabulate(found))
-
-
 def show(tables: object) -> None:
+    """Print Rich tables, at a fixed width if the output is not a terminal."""
     from rich.console import Console
 
     Console(width=None if sys.stdout.isatty() else 200).print(tables)
@@ -142,7 +83,7 @@ def show(tables: object) -> None:
 
 @contextmanager
 def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; in a log, a line now and then."""
+    """Give a function that shows progress: as a bar on a terminal, or else as occasional lines."""
     if sys.stderr.isatty():
         from rich import progress
         from rich.console import Console
@@ -178,8 +119,9 @@ def progress_of(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 @contextmanager
 def stoppable() -> Iterator[None]:
+    """Keep what agents print out of standard output, and turn Ctrl-C into a message and exit."""
     try:
-        with redirect_stdout(sys.stderr):  # whatever an agent prints stays out of the result
+        with redirect_stdout(sys.stderr):
             yield
     except KeyboardInterrupt as stop:
         print(str(stop) or "Stopped.", file=sys.stderr)
@@ -187,31 +129,34 @@ def stoppable() -> Iterator[None]:
 
 
 def exit_status() -> int:
-    """As a shell gives it for the signal that stopped the command."""
-    return 128 + (_heard[0] if _heard else signal.SIGINT)
+    """Return the status that a shell gives for the signal that stopped the command."""
+    return 128 + (_signals_received[0] if _signals_received else signal.SIGINT)
 
 
 def stopped_in_time() -> None:
-    """The work has stopped, and what is left is to show its results, however long that takes."""
+    """Note that the work has stopped, so that showing its results is not ended by force."""
     _stopped.set()
 
 
 def _interrupt(number: int, frame: object) -> None:
-    _heard.append(number)
+    _signals_received.append(number)
     raise KeyboardInterrupt
 
 
-@contextlib.contextmanager
+@contextmanager
 def stopping_on_signals() -> Iterator[None]:
-    """Both raise `KeyboardInterrupt`. A thread stands by, as a bot or the compiler may miss it."""
-    _heard.clear()
+    """Make Ctrl-C and SIGTERM raise `KeyboardInterrupt`.
+
+    A bot or the compiler may miss that error, so a thread ends the process if it does not stop.
+    """
+    _signals_received.clear()
     _stopped.clear()
-    listener, bell = socket.socketpair()
-    bell.setblocking(False)
-    heeded = [number for number in _STOPS if signal.getsignal(number) is not signal.SIG_IGN]
-    handlers = {number: signal.signal(number, _interrupt) for number in heeded}
-    former = signal.set_wakeup_fd(bell.fileno())
-    watcher = threading.Thread(target=_stand_by, args=[listener], daemon=True)
+    listener, sender = socket.socketpair()
+    sender.setblocking(False)
+    handled = [number for number in _STOPS if signal.getsignal(number) is not signal.SIG_IGN]
+    handlers = {number: signal.signal(number, _interrupt) for number in handled}
+    former = signal.set_wakeup_fd(sender.fileno())
+    watcher = threading.Thread(target=_end_if_stuck, args=[listener], daemon=True)
     watcher.start()
     try:
         yield
@@ -220,15 +165,15 @@ def stopping_on_signals() -> Iterator[None]:
         signal.set_wakeup_fd(former)
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        bell.close()
+        sender.close()
         watcher.join()
 
 
-def _stand_by(listener: socket.socket) -> None:
+def _end_if_stuck(listener: socket.socket) -> None:
     with listener:
-        while heard := listener.recv(1):
-            if heard[0] in _STOPS and not _stopped.wait(GRACE_SECONDS):
-                _end_now(128 + heard[0])
+        while number := listener.recv(1):
+            if number[0] in _STOPS and not _stopped.wait(GRACE_SECONDS):
+                _end_now(128 + number[0])
 
 
 def _end_now(status: int) -> None:
