@@ -13,7 +13,6 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from dominoes_agents.loaders.outside import ObjectAgent
 from dominoes_env import Rules, RulesWarning
 from dominoes_training.arena import evaluate, plot, read_records, tabulate, tournament
 from dominoes_training.cli import reporting
@@ -80,8 +79,8 @@ def test_names_stay_text(contest):
 
     names = ["=SUM(A1)", " @x", "[bold]b[/]", r"$\nope$", 'a,"b"', ":smile:", "x\n\x1b[2J"]
     shown = [*names[:-1], r"x\n\x1b[2J"]
-    rules = Rules(target_score=1)
-    report = contest([ObjectAgent(Heaviest(), rules, name=name) for name in names], matches=2)
+    agents = [SimpleNamespace(name=name, act=Heaviest().act) for name in names]
+    report = contest(agents, rules=Rules(target_score=1), matches=2)
     cells = {row["agent"] for row in csv.DictReader(io.StringIO(report.to_csv()))}
     assert cells - {"master"} == {"'=SUM(A1)", "' @x", *shown[2:]}
     Console(file=(text := io.StringIO()), width=200).print(tabulate(report))

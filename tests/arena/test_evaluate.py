@@ -138,6 +138,17 @@ def test_a_failing_agent_is_named_with_the_position(bot, cause):
     assert "hand" in str(caught.value)
 
 
+def test_an_agent_is_read_once_for_its_rules_and_for_play():
+    made = []
+
+    class Counted(Heaviest):
+        def __init__(self):
+            made.append(self)
+
+    evaluate(Counted, Counted, matches=2)
+    assert len(made) == 1
+
+
 def test_matches_are_rounded_up_to_whole_groups():
     assert evaluate("smart", rules="draw-3p", matches=10).results[0].matches == 12
     assert evaluate("smart", matches=1).results[0].matches == 2

@@ -156,7 +156,7 @@ _unpack = lru_cache(maxsize=64)(pickle.loads)
 def _call_with_agents(call: Callable[..., T], *packed: bytes) -> T:
     """Unpack agents on a worker and pass them to `call`, alone if they are not thread-safe."""
     agents = [_unpack(each) for each in packed]
-    with nullcontext() if all(agent.thread_safe for agent in agents) else _one_at_a_time:
+    with nullcontext() if all(agent.about.thread_safe for agent in agents) else _one_at_a_time:
         return call(*agents)
 
 

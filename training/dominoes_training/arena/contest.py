@@ -8,10 +8,8 @@ from typing import Any, TypeAlias, TypedDict, TypeVar, cast
 
 from dominoes_agents import Agent, AgentError, load
 from dominoes_agents.bots.named_rules import rules_name
-from dominoes_agents.loaders.program import ProgramAgent
-from dominoes_agents.loaders.specs import AgentSpec, own_rules
+from dominoes_agents.loaders.specs import AgentSpec, describe
 from dominoes_agents.play.matches import ON_ILLEGAL
-from dominoes_agents.solver.solution import SolutionAgent
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.values import MAX_SEED, count, flag, numbered, pick, pick_keys
 from dominoes_env.jit.streams import Stream
@@ -103,8 +101,11 @@ class Contest:
         self._scheduler, self._move_seconds = given.get("scheduler"), given.get("move_seconds")
         self._workers = worker_count(given.get("workers", 1), self._scheduler)
         self._on_illegal = pick("on_illegal", given.get("on_illegal", "raise"), ON_ILLEGAL)
-        rules = given.get("rules")
-        self.rules = Rules.resolve(_common_rules(specs) or usual_rules if rules is None else rules)
+        distinct = {_key(spec): spec for spec in specs}
+        self._sources = {key: describe(spec) for key, spec in distinct.items()}
+        if (rules := given.get("rules")) is None:
+            rules = _common_rules({each.rules for each in self._sources.values()}) or usual_rules
+        self.rules = Rules.resolve(rules)
         self.agents: dict[str, Agent] = {}
         self._names: dict[object, str] = {}
         self._root, self._interrupted, self._pairings = root, False, 0
@@ -113,10 +114,10 @@ class Contest:
 
     def enter(self, spec: AgentSpec) -> str:
         """Load `spec` unless it has entered already, and return its name, which is unique here."""
-        key = str(spec) if isinstance(spec, str | PathLike) else id(spec)
-        if key not in self._names:
+        if (key := _key(spec)) not in self._names:
+            source = self._sources.pop(key, spec)
             agent = load(
-                spec, self.rules, self._seed, sample=self._sample, move_seconds=self._move_seconds
+                source, self.rules, self._seed, sample=self._sample, move_seconds=self._move_seconds
             )
             if agent.samples and not self._sample:
                 raise InputError(f"{agent.name} was loaded to sample its moves. Pass sample=True.")
@@ -159,7 +160,7 @@ class Contest:
         played, planned = 0, groups * sum(series.group_size for series in all_series)
         standings = [Standing(series) for series in all_series]
         # Threads would neither speed up agents written in Python nor keep them apart.
-        safe = all(agent.thread_safe for agent in self.agents.values())
+        safe = all(agent.about.thread_safe for agent in self.agents.values())
         try:
             with (
                 nullcontext() if self._record is None else new_file(self._record) as write,
@@ -193,7 +194,7 @@ class Contest:
         return standings
 
     def _caution(self) -> str | None:
-        names = [name for name, agent in self.agents.items() if agent.in_python]
+        names = [name for name, agent in self.agents.items() if agent.about.in_python]
         if self._fresh or not names:
             return None
         return (
@@ -213,7 +214,7 @@ class Contest:
             interrupted=self._interrupted,
             fresh_deals=self._fresh,
             caution=self._caution(),
-            policies={name: _policy(agent) for name, agent in self.agents.items()},
+            policies={name: agent.about.sampling for name, agent in self.agents.items()},
             on_illegal=self._on_illegal,
             error=str(self._failure) if self._failure else None,
             **fields,
@@ -226,17 +227,14 @@ class Contest:
         return report
 
 
-def _common_rules(specs: Sequence[AgentSpec]) -> Rules | None:
-    found = [rules for rules in set(map(own_rules, specs)) if rules is not None]
+def _key(spec: AgentSpec) -> object:
+    """Return a key under which the same name, path or object is the same agent."""
+    return str(spec) if isinstance(spec, str | PathLike) else id(spec)
+
+
+def _common_rules(made_for: set[Rules | None]) -> Rules | None:
+    found = [rules for rules in made_for if rules is not None]
     if len(found) > 1:
         names = ", ".join(sorted(rules_name(rules) for rules in found))
         raise InputError(f"The agents were made for different rules ({names}). Give --rules.")
     return found[0] if found else None
-
-
-def _policy(agent: Agent) -> str:
-    if agent.samples or isinstance(agent, SolutionAgent):
-        return "sampled"
-    if isinstance(agent, ProgramAgent) or agent.mixes or not agent.has_policy:
-        return "own"
-    return "greedy"

@@ -132,8 +132,8 @@ class _JobSizer:
 
     def __init__(self, series: Series, agents: Sequence[Agent]) -> None:
         # Large jobs pay if some agent's cost is per call, and no agent is slow for each position.
-        batched = any(agent.batched for agent in agents)
-        self._fixed = batched and all(agent.batched or agent.compiled for agent in agents)
+        batched = any(agent.about.batched for agent in agents)
+        self._fixed = batched and all(agent.about.batched or agent.compiled for agent in agents)
         self.issued = 0
         self.size = math.ceil(JOB_MATCHES / series.group_size) if self._fixed else 1
         self._largest = JOB_MATCHES // series.group_size
