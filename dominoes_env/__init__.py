@@ -1,4 +1,4 @@
-"""Dominoes: the rules, one game, and the environments in which the caller plays every seat."""
+"""This package has the rules, one game, and the environments in which you play every seat."""
 
 import pettingzoo
 

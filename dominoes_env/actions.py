@@ -1,4 +1,4 @@
-"""Tiles and action ids, and the conversions between them."""
+"""Convert between tiles, action ids and their names."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -27,7 +27,7 @@ PLAYS = {play_id(i, end): (tile, end) for i, tile in enumerate(TILES) for end in
 
 
 def as_tile(halves: Any) -> Tile:
-    """Two halves, in either order, as `(low, high)`."""
+    """Check a pair of numbers in either order, and return it as `(low, high)`."""
     try:
         low, high = sorted(whole("A half", half, 0, MAX_NUMBERS - 1) for half in halves)
     except (TypeError, ValueError):
@@ -50,17 +50,17 @@ def tile_index(tile: Tile) -> int:
 
 
 def tiles_in(members: int) -> tuple[Tile, ...]:
-    """The tiles of one of the engine's bit sets, by index."""
+    """Return the tiles in one of the engine's bit sets, in the order of their indices."""
     return tuple(TILES[index] for index in range(members.bit_length()) if members >> index & 1)
 
 
 def outranking(tiles: Iterable[Tile]) -> int:
-    """The engine's set of the tiles that would open a round before any of these."""
+    """Return the bit set of the tiles that would open a round before all of `tiles`."""
     return int(np.bitwise_and.reduce(OUTRANKING[[tile_index(tile) for tile in tiles]]))
 
 
 def as_action(action: Any, num_actions: int) -> int:
-    """`action` as a Python int, if it is an integer of any kind and in range."""
+    """Return `action` as a Python int, after checking that it is an integer in range."""
     if type(action) is int and 0 <= action < num_actions:
         return action
     if isinstance(action, np.ndarray) and action.ndim == 0:
@@ -77,7 +77,7 @@ def as_action(action: Any, num_actions: int) -> int:
 
 
 def play_action(tile: Sequence[int], end: int) -> int:
-    """The id that plays `tile` on the left (`end` 0), the right (1), up (2) or down (3).
+    """Return the id that plays `tile` on the left (`end` 0), right (1), up (2) or down (3).
 
     `tile` is a pair of numbers in either order. A bad tile or end is an `InputError`.
     """
@@ -85,7 +85,7 @@ def play_action(tile: Sequence[int], end: int) -> int:
 
 
 def decode_play(action: int) -> tuple[Tile, int]:
-    """The tile that `action` plays, as `(low, high)`, and the end, numbered as for `play_action`.
+    """Return the tile that `action` plays, as `(low, high)`, and its end, from 0 to 3.
 
     A pass, a draw or anything that is not an action id is an `InputError`.
     """
@@ -95,7 +95,7 @@ def decode_play(action: int) -> tuple[Tile, int]:
 
 
 def action_name(action: int) -> str:
-    """An action in words: "pass", "draw", or a play such as "3-5 left".
+    """Return `action` in words: "pass", "draw", or a play such as "3-5 left".
 
     Anything that is not an action id is a `MalformedAction`.
     """

@@ -1,4 +1,4 @@
-"""A round's tiles, laid out in advance."""
+"""Define `Deal`, and convert it to and from the engine's deck of tile indices."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,10 +17,10 @@ NO_DECKS = np.empty((0, MAX_TILES), np.int8)
 
 @dataclass(frozen=True, init=False)
 class Deal:
-    """A round's tiles, laid out in advance. A tile is a pair of numbers in either order.
+    """A deal fixes a round's tiles in advance. A tile is a pair of numbers in either order.
 
     `hands` has the tiles of each seat, and `boneyard` all others in the order in which they are
-    drawn. A tile that is none, or comes twice, is an `InputError`.
+    drawn. An invalid or repeated tile is an `InputError`.
     """
 
     hands: tuple[tuple[Tile, ...], ...]
@@ -49,7 +49,7 @@ def _refuse(fault: str, tiles: Iterable[Tile]) -> None:
 
 
 def as_decks(deals: Iterable[Deal], rules: Rules) -> Array:
-    """The engine's form of `deals`, each checked against `rules`."""
+    """Check `deals` against `rules`, and return a row of tile indices for each."""
     if not isinstance(deals, Iterable):
         raise InputError(f"deals must be a list of Deal objects, not {brief(deals)}.")
     given = list(deals)

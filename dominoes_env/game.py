@@ -1,4 +1,4 @@
-"""One match, and one seat's view of it. Each can make the other, so they share a file."""
+"""Define `Game`, one match, and `View`, one seat's view of it. Each can make the other."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -34,7 +34,7 @@ _SIGHT = Direct(entry.sight_record)
 
 
 class View(BareView):
-    """A snapshot of one seat's hand and of all that is public. It holds nothing else.
+    """A view is a snapshot of one seat's hand and of all that is public, and nothing else.
 
     Get one from `Game.view`, an environment's `view` or `from_moves`. Its `rules` are those of the
     game. Sequences with an entry for each seat, such as `scores`, begin with seat 0 whichever seat
@@ -54,7 +54,7 @@ class View(BareView):
         leader: int | None = None,
         after_tie: bool = False,
     ) -> "View":
-        """The view of a seat in a position that is typed in. docs/positions.md has the notation.
+        """Return a seat's view of a typed position. docs/positions.md has the notation.
 
         Args:
             rules: A preset's name, a `Rules` or a rules file.
@@ -80,11 +80,11 @@ class View(BareView):
         return View(rules, sights)
 
     def describe(self) -> str:
-        """For a reader or a language model: the rules in brief, the position, the legal moves."""
+        """Describe the rules, position and legal moves for a person or a language model."""
         return seat_text(self)
 
     def read_move(self, text: str) -> int:
-        """The action id of one typed move, such as "3-5 on 5", "3-5 left" or "pass".
+        """Return the action id of one typed move, such as "3-5 on 5", "3-5 left" or "pass".
 
         A move that cannot be taken, or fits two different ends and names neither, is an
         `IllegalMove`. So is text that is not one move, as its subclass `MalformedAction`.
@@ -92,7 +92,7 @@ class View(BareView):
         return typed_action(self, text)
 
     def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
-        """`count` games in this position, up to 100,000, on deals that fit all that it shows.
+        """Return `count` games in this position, up to 100,000, on deals that fit this view.
 
         Each such deal is equally likely, and `seed` repeats the choice. Later rounds are dealt
         afresh in each game. The method is rejection sampling, which can under-represent only deals
@@ -113,7 +113,7 @@ class View(BareView):
 
 
 class Game(OwnsArrays):
-    """A whole match under `rules`: a preset's name, a `Rules` or a rules file.
+    """Play a whole match under `rules`: a preset's name, a `Rules` or a rules file.
 
     `deals` are played first, then shuffles that depend on `seed` alone. Without a seed it takes a
     random one. Unknown rules, or a deal that does not fit them, are an `InputError`.
@@ -138,45 +138,45 @@ class Game(OwnsArrays):
 
     @property
     def seed(self) -> int:
-        """The seed of its shuffles, whether that was given or taken at random."""
+        """Return the seed of the shuffles, whether it was given or taken at random."""
         return int(self._states["key"][0]) % 2**64
 
     @property
     def turn(self) -> int:
-        """The seat to act. Once the match is over, the one that would have been next."""
+        """Return the seat to act, or after the match the one that would have been next."""
         return _TURN(self._states)[0]
 
     @property
     def round(self) -> int:
-        """How many rounds came before this one."""
+        """Return how many rounds came before this one."""
         return _ROUND(self._states)[0]
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """One for each seat. Partners have the same."""
+        """Return each seat's points in the match. Partners have the same."""
         return _SCORES(self._states)[: self.rules.players]
 
     @property
     def winner(self) -> int | None:
-        """None until the match ends, then the seat that won its last round."""
+        """Return the seat that won the match's last round, or None until the match ends."""
         return self._winner
 
     @property
     def hands(self) -> tuple[tuple[Tile, ...], ...]:
-        """Each seat's tiles, as `(low, high)` pairs."""
+        """Return each seat's tiles, as `(low, high)` pairs."""
         return tuple(map(tiles_in, _HANDS(self._states)[: self.rules.players]))
 
     @property
     def deal(self) -> Deal:
-        """This round's tiles as they were dealt."""
+        """Return this round's tiles as they were dealt."""
         return from_deck(self._states["deck"][0], self.rules)
 
     def legal_actions(self) -> list[int]:
-        """The ids open to the seat on turn, ascending. Empty once the match is over."""
+        """Return the legal ids of the seat on turn, ascending. After the match there are none."""
         return _ACTIONS.call(self._states)
 
     def view(self, seat: int) -> View:
-        """All that `seat` may know now. It does not change as the game goes on.
+        """Return all that `seat` may know now. The view does not change as the game goes on.
 
         A seat that the game does not have is an `InputError`.
         """
@@ -204,7 +204,7 @@ class Game(OwnsArrays):
         return result
 
     def copy(self) -> "Game":
-        """An independent game in the same position, with the same deals to come."""
+        """Return an independent game in the same position, with the same deals to come."""
         return snapshot(self.rules, self._states, self._decks)
 
     def __copy__(self) -> "Game":
@@ -235,7 +235,7 @@ def _undealt(rules: Rules) -> Array:
 
 
 def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
-    """A `Game` over a copy of the engine's `states`, an array of one."""
+    """Return a `Game` that holds a copy of `states`, an array of one `State` record."""
     game = Game.__new__(Game)
     game.rules, game._states, game._decks = rules, copy_of(states), decks
     game._num_actions, game._winner = rules.num_actions, _winner_in(game._states)
@@ -243,7 +243,7 @@ def snapshot(rules: Rules, states: Array, decks: Array = NO_DECKS) -> Game:
 
 
 def draw_game(game: Game) -> Array:
-    """The line, the scores and every hand, as an RGB array."""
+    """Draw the line, the scores and every hand as an RGB array."""
     from dominoes_env.render.picture import draw
 
     return draw(game.view(0), dict(enumerate(game.hands)), game.winner, _ending(game))

@@ -1,4 +1,4 @@
-"""Where each part of the observation vector lies."""
+"""Say where each part of the observation vector lies, and write observations."""
 
 from itertools import accumulate
 
@@ -18,12 +18,12 @@ def _version(rules: Rules) -> int:
 
 
 def layout_id(rules: Rules) -> str:
-    """Equal for rules whose observations mean the same."""
+    """Return a string that is equal for rules whose observations mean the same."""
     return f"v{_version(rules)}-{rules.players}p-double{rules.max_pip}{'-spinner' * rules.spinner}"
 
 
 class Layout:
-    """The observation vector under some `rules`, which has `size` entries.
+    """A layout describes the observation vector under `rules`, which has `size` entries.
 
     `vector[layout.slices["hand"]]` is one named part. Two layouts mean the same, entry for entry,
     exactly when their `id` is equal; an equal `size` is not enough.
@@ -62,7 +62,7 @@ class Layout:
         self._rules = rules
 
     def space(self) -> spaces.Box:
-        """The vector's space. It carries the rules, for a policy that is given only the space."""
+        """Return the vector's space. It carries the rules, for a policy that gets only that."""
         space = spaces.Box(0.0, 1.0, (self.size,), np.float32)
         setattr(space, RULES_ON_SPACE, self._rules.to_dict())
         return space
@@ -72,7 +72,7 @@ class Layout:
 
 
 def observe(sights: Array, layout: Layout) -> tuple[Array, Array]:
-    """Observations and action masks for a batch of the engine's sights."""
+    """Return the observations and action masks for an array of `Sight` records."""
     vectors = np.empty((len(sights), layout.size), np.float32)
     masks = np.zeros((len(sights), layout._rules.num_actions), np.int8)
     observe_sights(sights, vectors, masks)
@@ -86,6 +86,6 @@ def legal_masks(sights: Array, rules: Rules) -> Array:
 
 
 def space_rules(space: object) -> Rules | None:
-    """The rules that a space from `Layout.space` carries."""
+    """Return the rules stored on a space by `Layout.space`, or None for any other space."""
     stored = getattr(space, RULES_ON_SPACE, None)
     return None if stored is None else Rules.from_dict(stored)

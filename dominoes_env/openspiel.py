@@ -53,7 +53,7 @@ _TYPE = pyspiel.GameType(
 
 
 def _read_rules(spec: str) -> tuple[Rules, str]:
-    """The rules, and a spec for them that names no file. OpenSpiel stores a game as its name."""
+    """Return the rules and a spec that names no file, as OpenSpiel stores a game by its name."""
     if _FIELDS.fullmatch(spec):
         pairs = (field.split(":") for field in spec.split(";"))
         flags = {"true": True, "false": False}
@@ -65,7 +65,7 @@ def _read_rules(spec: str) -> tuple[Rules, str]:
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
-    """What `pyspiel.load_game` gives, with the attribute `rules`. Bad rules raise `InputError`."""
+    """`pyspiel.load_game` returns this game, which has `rules`. Bad ones raise `InputError`."""
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         params = dict(params or {})
@@ -92,7 +92,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         return len(self.rules.tiles)
 
     def make_py_observer(self, kind: Any = None, params: Any = None) -> "SpielObserver | None":
-        """Of one seat's tiles and all that is public. OpenSpiel expects None for any other kind."""
+        """Return an observer of one seat's tiles and all that is public. Other kinds get None."""
         if isinstance(kind, dict):  # from `make_observer(params)`
             kind, params = None, kind
         if params:
@@ -121,7 +121,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         self._player = _CHANCE
 
     def view(self, seat: int) -> View:
-        """That seat's `View`, so that the project's agents can play.
+        """Return the `View` of `seat`, so that the project's agents can play.
 
         It is an `InputError` before all hands are dealt.
         """
@@ -147,7 +147,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             return [(tile, 1 / len(tiles)) for tile in tiles]
         if held := len(self._deck) % size:
             tiles = [tile for tile in tiles if tile > self._deck[-1]]
-        # A tile is the lowest of those still to come in so many of their combinations.
+        # For each tile, count the ways to complete the hand with higher tiles only.
         ways = [comb(higher, size - held - 1) for higher in reversed(range(len(tiles)))]
         return [(tile, own / sum(ways)) for tile, own in zip(tiles, ways, strict=True) if own]
 
@@ -178,13 +178,13 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             self._player = self._game.turn
 
     def _step(self, action: int) -> None:
-        """Unlike `Game.step`, this leaves a finished round on the table."""
+        """Take an action. Unlike `Game.step`, this leaves a finished round on the table."""
         assert self._game is not None
         turn = entry.step(self._game._states, action)
         self._player = _TERMINAL if turn == entry.ROUND_OVER else turn
 
     def returns(self) -> list[float]:
-        """Each seat gets its side's points, less the mean of the rival sides'."""
+        """Return for each seat its side's points, less the mean of the rival sides'."""
         rules = self._rules
         if self._game is None or not self.is_terminal():
             return [0.0] * rules.players
@@ -193,14 +193,14 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return [own - other / (rules.sides - 1) for own, other in zip(scores, rivals, strict=True)]
 
     def _places(self, seat: int) -> list[int]:
-        """Where in the deck the seat's tiles came from: its hand, then its draws in order."""
+        """Return the places of the seat's tiles in the deck: its hand, then its draws in order."""
         size, dealt = self._rules.hand_size, self._rules.players * self._rules.hand_size
         drawers = [who for who, action in self._moves if action == DRAW]
         drawn = (place for place, who in enumerate(drawers, dealt) if who == seat)
         return [p for p in (*range(seat * size, (seat + 1) * size), *drawn) if p < len(self._deck)]
 
     def resample_from_infostate(self, seat: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state that `seat` cannot tell from this one, drawn uniformly from all such.
+        """Draw uniformly one of the states that `seat` cannot tell from this one.
 
         `sampler` gives a number from 0 to 1. Unless a player is to move, it is an `InputError`.
         """
@@ -228,7 +228,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
 
 class SpielObserver:
-    """The environments' observation or, with `recall`, all that a seat has seen, in order."""
+    """Give the environments' observation or, with `recall`, all that a seat has seen in order."""
 
     def __init__(self, rules: Rules, *, recall: bool) -> None:
         self._recall, tiles = recall, len(rules.tiles)

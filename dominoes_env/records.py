@@ -1,4 +1,4 @@
-"""Match records: JSON Lines, one match a line, which are checked by playing them back."""
+"""Read and write match records, which are JSON Lines. Reading checks each by replaying it."""
 
 import io
 import json
@@ -26,17 +26,17 @@ _BINARY = re.compile("[\x00-\x08\ufffd]")
 
 
 class Turn(NamedTuple):
-    """One action of a match that is played back."""
+    """A turn holds one action of a replayed match, and the game before and after it."""
 
     before: Game  # a copy
     action: int
     result: RoundResult | None  # if the action ended a round
-    after: Game  # the game itself, which the next turn moves on
+    after: Game  # not a copy, so the next turn changes it
 
 
 @dataclass(frozen=True)
 class RoundRecord:
-    """A `deal` and all the `actions` taken on it, draws and passes included."""
+    """A round's record has its `deal` and all its `actions`, draws and passes included."""
 
     deal: Deal
     actions: tuple[int, ...]
@@ -44,7 +44,7 @@ class RoundRecord:
 
 @dataclass(frozen=True)
 class MatchRecord:
-    """A match under `rules`, or the start of one: only the last of its `rounds` may be unfinished.
+    """Record a match under `rules`, or its start: the last of its `rounds` may be unfinished.
 
     `players` has a name for each seat.
     """
@@ -54,7 +54,7 @@ class MatchRecord:
     rounds: tuple[RoundRecord, ...]
 
     def to_line(self) -> str:
-        """The record as one line of ASCII JSON, without the line break."""
+        """Return the record as one line of ASCII JSON, without the line break."""
         rounds = [
             {"hands": each.deal.hands, "boneyard": each.deal.boneyard, "actions": each.actions}
             for each in self.rounds
@@ -69,16 +69,16 @@ class MatchRecord:
         return json.dumps(fields, separators=(",", ":"))
 
     def start(self) -> Game:
-        """A game at the first position, which will deal the recorded deals."""
+        """Return a game at the first position, which will deal the recorded deals."""
         return Game(self.rules, seed=0, deals=[each.deal for each in self.rounds])
 
     def turns(self) -> Iterator[Turn]:
-        """Each action, with the game before and after. One that cannot be is an `InputError`."""
+        """Yield a `Turn` for each action. An illegal action is an `InputError`."""
         return play_back(self.start(), (each.actions for each in self.rounds))
 
 
 def play_back(game: Game, rounds: Iterable[Sequence[int]]) -> Iterator[Turn]:
-    """Take each round's actions in `game`. One that cannot be is refused, with its place."""
+    """Take each round's actions in `game`. An illegal one is an error that names its place."""
     ended = True
     for number, actions in enumerate(rounds, game.round + 1):
         if not ended:
@@ -99,12 +99,12 @@ def play_back(game: Game, rounds: Iterable[Sequence[int]]) -> Iterator[Turn]:
 
 
 def parse_record(data: bytes, source: str, number: int) -> MatchRecord:
-    """One match in the contents of a record file, counting from 1. The others are not checked."""
+    """Return match `number`, from 1, of a record file's contents. The others are not checked."""
     return _pick(_data_lines(data, source), source, number)
 
 
 def count_records(data: bytes, source: str) -> int:
-    """How many matches the contents of a record file hold, damaged ones included."""
+    """Count the matches in a record file's contents, damaged ones included."""
     return sum(1 for _ in _data_lines(data, source))
 
 
@@ -118,7 +118,7 @@ def read_records(path: str | PathLike[str]) -> Iterator[MatchRecord]:
 
 
 def read_records_up_to(path: str | PathLike[str], limit: int, refusal: str) -> list[MatchRecord]:
-    """All the matches in a record file. With more than `limit`, none is checked or given."""
+    """Return all matches in a file. If it has more than `limit`, refuse it before any check."""
     lines = list(islice(_file_lines(user_path(path)), limit + 1))
     if len(lines) > limit:
         raise InputError(f"{path}: too many matches. {refusal}")
@@ -126,7 +126,7 @@ def read_records_up_to(path: str | PathLike[str], limit: int, refusal: str) -> l
 
 
 def read_record(path: str | PathLike[str], number: int | str) -> MatchRecord:
-    """One match of a record file, counting from 1. The others are not checked."""
+    """Return match `number`, from 1, of the file at `path`. The others are not checked."""
     number = count("match", number, 1, 10**12)
     return _pick(_file_lines(user_path(path)), str(path), number)
 
@@ -152,7 +152,7 @@ def _file_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _lines(file: "io.BufferedReader[Any]", source: str) -> Iterator[tuple[str, str]]:
-    """Each line that is not blank, after its place as an error would name it.
+    """Yield each line that is not blank as `(place, line)`. Errors name the place.
 
     One that is too long is cut off just past the limit, for `_json` to refuse.
     """
@@ -239,7 +239,7 @@ def _record(value: object) -> MatchRecord:
 def _round(value: object, rules: Rules) -> RoundRecord:
     fields = _fields("round", value, "hands", "boneyard", "actions")
     deal = Deal(_list("hands", fields["hands"]), _list("boneyard", fields["boneyard"]))
-    as_decks([deal], rules)  # here a deal that does not fit the rules can name its round
+    as_decks([deal], rules)  # checked here, so that the error names the round
     return RoundRecord(deal, tuple(_list("actions", fields["actions"])))
 
 

@@ -1,4 +1,4 @@
-"""The rules of a match, and the presets."""
+"""Define the rules of a match, and the presets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -45,7 +45,7 @@ _FIRST_FIELDS = (
 
 @dataclass(frozen=True)
 class Rules:
-    """One consistent set of rules. The defaults are those of `classic-duel`.
+    """This is one consistent set of rules. The defaults are those of `classic-duel`.
 
     docs/rules.md defines the game. A value that is out of range, or values that cannot go together,
     are an `InputError`.
@@ -119,13 +119,13 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Rules":
-        """The preset of that `name`, with any fields changed. An unknown one is an `InputError`."""
+        """Return the preset `name` with any fields changed. An unknown one is an `InputError`."""
         start = PRESETS[pick("preset", name, PRESETS)]
         return cls(**start.to_dict() | pick_keys("rule", changes, _FIELDS))
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> "Rules":
-        """Rules from a `table` as in a rules file: fields, and optionally `preset` and `version`.
+        """Make rules from a `table` as in a rules file, which may have `preset` and `version`.
 
         An unknown key, a bad value or a newer version is an `InputError`.
         """
@@ -140,7 +140,7 @@ class Rules:
 
     @classmethod
     def resolve(cls, spec: "RulesSpec") -> "Rules":
-        """Rules from `spec`: a preset's or shipped file's name, a TOML file's path, or a `Rules`.
+        """Make rules from `spec`: a preset's or shipped file's name, a TOML path, or a `Rules`.
 
         An unknown name, or a file that cannot be read or holds bad rules, is an `InputError`.
         """
@@ -166,7 +166,7 @@ class Rules:
         return self  # it never changes
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as files hold them, which `from_dict` reads back."""
+        """Return the fields as files hold them, which `from_dict` reads back."""
         return {
             field.name: getattr(self, field.name)
             for field in fields(self)
@@ -175,27 +175,27 @@ class Rules:
 
     @property
     def name(self) -> str:
-        """The name of the preset with these very rules, else "custom"."""
+        """Return the name of the preset with exactly these rules, or else "custom"."""
         return next((name for name, rules in PRESETS.items() if rules == self), "custom")
 
     @property
     def sides(self) -> int:
-        """How many scores are kept. A seat plays for side `seat % sides`."""
+        """Return how many scores are kept. A seat plays for side `seat % sides`."""
         return 2 if self.teams else self.players
 
     @property
     def tiles(self) -> tuple[tuple[int, int], ...]:
-        """The set, by tile index."""
+        """Return the set's tiles, in the order of their indices."""
         return TILES[: (self.max_pip + 1) * (self.max_pip + 2) // 2]
 
     @property
     def num_actions(self) -> int:
-        """How many action ids there are, which is the length of a mask."""
+        """Return how many action ids there are, which is the length of a mask."""
         return (FIRST_ARM_ACTION if self.spinner else 2) + 2 * len(self.tiles)
 
     @property
     def longest_round(self) -> int:
-        """No round has more actions: each tile's play and the passes after it, and the draws."""
+        """Return an upper bound on a round's actions: its plays, passes and draws."""
         dealt = self.players * self.hand_size
         draws = max(len(self.tiles) - dealt - self.reserve, 0) if self.draw else 0
         return (dealt + draws) * self.players + draws * (2 if self.draw_limit else 1)
@@ -205,7 +205,7 @@ RulesSpec: TypeAlias = Rules | str | PathLike[str]
 
 
 def stored_rules(entries: Any) -> Rules:
-    """The rules inside a record or a checkpoint, where a missing first field is damage."""
+    """Read the rules of a record or checkpoint, which must have all of `_FIRST_FIELDS`."""
     rules = Rules.from_dict(entries)
     if missing := [name for name in _FIRST_FIELDS if fold(name) not in map(fold, entries)]:
         raise InputError(f"its rules lack {', '.join(missing)}.")
@@ -217,12 +217,12 @@ def plays_score(rules: Rules) -> bool:
 
 
 def has_shape(rules: Rules) -> bool:
-    """Whether there is more to know about the ends than two numbers."""
+    """Say whether the engine tracks more about the ends than two numbers."""
     return rules.spinner or plays_score(rules)
 
 
 def empty_table(rules: Rules) -> Array:
-    """The engine's record of `rules`, with nothing dealt."""
+    """Return a `Table` record for `rules`, with nothing dealt."""
     table = np.zeros((), TABLE)
     for name in ("players", "sides", "hand_size", "target_score", "spinner", "all_pips", "capicua"):
         table[name] = getattr(rules, name)

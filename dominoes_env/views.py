@@ -1,4 +1,4 @@
-"""Many views at once, for agents that decide in batches."""
+"""Hold many views at once, for agents that decide in batches."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -17,7 +17,7 @@ from dominoes_env.rules import Rules
 
 
 class Views(OwnsArrays, Sequence[View]):
-    """A sequence of `View` that also has their contents as arrays, with a row for each.
+    """This sequence of `View` also has their contents as arrays, with a row for each.
 
     A batch's `views()` gives one, and so does the arena when it asks an agent. An array, like a
     single view, is made only when it is asked for.
@@ -28,7 +28,7 @@ class Views(OwnsArrays, Sequence[View]):
 
     @classmethod
     def of(cls, views: Iterable[View]) -> "Views":
-        """Single `views` as a batch. They must share their rules, or it is an `InputError`."""
+        """Make a batch of single `views`. They must share their rules, or it is an `InputError`."""
         if isinstance(views, Views):
             return views
         listed = list(views) if isinstance(views, Iterable) else []
@@ -55,27 +55,27 @@ class Views(OwnsArrays, Sequence[View]):
 
     @cached_property
     def observations(self) -> Array:
-        """Each view's observation vector: float32, of shape (views, `Layout.size`)."""
+        """Return each view's observation vector, as float32 of shape (views, `Layout.size`)."""
         return observe(self._sights, Layout(self.rules))[0]
 
     @cached_property
     def masks(self) -> Array:
-        """Each view's action mask: int8, of shape (views, actions)."""
+        """Return each view's action mask, as int8 of shape (views, actions)."""
         return legal_masks(self._sights, self.rules)
 
     @property
     def seats(self) -> Array:
-        """The seat whose view each one is."""
+        """Return the seat whose view each one is."""
         return self._sights["seat"].copy()
 
     @cached_property
     def history(self) -> Array:
-        """(views, `rules.longest_round`): each round's action ids, padded with -1."""
+        """Return each round's action ids, padded with -1 to (views, `rules.longest_round`)."""
         return histories(self._sights["table"], self.rules, of_seats=False)
 
     @cached_property
     def history_seats(self) -> Array:
-        """The seat that took each action of `history`, padded alike."""
+        """Return the seat that took each action of `history`, padded alike."""
         return histories(self._sights["table"], self.rules, of_seats=True)
 
     def __repr__(self) -> str:
@@ -87,13 +87,13 @@ def all_sights(views: Views) -> Array:
 
 
 def on_turn(sights: Array) -> Array:
-    """Which of the sights are of a seat that has a move to make."""
+    """Mark the sights whose seat has a move to make."""
     moving: Array = (sights["seat"] == sights["table"]["turn"]) & ~sights["table"]["over"]
     return moving
 
 
 def sights_in(states: Array, rows: Array, seats: Array) -> Array:
-    """What `seats[i]` sees of `states[rows[i]]`."""
+    """Return what `seats[i]` sees of `states[rows[i]]`, for each `i`."""
     sights = np.zeros(len(rows), SIGHT)
     take_sights(states, rows, np.ascontiguousarray(seats), sights)
     return sights

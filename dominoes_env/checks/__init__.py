@@ -1,1 +1,1 @@
-"""All that comes from outside is checked here: values, files, and requests for memory."""
+"""This package checks what comes from outside: values, files and requests for memory."""

@@ -1,4 +1,4 @@
-"""The errors and warnings that a user's input can cause."""
+"""Define the errors and warnings that a user's input can cause."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,15 +7,15 @@ from importlib.util import find_spec
 
 
 class InputError(ValueError):
-    """A mistake in what was passed in. The message names the cause."""
+    """Something that was passed in is wrong. The message names the cause."""
 
 
 class IllegalMove(InputError):
-    """An action that cannot be taken now. The game is unchanged."""
+    """The action cannot be taken now. The game is unchanged."""
 
 
 class MalformedAction(IllegalMove):
-    """Not an action id at all: the wrong type, or out of range."""
+    """The action is not an action id: it has the wrong type, or is out of range."""
 
 
 class RulesWarning(UserWarning):
@@ -27,7 +27,7 @@ class IllegalActionWarning(UserWarning):
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name outside `valid`, with the nearest one if any is near."""
+    """Return the error for a name that is not in `valid`, suggesting a similar one."""
     names = list(valid)
     near = get_close_matches(str(name)[:100].lower(), names, n=1)
     hint = f"Did you mean {near[0]!r}? " if near else ""
@@ -35,7 +35,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
 
 
 def brief(value: object) -> str:
-    """A value as an error message shows it: quoted, escaped and short."""
+    """Format a value for an error message: quoted, escaped and at most 80 characters long."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"
     text = repr(value)
@@ -53,7 +53,7 @@ def naming(place: object) -> Iterator[None]:
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
-    """Say what to install if any of the top-level `modules` is missing."""
+    """Raise an error that says what to install if a top-level module is missing."""
     for module in modules:
         if find_spec(module) is None:
             raise InputError(

@@ -1,4 +1,4 @@
-"""Files from outside: finding them, and reading them as people save them."""
+"""Find users' files, and read them however an editor saved them."""
 
 import json
 import re
@@ -15,7 +15,7 @@ MAX_TOML_BYTES = 1 << 20
 
 
 class _Float(float):
-    """A float from a TOML file, which remembers how it was written."""
+    """This float keeps its text from a TOML file, so that `count` can read it exactly."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -25,7 +25,7 @@ class _Float(float):
 
 
 def user_path(path: str | PathLike[str], base: Path | None = None) -> Path:
-    """`path` with `~` expanded, taken from `base` if it is relative."""
+    """Return `path` with `~` expanded. A relative path starts from `base`."""
     try:
         if "\0" in str(path):
             raise ValueError("it holds a null character")
@@ -40,7 +40,7 @@ def user_path(path: str | PathLike[str], base: Path | None = None) -> Path:
 def named_file(
     spec: str | PathLike[str], names: Iterable[str], base: Path | None = None
 ) -> Path | None:
-    """The file that `spec` means, or None if it is one of `names` or looks like a try at one."""
+    """Return the file that `spec` names, or None if it is a name, even a misspelt one."""
     path = user_path(spec, base)
     if not isinstance(spec, str):
         return path
@@ -49,14 +49,14 @@ def named_file(
 
 
 def shipped_files(kind: str) -> dict[str, Path]:
-    """The files of `configs/KIND` by name: inside an installed package, or atop a checkout."""
+    """Return the files of `configs/KIND` by name, from the package or from a checkout."""
     inside, above = (folder / "configs" for folder in Path(__file__).parents[1:3])
     folder = (inside if inside.is_dir() else above) / kind
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """A file's contents, refused without reading on if they pass `limit` bytes."""
+    """Return a file's contents. A file of more than `limit` bytes is refused unread."""
     try:
         with path.open("rb") as file:
             data = b"" if (large := path.stat().st_size > limit) else file.read(limit + 1)
@@ -80,7 +80,7 @@ def json_object(data: str | bytes) -> dict[str, Any] | None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A TOML file in UTF-8 or UTF-16, with any line endings."""
+    """Read a TOML file in UTF-8 or UTF-16, with any line endings."""
     data = read_bytes(path, MAX_TOML_BYTES)
     try:
         text = data.decode(json.detect_encoding(data))

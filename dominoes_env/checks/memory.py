@@ -1,4 +1,4 @@
-"""Refusing what cannot fit in memory, before any of it is allocated."""
+"""Refuse a request that cannot fit in memory, before any of it is allocated."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from dominoes_env.checks.errors import InputError
 
 _NEGLIGIBLE = 1 << 26
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# By controller, for cgroups 2 and 1: the limit, the use, and the part of it that can be dropped.
+# For cgroups 2 and 1, these name the limit, the memory in use, and the part that can be freed.
 _FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
@@ -29,7 +29,7 @@ def require_memory(count: int, bytes_each: int, things: str) -> None:
 
 
 def _room_in_containers() -> Iterator[int]:
-    """What is left under the limit of this process's control group, and of each one around it."""
+    """Yield the bytes still free in this process's control group and in each parent."""
     lines = OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []
     for _, controllers, path in (line.split(":", 2) for line in lines):
         for controller in _FILES.keys() & controllers.split(","):

@@ -1,4 +1,4 @@
-"""Values from outside, read as people write them and within stated limits."""
+"""Read values as people write them, and check them against their limits."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ _COUNT = re.compile(r"[+-]?\d+(_\d+)*(\.\d+)?([eE]\+?\d{1,2})?", re.ASCII)
 
 
 def whole(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int from `low` to `high`. Bools and floats are refused."""
+    """Return `value` as an int from `low` to `high`. Bools and floats are refused."""
     if type(value) is int and low <= value <= high:  # the usual case, without the slow checks
         return value
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
@@ -26,7 +26,7 @@ def whole(name: str, value: object, low: int, high: int) -> int:
 
 
 def count(name: str, value: object, low: int, high: int) -> int:
-    """Like `whole`, for what people type: `1e6` and `"1_000_000"` will do too."""
+    """Check a number as `whole` does, but also accept `1e6` and `"1_000_000"`."""
     text = str(value).strip() if isinstance(value, str | float) else ""
     if _COUNT.fullmatch(text) and len(text) < 40:
         number = Decimal(text)
@@ -45,7 +45,7 @@ def real(name: str, value: object, low: float, high: float) -> float:
 
 
 def require_version(entries: Mapping[str, Any], newest: int, default: int | None = None) -> None:
-    """Refuse a format that is too new. Call it first, as that may have keys unknown here."""
+    """Refuse a format that is too new. Call this first, as it may have unknown keys."""
     given = next((value for key, value in entries.items() if fold(str(key)) == "version"), default)
     if (version := count("The version", given, 1, 10**9)) > newest:
         raise InputError(
@@ -54,19 +54,19 @@ def require_version(entries: Mapping[str, Any], newest: int, default: int | None
 
 
 def flag(name: str, value: object) -> bool:
-    """`value`, which must be a bool: "false" and 0 are too easily mistakes."""
+    """Return `value` if it is a bool. Others, such as "false" or 0, are likely mistakes."""
     if not isinstance(value, bool):
         raise InputError(f"{name} must be true or false, not {brief(value)}.")
     return value
 
 
 def fold(name: str) -> str:
-    """A name without the differences that never matter: case, and hyphen or underscore."""
+    """Normalise a name, so that case and the choice of hyphen or underscore do not matter."""
     return name.strip().lower().replace("_", "-")
 
 
 def pick(kind: str, name: object, valid: Iterable[str]) -> str:
-    """The entry of `valid` that `name` spells."""
+    """Return the entry of `valid` that equals `name` after `fold`, or raise an `InputError`."""
     names = {fold(entry): entry for entry in valid}
     if isinstance(name, str) and fold(name) in names:
         return names[fold(name)]
@@ -74,7 +74,7 @@ def pick(kind: str, name: object, valid: Iterable[str]) -> str:
 
 
 def pick_keys(kind: str, entries: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
-    """`entries` under the keys' proper spellings. None is ignored and none may come twice."""
+    """Return `entries` with each key spelt as in `valid`. Refuse unknown or repeated keys."""
     names = list(valid)
     picked: dict[str, Any] = {}
     for key, value in entries.items():
@@ -86,6 +86,6 @@ def pick_keys(kind: str, entries: Mapping[str, Any], valid: Iterable[str]) -> di
 
 
 def numbered(name: str) -> Iterator[str]:
-    """To tell apart things of one name: `name`, `name (2)`, `name (3)` and so on."""
+    """Yield `name`, `name (2)`, `name (3)` and so on, to tell apart things of one name."""
     yield name
     yield from (f"{name} ({number})" for number in itertools.count(2))

@@ -1,4 +1,4 @@
-"""The rules, written once, as compiled functions over bit sets. They trust their callers."""
+"""The engine implements the rules as compiled functions over bit sets. It checks no input."""
 
 from typing import TypeAlias
 

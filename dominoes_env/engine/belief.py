@@ -1,8 +1,8 @@
-"""Deals that fit everything one seat has seen.
+"""Draw deals that fit everything that one seat has seen.
 
-A deal puts each tile in a place of the deck: a starting hand, or a position in the boneyard, which
-the history says who drew. Plays, passes, draws and the opening leave each tile a set of possible
-places, and the fitting deals are exactly the ways to give every tile a place of its own from it.
+A deal puts each tile in one place of the deck: in a starting hand or in the boneyard. The history
+says who drew from each place. Plays, passes, draws and the opening rule out some places for each
+tile. A deal fits exactly when every tile has a place of its own that is not ruled out.
 """
 
 from typing import Annotated, Protocol, TypeAlias
@@ -41,7 +41,7 @@ PerTile = Annotated[Array, "i8", MAX_TILES]
 
 
 class Clue(Protocol):
-    """A play by another seat, with all that it knew but its tiles."""
+    """A clue records another seat's play, and all that it knew then apart from its tiles."""
 
     action: Action
     places: Places  # where the tiles that it had been given come from
@@ -49,13 +49,15 @@ class Clue(Protocol):
 
 
 class Belief(Protocol):
+    """A belief holds the places of the deck where each tile may lie, as one seat knows them."""
+
     clues: int
-    tiles: int  # how many are not, and never were, the viewer's
+    tiles: int  # how many tiles the viewer has never held
     order: PerTile  # those tiles, the most constrained first
     possible: PerTile  # sets of places
     given: PerSeat  # the places of each seat's tiles, played ones too
     free: Places  # the places that were not the viewer's
-    table: Table  # scratch, for going through the round again
+    table: Table  # scratch space for replaying the round
 
 
 CLUE = dtype_of(Clue)
@@ -71,6 +73,7 @@ def _rule_out(belief: Belief, tiles: TileSet, places: Places) -> None:
 
 @inline
 def line_up(belief: Belief, tiles: TileSet) -> None:
+    """Append `tiles` to `belief.order`, starting with those that have the fewest places."""
     for room in range(MAX_TILES + 1):
         rest = tiles
         while rest:
@@ -82,7 +85,7 @@ def line_up(belief: Belief, tiles: TileSet) -> None:
 
 @kernel
 def form_belief(sight: Sight, belief: Belief, clues: Array, trusted: int) -> None:
-    """Go through the round as the seat saw it.
+    """Replay the round as the seat saw it, and fill in `belief` and `clues`.
 
     Only the first `trusted` actions rule tiles out, which lets a caller find the one to blame.
     """
@@ -142,6 +145,7 @@ def draw_deck(belief: Belief, key: Key, deck: Array) -> float:
 
 @inline
 def hand_from(deck: Array, places: Places, table: Table, seat: Seat) -> TileSet:
+    """Return the tiles at `places` of the deck that `seat` has not yet played."""
     hand = 0
     while places:
         hand |= only(deck[lowest(places)])
@@ -151,20 +155,20 @@ def hand_from(deck: Array, places: Places, table: Table, seat: Seat) -> TileSet:
 
 @inline
 def imagine(sight: Sight, belief: Belief, state: State) -> None:
-    """Make `state`, whose deck is drawn, the present position under that deal."""
+    """Set `state` to the present position under the deal that is in `state.deck`."""
     copy_record(state.table, sight.table)
     for seat in range(sight.table.players):
         state.hands[seat] = hand_from(state.deck, belief.given[seat], sight.table, seat)
     state.hands[sight.seat] = sight.hand
 
 
-_PILOT_DEALS = 400  # none is kept until so many would have been, which settles the ceiling
+_PILOT_DEALS = 400  # this many acceptable deals are discarded first, to find the greatest weight
 _MOST_MISSES = 20_000_000
 
 
 @kernel
 def find_places(sights: Array, beliefs: Array, clues: Array, trusted: int) -> None:
-    """Leave in `possible` the places of every tile, the seat's own too."""
+    """Set `belief.possible` to the possible places of every tile, the seat's own included."""
     sight, belief = sights[0], beliefs[0]
     form_belief(sight, belief, clues, trusted)
     own = sight.hand | sight.table.played[sight.seat]
@@ -174,7 +178,7 @@ def find_places(sights: Array, beliefs: Array, clues: Array, trusted: int) -> No
 
 @inline
 def _with_own_tiles(sight: Sight, belief: Belief) -> None:
-    """A view does not say which of its tiles the seat drew when, so that is drawn as well."""
+    """Add the seat's own tiles to those to place, as a view does not say which it drew when."""
     belief.free = whole_set(sight.table)
     for turn in range(sight.table.length):
         action = action_at(sight.table, turn)
@@ -186,7 +190,7 @@ def _with_own_tiles(sight: Sight, belief: Belief) -> None:
 
 @inline
 def _opener_is_right(state: State) -> bool:
-    """Before a required opening, all that is known is who holds the best tile."""
+    """Before a required opening, say whether the opener holds the best tile dealt."""
     table = state.table
     if not (table.best_opens and is_empty(table)):
         return True
@@ -198,7 +202,7 @@ def _opener_is_right(state: State) -> bool:
 
 @kernel
 def sample_states(sights: Array, beliefs: Array, key: Key, states: Array) -> bool:
-    """Fill `states`, after `find_places`. Returns false if no deal that fits turns up.
+    """Fill `states` with random deals that fit, or return false. Call `find_places` first.
 
     This is rejection sampling. Its ceiling is the greatest weight seen, and it starts over if a
     greater one appears, so the only bias is from deals too rare to have turned up at all.

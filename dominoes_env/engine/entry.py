@@ -1,6 +1,6 @@
-"""Python's ways into the engine. Each call takes arrays of records, and does a whole job.
+"""Python calls the engine through these kernels, which take arrays of records.
 
-Those that keep the GIL are for one game, in an array of one. A `record` is the bytes of a `Sight`.
+Each `atomic_kernel` works on one game, in an array of one. A `record` is the bytes of a `Sight`.
 """
 
 from collections.abc import Callable
@@ -67,7 +67,7 @@ from dominoes_env.jit.streams import Key
 REFUSED = -1
 ROUND_OVER = -2
 PADDING = -1
-# Every tile, tile as it lies and (seat, action) that `_pair` hands out, and last None.
+# Kernels return these shared tuples for tiles and (seat, action) pairs. The last entry is None.
 PAIRS = (
     *((a, b) for b in range(FIRST_ARM_ACTION + 2 * MAX_TILES) for a in range(MAX_NUMBERS)),
     None,
@@ -89,7 +89,7 @@ def deal_next(states: Array, decks: Array) -> None:
 
 @atomic_kernel
 def step(states: Array, action: Action) -> int:
-    """The seat then on turn, `ROUND_OVER`, or `REFUSED` with nothing changed."""
+    """Take an action. Return the seat then on turn, `ROUND_OVER`, or `REFUSED` if illegal."""
     state = states[0]
     table = state.table
     if table.over or not is_legal(table, state.hands[table.turn], action):
@@ -106,7 +106,7 @@ def begin_sight(sights: Array, opener: Seat, after_win: bool) -> None:
 
 @atomic_kernel
 def begin_state(states: Array, opener: Seat) -> None:
-    """Ready a match's first round for hands that the caller fills in."""
+    """Start a match's first round without dealing. The caller fills in the hands."""
     new_match(states[0], 0)
     states[0].table.round = 0
     clear(states[0].table, opener, opens_with_best(states[0].table, False))
@@ -114,7 +114,7 @@ def begin_state(states: Array, opener: Seat) -> None:
 
 @atomic_kernel
 def announce_in_sight(sights: Array, action: Action) -> None:
-    """Make an action public without any hand. The round may end, but is not scored."""
+    """Apply an action's public effects. The round may end, but it is not scored."""
     table = sights[0].table
     seat = table.turn
     announce(table, action)
@@ -134,7 +134,7 @@ def choice_for(sights: Array, action: Action) -> Action:
 
 @atomic_kernel
 def arms_and_count(sights: Array) -> tuple[Number, Number, int]:
-    """The numbers open up and down, or `NO_END`, and the count."""
+    """Return the numbers open up and down, or `NO_END`, and the count of the ends."""
     shape = sights[0].table.shape
     if shape & ARMS_OPEN:
         return number_at(shape, UP), number_at(shape, DOWN), count_of(shape)
@@ -151,7 +151,7 @@ def reset_one(episodes: Array, decks: Array) -> Seat:
 
 @atomic_kernel
 def step_one(episodes: Array, action: Action, decks: Array) -> tuple[Seat, bool]:
-    """The seat then on turn (`NOBODY` if `action` is illegal), and whether rewards are due."""
+    """Return the next seat (`NOBODY` if `action` is illegal), and whether rewards are due."""
     episode = episodes[0]
     table = episode.state.table
     if table.over or not is_legal(table, episode.state.hands[table.turn], action):
@@ -228,7 +228,7 @@ def _history(table: Table, pairs: Object) -> Object:
 
 @outline
 def _follow_end(table: Table, end: End, inner: Number, out: Object, at: int, pairs: Object) -> int:
-    """Count the tiles on an end. Given a number `inner` to go outwards from, put them in `out`."""
+    """Count the tiles on an end. Unless `inner` is `NO_END`, also write them to `out`."""
     count = 0
     for turn in range(1, table.length):
         action = action_at(table, turn)
@@ -246,7 +246,7 @@ def _follow_end(table: Table, end: End, inner: Number, out: Object, at: int, pai
 
 @outline
 def _laid(table: Table, pairs: Object) -> tuple[Object, tuple[Object, Object], Object, Object]:
-    """A view's `line`, `arms`, `spinner` and `play_points`."""
+    """Return a view's `line`, `arms`, `spinner` and `play_points`."""
     points, shape, spinner = new_tuple(table.length), first_shape(table), NO_END
     for turn in range(0 if failed() else table.length):
         action, scored = action_at(table, turn), 0
@@ -289,7 +289,7 @@ def laid_in_record(record: Object, pairs: Object) -> Object:
 
 @atomic_kernel
 def round_summary(states: Array, pairs: Object) -> Object:
-    """All that a `RoundResult` is made of."""
+    """Return the fields of a `RoundResult`."""
     state = states[0]
     table, end, hands = state.table, state.reckoning, new_tuple(state.table.players)
     for seat in range(0 if failed() else table.players):
@@ -316,7 +316,7 @@ def step_episodes(
     terminated: Array,
     round_ended: Array,
 ) -> None:
-    """Take a legal action in each episode or, given no actions, begin each anew."""
+    """Take a legal action in each episode. If `actions` is empty, reset each instead."""
     for i in range(natural(start), stop):
         episode = episodes[i]
         table = episode.state.table
@@ -342,7 +342,7 @@ def take_sights(states: Array, rows: Array, seats: Array, sights: Array) -> None
 
 @kernel
 def write_history(tables: Array, of_seats: bool, out: Array) -> None:
-    """Each round's actions, or the seats that took them, over rows that come padded."""
+    """Write each round's actions, or the seats that took them, into padded rows."""
     for i in range(len(tables)):
         table, row = tables[i], out[i]
         seat = table.opener
@@ -388,5 +388,5 @@ def mark_sights(sights: Array, masks: Array) -> None:
 
 @atomic_kernel
 def most_in_a_round(tables: Array) -> int:
-    """No side scores more in a match's first round, the points of its plays included."""
+    """Return the most that a side can score in a match's first round, plays included."""
     return most_for_round(tables[0]) + tables[0].plays_score * tables[0].target_score  # type: ignore[no-any-return]

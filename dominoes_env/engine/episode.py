@@ -1,4 +1,4 @@
-"""An episode: the loop that plays its rounds, where it ends, and what it pays."""
+"""Play an episode's rounds, decide when it ends, and work out its rewards."""
 
 from collections.abc import Callable
 from typing import Annotated, Protocol, TypeVar
@@ -22,9 +22,9 @@ class Episode(Protocol):
     skip_forced: bool
     done: bool
     round_ended: bool  # since the rewards were last collected
-    scored: bool  # the same, for points scored in play
+    scored: bool  # whether a play has scored since then
     seed: Key
-    number: int  # of episodes begun under this seed
+    number: int  # how many episodes have begun under this seed
     given: int  # how many of the given decks this episode uses
     rewards: Annotated[Array, "f8", MAX_SEATS]  # not yet collected
     booked: PerSeat  # the scores that the rewards so far account for
@@ -36,7 +36,7 @@ EPISODE = dtype_of(Episode)
 
 @inline
 def begin(episode: Episode, decks: Array) -> None:
-    """Deal the seed's next episode. Its first is the game that `Game` plays with that seed."""
+    """Deal the seed's next episode. The first is the match that `Game` plays with that seed."""
     key = episode.seed
     if episode.number:
         key = derive(derive(key, _EPISODES), episode.number)
@@ -51,19 +51,19 @@ def begin(episode: Episode, decks: Array) -> None:
 
 @inline
 def loser_share(table: Table) -> float:
-    """What each losing seat pays for every 1 that a winning seat gets."""
+    """Return what each losing seat pays for every 1 that a winning seat gets."""
     return 1 / (table.sides - 1)
 
 
 @inline
 def _share(table: Table, seat: Seat, gainer: Seat) -> float:
-    """The part of a prize of `gainer` that goes to `seat`. The seats' shares sum to zero."""
+    """Return the seat's reward when `gainer` wins 1. The seats' shares sum to zero."""
     return 1.0 if same_side(table, seat, gainer) else -loser_share(table)
 
 
 @inline
 def net_points(table: Table, before: Array, seat: Seat, unit: int) -> float:
-    """The seat's share, in `unit`s, of all that has been scored since the scores were `before`."""
+    """Return the seat's share of the points scored since `before`, divided by `unit`."""
     total = 0.0
     for side in range(table.sides):
         total += (table.scores[side] - before[side]) / unit * _share(table, seat, side)
@@ -82,7 +82,7 @@ def _pay_new_points(episode: Episode) -> None:
 
 @outline
 def close_round(episode: Episode, decks: Array) -> None:
-    """Book the rewards of the round just over, and deal on if the episode continues."""
+    """Add the rewards of the round just over, and deal the next if the episode continues."""
     table = episode.state.table
     episode.round_ended = True
     episode.done = table.winner != NOBODY or not episode.whole_match
@@ -115,7 +115,7 @@ def forfeit(episode: Episode, seat: Seat) -> None:
 def run(
     episode: Episode, decks: Array, take_turns: Callable[[Episode, T], bool], players: T
 ) -> None:
-    """The round loop: play round after round until the episode is done or Python is needed.
+    """Play round after round until the episode is done or Python must choose a move.
 
     `take_turns(episode, players)` plays on within the present round. It returns true if that is
     over, and false to stop here; the next `run` then calls it again in the same position.
@@ -142,14 +142,14 @@ def begin_turns(episode: Episode, decks: Array) -> None:
     """Begin an episode in which Python plays every seat."""
     begin(episode, decks)
     run(episode, decks, _take_forced_turns, None)
-    if episode.done:  # no seat had a choice, yet rewards need a step to arrive on
+    if episode.done:  # no seat had a choice, so start again: only a step can return the rewards
         episode.number -= 1
         begin(episode, decks)
 
 
 @splice
 def take_turn(episode: Episode, action: Action, decks: Array) -> tuple[bool, bool]:
-    """Take a legal action in such an episode. Did a round end, and are rewards due?"""
+    """Take a legal action. Return whether a round ended, and whether rewards are due."""
     play(episode.state, action)
     run(episode, decks, _take_forced_turns, None)
     round_ended, due = episode.round_ended, episode.round_ended or episode.scored

@@ -1,4 +1,4 @@
-"""The observation vector and the action mask.
+"""Write and read the observation vector, and write the action mask.
 
 `sections` names the parts; `encode` writes them in that order and `decode` reads them back.
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
@@ -39,7 +39,7 @@ from dominoes_env.jit.intrinsics import (
 from dominoes_env.jit.kernel import inline, kernel, outline
 
 VERSION = 1
-WITH_SHAPE = 2  # the version for rules with a shape: the first, and more parts after it
+WITH_SHAPE = 2  # for Fives and spinners: the parts of version 1, and then more
 
 
 def sections(players: int, numbers: int, tiles: int, with_shape: bool) -> dict[str, int]:
@@ -160,7 +160,7 @@ def _get_set(vector: Array, at: int, width: int) -> int:
 
 @inline
 def _get_count(entry: float, scale: int) -> int:
-    """Within 0 to `scale` whatever the entry, as counts are used as indices."""
+    """Read a scaled count. It is clipped to 0 to `scale`, as counts are used as indices."""
     return int(min(entry, 1.0) * scale + 0.5) if entry > 0 else 0
 
 
@@ -184,9 +184,9 @@ def _get_shape(part: Array, table: Table) -> None:
 
 @inline
 def decode(vector: Array, table: Table) -> TileSet:
-    """Fill `table`, whose rules are set, with the observer as seat 0. Returns the hand.
+    """Fill `table`, whose rules are set, with the observer as seat 0, and return the hand.
 
-    The table lacks the history and whose turn it is: enough to weigh plays, not to play on.
+    The table has no history or turn, so it is enough to rate plays but not to continue the game.
     """
     players, numbers, tiles = table.players, table.numbers, table.tiles
     for seat in range(players):
@@ -199,7 +199,7 @@ def decode(vector: Array, table: Table) -> TileSet:
         for number in range(numbers):
             if vector[at + end * numbers + number] > 0.5:
                 table.ends[end] = number
-    if table.ends[RIGHT] == NO_END:  # only in a made-up vector, but a number must never be that
+    if table.ends[RIGHT] == NO_END:  # only in a made-up vector; NO_END must not become an index
         table.ends[LEFT] = NO_END
     at += 2 * numbers + 3 * players
     per_number = players * numbers
@@ -222,7 +222,7 @@ def decode(vector: Array, table: Table) -> TileSet:
 def mark_legal(table: Table, seat: Seat, hand: TileSet, mask: Array) -> None:
     """Set the seat's legal actions in a zeroed `mask`.
 
-    Once play is over the mask allows a pass, since samplers choke on an empty one.
+    Once play is over the mask allows a pass, since samplers fail on an empty one.
     """
     if table.over:
         mask[PASS] = 1

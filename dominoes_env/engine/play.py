@@ -1,4 +1,4 @@
-"""The hidden half of the rules: dealing, and moving tiles between boneyard, hands and line."""
+"""Apply the hidden half of the rules: deal, and move tiles into and out of the hands."""
 
 from dominoes_env.checks.errors import InputError
 from dominoes_env.engine import Action, Seat
@@ -40,7 +40,7 @@ def new_match(state: State, key: Key) -> None:
 
 @inline
 def _shuffle(deck: Array, tiles: int, key: Key) -> None:
-    """Fisher-Yates, inside out."""
+    """Fill `deck` with a random order of the tiles, by the inside-out Fisher-Yates method."""
     for i in range(tiles):
         j = natural(below(derive(key, i), i + 1))
         deck[i] = deck[j]
@@ -104,5 +104,6 @@ def play(state: State, action: Action) -> None:
 
 @inline
 def look(state: State, seat: Seat, sight: Sight) -> None:
+    """Copy into `sight` what `seat` may know of `state`."""
     sight.seat, sight.hand = seat, state.hands[seat]
     copy_record(sight.table, state.table)

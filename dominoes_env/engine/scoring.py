@@ -1,4 +1,4 @@
-"""Whether plays score, what a play scores, and who scores what for a round.
+"""Work out what a play scores, and who scores what for a round.
 
 Nothing else works a score out. A way of scoring is a row of `SCORINGS`.
 """
@@ -35,8 +35,8 @@ from dominoes_env.jit.kernel import inline, kernel, outline
 
 
 class Scoring(NamedTuple):
-    for_play: Callable[[int], int]  # from the count of the ends that a play leaves
-    for_round: Callable[[int], int]  # from the pips that count for the round's winner
+    for_play: Callable[[int], int]  # gives a play's points from the count of the ends
+    for_round: Callable[[int], int]  # gives a round's points from the pips that count
     pace: float  # about how many points a round's winner makes in all, for each of those pips
     about: str = ""  # what a player must know beyond "the winner scores the pips"
     outcome: str = "rounded to"  # the words between the pips and other points, in a round's sum
@@ -61,24 +61,24 @@ _PACE = np.array([row.pace for row in SCORINGS.values()], np.float64)
 _STEP = np.maximum(np.gcd.reduce(_FOR_PLAY, axis=1), 1)
 _MOST_ADDED = (_FOR_ROUND - _PIP_TOTALS).max(axis=1)
 IN_PLAY = {name for name, points in zip(SCORINGS, _FOR_PLAY, strict=True) if points.any()}
-"""The ways of scoring under which plays score. `Table.plays_score` says so to compiled code."""
+"""Plays score under these ways of scoring. Compiled code reads `Table.plays_score` instead."""
 
 
 @inline
 def points_for_count(table: Table, count: int) -> int:
-    """What a play scores if the ends then add up to `count`."""
+    """Return what a play scores if the ends then add up to `count`."""
     return _FOR_PLAY[natural(table.scoring), natural(count)]  # type: ignore[no-any-return]
 
 
 @inline
 def points_for_play(table: Table, shape: Shape) -> int:
-    """What the play that leaves this shape scores."""
+    """Return the points for the play that leaves this shape."""
     return points_for_count(table, count_of(shape))
 
 
 @outline
 def most_points(table: Table, shape: Shape, tile: TileId) -> int:
-    """The most that `tile` could score if it were played on this shape."""
+    """Return the most that `tile` could score if it were played on this shape."""
     most = 0
     for end in range(ENDS):
         if has(fitting_at(shape, end), tile):
@@ -88,7 +88,7 @@ def most_points(table: Table, shape: Shape, tile: TileId) -> int:
 
 @inline
 def points_step(table: Table) -> int:
-    """Whatever a play scores is a multiple of this."""
+    """Return the number that the points of every play are a multiple of."""
     return _STEP[table.scoring]  # type: ignore[no-any-return]
 
 
@@ -99,7 +99,7 @@ def scoring_pace(table: Table) -> float:
 
 @inline
 def most_for_round(table: Table) -> int:
-    """The end of a round never gives more points than this."""
+    """Return an upper bound on the points that the end of a round gives."""
     return pips_in(whole_set(table)) + _MOST_ADDED[table.scoring] + table.capicua  # type: ignore[no-any-return]
 
 
@@ -114,7 +114,10 @@ def _side_tiles(state: State, seat: Seat) -> TileSet:
 
 @inline
 def _lightest_side(state: State) -> Seat:
-    """Go round from the leader, so that among equals the first one reached stays the best."""
+    """Return the best seat of the side with the fewest pips, and then the fewest tiles.
+
+    Among equal sides, the first in turn order from the leader wins.
+    """
     table = state.table
     best, best_rank, level = NOBODY, (0, 0), False
     for steps in range(table.sides):
@@ -137,7 +140,7 @@ def _lightest_side(state: State) -> Seat:
 
 @inline
 def _lightest_hand(state: State) -> Seat:
-    """The same, seat against seat."""
+    """Return the seat with the fewest pips. Ties are broken as in `_lightest_side`."""
     table = state.table
     best, best_rank = NOBODY, (0, 0)
     for steps in range(table.players):
@@ -172,7 +175,7 @@ def _award(table: Table, seat: Seat, points: int) -> None:
 
 @inline
 def _went_out_on_both_ends(table: Table) -> bool:
-    """A tile that shows both open numbers leaves the ends equal, and is no double."""
+    """Say whether the last tile showed both open numbers, which leaves the ends equal."""
     last = action_at(table, table.length - 1)
     equal: bool = table.ends[LEFT] == table.ends[RIGHT]
     return not table.blocked and equal and not is_double(tile_of(last))
@@ -180,7 +183,7 @@ def _went_out_on_both_ends(table: Table) -> bool:
 
 @inline
 def _add_up(state: State, winner: Seat) -> int:
-    """The rivals' pips and, added or taken off, the side's own; then rounding, then the bonus."""
+    """Add up the rivals' pips, add or subtract the side's own, round, and add the bonus."""
     table, reckoning = state.table, state.reckoning
     own = -1 if table.blocked and table.blocked_score == SCORE_DIFFERENCE else 1 * table.all_pips
     ours, held = _side_tiles(state, winner), 0
@@ -212,6 +215,6 @@ def end_round(state: State, last: Seat) -> None:
 
 @outline
 def score_play(table: Table, seat: Seat) -> bool:
-    """Score the tile just played. Returns whether that wins the match."""
+    """Score the tile just played, and return whether that wins the match."""
     _award(table, seat, points_for_play(table, table.shape))
     return table.winner != NOBODY

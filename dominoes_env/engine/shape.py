@@ -1,6 +1,6 @@
-"""The open ends, for rules that need more than their two numbers: scoring plays, and a spinner.
+"""Track the open ends in detail, for rules in which plays score or there is a spinner.
 
-A shape is one integer, so a bot can try a play on it for nothing. It has a byte for each end: the
+A shape is one integer, so a bot can try a play on it cheaply. It has a byte for each end, with the
 number that it shows, how many halves of its tile count, and whether the spinner lies there.
 Under other rules the shape stays 0.
 """
@@ -11,9 +11,9 @@ from dominoes_env.jit.bits import lowest, only_if
 from dominoes_env.jit.kernel import inline, outline
 
 ENDS = 4
-# Within an end's byte. A double counts two halves, and an arm without a tile none.
+# These bits are in each end's byte. A double counts two halves, and an empty arm none.
 _NUMBER, _HALF, _HALVES, _OPEN, _AT_SPINNER = 0x0F, 0x10, 0x30, 0x40, 0x80
-# Above the four bytes
+# These flags come above the four bytes.
 NOTHING_PLAYED = 1 << 32
 SPINNER_TO_COME = 1 << 33
 LONE_DOUBLE = 1 << 34  # it lies at both ends, and counts once
@@ -49,7 +49,7 @@ def halves_at(shape: Shape, end: End) -> int:
 
 @inline
 def spinner_at(shape: Shape, end: End) -> bool:
-    """Whether a long side of the spinner is still to be covered there."""
+    """Say whether a long side of the spinner is still uncovered at `end`."""
     return _end(shape, end) & _AT_SPINNER != 0
 
 
@@ -76,7 +76,7 @@ def open_numbers(shape: Shape) -> int:
 
 @inline
 def first_alike(shape: Shape, end: End, plays_score: bool) -> End:
-    """The first end on which every play comes to the same as on `end`."""
+    """Return the first end on which every play has the same effect as on `end`."""
     telling, alike = 0xFF if plays_score else 0xFF & ~_HALVES, 0
     for other in range(ENDS):
         alike |= only_if(other, (_end(shape, other) ^ _end(shape, end)) & telling == 0)

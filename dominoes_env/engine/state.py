@@ -1,4 +1,4 @@
-"""What a game is made of. One record is a whole game, rules and randomness included."""
+"""Define the engine's records. One `State` is a whole game, with its rules and random key."""
 
 from typing import Annotated, Protocol
 
@@ -27,7 +27,7 @@ PerSeatAndNumber = Annotated[Array, "i1", (MAX_SEATS, MAX_NUMBERS)]
 
 
 class Table(Protocol):
-    """All that is public. Anything computed from a table and one hand cannot leak a tile."""
+    """A table holds all that is public, so code with a table and one hand cannot leak a tile."""
 
     # The rules
     players: int
@@ -68,15 +68,15 @@ class Table(Protocol):
     turn: Seat
     passes: int  # in a row
     boneyard_size: int
-    length: int  # of the history
-    drawn: int  # in this turn; only the seat knows whether the last of them fits
+    length: int  # how many actions the history has
+    drawn: int  # tiles drawn in this turn; only the seat knows whether the last one fits
     ends: Annotated[Array, "i8", 2]  # left and right
     shape: Shape
     mirrors: int  # with a shape: the set of ends that are like an earlier one
     sizes: PerSeat
     played: PerSeat  # tile sets
 
-    # What the round has given away about each hand
+    # What the round has revealed about each hand
     lacks: PerSeat  # tile sets that the seat is known to lack
     may_hold: PerSeatAndNumber  # it has at most this many tiles showing the number
     covered: PerSeatAndNumber  # how often it played on the number, drawn tiles aside
@@ -86,24 +86,24 @@ class Table(Protocol):
 
 
 class RoundEnd(Protocol):
-    """How the points of the round just over were arrived at.
+    """This record says how the points of the round just over were worked out.
 
     `signs`, `subtotal` and `bonus` hold only if it has a winner, and was not won `in_play`.
     """
 
     # Each seat's pips are added (1), taken off (-1) or left out.
     signs: Annotated[Array, "i1", MAX_SEATS]
-    level: bool  # of a blocked round: rivals were level on the fewest pips
+    level: bool  # in a blocked round, whether rivals tied for the fewest pips
     in_play: bool  # a play's score won the match, so nothing was added up
-    fewest: int  # of a blocked round: the pips that decided it
+    fewest: int  # in a blocked round, the pips that decided it
     subtotal: int  # before rounding
     bonus: int
 
 
 class State(Protocol):
-    """A table and what is hidden on it."""
+    """A state holds a table and all that is hidden: the hands, the deck and the random key."""
 
-    key: Key  # of the deals
+    key: Key  # decides the shuffles
     hands: PerSeat  # tile sets
     deck: Annotated[Array, "i1", MAX_TILES]  # this round's deal: each hand, then the boneyard
     reckoning: RoundEnd
@@ -111,7 +111,7 @@ class State(Protocol):
 
 
 class Sight(Protocol):
-    """What one seat may know."""
+    """A sight holds what one seat may know: the table and its own hand."""
 
     seat: Seat
     hand: TileSet

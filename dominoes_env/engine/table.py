@@ -1,4 +1,4 @@
-"""The public half of the rules: which actions a hand has, and what each does to the table."""
+"""Apply the public half of the rules: find the legal actions, and update the table."""
 
 import numpy as np
 
@@ -52,14 +52,14 @@ def on_turn(table: Table) -> Seat:
 
 @inline
 def seat_after(table: Table, seat: Seat, steps: int) -> Seat:
-    """`steps` is below the number of players, which spares a division."""
+    """Return the seat `steps` turns later. `steps` must be below the number of players."""
     seat += steps
     return natural(seat - table.players if seat >= table.players else seat)
 
 
 @inline
 def next_to_act(table: Table, seat: Seat, action: Action) -> Seat:
-    """A draw keeps the turn, and any other action ends it."""
+    """Return the seat on turn after `action`. Only a draw keeps the turn."""
     return seat_after(table, seat, action != DRAW)
 
 
@@ -80,7 +80,7 @@ def whole_set(table: Table) -> TileSet:
 
 @inline
 def unseen(table: Table, hand: TileSet) -> TileSet:
-    """The tiles in other hands and the boneyard."""
+    """Return the tiles in the other hands and the boneyard."""
     seen = hand
     for seat in range(MAX_SEATS):
         seen |= table.played[seat]
@@ -89,19 +89,19 @@ def unseen(table: Table, hand: TileSet) -> TileSet:
 
 @inline
 def action_at(table: Table, turn: int) -> Action:
-    """An entry of the history, which holds bytes, as a signed integer."""
+    """Return an action of the history as a signed integer. It is stored as a byte."""
     return np.int64(table.history[turn])  # type: ignore[return-value]
 
 
 @inline
 def is_empty(table: Table) -> bool:
-    """Whether the round's first tile is still to come."""
+    """Say whether the round's first tile is still to come."""
     return table.ends[LEFT] == NO_END  # type: ignore[no-any-return]
 
 
 @inline
 def fitting(table: Table) -> TileSet:
-    """All tiles that match an open end."""
+    """Return all tiles that match an open end."""
     if table.shape & ARMS_OPEN:
         return fitting_any(table.shape)
     return suit(table.ends[LEFT]) | suit(table.ends[RIGHT])
@@ -109,7 +109,7 @@ def fitting(table: Table) -> TileSet:
 
 @inline
 def playable(table: Table, hand: TileSet) -> Plays:
-    """The plays that the seat on turn has with `hand`."""
+    """Return the plays that the seat on turn has with `hand`."""
     if is_empty(table):
         return (only(best_opener(hand)) if table.best_opens else hand), 0, 0, 0
     left, right = hand & suit(table.ends[LEFT]), hand & suit(table.ends[RIGHT])
@@ -125,7 +125,7 @@ def playable(table: Table, hand: TileSet) -> Plays:
 
 @inline
 def choices(table: Table, hand: TileSet) -> Plays:
-    """`playable` without mirror images: of ends that are alike, only the first is played on."""
+    """Return the plays as `playable` does, but on only the first of ends that are alike."""
     left, right, up, down = playable(table, hand)
     if table.shape:
         return (
@@ -139,7 +139,7 @@ def choices(table: Table, hand: TileSet) -> Plays:
 
 @inline
 def as_choice(table: Table, action: Action) -> Action:
-    """The one of `choices` that a legal play is, or mirrors."""
+    """Return the play among `choices` that has the same effect as a legal play."""
     if table.shape:
         return play_id(tile_of(action), first_alike(table.shape, end_of(action), table.plays_score))
     return play_id(tile_of(action), LEFT) if table.ends[LEFT] == table.ends[RIGHT] else action
@@ -147,13 +147,13 @@ def as_choice(table: Table, action: Action) -> Action:
 
 @inline
 def drawable(table: Table) -> int:
-    """How many tiles can still be drawn in this round."""
+    """Return how many tiles can still be drawn in this round."""
     return max(table.boneyard_size - table.reserve, 0)
 
 
 @inline
 def stuck_action(table: Table) -> Action:
-    """What a seat does when no tile fits."""
+    """Return the action of a seat that has no tile that fits: a draw or a pass."""
     return DRAW if drawable(table) and table.drawn < table.draw_limit else PASS
 
 
@@ -164,7 +164,7 @@ def is_blocked(table: Table) -> bool:
 
 @inline
 def forced_action(table: Table, hand: TileSet) -> Action:
-    """The action of a seat without a real choice, else `NO_ACTION`."""
+    """Return the seat's only action, or `NO_ACTION` if it has a real choice."""
     plays = choices(table, hand)
     if not any_play(plays):
         return stuck_action(table)
@@ -181,7 +181,7 @@ def is_legal(table: Table, hand: TileSet, action: Action) -> bool:
 
 @inline
 def facing(table: Table, end: End) -> tuple[Number, Number]:
-    """The number at `end`, and at the end opposite."""
+    """Return the number at `end`, and the number at the opposite end."""
     if end >= UP:
         return number_at(table.shape, end), number_at(table.shape, UP + DOWN - end)
     left, right = table.ends[LEFT], table.ends[RIGHT]
@@ -190,7 +190,7 @@ def facing(table: Table, end: End) -> tuple[Number, Number]:
 
 @inline
 def ends_after(table: Table, action: Action) -> tuple[Number, Number]:
-    """The end that a play makes, and the one opposite."""
+    """Return the number that a play leaves open, and the number at the opposite end."""
     tile = tile_of(action)
     if is_empty(table):
         return LOW[tile], HIGH[tile]
@@ -200,7 +200,7 @@ def ends_after(table: Table, action: Action) -> tuple[Number, Number]:
 
 @inline
 def fitting_after(table: Table, action: Action) -> TileSet:
-    """All tiles that match an open end after a play."""
+    """Return all tiles that match an open end after a play."""
     if table.shape:
         return fitting_any(shape_after(table.shape, action))
     made, other = ends_after(table, action)
@@ -216,7 +216,7 @@ def first_shape(table: Table) -> Shape:
 
 @inline
 def opens_with_best(table: Table, after_win: bool) -> bool:
-    """Whether the best tile dealt opens the round. `after_win` if the last round had a winner."""
+    """Say whether the best tile dealt must open. `after_win` means the last round was won."""
     if table.round == 0:
         return not table.free_first
     return table.opening != OPENER_ROTATES and not (table.opening == WINNER_OPENS and after_win)
@@ -224,7 +224,7 @@ def opens_with_best(table: Table, after_win: bool) -> bool:
 
 @inline
 def clear(table: Table, opener: Seat, best_opens: bool) -> None:
-    """Ready the table for a round's first tile."""
+    """Reset the table for a round's first tile."""
     table.opener = table.turn = opener
     table.best_opens = best_opens
     table.over = table.blocked = False
@@ -242,7 +242,7 @@ def clear(table: Table, opener: Seat, best_opens: bool) -> None:
 
 @outline
 def _change_shape(table: Table, action: Action) -> Number:
-    """`_change_ends` for a table with a shape."""
+    """Do what `_change_ends` does, for a table with a shape."""
     covered = NO_END if is_empty(table) else number_at(table.shape, end_of(action))
     if not table.drawn:
         passed_over = without(open_numbers(table.shape), max(covered, 0))
@@ -255,7 +255,7 @@ def _change_shape(table: Table, action: Action) -> Number:
 
 @inline
 def _change_ends(table: Table, action: Action) -> Number:
-    """Returns the number that the play covers, or `NO_END`."""
+    """Update the ends for a play, and return the number that it covers, or `NO_END`."""
     tile, on_right = tile_of(action), end_of(action) == RIGHT
     left, right = table.ends[LEFT], table.ends[RIGHT]
     if left == NO_END:
@@ -270,7 +270,7 @@ def _change_ends(table: Table, action: Action) -> Number:
 
 @inline
 def take_shape(table: Table, shape: Shape) -> None:
-    """Set the shape, and all that follows from it."""
+    """Set the table's shape, and the `ends` and `mirrors` that follow from it."""
     mirrors = 0
     for end in range(ENDS):
         mirrors |= only_if(end, first_alike(shape, end, table.plays_score) != end)
@@ -313,7 +313,7 @@ def _note_stuck(table: Table) -> None:
 
 @inline
 def announce(table: Table, action: Action) -> None:
-    """Make a legal action of the seat on turn public."""
+    """Apply the public effects of a legal action by the seat on turn."""
     table.history[natural(table.length)] = action
     table.length += 1
     if action > DRAW:

@@ -1,4 +1,4 @@
-"""Tiles by index, action ids, and sets of tiles and of plays as bit sets."""
+"""Number the tiles and the actions, and hold sets of tiles and of plays as bits."""
 
 from collections.abc import Callable
 from math import comb
@@ -79,7 +79,7 @@ def end_of(action: Action) -> End:
 
 @inline
 def suit(number: Number) -> TileSet:
-    """The tiles that show `number`."""
+    """Return the tiles that show `number`."""
     return SUIT[natural(number)]  # type: ignore[no-any-return]
 
 
@@ -98,7 +98,7 @@ def pips_in(tiles: TileSet) -> int:
 
 @inline
 def best_opener(tiles: TileSet) -> TileId:
-    """The highest double, or else the tile with most pips, the higher half breaking ties."""
+    """Return the highest double, or else the tile with most pips and then the higher half."""
     if tiles & DOUBLES:
         return highest(tiles & DOUBLES)
     best = lowest(tiles)
@@ -109,7 +109,7 @@ def best_opener(tiles: TileSet) -> TileId:
 
 @inline
 def tiles_of(plays: Plays) -> TileSet:
-    """The tiles that fit any end."""
+    """Return the tiles that fit any end."""
     return plays[LEFT] | plays[RIGHT] | plays[UP] | plays[DOWN]
 
 
@@ -133,7 +133,7 @@ def several_plays(plays: Plays) -> bool:
 
 @inline
 def ends_for(plays: Plays, tile: TileId) -> int:
-    """The set of ends that `tile` fits."""
+    """Return the set of ends that `tile` fits."""
     left, right, up, down = plays
     line = only_if(LEFT, has(left, tile)) | only_if(RIGHT, has(right, tile))
     return line | only_if(UP, has(up, tile)) | only_if(DOWN, has(down, tile))
@@ -148,7 +148,7 @@ def has_play(plays: Plays, action: Action) -> bool:
 
 @inline
 def _take_of_pair(one: TileSet, other: TileSet) -> tuple[int, TileSet, TileSet]:
-    """Within two ends: the lowest play's offset among their ids, and what remains of each."""
+    """Remove the lowest play on two ends. Return its id's offset and the remaining tiles."""
     tile = only_lowest(one | other)
     on_other = tile & ~one
     return 2 * lowest(tile) + (on_other != 0), one & ~tile, other & ~on_other
@@ -156,7 +156,7 @@ def _take_of_pair(one: TileSet, other: TileSet) -> tuple[int, TileSet, TileSet]:
 
 @inline
 def take_play(plays: Plays) -> tuple[Action, Plays]:
-    """The lowest action id among these plays, and the plays that remain."""
+    """Return the lowest action id among these plays, and the plays that remain."""
     left, right, up, down = plays
     if not left | right:
         offset, up, down = _take_of_pair(up, down)

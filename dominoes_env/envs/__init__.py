@@ -1,1 +1,1 @@
-"""The environments in which the caller plays every seat."""
+"""This package has the environments in which the caller plays every seat."""

@@ -1,4 +1,4 @@
-"""Dominoes as a PettingZoo AEC environment."""
+"""Offer dominoes as a PettingZoo AEC environment."""
 
 import copy
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 
 
 class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
-    """A PettingZoo AEC environment in which every seat is an agent: `player_0`, `player_1`, ...
+    """Play dominoes in PettingZoo's AEC API. Every seat is an agent: `player_0`, `player_1`, ...
 
     `rules` is a preset's name, a `Rules` or a rules file. An `episode` is a "match" or only its
     first "round". `reward` is "win", which pays 1 at the episode's end, or "points", which pays the
@@ -87,11 +87,11 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(0.0, 1.0, (self.layout.size + hidden,), np.float32)
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The space of `agent`'s observations. An unknown agent is an `InputError`."""
+        """Return the space of `agent`'s observations. An unknown agent is an `InputError`."""
         return self.observation_spaces[self.possible_agents[self._seat(agent)]]
 
     def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
-        """The space of `agent`'s action ids. An unknown agent is an `InputError`."""
+        """Return the space of `agent`'s action ids. An unknown agent is an `InputError`."""
         return self.action_spaces[self.possible_agents[self._seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -156,7 +156,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self.terminations = dict.fromkeys(self.agents, True)
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """`agent`'s `observation` and `action_mask`, as new arrays.
+        """Return `agent`'s `observation` and `action_mask`, as new arrays.
 
         Off turn, the mask is all zeros. An unknown agent is an `InputError`, and a call before
         `reset` a `ResetNeeded`.
@@ -169,7 +169,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return {"observation": vector, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """The selected agent's observation, reward, `terminated`, `truncated` and info.
+        """Return the selected agent's observation, reward, `terminated`, `truncated` and info.
 
         The reward is all that it was paid since its last step, and the info is empty. The
         observation is None unless `observe`. Outside an episode this raises `ResetNeeded`.
@@ -186,7 +186,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
-        """The agent to step next, again and again, until the episode ends or `max_iter` is reached.
+        """Yield the agent to step next, until the episode ends or `max_iter` is reached.
 
         Before `reset` this raises `ResetNeeded`.
         """
@@ -194,11 +194,11 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return _Turns(self, max_iter)
 
     def view(self, agent: str) -> View:
-        """All that `agent` may know, as bots take it. It raises as `observe` does."""
+        """Return all that `agent` may know, as bots take it. Errors are as for `observe`."""
         return self._game().view(self._seat(agent))
 
     def state(self) -> Array:
-        """The whole position as one vector, for critics. Before `reset` this raises `ResetNeeded`.
+        """Return the whole position as a vector for critics. Before `reset`, raise `ResetNeeded`.
 
         With T tiles in the set, it is seat 0's observation, then T entries for each other hand, and
         then T for the boneyard. A tile there has 1 - (tiles behind it) / T, and any other has 0.
@@ -211,14 +211,14 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         return np.concatenate([view.observation(), *hands, order], dtype=np.float32)
 
     def render(self) -> str | Array | None:
-        """The table and every hand: text under "ansi", or a 960 by 704 image under "rgb_array".
+        """Show the table and every hand: as text ("ansi") or a 960 by 704 image ("rgb_array").
 
         Under "human" it prints the text. Without a `render_mode` it only warns.
         """
         return render(self._game(), self.render_mode)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, as there is nothing to release."""
 
     def __copy__(self) -> "DominoesEnv":
         return copy.deepcopy(self)
@@ -242,7 +242,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
 
 class _Turns(AECIterable):  # type: ignore[misc]
-    """PettingZoo's own, with a generator in place of its slower iterator."""
+    """Iterate over the turns with a generator, which is quicker than PettingZoo's iterator."""
 
     def __iter__(self) -> Iterator[str]:
         env, left = self.env, self.max_iter

@@ -1,4 +1,4 @@
-"""Many games at once, in which the caller plays every seat."""
+"""Step many games at once. `EpisodeBatch` is shared with the one-learner environments."""
 
 import os
 import threading
@@ -37,12 +37,12 @@ T = TypeVar("T")
 
 @cache
 def _thread_pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child has none of its parent's threads."""
+    """Return a process's thread pool. A forked child has none of its parent's threads."""
     return ThreadPoolExecutor(MAX_THREADS, "dominoes")
 
 
 def share_out(work: Callable[[int, int], T], rows: int, threads: int) -> list[T]:
-    """Call `work(start, stop)` on equal runs of the rows, one of them in this thread."""
+    """Split the rows evenly, and call `work(start, stop)` on each part in a thread of its own."""
     if threads == 1:
         return [work(0, rows)]
     first, *others = pairwise(rows * part // threads for part in range(threads + 1))
@@ -54,7 +54,7 @@ def share_out(work: Callable[[int, int], T], rows: int, threads: int) -> list[T]
 
 
 class Exclusive:
-    """Refuses a second thread. Compiled code would read its half-written records, and crash."""
+    """Refuse a second thread, since compiled code could crash on half-written records."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -74,7 +74,7 @@ class Exclusive:
 
 
 class EpisodeBatch(OwnsArrays, ABC):
-    """Each game has one seat that the caller looks from: the one on turn, or the learner's."""
+    """Seed, check and inspect a batch of games. The caller sees each game from one seat."""
 
     _ROW = "Game"  # what a message calls one of them
 
@@ -83,11 +83,11 @@ class EpisodeBatch(OwnsArrays, ABC):
         self.layout = Layout(self.rules)
         self.size = whole("The number of games", size, 1, 2**40)
         self.threads = min(whole("threads", threads, 1, MAX_THREADS), self.size)
-        # The state; and of observations, this step's, the last's, the final ones and two bounds.
+        # A game needs its record and five observations: current, previous, final and two bounds.
         each = record.itemsize + 5 * 4 * self.layout.size + 5 * self.rules.num_actions
         require_memory(self.size, each, "games")
         self._exclusive, self._ready = Exclusive(), False
-        self._masks = np.zeros((self.size, self.rules.num_actions), np.int8)  # as last handed out
+        self._masks = np.zeros((self.size, self.rules.num_actions), np.int8)  # as last returned
         self._row_starts = np.arange(self.size) * self.rules.num_actions
 
     @property
@@ -99,32 +99,32 @@ class EpisodeBatch(OwnsArrays, ABC):
     def _seats(self) -> Array: ...
 
     def game(self, index: int) -> Game:
-        """A copy of game `index`, with every hand. An index out of range is an `InputError`."""
+        """Return a copy of game `index`, with every hand. A bad index is an `InputError`."""
         index = whole("index", index, 0, self.size - 1)
         with self._locked_states() as states:
             return snapshot(self.rules, states[index : index + 1])
 
     def view(self, index: int) -> View:
-        """All that the caller's seat in game `index` may know. It raises as `game` does."""
+        """Return what the caller's seat in game `index` may know. Errors are as for `game`."""
         return self.game(index).view(self._seats[index])
 
     def views(self) -> Views:
-        """The `view` of every game, as an agent's `act_batch` takes them."""
+        """Return the `view` of every game, as an agent's `act_batch` takes them."""
         with self._locked_states() as states:
             return Views(self.rules, sights_in(states, np.arange(self.size), self._seats))
 
     def history(self) -> Array:
-        """(games, `rules.longest_round`): the action ids of each game's round, padded with -1."""
+        """Return this round's action ids, padded with -1 to (games, `rules.longest_round`)."""
         with self._locked_states() as states:
             return histories(states["table"], self.rules, of_seats=False)
 
     def history_seats(self) -> Array:
-        """The seat that took each action of `history()`, padded alike."""
+        """Return the seat that took each action of `history()`, padded alike."""
         with self._locked_states() as states:
             return histories(states["table"], self.rules, of_seats=True)
 
     def hidden(self) -> Array:
-        """The hidden tiles as zeros and ones, for critics. The shape is (games, players * tiles).
+        """Return the hidden tiles for critics: zeros and ones of shape (games, players * tiles).
 
         A row has the other hands in turn order, and then the boneyard's tiles.
         """
@@ -140,7 +140,7 @@ class EpisodeBatch(OwnsArrays, ABC):
             yield self._episodes["state"]
 
     def _reseed(self, seed: Any, which: Array) -> None:
-        """Start the seeds' episodes over in the rows marked, except where the seed is None."""
+        """Restart the sequence of episodes in the marked rows, except where the seed is None."""
         if seed is not None:
             keys, episodes = self._keys(seed), self._episodes
             which = which & np.not_equal(seed, None)  # type: ignore[call-overload]
@@ -156,7 +156,7 @@ class EpisodeBatch(OwnsArrays, ABC):
             if array.dtype.kind not in "iu":
                 raise MalformedAction(f"Actions are integer ids, not {array.dtype} values.")
             ids = np.array(array, np.int64)
-            if np.maximum.reduce(ids.view(np.uint64)) < limit:  # unsigned, a negative one is huge
+            if np.maximum.reduce(ids.view(np.uint64)) < limit:  # as unsigned, negative ids are huge
                 return ids
         for index, action in enumerate(array):  # one by one, as NumPy would turn True into 1
             try:
@@ -166,14 +166,14 @@ class EpisodeBatch(OwnsArrays, ABC):
         return np.array(array, np.int64)
 
     def _masked_out(self, actions: Array) -> Array:
-        """From the masks: a pass over the games' records would take a tenth of a step's time."""
+        """Mark the illegal actions by the saved masks. Asking the games adds a tenth to a step."""
         return np.logical_not(self._masks.take(self._row_starts + actions))
 
     def _naming(self, index: int, error: InputError) -> InputError:
         return type(error)(f"{self._ROW} {index}: {error}" if self.size > 1 else error)
 
     def _keys(self, seed: Any) -> Array:
-        """One seed is hashed into a key for each row. A seed for each row is used as it is."""
+        """Return a key for each row. One seed is hashed, and a list of seeds is used as it is."""
         if not isinstance(seed, list | tuple | range) and not getattr(seed, "ndim", 0):
             root = derive_key(whole("seed", seed, 0, MAX_SEED), Stream.BATCH)
             return derive_keys(root, np.arange(self.size))
@@ -189,7 +189,7 @@ class EpisodeBatch(OwnsArrays, ABC):
 
 @dataclass(frozen=True)
 class BatchStep:
-    """What a batch returns: new arrays, with a row for each game.
+    """A batch returns these new arrays, which have a row for each game.
 
     Attributes:
         seat: The seat now on turn.
@@ -209,7 +209,7 @@ class BatchStep:
 
 
 class GameBatch(EpisodeBatch):
-    """`size` games in which you play every seat, stepped in one compiled call on `threads` cores.
+    """Step `size` games in one compiled call on `threads` cores. You play every seat.
 
     `rules` is a preset's name, a `Rules` or a rules file. An `episode` is a "match" or only its
     first "round". `reward` is "win", which pays 1 at the episode's end, or "points", which pays the

@@ -1,4 +1,4 @@
-"""The options that every environment takes."""
+"""Check and apply the options that every environment takes."""
 
 import warnings
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ RENDER_METADATA = {"render_modes": RENDER_MODES, "render_fps": 2}
 def new_episodes(
     rules: Rules, episode: str = "match", reward: str = "win", skip_forced: bool = False
 ) -> Array:
-    """The engine's record of an environment's options, in an array of one."""
+    """Return an array of one `Episode` record that holds an environment's options."""
     episodes = np.zeros(1, EPISODE)
     episodes["whole_match"] = pick("episode", episode, ["match", "round"]) == "match"
     episodes["pay_points"] = pick("reward", reward, ["win", "points"]) == "points"
@@ -31,7 +31,7 @@ def new_episodes(
 
 
 def reset_option(options: Mapping[str, Any] | None, key: str) -> Any:
-    """One of the options of `reset`. Unknown ones are ignored, as both libraries require."""
+    """Return one option of `reset`. PettingZoo and Gymnasium require ignoring unknown ones."""
     if not isinstance(options, Mapping | None):
         raise InputError(f"The options of reset must be a dict, not {brief(options)}.")
     return (options or {}).get(key)

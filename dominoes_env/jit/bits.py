@@ -1,4 +1,4 @@
-"""Sets of small numbers, held as the bits of an int64. Every bit trick has its name here."""
+"""Work with sets of small numbers, held as the bits of an int64."""
 
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
@@ -7,7 +7,7 @@ from dominoes_env.jit.kernel import inline
 
 @inline
 def size(members: int) -> int:
-    """The compiler knows this loop, and makes one instruction of it."""
+    """Count the members. The compiler turns this loop into one instruction."""
     count = 0
     while members:
         members &= members - 1
@@ -27,19 +27,19 @@ def highest(members: int) -> int:
 
 @inline
 def only(member: int) -> int:
-    """The set of this one member."""
+    """Return the set that has only this member."""
     return 1 << member
 
 
 @inline
 def only_if(member: int, present: bool) -> int:
-    """`only(member)` or the empty set, without a branch."""
+    """Return `only(member)` if `present`, and otherwise the empty set, without a branch."""
     return present << member
 
 
 @inline
 def span(start: int, count: int) -> int:
-    """The set of `count` members in a row, from `start` on."""
+    """Return the set of `count` consecutive members, from `start` on."""
     return ((1 << count) - 1) << start
 
 
@@ -70,8 +70,8 @@ def has_several(members: int) -> bool:
 
 @inline
 def nth(members: int, n: int) -> int:
-    """The member that has `n` lower ones."""
-    # A small `n` is the rule and cannot be predicted, so the first steps take no branch.
+    """Return the member that has `n` lower ones."""
+    # A small `n` is usual and hard to predict, so the first steps take no branch.
     for step in range(3):
         members &= members - (n > step)
     while n > 3:

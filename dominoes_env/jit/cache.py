@@ -1,4 +1,4 @@
-"""Compiled code on disk. Whatever goes wrong with it is a miss, and never stops a run.
+"""Keep compiled code on disk. Any failure counts as a cache miss, and never stops a run.
 
 Numba's own cache will not do: it notices edits to the function's own file only, lets read and write
 errors through, and numbers its files without a lock, so that one processor can get another's code.
@@ -36,7 +36,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
             self._source = function.__module__, function.__qualname__, _digest(function.__module__)
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
-        """All are read, and the first that can be is written."""
+        """Return the cache files. Loading tries each, and saving uses the first writable one."""
         if self._source is None:
             return []
         versions = _PYTHON, numba.__version__, llvmlite.__version__
@@ -84,7 +84,7 @@ def _write(path: Path, data: bytes) -> None:
 
 @cache
 def _digest(module: str) -> str:
-    """Of a module and of every one of the project's that it imports, directly or not."""
+    """Hash a module's source and that of every project module that it imports, at any depth."""
     sources: dict[str, bytes] = {}
     waiting = [module]
     while waiting:
@@ -96,7 +96,7 @@ def _digest(module: str) -> str:
 
 @cache
 def _read(module: str) -> tuple[bytes, list[str]]:
-    """A module's source, and the project's modules that it imports."""
+    """Return a module's source, and the project's modules that it imports."""
     source, names = Path(str(sys.modules[module].__file__)).read_bytes(), []
     for node in ast.parse(source).body:
         if isinstance(node, ast.Import):

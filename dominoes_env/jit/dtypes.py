@@ -1,4 +1,4 @@
-"""Records for compiled code.
+"""Declare, read and copy the records that compiled code works on.
 
 A record is declared once, as a `Protocol` for the type checker, from which its dtype follows.
 Integers are signed throughout, as Numba turns a sum of signed and unsigned into a float.
@@ -18,7 +18,7 @@ Reader: TypeAlias = Callable[[Array | bytes], tuple[int, ...]]
 
 
 def dtype_of(fields: type) -> np.dtype[np.void]:
-    """Fields are `int`, `float`, `bool`, another record, or `Annotated[type, dtype, shape]`."""
+    """Make a dtype. A field is `int`, `float`, `bool`, a record or `Annotated[_, dtype, shape]`."""
     layout: list[tuple[Any, ...]] = []
     for name, kind in fields.__annotations__.items():
         if hasattr(kind, "__metadata__"):
@@ -30,9 +30,9 @@ def dtype_of(fields: type) -> np.dtype[np.void]:
 
 
 def reader(record: np.dtype[np.void], *paths: str) -> Reader:
-    """A function that reads fields from one record or its bytes, ten times as fast as NumPy does.
+    """Return a function that reads fields of a record or its bytes, 10 times as fast as NumPy.
 
-    Paths are such as `table.turn`, in the record's order.
+    A path names a field, such as `table.turn`. Give the paths in the record's order.
     """
     layout, at = "=", 0
     for path in paths:
@@ -47,17 +47,17 @@ def reader(record: np.dtype[np.void], *paths: str) -> Reader:
 
 
 def repeat(record: Array, times: int) -> Array:
-    """`times` copies of an array of one record. As bytes, since NumPy copies field by field."""
+    """Repeat an array of one record. It copies bytes, since NumPy copies field by field."""
     return np.tile(record.view(np.uint8), times).view(record.dtype)
 
 
 def copy_of(records: Array) -> Array:
-    """A copy of an array of records, made as bytes for the same reason."""
+    """Copy an array of records as bytes, which is quicker than NumPy's own copy."""
     return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
 class OwnsArrays:
-    """Copies its arrays when it is unpickled. Protocol 5 may lend them read-only, or shared."""
+    """Copy an object's arrays on unpickling, as protocol 5 may leave them shared or read-only."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

@@ -1,6 +1,6 @@
-"""All hand-written LLVM IR: instructions that Numba does not find by itself, for any CPU.
+"""Give kernels what Numba lacks: hand-written LLVM IR for any CPU, and CPython's C API.
 
-Each gain is against a copy of the project with plain Python in that one's place, timed in turns.
+Each gain was timed in turns against a copy of the project that used plain Python in that place.
 """
 
 from collections.abc import Callable
@@ -74,19 +74,19 @@ def _copy_record(context: Any, target: Any, source: Any) -> Any:
 
 
 copy_record: Callable[[Any, Any], None] = intrinsic(_copy_record)
-"""`target = source` for two records of one kind, which Numba would copy byte by byte.
+"""Do `target = source` for two records of one kind, which Numba would copy byte by byte.
 
 Gain: `take_sights` compiles in a fifth of the time.
 """
 
 store_bits: Callable[[Array, int, int], None] = intrinsic(_store_bits)
-"""`out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`.
+"""Set `out[at + i] = members >> i & 1` for each `i` below `BITS_AT_ONCE`.
 
 Gain: the every-seat batch is 1.5 times as quick.
 """
 
 store_counts: Callable[[Array, int, Array, int, int, float], None] = intrinsic(_store_counts)
-"""`out[at + i] = min(counts[start + i], most) * scale` for each `i` below `COUNTS_AT_ONCE`.
+"""Set `out[at + i] = min(counts[start + i], most) * scale` for each `i` below `COUNTS_AT_ONCE`.
 
 Gain: the every-seat batch is 1.2 times as quick.
 """
@@ -95,7 +95,7 @@ Gain: the every-seat batch is 1.2 times as quick.
 def _dense_pair(
     context: Any, weights: Any, source: Any, inputs: Any, target: Any, floor: Any
 ) -> Any:
-    """Numba will not hold a loop's sums in vector registers, so this one is written in LLVM IR."""
+    """Emit LLVM IR for `dense_pair`, as Numba does not keep a loop's sums in vector registers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         block, index = ir.VectorType(ir.FloatType(), BLOCK), ir.IntType(64)
@@ -127,14 +127,14 @@ def _dense_pair(
 
 
 dense_pair: Callable[[Array, Array, int, Array, float], None] = intrinsic(_dense_pair)
-"""`target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block.
+"""Set `target[:2, :BLOCK] = maximum(source[:2, :inputs] @ weight + bias, floor)` for one block.
 
 Gain: `learned:1` plays seven times as many matches a second.
 """
 
 
 def natural(value: int) -> int:
-    """A value that is never negative. As an index, it spares the code for counting from the end.
+    """Promise that `value` is not negative, so that indexing skips the check for that.
 
     Gain: a tenth more steps a second in the engine and the arena. It also works in Python.
     """
@@ -183,7 +183,7 @@ Object: TypeAlias = Any  # borrowed when it is an argument, and given away when 
 
 
 class _ObjectType(types.Opaque):  # type: ignore[misc]
-    """Goes in and out of a kernel as it is."""
+    """A Python object of this type passes into and out of a kernel unchanged."""
 
 
 OBJECT = _ObjectType("Object")
@@ -209,12 +209,12 @@ give_list_item: Callable[[Object, int, Object], int] = _from_c(
 new_bytes: Callable[[int, int], Object] = _from_c(
     "PyBytes_FromStringAndSize", OBJECT, types.intp, types.intp
 )
-"""With 0 for the source, they are left to be filled in."""
+"""Make a bytes object. With 0 as the source, the caller fills in its contents."""
 
 failed: Callable[[], int] = _from_c("PyErr_Occurred", types.intp)
-"""Whether there was no memory for a new object. Returning that object raises the error."""
+"""Say whether a new object could not be allocated. Returning that object raises the error."""
 
 
 def record_reader(kind: np.dtype[np.void]) -> Callable[[Object], Any]:
-    """A function that gives the record of this kind that lies in some bytes."""
+    """Return a function that reads a bytes object as a record of this kind."""
     return _from_c("PyBytes_AsString", numba.from_dtype(kind), OBJECT)

@@ -1,4 +1,4 @@
-"""How this project compiles a function."""
+"""Define the decorators that compile functions, and quick ways to call the results."""
 
 import logging
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def inline(function: F) -> F:
 
 
 def splice(function: F) -> F:
-    """`inline` for a function that calls large ones: its body is pasted into each caller.
+    """Paste the body of `function` into each caller. Use it for one that calls large ones.
 
     Numba optimises every function together with all that it calls, so each layer above a large
     kernel would add seconds of compiling.
@@ -33,7 +33,7 @@ def splice(function: F) -> F:
 
 
 def outline(function: F) -> F:
-    """Like `inline`, for code that is large or seldom run: the compiler may leave it a call."""
+    """Act as `inline`, but let the compiler keep the call. Use it for large or rare code."""
     register_helper(function, forceinline=False)
     return function
 
@@ -49,7 +49,7 @@ def kernel(function: F) -> F:
 
 
 def atomic_kernel(function: F) -> F:
-    """A kernel that keeps the GIL: for a brief call on one game, which threads might share."""
+    """Compile a kernel that keeps the GIL, for brief calls on a game that threads may share."""
     return _compiled(function, _OPTIONS | {"nogil": False})
 
 
@@ -64,9 +64,9 @@ def _compiled(function: F, options: dict[str, Any]) -> F:
 
 
 class Direct(Generic[T]):
-    """`call` is a kernel without Numba's look at the arguments' types, which triples a brief call.
+    """Call a kernel through `call` without Numba's dispatch, which triples a brief call's time.
 
-    So they must always be those of the first call. Bytes and tuples arrive as an `Object`.
+    The arguments must always have the types of the first call. Bytes and tuples arrive as `Object`.
     """
 
     def __init__(self, function: Callable[..., T]) -> None:
@@ -79,7 +79,7 @@ class Direct(Generic[T]):
 
 
 def address_of(function: Any, *examples: Any) -> int:
-    """Where the code of a kernel lies, for arguments like `examples`. It holds in this process."""
+    """Return this process's address of a kernel compiled for arguments like `examples`."""
     compiled = _compiled_for(function, examples)
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
@@ -99,7 +99,7 @@ def _refuse(*arguments: object) -> None:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once in a process."""
+    """Tell the user once in a process that the wait is for compiling."""
 
     told = False
 

@@ -1,7 +1,7 @@
-"""Compiling kernels, and the helpers that only they call, with less work than Numba would do.
+"""Compile kernels, and the helpers that only they call, with less work than Numba would do.
 
 Numba makes machine code of every function, though a helper's is never run, and does so again for
-each width of integer and each constant that it is called with. This leans on some twenty of Numba's
+each width of integer and each constant that it is called with. This relies on some twenty of Numba's
 private names, and fails at the first kernel if one of them changes.
 """
 
@@ -17,7 +17,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 
-# For closures, array expressions, `with` and the like, of which kernels have none.
+# These passes handle closures, array expressions, `with` and the like, which kernels never use.
 _IDLE_PASSES = (
     typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
@@ -33,7 +33,7 @@ _IDLE_PASSES = (
 
 class _Flags(compiler.Flags):  # type: ignore[misc]
     def values(self) -> Any:
-        """Without the defaults, since Numba compares them at every operator."""
+        """Leave out the defaults, since Numba compares the flags at every operator."""
         return self._values
 
 
@@ -55,7 +55,7 @@ class LeanCompiler(compiler.Compiler):  # type: ignore[misc]
 
 class _OnlyForLinking(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """Numba's also builds a pipeline for each function that is merely declared."""
+        """Optimise defined functions only. Numba also builds a pipeline for declared ones."""
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
@@ -63,7 +63,7 @@ class _OnlyForLinking(JITCodeLibrary):  # type: ignore[misc]
                 passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:
-        """The kernel that links it in does that."""
+        """Do nothing, since the kernel that links this library optimises it."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

@@ -1,4 +1,4 @@
-"""Randomness without state: every random number is a hash of a key and an index.
+"""Make random numbers without any state: each is a hash of a key and an index.
 
 A number can serve as the key of further ones, so streams form a tree under the user's seed. What
 one branch draws never moves another, and no result depends on batch size or order.
@@ -17,7 +17,7 @@ Key: TypeAlias = int  # of a stream of random numbers
 
 
 class Stream(IntEnum):
-    """The branches under a seed. They are negative, since round and episode numbers are not."""
+    """These indices name a seed's streams. They are negative, unlike round and episode numbers."""
 
     EPISODES = -2
     SEATS = -3
@@ -32,7 +32,7 @@ class Stream(IntEnum):
 
 @inline
 def derive(key: Key, index: int) -> Key:
-    """Output number `index` of the SplitMix64 generator started at `key`."""
+    """Return output number `index` of the SplitMix64 generator started at `key`."""
     z = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -41,13 +41,13 @@ def derive(key: Key, index: int) -> Key:
 
 @inline
 def below(key: Key, n: int) -> int:
-    """Uniform on 0 to `n` - 1, for `n` up to 2**15, from a derived key."""
+    """Turn a derived key into a uniform integer from 0 to `n` - 1, for `n` up to 2**15."""
     return ((key & (2**48 - 1)) * n) >> 48
 
 
 @inline
 def fraction(key: Any) -> Any:
-    """Uniform on [0, 1), from a derived key; or in Python, from an array of them."""
+    """Turn a derived key, or in Python an array of them, into a uniform number in [0, 1)."""
     return (key & (2**53 - 1)) / 2**53
 
 
@@ -64,12 +64,12 @@ def derive_keys(key: Key, indices: Array) -> Array:
 
 
 def derive_key(key: Key, index: int) -> Key:
-    """`derive`, for Python."""
+    """Call `derive` from Python."""
     return int(derive_keys(key, np.array([index]))[0])
 
 
 def as_key(seed: int) -> Key:
-    """A 64-bit seed as the int64 with the same bits."""
+    """Return the int64 that has the same bits as a 64-bit seed."""
     return (int(seed) + 2**63) % 2**64 - 2**63
 
 

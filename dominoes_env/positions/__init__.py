@@ -1,1 +1,1 @@
-"""One position as a seat knows it: its contents, how it is typed, and the deals that fit it."""
+"""This package holds what one seat knows of a position, and reads typed positions."""

@@ -1,4 +1,4 @@
-"""Tiles and moves as people type them. `action_name` writes what this reads."""
+"""Read tiles and moves as people type them. `action_name` writes the same notation."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ _END_WORDS = {"l": "left", "r": "right", "u": "up", "d": "down"}
 _NUMBERS = ["blank|zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 # Unicode's domino tiles, lying down and standing up.
 _PICTURES = {start + i: f" {i // 7}-{i % 7} " for start in (0x1F031, 0x1F063) for i in range(49)}
-# Other ways to write the same, each with its plain form. They are applied in this order.
+# Each pattern is replaced by its plain form, in this order.
 _PLAIN_FORMS = {
     r"""["'`*\N{BULLET}\u2018-\u201f]""": " ",
     r"[^\S\n]+": " ",
@@ -37,7 +37,7 @@ _PLAIN_FORMS = {
     r"\(?(?:\+|\bscor(?:es|ed) |\bfor )\d+(?: ?pts| points)?\)?": "",  # the engine works it out
 }
 _APART = re.compile(r"[\s,;.]*")
-# Whose move it is, as in "seat 1: 6-4", "Ann plays 6-4", "I pass" and "2: 6-4".
+# This matches the name of the mover, as in "seat 1: 6-4", "Ann plays 6-4", "I pass" and "2: 6-4".
 _PLAYER = re.compile(
     r"""
     (?: (?P<player> seat [ ]? (?P<seat> \d)
@@ -62,18 +62,18 @@ _ITEM = re.compile(
 
 
 class TypedMove(NamedTuple):
-    """A move as it was written. A play may name its end, the number that it covers, or neither."""
+    """This is a move as typed. A play may name its end, the number that it covers, or neither."""
 
     text: str
     tile: Tile | None = None  # None for a pass or a draw
     end: str | None = None
     covers: int | None = None
-    player: str | None = None  # whose it is said to be
-    seat: int | None = None  # the same, if that is a seat's number
+    player: str | None = None  # the name written before the move
+    seat: int | None = None  # its number, if the name is such as "seat 1"
 
 
 def read_hand(hand: Any) -> list[Tile]:
-    """The tiles in a text, or in a list of texts and pairs."""
+    """Return the tiles in a text, or in a list of texts and pairs."""
     tiles = []
     for item in _items("hand", hand):
         if not isinstance(item, str):
@@ -87,7 +87,7 @@ def read_hand(hand: Any) -> list[Tile]:
 
 
 def read_moves(moves: Any) -> list[TypedMove]:
-    """The moves in a text, or in a list of texts and action ids."""
+    """Return the moves in a text, or in a list of texts and action ids."""
     texts = (
         item if isinstance(item, str) else action_name(as_action(item, MAX_ACTIONS))
         for item in _items("moves", moves)
@@ -107,7 +107,7 @@ def _items(name: str, given: Any) -> list[Any]:
 
 
 def _scan(name: str, text: str) -> Iterator[TypedMove]:
-    """Moves count as numbered only from 1 upwards, since "12." is also a tile."""
+    """Yield the moves in a text. Numbering must run from 1 upwards, as "12." is also a tile."""
     text, at, number = _plain(text), 0, 1
     while (at := _APART.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         if numbered := re.compile(rf"(?:move |#)?{number}[.)]\s*|move {number}:").match(text, at):
@@ -135,7 +135,7 @@ def _scan(name: str, text: str) -> Iterator[TypedMove]:
 
 
 def _plain(text: str) -> str:
-    """Without what phones and word processors put in, and in the plain form of the notation."""
+    """Rewrite text in the plain notation, without what phones and word processors put in."""
     kinds = {"Pd": "-", "Cf": ""}
     text = unicodedata.normalize("NFKC", text).lower().replace("\N{MINUS SIGN}", "-")
     text = "".join(kinds.get(unicodedata.category(c), c) for c in text.translate(_PICTURES))

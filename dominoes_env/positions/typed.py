@@ -1,4 +1,4 @@
-"""From a typed hand and moves to a view, or to the reason why there is no such position."""
+"""Turn a typed hand and moves into a view, or say why there is no such position."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -87,7 +87,7 @@ def typed_sights(
     leader: int | None,
     after_tie: bool,
 ) -> Array:
-    """The engine's record for `View.from_moves`, in an array of one."""
+    """Check the arguments of `View.from_moves`, and return an array of one `Sight` record."""
     held, typed, last_seat = read_hand(hand), read_moves(moves), rules.players - 1
     _require_tiles_once(rules, held, typed)
     seat = whole("seat", seat, 0, last_seat)
@@ -129,7 +129,7 @@ def _replay(
     round: int,
     after_tie: bool,
 ) -> tuple[Array, list[Any]]:
-    """The sight after the moves, without its scores, and the ends before each move."""
+    """Return the sight after the moves, without its scores, and the ends before each move."""
     sights = np.zeros(1, SIGHT)
     sights["seat"], sights["hand"] = seat, sum(1 << tile_index(tile) for tile in held)
     sights["table"] = empty_table(rules)
@@ -153,7 +153,7 @@ def _replay(
 
 
 def _require_mover(view: BareView, move: TypedMove, seats: dict[str, int]) -> None:
-    """A move that says whose it is shows up one left out. `seats` has the names met so far."""
+    """Refuse a move that names a player who is not on turn. `seats` has the names so far."""
     if move.player is None:
         return
     taken = [name for name, seat in seats.items() if seat == view.turn and name != move.player]
@@ -168,7 +168,7 @@ def _require_mover(view: BareView, move: TypedMove, seats: dict[str, int]) -> No
 
 
 def typed_action(view: BareView, text: Any) -> int:
-    """The legal action that one typed move means, for the seat of `view`."""
+    """Return the legal action that one typed move means for the seat of `view`."""
     if not view.legal_actions:
         raise IllegalMove(f"Seat {view.seat} has no move: it is not on turn, or play is over.")
     try:
@@ -213,7 +213,7 @@ def _require_tiles_once(rules: Rules, held: list[Tile], moves: list[TypedMove]) 
 
 
 def _scores(rules: Rules, scores: Sequence[int]) -> list[int]:
-    """One for each seat. Partnerships may give one for each side."""
+    """Check the scores, and return one for each seat. Partnerships may give one for each side."""
     if not hasattr(scores, "__len__") or len(scores) not in (rules.players, rules.sides):
         raise InputError(f"scores must be {rules.players} numbers, not {brief(scores)}.")
     points = [whole("A score", each, 0, MAX_SCORE) for each in scores]
@@ -224,7 +224,7 @@ def _scores(rules: Rules, scores: Sequence[int]) -> list[int]:
 
 
 def _scores_now(view: BareView, scores: Sequence[int] | None) -> list[int]:
-    """They include what this round's plays have scored, and by default nothing else."""
+    """Return the present scores. They include this round's plays, and by default nothing else."""
     rules, made = view.rules, Counter[int]()
     for (seat, _), points in zip(view.history, view.play_points, strict=True):
         made[seat % rules.sides] += points
@@ -247,7 +247,7 @@ def _won_in_play(view: BareView) -> bool:
 
 
 def _action(view: BareView, move: TypedMove) -> int:
-    """The id of a move, as far as what is public allows it."""
+    """Return the id of a move, after checking it against what is public."""
     if round_is_over(view):
         how = "was blocked" if sights_of(view)["table"]["blocked"][0] else "was won"
         raise InputError(f"the round {how} by the move before.")
@@ -303,7 +303,7 @@ def _require_hand_size(view: BareView) -> None:
 
 
 def _require_opener(view: BareView) -> None:
-    """Before a required opening, the opener must be able to hold the best tile dealt."""
+    """Refuse an opener that cannot hold the best tile dealt, where that tile must open."""
     better = sorted(set(view.rules.tiles) & set(tiles_in(outranking(view.hand))))
     hint = free_lead_hint(view)
     if view.seat != view.opener and not better:
@@ -318,10 +318,10 @@ def _require_opener(view: BareView) -> None:
 
 
 def _crowded_tiles(view: BareView, trusted: int) -> TileSet:
-    """Tiles that have fewer possible places than they need, or none if some deal fits.
+    """Return a set of tiles that have too few possible places, or 0 if some deal fits.
 
     Only the first `trusted` actions count as evidence. This is bipartite matching: a tile takes a
-    free place, or that of a tile which can move on in its turn.
+    free place, or the place of another tile that can itself be moved elsewhere.
     """
     possible = possible_places(view, trusted)["possible"][0, : len(view.rules.tiles)].tolist()
     holder: dict[int, int] = {}
@@ -345,7 +345,7 @@ def _crowded_tiles(view: BareView, trusted: int) -> TileSet:
 def _first_contradiction(
     view: BareView, moves: list[TypedMove], open_numbers: list[Any]
 ) -> InputError:
-    """Blames the first move that no deal can explain, given where each tile turned out to be."""
+    """Return the error for the first move that no deal can explain, given the later ones."""
     number = next(n for n in range(1, len(moves) + 1) if _crowded_tiles(view, n))
     crowded = tiles_in(_crowded_tiles(view, number))
     (seat, _), move = view.history[number - 1], moves[number - 1]

@@ -1,4 +1,4 @@
-"""What one seat may know, and why it cannot take an action."""
+"""Read what one seat may know and how a round ended, and explain illegal actions."""
 
 import hashlib
 from collections import namedtuple
@@ -37,10 +37,10 @@ Reckoning = namedtuple("Reckoning", RoundEnd.__annotations__)  # type: ignore[mi
 
 
 class BareView:
-    """The contents of a `View`, which is all that checking, wording and drawing a position need."""
+    """This base of `View` has its contents, which suffice to check, describe and draw it."""
 
     def __init__(self, rules: Rules, sights: Array | bytes) -> None:
-        """`sights` is the engine's record, in an array of one or as bytes."""
+        """Copy `sights`, which is one `Sight` record in an array or as bytes."""
         self.rules = rules
         self._record = sights if type(sights) is bytes else bytes(sights)
 
@@ -54,37 +54,37 @@ class BareView:
 
     @property
     def seat(self) -> int:
-        """The seat whose view this is."""
+        """Return the seat whose view this is."""
         return _SEAT(self._record)[0]
 
     @property
     def turn(self) -> int:
-        """The seat to act."""
+        """Return the seat to act."""
         return _TURN(self._record)[0]
 
     @property
     def round(self) -> int:
-        """How many rounds came before this one."""
+        """Return how many rounds came before this one."""
         return int(self._table["round"])
 
     @property
     def opener(self) -> int:
-        """The seat that opens, or opened, this round."""
+        """Return the seat that opens, or opened, this round."""
         return int(self._table["opener"])
 
     @property
     def leader(self) -> int:
-        """The seat that last won a round; seat 0 until one has."""
+        """Return the seat that last won a round, or seat 0 until one has."""
         return int(self._table["leader"])
 
     @property
     def hand(self) -> tuple[Tile, ...]:
-        """The seat's tiles as `(low, high)` pairs, in the order of their tile indices."""
+        """Return the seat's tiles as `(low, high)` pairs, in the order of their tile indices."""
         return _HAND.call(self._record, PAIRS)
 
     @property
     def ends(self) -> tuple[int, ...] | None:
-        """The numbers open left, right and, beside a spinner, up and down.
+        """Return the numbers open left, right and, beside a spinner, up and down.
 
         It is None before the first tile.
         """
@@ -97,70 +97,70 @@ class BareView:
 
     @property
     def count(self) -> int | None:
-        """What the ends add up to, under rules where plays score, such as Fives. Else None."""
+        """Return the sum of the ends under rules where plays score, such as Fives, or else None."""
         return entry.arms_and_count(self._sights)[2] if plays_score(self.rules) else None
 
     @property
     def play_points(self) -> tuple[int, ...]:
-        """What each action of `history` scored as it was made."""
+        """Return what each action of `history` scored as it was made."""
         return _LAID.call(self._record, PAIRS)[3]
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
-        """How many tiles each seat holds."""
+        """Return how many tiles each seat holds."""
         return _SIZES(self._record)[: self.rules.players]
 
     @property
     def boneyard_size(self) -> int:
-        """How many tiles lie face down, whether or not these rules let anyone draw them."""
+        """Return how many tiles lie face down, whether or not the rules let anyone draw them."""
         return _BONEYARD(self._record)[0]
 
     @property
     def scores(self) -> tuple[int, ...]:
-        """Each seat's points in the match. Partners have the same."""
+        """Return each seat's points in the match. Partners have the same."""
         return _SCORES(self._record)[: self.rules.players]
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
-        """The action ids open to the seat, ascending. It is empty unless the seat is on turn."""
+        """Return the seat's legal action ids, ascending. There are none unless it is on turn."""
         return _ACTIONS.call(self._record)
 
     @property
     def history(self) -> tuple[tuple[int, int], ...]:
-        """This round's `(seat, action)` pairs."""
+        """Return this round's `(seat, action)` pairs."""
         return _HISTORY.call(self._record, PAIRS)
 
     @property
     def line(self) -> Line:
-        """The played tiles from left to right, each as it lies: `(left half, right half)`."""
+        """Return the played tiles from left to right, each as `(left half, right half)`."""
         return _LAID.call(self._record, PAIRS)[0]
 
     @property
     def spinner(self) -> Tile | None:
-        """The round's first double, under rules with a spinner."""
+        """Return the round's first double under rules with a spinner, or else None."""
         return _LAID.call(self._record, PAIRS)[2]
 
     @property
     def arms(self) -> Arms:
-        """The tiles played up and down, from the spinner outwards: `(inner half, outer half)`."""
+        """Return the tiles played up and down from the spinner, each as `(inner half, outer half)`."""
         return _LAID.call(self._record, PAIRS)[1]
 
     def observation(self) -> NDArray[np.float32]:
-        """The vector that the environments give this seat."""
+        """Return the vector that the environments give this seat."""
         vector: NDArray[np.float32] = observe(self._sights, Layout(self.rules))[0][0]
         return vector
 
     def action_mask(self) -> NDArray[np.int8]:
-        """The environments' mask. Once play is over it allows a pass, so that it is never empty."""
+        """Return the environments' mask. After play is over it allows a pass, so is never empty."""
         mask: NDArray[np.int8] = observe(self._sights, Layout(self.rules))[1][0]
         return mask
 
     def key(self) -> str:
-        """A string of 32 characters that is equal exactly when the views are."""
+        """Return a string of 32 characters that is equal exactly when the views are."""
         return hashlib.blake2b(repr(self._known()).encode(), digest_size=16).hexdigest()
 
     def _known(self) -> tuple[Any, ...]:
-        """All else about a view follows from these."""
+        """Return the values that identify a view. All its other contents follow from them."""
         table = self._table
         return (
             self.rules.to_dict(),
@@ -192,12 +192,12 @@ def sights_of(view: BareView) -> Array:
 
 
 def same_choice(view: BareView, action: int) -> int:
-    """The first of the legal actions that come to the same as `action`."""
+    """Return the first legal action that has the same effect as `action`."""
     return entry.choice_for(view._sights, action)
 
 
 def real_choices(view: BareView) -> list[int]:
-    """The legal actions, less those that come to the same as an earlier one."""
+    """Return the legal actions, less those that have the same effect as an earlier one."""
     return list(dict.fromkeys(same_choice(view, action) for action in view.legal_actions))
 
 
@@ -206,20 +206,21 @@ def round_is_over(view: BareView) -> bool:
 
 
 def unseen_tiles(view: BareView) -> list[Tile]:
-    """Those in the other hands and the boneyard."""
+    """Return the tiles in the other hands and the boneyard."""
     played = (decode_play(action)[0] for _, action in view.history if action > DRAW)
     seen = {*view.hand, *played}
     return [tile for tile in view.rules.tiles if tile not in seen]
 
 
 def possible_places(view: BareView, trusted: int) -> Array:
+    """Return a `Belief` of where each tile may lie, judging by the first `trusted` actions."""
     beliefs = np.zeros(1, BELIEF)
     find_places(sights_of(view), beliefs, np.zeros(MAX_TILES, CLUE), trusted)
     return beliefs
 
 
 def conceivable_actions(view: BareView) -> list[int]:
-    """For another seat on turn: each play of an unseen tile that fits, and the draw or pass."""
+    """Return what another seat on turn might do: draw or pass, or play an unseen tile."""
     if view.ends is None:
         return [play_action(tile, LEFT) for tile in unseen_tiles(view)]
     ends = list(enumerate(view.ends))
@@ -228,7 +229,7 @@ def conceivable_actions(view: BareView) -> list[int]:
 
 
 def free_lead_hint(view: BareView) -> str:
-    """For a message about the first tile, which many tables let the first player choose."""
+    """Return a hint for an error about a match's first tile, which many tables leave free."""
     if view.round or view.rules.first_opening == "any":
         return ""
     return ' If any tile may open this match, its rules need first_opening = "any".'
@@ -246,7 +247,7 @@ def why_no_draw(view: BareView) -> str:
 
 
 def refusal(view: BareView, action: int) -> IllegalMove:
-    """The error that says why the seat on turn cannot take `action`."""
+    """Return the error that says why the seat on turn cannot take `action`."""
     legal = view.legal_actions
     if not legal:
         return IllegalMove("The match is over, so no action is legal.")
@@ -278,7 +279,7 @@ def refusal(view: BareView, action: int) -> IllegalMove:
 
 @dataclass(frozen=True)
 class RoundResult:
-    """How a round ended.
+    """A result says how a round ended.
 
     `winner` is a seat, or None after a tie that scores nothing, and `points` is what its side got
     for the round's end. `blocked` says that nobody could play, and `opener` who began. `hands` are
@@ -299,7 +300,7 @@ class RoundResult:
 
 
 def result_of(states: Array) -> RoundResult:
-    """Of a round that is over and not yet cleared away.
+    """Return the result of a round that is over, before the next is dealt.
 
     The fields are set directly, since the `__init__` of a frozen class would double the cost.
     """

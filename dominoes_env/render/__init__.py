@@ -1,1 +1,1 @@
-"""Positions as text and as pictures."""
+"""This package shows positions as text and as pictures."""

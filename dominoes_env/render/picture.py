@@ -1,4 +1,8 @@
-"""A game as an image, for `render_mode="rgb_array"` and for notebooks."""
+"""Draw a game as an image, for `render_mode="rgb_array"` and for notebooks.
+
+`snake` and `pinwheel` place the played tiles. Their lengths are in half tiles, and y runs
+downwards.
+"""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -31,7 +35,7 @@ _PIPS = ("", "4", "26", "246", "0268", "02468", "023568", "0234568", "01235678",
 
 
 class Placed(NamedTuple):
-    """A tile by its top left corner, with `halves[0]` at the top or the left."""
+    """Place a tile by its top left corner, with `halves[0]` at the top or the left."""
 
     x: float
     y: float
@@ -58,7 +62,7 @@ def draw(
     winner: int | None,
     points: str | None = None,
 ) -> NDArray[np.uint8]:
-    """An RGB array of shape (HEIGHT, WIDTH, 3). Seats that are not in `hands` lie face down."""
+    """Return an RGB array of shape (HEIGHT, WIDTH, 3). Hands not in `hands` lie face down."""
     image = Image.new("RGB", (WIDTH, HEIGHT), _ROOM)
     seats_top = HEIGHT - _MARGIN // 2 - view.rules.players * _SEAT_HEIGHT
     _draw_header(image, view, winner)
@@ -136,7 +140,7 @@ def _draw_line(image: Image.Image, view: BareView, top: int, bottom: int) -> Non
 
 
 def _fit(view: BareView, width: int, height: int) -> tuple[int, list[Placed]]:
-    """The pixels to half a tile, as many as the area allows, and where the tiles then lie."""
+    """Return the most pixels for half a tile that the area allows, and where the tiles lie."""
     if view.spinner is None:
         ends = [decode_play(action)[1] for _, action in view.history if action not in (PASS, DRAW)]
         row = 24 if len(view.rules.tiles) <= 28 else 36
@@ -157,7 +161,7 @@ def _extent(placed: Sequence[Placed]) -> tuple[float, float]:
 
 @lru_cache(maxsize=1024)
 def _tile(first: int, second: int, unit: int, *, upright: bool) -> Image.Image:
-    """A tile whose halves are `unit` pixels square, with `first` at the top or the left."""
+    """Draw a tile whose halves are `unit` pixels square, with `first` at the top or the left."""
     side = unit * _OVERSAMPLE
     image = Image.new("RGBA", (side, 2 * side))
     pen = ImageDraw.Draw(image)
@@ -179,7 +183,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def snake(line: Sequence[Tile], first: int, row: int) -> list[Placed]:
-    """A line with two ends, in rows of `row` squares that are centred on x = 0.
+    """Place a line with two ends in winding rows of `row` squares, centred on x = 0.
 
     The opening tile, `line[first]`, keeps its place, so that a video does not jump at every play.
     """
@@ -196,7 +200,7 @@ def snake(line: Sequence[Tile], first: int, row: int) -> list[Placed]:
 def pinwheel(
     line: Sequence[Tile], arms: Sequence[Sequence[Tile]], spinner: Tile, reach: float
 ) -> list[Placed]:
-    """The spinner at the origin, then its left, right, up and down arms, each running outwards.
+    """Place the spinner at the origin, and then its left, right, up and down arms outwards.
 
     No tile lies further than `reach` to either side. Each arm winds in a quarter of its own, so
     none can meet another: left in the upper left, up in the upper right, and so on round.
@@ -214,20 +218,20 @@ def pinwheel(
 
 
 def _track(place: int, row: int) -> tuple[int, int]:
-    """Square `place` of an endless snake: `row` squares across, two down, and back again."""
+    """Return (x, y) of square `place` on a path that runs `row` across, two down, and back."""
     lap, along = divmod(place, row + 2)
     x = min(along, row - 1)
     return (row - 1 - x if lap % 2 else x), 3 * lap + along - x
 
 
 def _arm(tiles: Sequence[Tile], reach: float, *, upright_first: bool) -> list[Placed]:
-    """An arm in the lower right quarter, which leaves the spinner downwards or to the right."""
+    """Place an arm in the lower right quarter. It leaves the spinner downwards or to the right."""
     # An arm that leaves downwards starts as if it had just come from the right and had to turn.
     edge, heading, wall = (-0.5, -1, -0.5) if upright_first else (0.5, 1, 1.5)
     middle, bottom, turned = 0.0, 1.0, False
     placed = []
     for inner, outer in tiles:
-        across = inner == outer and not turned  # after a turn, flat is crosswise
+        across = inner == outer and not turned  # after a turn, a flat double is already crosswise
         ahead = edge + heading * (1 if across else 2)
         turned = ahead > reach if heading > 0 else ahead < wall
         if turned:
@@ -243,13 +247,13 @@ def _arm(tiles: Sequence[Tile], reach: float, *, upright_first: bool) -> list[Pl
 
 
 def _mirrored(tile: Placed) -> Placed:
-    """Left for right."""
+    """Reflect a tile from left to right."""
     one, other = tile.halves
     return tile._replace(x=-tile.right, halves=(one, other) if tile.upright else (other, one))
 
 
 def _flipped(tile: Placed) -> Placed:
-    """Top for bottom."""
+    """Reflect a tile from top to bottom."""
     one, other = tile.halves
     return tile._replace(y=-tile.bottom, halves=(other, one) if tile.upright else (one, other))
 

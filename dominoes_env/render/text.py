@@ -1,4 +1,4 @@
-"""A position, and the sum behind a round's points, as text."""
+"""Put rules, positions and the sum behind a round's points into words."""
 
 import re
 import textwrap
@@ -18,7 +18,7 @@ _OPENINGS = {
 
 
 def rules_text(rules: Rules) -> str:
-    """What sets these rules apart, in a few sentences, for someone who knows dominoes."""
+    """Say in a few sentences what sets these rules apart, for someone who knows dominoes."""
     return " ".join(_sentences(rules))
 
 
@@ -51,7 +51,7 @@ def _sentences(rules: Rules) -> Iterator[str]:
 
 
 def seat_text(view: BareView) -> str:
-    """`View.describe`. Every move in it is written as `read_move` takes it."""
+    """Return the text of `View.describe`. Each move is written as `read_move` takes it."""
     rules, seat = view.rules, view.seat
     less = " less its own" if rules.blocked_score == "difference" else ""
     tie = "scores nothing" if rules.blocked_tie == "no-score" else "goes to fewer tiles"
@@ -95,7 +95,7 @@ def _moves(view: BareView) -> Iterator[str]:
 def table_text(
     view: BareView, hands: Sequence[Sequence[Tile]], winner: int | None, summed: str | None
 ) -> str:
-    """The table and every hand, for an onlooker. `view` is that of the seat on turn."""
+    """Show the table and every hand, for an onlooker. `view` is that of the seat on turn."""
     rules, rows = view.rules, _table(view)
     if view.ends and (rules.spinner or view.count is not None):
         rows.append(_ends(view, view.ends))
@@ -114,7 +114,7 @@ def table_text(
 
 
 def view_text(view: BareView) -> str:
-    """The table as one seat sees it."""
+    """Show the table as one seat sees it."""
     rows = _table(view)
     if view.ends:
         rows.append(_ends(view, view.ends))
@@ -140,7 +140,7 @@ def _table(view: BareView) -> list[str]:
 
 
 def _ends(view: BareView, ends: Sequence[int]) -> str:
-    """Such as "ends  left 0, right 3, up 2, down 5; spinner 5-5; count 5"."""
+    """Return a row such as "ends  left 0, right 3, up 2, down 5; spinner 5-5; count 5"."""
     facts = [", ".join(f"{name} {number}" for name, number in zip(END_NAMES, ends, strict=False))]
     if view.spinner is not None:
         facts.append(f"spinner {tile_name(view.spinner)}")
@@ -163,7 +163,7 @@ def plural(number: int, thing: str) -> str:
 
 
 def needs_explaining(rules: Rules) -> bool:
-    """Whether a round's points may be more than a plain sum of the losers' pips."""
+    """Say whether a round's points may be more than a plain sum of the losers' pips."""
     return bool(
         SCORINGS[rules.scoring].about
         or rules.blocked_by == "hand"
@@ -173,7 +173,7 @@ def needs_explaining(rules: Rules) -> bool:
 
 
 def ending_text(result: RoundResult, rules: Rules) -> str | None:
-    """The sum of a round that lies finished on the table, if it `needs_explaining`."""
+    """Return the sum behind a finished round's points, or None if it needs no explaining."""
     if not needs_explaining(rules):
         return None
     if result.winner is None or result.reckoning is None or result.reckoning.in_play:
@@ -191,7 +191,7 @@ def arithmetic(
     winners: str,
     minus: str = "\N{MINUS SIGN}",
 ) -> str:
-    """Such as "12 (Nova) = 12, rounded to 10 points", for a round that was won on the hands."""
+    """Write a round's points from its hands, as in "12 (Nova) = 12, rounded to 10 points"."""
     reckoning, equals = result.reckoning, "="
     assert reckoning is not None
     pips = [sum(map(sum, hand)) for hand in result.hands]
