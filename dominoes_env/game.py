@@ -207,8 +207,7 @@ class Game(OwnsArrays):
         """Return an independent game in the same position, with the same deals to come."""
         return snapshot(self.rules, self._states, self._decks)
 
-    def __copy__(self) -> "Game":
-        return self.copy()
+    __copy__ = copy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
         return self.copy()

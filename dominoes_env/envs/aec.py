@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -32,6 +32,8 @@ from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 
 _STEP, _OBSERVE = Direct(step_one), Direct(observe_one)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
+_NOT_RESET = "Call reset() before using the environment."
+_EPISODE_OVER = "The episode is over. Call reset() to begin another."
 
 
 class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
@@ -124,7 +126,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         `IllegalMove`, and a step before `reset` or after the last of those is a `ResetNeeded`.
         """
         if not self.agents:
-            self._refuse()
+            raise ResetNeeded(_EPISODE_OVER if self._started else _NOT_RESET)
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             if action is not None:
@@ -175,7 +177,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         observation is None unless `observe`. Outside an episode this raises `ResetNeeded`.
         """
         if not self.agents:
-            self._refuse()
+            raise ResetNeeded(_EPISODE_OVER if self._started else _NOT_RESET)
         agent = self.agent_selection
         return (
             self.observe(agent) if observe else None,
@@ -234,11 +236,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     def _require_reset(self) -> None:
         if not self._started:
-            raise ResetNeeded("Call reset() before using the environment.")
-
-    def _refuse(self) -> NoReturn:
-        self._require_reset()
-        raise ResetNeeded("The episode is over. Call reset() to begin another.")
+            raise ResetNeeded(_NOT_RESET)
 
 
 class _Turns(AECIterable):  # type: ignore[misc]

@@ -1,8 +1,8 @@
 """Compile kernels, and the helpers that only they call, with less work than Numba would do.
 
 Numba makes machine code of every function, though a helper's is never run, and does so again for
-each width of integer and each constant that it is called with. This relies on some twenty of Numba's
-private names, and fails at the first kernel if one of them changes.
+each width of integer and each constant that it is called with. This relies on some twenty of
+Numba's private names, and fails at the first kernel if one of them changes.
 """
 
 import gc

@@ -142,7 +142,7 @@ class BareView:
 
     @property
     def arms(self) -> Arms:
-        """Return the tiles played up and down from the spinner, each as `(inner half, outer half)`."""
+        """Return the up and down tiles from the spinner outwards: `(inner half, outer half)`."""
         return _LAID.call(self._record, PAIRS)[1]
 
     def observation(self) -> NDArray[np.float32]:

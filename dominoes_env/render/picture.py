@@ -210,7 +210,7 @@ def pinwheel(
     up, down = arms
     return [
         Placed(-0.5, -1, True, spinner),
-        *map(_opposite, _arm(left, reach, upright_first=False)),
+        *(_mirrored(_flipped(tile)) for tile in _arm(left, reach, upright_first=False)),
         *_arm(line[hub + 1 :], reach, upright_first=False),
         *map(_flipped, _arm(up, reach, upright_first=True)),
         *map(_mirrored, _arm(down, reach, upright_first=True)),
@@ -256,7 +256,3 @@ def _flipped(tile: Placed) -> Placed:
     """Reflect a tile from top to bottom."""
     one, other = tile.halves
     return tile._replace(y=-tile.bottom, halves=(other, one) if tile.upright else (one, other))
-
-
-def _opposite(tile: Placed) -> Placed:
-    return _mirrored(_flipped(tile))

@@ -75,12 +75,10 @@ def seat_text(view: BareView) -> str:
         f"Your hand: {', '.join(map(tile_name, view.hand)) or 'empty'}.",
     ]
     if view.legal_actions:
-        return "\n".join(
-            [*rows, f"Your legal moves: {', '.join(map(action_name, view.legal_actions))}."]
-        )
-    return "\n".join(
-        [*rows, "The round is over." if round_is_over(view) else f"Seat {view.turn} is to move."]
-    )
+        last = f"Your legal moves: {', '.join(map(action_name, view.legal_actions))}."
+    else:
+        last = "The round is over." if round_is_over(view) else f"Seat {view.turn} is to move."
+    return "\n".join([*rows, last])
 
 
 def _by_seat(values: Sequence[int]) -> str:
@@ -164,12 +162,8 @@ def plural(number: int, thing: str) -> str:
 
 def needs_explaining(rules: Rules) -> bool:
     """Say whether a round's points may be more than a plain sum of the losers' pips."""
-    return bool(
-        SCORINGS[rules.scoring].about
-        or rules.blocked_by == "hand"
-        or rules.all_pips
-        or rules.capicua
-    )
+    house_rule = rules.blocked_by == "hand" or rules.all_pips or rules.capicua
+    return bool(SCORINGS[rules.scoring].about or house_rule)
 
 
 def ending_text(result: RoundResult, rules: Rules) -> str | None:
