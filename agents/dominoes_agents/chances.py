@@ -1,4 +1,4 @@
-"""From the scores to an estimate of the chance to win the match."""
+"""Estimate the chance of winning a match from its scores."""
 
 import numpy as np
 
@@ -9,25 +9,26 @@ from dominoes_env.engine.state import NOBODY, WINNER_OPENS, Table
 from dominoes_env.engine.table import same_side, side_of
 from dominoes_env.jit.kernel import inline
 
-STEEPNESS = 2.0  # as the hand reader has it, so its checkpoints depend on this
-_FREE_LEAD = 0.25  # in rounds won
-_LEAST_SWING = 1e-3  # so that a match all but decided does not magnify its last doubts
+STEEPNESS = 2.0  # the hand reader is trained with this, so its checkpoints depend on it
+_FREE_LEAD = 0.25  # what it is worth to open the next round, in rounds won
+_LEAST_SWING = 1e-3  # keeps `worth` small in a match that is nearly decided
 
 
 @inline
 def _typical_points(table: Table) -> float:
-    """Roughly what a round's winner scores, its plays included."""
+    """Return roughly what a round's winner scores, its plays included."""
     pips = (table.numbers - 1) * (1.8 + 0.6 * (table.players - table.players // table.sides))
     return scoring_pace(table) * pips
 
 
 @inline
 def chance_if(table: Table, seat: Seat, gainer: Seat, gain: float, steepness: float) -> float:
-    """The chance of `seat` between equal players, were `gainer` nearer by `gain` rounds won.
+    """Return the chance that `seat` wins the match, if `gainer` had won `gain` more rounds.
 
-    A side that needs d points needs about 1 + d / `_typical_points` more rounds, give or take the
-    square root of that. On the scale of square roots the luck is therefore the same at any score,
-    and a softmax turns it into chances. The less that a round's points vary, the steeper that is.
+    The players are taken to be equal. A side that needs d points needs about 1 + d /
+    `_typical_points` more rounds, give or take the square root of that. So the square root has the
+    same spread at any score, and a softmax of it gives the chances. `steepness` scales that
+    softmax, and is greater where a round's points vary less.
     """
     own = total = 0.0
     for side in range(table.sides):
@@ -41,7 +42,7 @@ def chance_if(table: Table, seat: Seat, gainer: Seat, gain: float, steepness: fl
 
 @inline
 def match_chance(table: Table, seat: Seat, steepness: float) -> float:
-    """The chance that the side of `seat` wins the match, once a round is over."""
+    """Return the chance that the side of `seat` wins the match, once a round is over."""
     if table.winner != NOBODY:
         return 1.0 * same_side(table, table.winner, seat)
     lead = _FREE_LEAD * (table.opening == WINNER_OPENS)
@@ -50,7 +51,7 @@ def match_chance(table: Table, seat: Seat, steepness: float) -> float:
 
 @inline
 def chance_per_point(table: Table, seat: Seat) -> float:
-    """What one point of the present round's `points` reward adds to `match_chance`, on average."""
+    """Return the mean rise in `match_chance` for one point of this round's `points` reward."""
     lost = 0.0
     for side in range(table.sides):
         lost += chance_if(table, seat, side, 1.0, STEEPNESS) * (side != side_of(table, seat))
@@ -60,18 +61,18 @@ def chance_per_point(table: Table, seat: Seat) -> float:
 
 @inline
 def chance_now(table: Table, seat: Seat) -> float:
-    """The chance of `seat` by the scores alone."""
+    """Return the chance that `seat` wins the match, judged by the scores alone."""
     return chance_if(table, seat, seat, 0.0, STEEPNESS)
 
 
 @inline
 def worth(table: Table, seat: Seat, chance: float) -> float:
-    """How far a `chance` of winning the match lies above `chance_now`, in points of score."""
+    """Return how far a `chance` of winning lies above `chance_now`, measured in points of score."""
     return (chance - chance_now(table, seat)) / max(chance_per_point(table, seat), _LEAST_SWING)
 
 
 @inline
 def chance_at(table: Table, seat: Seat, points: float) -> float:
-    """The chance whose `worth` is `points`."""
+    """Return the chance whose `worth` is `points`."""
     swing = max(chance_per_point(table, seat), _LEAST_SWING)
     return min(max(chance_now(table, seat) + points * swing, 0.0), 1.0)

@@ -1,4 +1,4 @@
-"""Telling threads to give up long work. Only the main thread hears Ctrl-C."""
+"""Tell threads to give up long work, since only the main thread receives Ctrl-C."""
 
 import threading
 
@@ -15,6 +15,6 @@ def stop_on(event: threading.Event) -> None:
 
 
 def check() -> None:
-    """Call this between slices of long work."""
+    """Raise `Stopped` if this thread should give up. Call it between slices of long work."""
     if (event := getattr(_this_thread, "event", None)) and event.is_set():
         raise Stopped

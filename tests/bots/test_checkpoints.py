@@ -10,11 +10,10 @@ from hypothesis import given, settings
 
 from dominoes_agents import load
 from dominoes_agents.networks.checkpoint import FORMAT, Checkpoint
-from dominoes_agents.networks.forward import MAX_PLAYS
 from dominoes_agents.networks.kind import Weights
-from dominoes_agents.networks.move_scorer.features import describe_observations
-from dominoes_agents.networks.move_scorer.inputs import feature_count
+from dominoes_agents.networks.move_scorer.inputs import describe_observations, feature_count
 from dominoes_env import InputError, Rules, RulesWarning
+from dominoes_env.engine.tiles import MAX_PLAYS
 from dominoes_env.rules import empty_table
 from tests.playing import choices
 from tests.strategies import any_rules, damaged, seeds

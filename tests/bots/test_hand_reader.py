@@ -16,7 +16,7 @@ from dominoes_agents.networks.checkpoint import Checkpoint, checksum, read_check
 from dominoes_agents.networks.hand_reader import HAND_READER, POINTS_IN_A_UNIT
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
-from dominoes_agents.networks.planner.lines import LINE_INPUTS, OfLines
+from dominoes_agents.networks.planner import LINE_INPUTS, OfLines
 from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import DRAW, PASS, PRESETS, Game, Rules, View
 from dominoes_env.actions import tile_index

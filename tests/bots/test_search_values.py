@@ -25,7 +25,7 @@ RULES = Rules.preset("block-2p")
 def searched(view, key, budget, bots=None):
     """The search's own record, which ends with the last deal that it kept."""
     searches, styles = np.zeros(1, SEARCH), bots or load("search", view.rules)._bots
-    searches["surprise"], searches["steepness"] = 0.04, 2.0
+    searches["random_share"], searches["steepness"] = 0.04, 2.0
     arguments = searches, np.zeros(55, CLUE), styles.arguments()
     while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
         pass

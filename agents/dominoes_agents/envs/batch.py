@@ -1,4 +1,4 @@
-"""One learner against bots in many episodes at once: the core of every one-learner environment."""
+"""The batch of episodes that runs behind both Gymnasium environments."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -9,14 +9,13 @@ import numpy as np
 from dominoes_agents.bots.builtin import PackedBots
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES
 from dominoes_agents.envs import batch_kernel
-from dominoes_agents.loaders.lineups import Opponents, load_lineups
+from dominoes_agents.loaders.specs import Opponents, load_lineups
 from dominoes_env import IllegalActionWarning, InputError
 from dominoes_env.checks.values import pick, whole
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.state import NOBODY
-from dominoes_env.envs.episodes import NO_ACTIONS, EpisodeBatch
+from dominoes_env.envs.batch import NO_ACTIONS, EpisodeBatch, share_out
 from dominoes_env.envs.options import given_decks, new_episodes
-from dominoes_env.envs.threads import share_out
 from dominoes_env.jit.dtypes import Array, repeat
 from dominoes_env.jit.streams import fresh_seed
 from dominoes_env.positions.view import refusal
@@ -26,7 +25,7 @@ _NO_LIMIT = 2**62
 
 
 class LearnerStep(NamedTuple):
-    """New arrays with a row for each episode. `flags` has the rows named in `batch_kernel`."""
+    """A step returns these new arrays. `batch_kernel` names the rows of `flags`."""
 
     vectors: Array
     masks: Array
@@ -34,16 +33,6 @@ class LearnerStep(NamedTuple):
     flags: Array
     final_vectors: Array
     final_masks: Array
-
-    @property
-    def terminated(self) -> Array:
-        flags: Array = self.flags[batch_kernel.TERMINATED]
-        return flags
-
-    @property
-    def truncated(self) -> Array:
-        flags: Array = self.flags[batch_kernel.TRUNCATED]
-        return flags
 
     @property
     def info(self) -> dict[str, Array]:
@@ -57,14 +46,16 @@ class LearnerStep(NamedTuple):
 
 
 class LearnerBatch(EpisodeBatch):
-    """With `same_step`, an episode's last step deals the next; otherwise the step after does."""
+    """This plays many episodes of one learner against bots.
+
+    With `same_step`, an episode's last step deals the next one. Otherwise the step after does.
+    """
 
     _ROW = "Environment"
 
     def __init__(
         self,
         size: int,
-        *,
         rules: RulesSpec,
         opponents: Opponents,
         seat: int | None,
@@ -105,12 +96,12 @@ class LearnerBatch(EpisodeBatch):
         return self._slots["phase"] == batch_kernel.ENDED  # type: ignore[no-any-return]
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Draw from these for episodes still to be dealt. Those under way keep theirs."""
+        """Use these opponents in episodes that are still to be dealt. Others keep theirs."""
         agents, lineups, chances = load_lineups(opponents, self.rules)
         with self._exclusive:
             seating, former = self._slots["seating"][:, : self.rules.players], self._packed.agents
             seated = [index for index in np.unique(seating).tolist() if index < len(former)]
-            # The bots go: the new ones, the former ones still seated, and last the learner.
+            # The new bots come first, then the former ones still seated, and last the learner.
             renumbered = np.full(len(former) + 1, len(agents) + len(seated))
             renumbered[seated] = len(agents) + np.arange(len(seated))
             packed = PackedBots([*agents, *(former[i] for i in seated)], self._learner_kind)
@@ -128,7 +119,7 @@ class LearnerBatch(EpisodeBatch):
         options: Mapping[str, Any] | None,
         which: Array | None = None,
     ) -> LearnerStep:
-        """Begin new episodes: everywhere, or in the rows marked in `which`."""
+        """Begin new episodes in the rows marked in `which`, or else in all."""
         decks = given_decks(options, self.rules)
         with self._exclusive:
             if which is not None:
@@ -159,10 +150,10 @@ class LearnerBatch(EpisodeBatch):
             if np.count_nonzero(illegal := self._masked_out(actions)):
                 # A finished episode ignores its action.
                 flags[batch_kernel.ILLEGAL] = illegal & ~self.ended & ~self._episodes["done"]
-                self._object_to(actions, flags[batch_kernel.ILLEGAL])
+                self._report_illegal(actions, flags[batch_kernel.ILLEGAL])
             return self._advance(actions, flags)
 
-    def _object_to(self, actions: Array, illegal: Array) -> None:
+    def _report_illegal(self, actions: Array, illegal: Array) -> None:
         if not illegal.any():
             return
         if self._raises:
@@ -196,9 +187,8 @@ class LearnerBatch(EpisodeBatch):
 
         self._ready = False  # if an opponent raises, the step is half done
         while any(share_out(work, self.size, self.threads)):
-            waiting = (slots["phase"] == batch_kernel.OPENING) | (
-                slots["phase"] == batch_kernel.STEPPING
-            )
+            phase = slots["phase"]
+            waiting = (phase == batch_kernel.OPENING) | (phase == batch_kernel.STEPPING)
             self._packed.ask(slots, slots["episode"]["state"], np.flatnonzero(waiting))
             actions = NO_ACTIONS
         self._masks, self._ready = step.masks.copy(), True

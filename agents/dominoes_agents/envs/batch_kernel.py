@@ -1,4 +1,4 @@
-"""Many episodes of one learner against bots, stepped in one pass."""
+"""The compiled loop that steps many episodes of one learner against bots."""
 
 from typing import Annotated, Protocol
 
@@ -26,8 +26,8 @@ class Slot(Protocol):
     answer: Action  # an action from Python, yet to be played
     fixed_seat: Seat  # or NOBODY
     learner: Seat
-    key: Key  # of the bots
-    steps: int  # of the learner, in this episode
+    key: Key  # for the bots' random numbers
+    steps: int  # that the learner has taken in this episode
     step_limit: int
     use_decks: bool
     seating: Annotated[Array, "i8", MAX_SEATS]
@@ -58,7 +58,7 @@ def _take_turns(episode: Episode, players: tuple[Slot, Bots]) -> bool:
 
 @splice
 def _reach_learner(slot: Slot, decks: Array, bots: Bots) -> bool:
-    """Play until the learner's turn or the end. False if an opponent must first be asked."""
+    """Play to the learner's turn or the end, or return False if Python must ask an opponent."""
     episode = slot.episode
     if slot.answer != NO_ACTION:
         play(episode.state, slot.answer)
@@ -110,7 +110,7 @@ def advance_slots(
     """Take `actions`, if there are any, and play each slot on to its learner's next turn.
 
     Given `final_vectors`, an episode that ends is followed by the next at once. Returns how many
-    slots wait for an opponent in Python; call again, without actions, once they have answers.
+    slots wait for an opponent in Python. Call it again, without actions, once they have answers.
     """
     waiting = 0
     for i in range(natural(start), stop):

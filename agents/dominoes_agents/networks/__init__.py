@@ -1,4 +1,4 @@
-"""Networks that score each play. A kind of network is a folder here, and a row of `NETWORKS`."""
+"""The networks that score each play. Each kind of network is a row of `NETWORKS`."""
 
 from dominoes_agents.networks.hand_reader import HAND_READER
 from dominoes_agents.networks.move_scorer import MOVE_SCORER

@@ -1,4 +1,4 @@
-"""Checkpoints: a network and what it was trained for, in one safetensors file."""
+"""A checkpoint is one safetensors file with a network and the rules that it was trained for."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ from dominoes_agents.networks.kind import Kind, Layers, Weights
 from dominoes_agents.networks.move_scorer import MOVE_SCORER
 from dominoes_env import InputError, Layout, Rules
 from dominoes_env.checks.errors import brief, naming
-from dominoes_env.checks.files import read_bytes
+from dominoes_env.checks.files import json_object, read_bytes
 from dominoes_env.checks.values import require_version, whole
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import stored_rules
@@ -27,7 +27,7 @@ FORMAT = "dominoes-checkpoint"
 VERSION = 1
 MAX_BYTES = 64 << 20
 MAX_HEADER_BYTES = 1 << 20
-MAX_WEIGHT = 1e6  # training stays near 1
+MAX_WEIGHT = 1e6  # trained weights stay near 1
 BEST = "best.safetensors"
 PERIODIC = "checkpoints"
 
@@ -36,7 +36,7 @@ def _architecture(kind: Kind, rules: Rules) -> dict[str, Any]:
     return {"kind": kind.name, "features": kind.features(rules), "activation": "relu"}
 
 
-def _in_file(part: str, index: int) -> str:
+def _stored_name(part: str, index: int) -> str:
     return f"{'layers' if part == 'scorer' else part}.{index}"
 
 
@@ -59,7 +59,7 @@ class Checkpoint:
             "weights_sha256": checksum(weights.tensors()),
         }
         tensors = {
-            f"{_in_file(part, index)}.{name}": np.ascontiguousarray(tensor, np.float32)
+            f"{_stored_name(part, index)}.{name}": np.ascontiguousarray(tensor, np.float32)
             for part, layers in weights.parts.items()
             for index, layer in enumerate(layers)
             for name, tensor in zip(("weight", "bias"), layer, strict=True)
@@ -69,9 +69,8 @@ class Checkpoint:
 
 
 def checksum(tensors: Iterable[Array]) -> str:
-    return hashlib.sha256(
-        b"".join(np.asarray(t, np.float32).tobytes() for t in tensors)
-    ).hexdigest()
+    data = b"".join(np.asarray(tensor, np.float32).tobytes() for tensor in tensors)
+    return hashlib.sha256(data).hexdigest()
 
 
 def is_sound(weights: Array) -> bool:
@@ -96,18 +95,14 @@ def read_header(
         return None
     if len(text) > limit:
         raise InputError(f"its header is larger than the limit of {limit:,} bytes.")
-    try:
-        about = json.loads(text)
-    except (ValueError, RecursionError):
-        about = None
-    if not isinstance(about, dict):
+    if (about := json_object(text)) is None:
         raise InputError("its header is damaged.")
     require_version(about, newest)
     return about
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """The checkpoint in a file, or a run folder's best."""
+    """Read the checkpoint in a file, or the best one in a run folder."""
     if path.is_dir():
         if not (path / BEST).is_file():
             raise InputError(f"{path}: this folder has no {BEST}, so it is not a trained run.")
@@ -118,7 +113,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 
 def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
-    """A run's periodic checkpoints with their step counts, in order."""
+    """Return the step count and path of each of a run's periodic checkpoints, in order."""
     paths = (run / PERIODIC).glob("*.safetensors")
     found = ((re.fullmatch(r"step-([0-9]+)", path.stem), path) for path in paths)
     return sorted((int(match[1]), path) for match, path in found if match)
@@ -144,7 +139,7 @@ def _parse(path: Path, data: bytes) -> Checkpoint:
         tensors = safetensors.numpy.load(data)
     except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
         raise InputError(f"the file is truncated or damaged ({error}).") from None
-    weights = Weights(kind.name, _parts(tensors, widths, _in_file))
+    weights = Weights(kind.name, _parts(tensors, widths, _stored_name))
     found = checksum(weights.tensors())
     if about.get("weights_sha256", found) != found:  # early files have none
         raise InputError("the file is damaged: its weights do not match their checksum.")
@@ -163,10 +158,11 @@ def _widths(architecture: Any, rules: Rules) -> tuple[Kind, dict[str, list[int]]
 
 
 def scorer_weights(tensors: dict[str, Array], rules: Rules) -> Weights:
-    """The network among the tensors of a `MoveScoringPolicy`, where ReLUs take the odd numbers."""
+    """Pick the move scorer out of the tensors of a `MoveScoringPolicy`."""
     layers = sum(name.startswith("scorer.") for name in tensors) // 2
     hidden = [np.size(tensors.get(f"scorer.{2 * i}.bias", ())) for i in range(layers - 1)]
     kind, widths = _widths(_architecture(MOVE_SCORER, rules) | {"hidden": hidden}, rules)
+    # Its layers have the even numbers, since a ReLU lies between each two.
     return Weights(kind.name, _parts(tensors, widths, lambda part, index: f"{part}.{2 * index}"))
 
 

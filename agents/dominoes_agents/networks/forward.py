@@ -1,26 +1,23 @@
-"""What every network's forward pass is made of, and the one call that runs any of them."""
+"""The compiled pieces of every network's forward pass, and the one call that runs any network."""
 
 from collections.abc import Sequence
 from typing import Annotated, Protocol
 
 import numpy as np
 
-from dominoes_env.engine import Seat, TileSet
+from dominoes_env.engine import Action, Seat, TileSet
 from dominoes_env.engine.state import MAX_SEATS, Table
-from dominoes_env.engine.tiles import MAX_TILES
+from dominoes_env.engine.tiles import MAX_PLAYS, MAX_TILES
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import BLOCK, call_at, dense_pair
 from dominoes_env.jit.kernel import inline, outline
 from dominoes_env.jit.streams import Key, fraction
 
-MAX_PLAYS = 56  # any of 54 tiles may open; the network reads rows in pairs
-NO_ROOM = -1
-MAX_ROWS = (MAX_SEATS - 1) * MAX_TILES + 1  # for one perceptron at once; an even number
+MAX_ROWS = (MAX_SEATS - 1) * MAX_TILES + 1  # the most that a perceptron reads at once, made even
 MAX_INPUTS = 256  # of a scorer
 MAX_PARTS = 4
 MAX_WIDTH = 1024
 MAX_HIDDEN_LAYERS = 8
-Between = Annotated[Array, "f4", (4, MAX_WIDTH + 16)]  # two rows, for two layers in turn
 
 
 class Perceptron(Protocol):
@@ -36,21 +33,21 @@ class Network(Protocol):
 
 
 class Scratch(Protocol):
-    """A network that needs more has a record of its own, whose first field is one of these."""
+    """Every network works in these arrays. One that needs more begins its own record with them."""
 
     actions: Annotated[Array, "i8", MAX_PLAYS]
     scores: Annotated[Array, "f8", MAX_PLAYS]
-    values: Annotated[Array, "f8", MAX_PLAYS]  # with `has_value`: see `worth` in chances.py
+    values: Annotated[Array, "f8", MAX_PLAYS]  # each a `worth` (see chances.py), if `has_value`
     features: Annotated[Array, "f4", (MAX_PLAYS, MAX_INPUTS)]
     outputs: Annotated[Array, "f4", (MAX_ROWS, BLOCK)]
-    between: Between
+    between: Annotated[Array, "f4", (4, MAX_WIDTH + 16)]  # two rows each for two layers in turn
 
 
 NETWORK, SCRATCH = dtype_of(Network), dtype_of(Scratch)
 
 
 def pack(layers: Sequence[tuple[Array, Array]]) -> Array:
-    """`(weight, bias)` pairs in the order of reading: per block, the bias and a row per input."""
+    """Lay `(weight, bias)` pairs out as `run` reads them: by blocks of outputs, the bias first."""
     parts = []
     for weight, bias in layers:
         rows = np.pad(np.vstack([bias, weight.T]), ((0, 0), (0, -len(bias) % BLOCK)))
@@ -62,7 +59,7 @@ def pack(layers: Sequence[tuple[Array, Array]]) -> Array:
 def run(
     perceptron: Perceptron, weights: Array, inputs: Array, rows: int, between: Array, out: Array
 ) -> None:
-    """The last layer has no ReLU. Rows go in pairs, so both arrays need an even number of them."""
+    """Run a perceptron, with no ReLU after its last layer. It reads and writes rows in pairs."""
     for pair in range(0, rows, 2):
         source, at = inputs[pair:], perceptron.start
         for layer in range(perceptron.layers):
@@ -75,15 +72,8 @@ def run(
 
 
 @inline
-def put(out: Array, at: int, values: tuple[float, ...]) -> int:
-    for i in range(len(values)):
-        out[at + i] = values[i]
-    return at + len(values)
-
-
-@inline
 def run_scorer(network: Network, weights: Array, plays: int, unit: float, scratch: Scratch) -> None:
-    """From the plays' `features` to their `scores` and `values`. An output of 1 is worth `unit`."""
+    """Turn the plays' `features` into `scores` and `values`, which are the outputs times `unit`."""
     scorer = network.parts[0]
     run(scorer, weights, scratch.features[:], plays, scratch.between[:], scratch.outputs[:])
     for i in range(plays):
@@ -95,13 +85,13 @@ def run_scorer(network: Network, weights: Array, plays: int, unit: float, scratc
 def score_plays(
     network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, scratch: Scratch
 ) -> int:
-    """Fill `scratch.actions` and `scratch.scores` (logits) for the seat's choices; the count."""
+    """Write the seat's choices and their logits to `scratch`, and return how many there are."""
     return call_at(network.code, (network, weights, table, seat, hand, scratch))
 
 
 @inline
 def best_of(scores: Array, count: int) -> int:
-    """The index of the first of the highest among `scores[:count]`."""
+    """Return the index of the first of the highest among `scores[:count]`."""
     best = 0
     for i in range(1, count):
         best = i if scores[i] > scores[best] else best
@@ -119,8 +109,18 @@ def softmax(scores: Array, count: int) -> None:
 
 
 @inline
+def chance_of_action(scratch: Scratch, plays: int, action: Action) -> float:
+    """Return the chance of `action` under a softmax of the scores, which are overwritten."""
+    softmax(scratch.scores[:], plays)
+    chance = 0.0
+    for i in range(plays):
+        chance += scratch.scores[i] * (scratch.actions[i] == action)
+    return chance
+
+
+@inline
 def sample_index(chances: Array, count: int, key: Key) -> int:
-    """An index below `count`, sampled with `chances`, which sum to one."""
+    """Draw an index below `count` with the given `chances`, which sum to one."""
     left = fraction(key)
     for i in range(count - 1):
         left -= chances[i]

@@ -1,4 +1,4 @@
-"""What a kind of network is, its weights, and the notes that it learns from."""
+"""The records that describe a kind of network, its weights and its training data."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -27,32 +27,44 @@ class Weights(NamedTuple):
         return (tensor for layers in self.parts.values() for layer in layers for tensor in layer)
 
 
-class Notes(NamedTuple):
-    """What paired rollouts found. The last two have columns only if the kind has a `note`."""
+class RolloutData(NamedTuple):
+    """Paired rollouts fill these arrays. The last two are empty if the kind has no `writer`."""
 
     counts: Array  # (turns,) how many choices each turn had
-    points: Array  # (choices,) what each came to for the learner, turn after turn
+    points: Array  # (choices,) the learner's result after each, turn after turn
     features: Array  # (choices, columns) the first of the scorer's inputs
     extras: Array  # (choices, columns) the inputs of other parts
-    lessons: Array  # (any number, columns) about the hidden tiles
+    examples: Array  # (any number, columns) labelled examples of who holds a hidden tile
+
+    @property
+    def lessons(self) -> Array:
+        return self.examples
+
+
+Notes = RolloutData
 
 
 class Kind(NamedTuple):
-    """All that the rest of the project knows of a network. It is a row of `NETWORKS`."""
+    """A row of `NETWORKS` holds all that the rest of the project knows about a network."""
 
-    name: str  # as checkpoints and configs have it
-    student: str  # its `Student` as module:class, since that needs torch
+    name: str  # in checkpoints and configs
+    trainer: str  # its `NetworkTrainer` as module:class, so that only training imports torch
     features: Callable[[Rules], int]  # the version of its inputs
-    # For some rules and hidden widths, each part's inputs and then the outputs of its layers.
+    # Given rules and hidden widths, it lists each part's input width and its layers' output widths.
     widths: Callable[[Rules, Sequence[int]], dict[str, list[int]]]
-    columns: Callable[[Rules], tuple[int, int, int]]  # of the last three arrays of `Notes`
+    columns: Callable[[Rules], tuple[int, int, int]]  # of the last three arrays of `RolloutData`
     forward: Callable[..., int]  # a kernel that does what `score_plays` says
-    quick: bool  # enough to make the moves of a search's playouts
-    opinion: float  # a search takes its scores to be as good as playouts on this many deals
+    quick: bool  # whether it is fast enough to make the moves of a search's playouts
+    prior_deals: float  # a search weighs its scores as much as playouts on this many deals
     has_value: bool = False  # whether the scorer's second output is the position's value
     scratch: np.dtype[np.void] = SCRATCH
-    # A kernel of (state, scratch, plays, extras, lessons). It returns the lessons written.
-    note: Callable[..., int] | None = None
+    # This kernel takes (state, scratch, plays, extras, examples), fills the last two arrays of
+    # `RolloutData` for one turn, and returns the number of examples.
+    writer: Callable[..., int] | None = None
+
+    @property
+    def student(self) -> str:
+        return self.trainer
 
 
 def _record(kind: np.dtype[np.void]) -> Any:
@@ -61,15 +73,15 @@ def _record(kind: np.dtype[np.void]) -> Any:
 
 @cache
 def forward_code(kind: Kind) -> int:
-    """The address of the forward pass, which is compiled now if need be."""
+    """Return the address of the forward pass, which is compiled now if need be."""
     network, table, scratch = map(_record, (NETWORK, TABLE, kind.scratch))
     return address_of(kind.forward, network, np.zeros(1, np.float32), table, 0, 0, scratch)
 
 
 @cache
-def note_code(kind: Kind) -> int:
-    """The same for `note`, or 0 without one."""
-    if kind.note is None:
+def writer_code(kind: Kind) -> int:
+    """Return the address of the kind's `writer`, or 0 if it has none."""
+    if kind.writer is None:
         return 0
     rows = np.zeros((1, 1), np.float32)
-    return address_of(kind.note, _record(STATE), _record(kind.scratch), 0, rows, rows)
+    return address_of(kind.writer, _record(STATE), _record(kind.scratch), 0, rows, rows)

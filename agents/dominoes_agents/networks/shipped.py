@@ -1,6 +1,6 @@
-"""The weights behind `learned:N` and `search`: checkpoints for the presets, in numbered versions.
+"""The checkpoints behind `learned:N` and `search`, one for each preset and version.
 
-A version's folder has only those that it changed, and it takes the rest from the versions before.
+A version's folder holds only the checkpoints that changed. The rest come from earlier versions.
 """
 
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from dominoes_env.rules import has_shape
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 VERSIONS = (1, 2, 3)  # a version never changes, and `learned` is the last
-# How much a lead is worth, as fitted by `python -m benchmarks.steepness`. See `chance_if`.
+# The `steepness` of `chance_if` for each preset, as fitted by `python -m benchmarks.steepness`.
 STEEPNESS = {
     "classic-duel": 1.6, "classic-4p": 1.95, "draw-2p": 1.55, "draw-3p": 1.1, "draw-4p": 1.25,
     "block-2p": 1.55, "block-3p": 1.6, "block-4p": 1.45, "partners": 2.15, "fives-2p": 4.05,
@@ -22,7 +22,7 @@ STEEPNESS = {
 
 
 def nearest_checkpoint(rules: Rules, version: int = VERSIONS[-1]) -> Checkpoint:
-    """Tiles share their weights, so the preset's set need not be that of `rules`."""
+    """Return the checkpoint of the preset most like `rules`. Its network fits any set of tiles."""
     files = _files(version)
     return _read(files[nearest_preset(rules, [name for name in PRESETS if name in files])])
 

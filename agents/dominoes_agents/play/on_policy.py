@@ -1,14 +1,14 @@
-"""Moves sampled from the move scorer's policy, with what learning on that policy needs of each."""
+"""Sample moves from the move scorer's policy, with the data that PPO needs to learn from them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from dominoes_agents.bots.seats import Packed, unpacked
-from dominoes_agents.networks.forward import MAX_PLAYS, NO_ROOM, sample_index, score_plays, softmax
-from dominoes_agents.networks.move_scorer.inputs import feature_count
+from dominoes_agents.networks.forward import sample_index, score_plays, softmax
+from dominoes_agents.networks.move_scorer.inputs import NO_ROOM, feature_count
 from dominoes_agents.networks.move_scorer.observations import room_for
-from dominoes_env.engine.tiles import PASS
+from dominoes_env.engine.tiles import MAX_PLAYS, PASS
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.intrinsics import natural
 from dominoes_env.jit.kernel import kernel
@@ -20,14 +20,14 @@ class Sampled(NamedTuple):
     actions: Array  # (choices,) turn after turn
     features: Array  # (choices, features)
     counts: Array  # (turns,) how many choices each turn had
-    means: Array  # (turns, features) over those
+    means: Array  # (turns, features) the mean over each turn's choices
     taken: Array  # (turns,) the action sampled
-    log_chances: Array  # (turns,) of sampling it
+    log_chances: Array  # (turns,) the log-probability of that action
 
 
 @kernel
 def _sample_each(sights: Array, key: Key, packed: Packed, sampled: Sampled) -> int:
-    """Each sight has a real choice, or is of a finished game. Returns how many choices in all."""
+    """Sample a move for each sight, and return the number of choices in all, or `NO_ROOM`."""
     actions, features, counts, means, taken, log_chances = sampled
     (kinds, weights, scratch), row = unpacked(packed), 0
     for i in range(len(sights)):
@@ -55,7 +55,7 @@ def _sample_each(sights: Array, key: Key, packed: Packed, sampled: Sampled) -> i
 
 
 def sample_moves(packed: Packed, rules: Rules, sights: Array, key: int) -> Sampled:
-    """`packed` is one bot, and `sights` those of an environment that skips forced moves."""
+    """Sample moves of the one bot in `packed`. Each sight has a real choice, or is finished."""
     turns, width = len(sights), feature_count(rules)
     for room in room_for(turns):
         sampled = Sampled(

@@ -1,22 +1,16 @@
-"""Training data from paired rollouts: every choice of a turn, played out on the same deal."""
+"""The compiled loop that gathers training data from paired rollouts."""
 
 from typing import Annotated, Protocol
 
 from dominoes_agents.bots.seats import Bots, Packed, play_on, seat_lineup, unpacked
 from dominoes_agents.chances import STEEPNESS, chance_at, match_chance, worth
-from dominoes_agents.networks.forward import (
-    MAX_PLAYS,
-    Scratch,
-    best_of,
-    sample_index,
-    score_plays,
-    softmax,
-)
-from dominoes_agents.networks.kind import Notes
+from dominoes_agents.networks.forward import Scratch, best_of, sample_index, score_plays, softmax
+from dominoes_agents.networks.kind import RolloutData
 from dominoes_env.engine.episode import Episode, begin, net_points, run
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS, NOBODY, State
 from dominoes_env.engine.table import same_side, seat_after
+from dominoes_env.engine.tiles import MAX_PLAYS
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import call_at, copy_record
 from dominoes_env.jit.kernel import inline, kernel, splice
@@ -30,14 +24,14 @@ _MAX_IDLE_ROUNDS = 100_000
 class Explorer(Protocol):
     matches: int
     wins: int
-    turns: int  # of the learner, recorded so far
-    rows: int  # their choices
-    lessons: int
-    note_code: int  # of the learner's kind of network
+    turns: int  # how many of the learner's turns are recorded so far
+    rows: int  # how many choices those turns had
+    examples: int
+    writer_code: int  # the address of the `writer` of the learner's kind of network
     idle: int  # rounds since the last turn
     scored: int  # how many plays of the present turn the scratch record already has
-    key: Key  # of the bots
-    seating: Annotated[Array, "i8", MAX_SEATS]  # with the learner's seat left to this file
+    key: Key  # for the bots' random numbers
+    seating: Annotated[Array, "i8", MAX_SEATS]  # `play_on` stops at the learner's choices
     actions: Annotated[Array, "i8", MAX_PLAYS]
     episode: Episode
     branch: State
@@ -47,23 +41,25 @@ EXPLORER = dtype_of(Explorer)
 
 
 @inline
-def _take_notes(explorer: Explorer, scratch: Scratch, plays: int, notes: Notes) -> None:
+def _write_training_data(
+    explorer: Explorer, scratch: Scratch, plays: int, data: RolloutData
+) -> None:
     for i in range(plays):
         explorer.actions[i] = scratch.actions[i]
-        for column in range(notes.features.shape[1]):
-            notes.features[explorer.rows + i, column] = scratch.features[i, column]
-    if explorer.note_code:
-        extras, lessons = notes.extras[explorer.rows :], notes.lessons[explorer.lessons :]
-        given = explorer.episode.state, scratch, plays, extras, lessons
-        explorer.lessons += call_at(explorer.note_code, given)
+        for column in range(data.features.shape[1]):
+            data.features[explorer.rows + i, column] = scratch.features[i, column]
+    if explorer.writer_code:
+        extras, examples = data.extras[explorer.rows :], data.examples[explorer.examples :]
+        given = explorer.episode.state, scratch, plays, extras, examples
+        explorer.examples += call_at(explorer.writer_code, given)
 
 
 @splice
 def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
-    """What `branch` is worth to the learner, in points.
+    """Play `branch` out, and return the learner's result in points.
 
-    Those are the round's, unless the network has a value. Then it stops at its next choice and
-    takes its value there, in which there is less luck, and the points are a `worth`.
+    These are the round's points, unless the network has a value. Then the playout stops at the
+    learner's next choice and returns the value there as a `worth`, which holds less luck.
     """
     kinds, weights, scratch = bots
     start, branch, network = explorer.episode.state.table, explorer.branch, kinds[LEARNER].network
@@ -85,44 +81,44 @@ def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
 
 
 @splice
-def _try_choices(explorer: Explorer, bots: Bots, notes: Notes) -> None:
-    """Note each choice and the result of its rollout, then take one."""
+def _try_choices(explorer: Explorer, bots: Bots, data: RolloutData) -> None:
+    """Record each choice and the result of its rollout, and then take one of them."""
     kinds, weights, scratch = bots
     state, key = explorer.episode.state, derive(explorer.key, -1 - explorer.turns)
     seat, network = state.table.turn, kinds[LEARNER].network
     plays = explorer.scored
     if not plays:
         plays = score_plays(network, weights, state.table, seat, state.hands[seat], scratch)
-    _take_notes(explorer, scratch, plays, notes)
+    _write_training_data(explorer, scratch, plays, data)
     softmax(scratch.scores[:], plays)
     taken = sample_index(scratch.scores[:], plays, key)
     for later in range(plays):
         i = (taken + 1 + later) % plays  # the one taken comes last
         copy_record(explorer.branch, state)
         play(explorer.branch, explorer.actions[i])
-        notes.points[explorer.rows + i] = _play_out(explorer, bots, key)
+        data.points[explorer.rows + i] = _play_out(explorer, bots, key)
     if network.has_value:  # its rollout has already gone just as far as the match would
         explorer.episode.state = explorer.branch
     else:
         play(state, explorer.actions[taken])
-    notes.counts[explorer.turns] = plays
+    data.counts[explorer.turns] = plays
     explorer.turns += 1
     explorer.rows += plays
     explorer.idle = 0
 
 
 @splice
-def _take_turns(episode: Episode, players: tuple[Explorer, Bots, Notes]) -> bool:
-    explorer, bots, notes = players
+def _take_turns(episode: Episode, players: tuple[Explorer, Bots, RolloutData]) -> bool:
+    explorer, bots, data = players
     explorer.idle += 1
     while True:
         play_on(episode.state, explorer.seating, explorer.key, bots)
-        full = explorer.turns == len(notes.counts) or explorer.rows + MAX_PLAYS > len(notes.points)
+        full = explorer.turns == len(data.counts) or explorer.rows + MAX_PLAYS > len(data.points)
         if full or explorer.idle > _MAX_IDLE_ROUNDS:
             return False
         if episode.state.table.over:
             return True
-        _try_choices(explorer, bots, notes)
+        _try_choices(explorer, bots, data)
 
 
 @kernel
@@ -134,11 +130,12 @@ def explore(
     lineups: Array,
     chances: Array,
     packed: Packed,
-    notes: Notes,
+    data: RolloutData,
 ) -> None:
-    """Play matches until the `notes` have no room for another turn, or choices never arise.
+    """Play matches until `data` has no room for another turn, or choices never arise.
 
-    Each has the rules of one of the `tables`. In a partnership, the learner is its own partner.
+    Each match takes its rules from one of the `tables`. In a partnership, the learner is its own
+    partner.
     """
     explorer, bots = explorers[0], unpacked(packed)
     episode, table = explorer.episode, explorer.episode.state.table
@@ -150,7 +147,7 @@ def explore(
         if table.sides < table.players:
             explorer.seating[seat_after(table, seat, 2)] = LEARNER
         explorer.key = derive(episode.seed, _BOTS)
-        run(episode, no_decks, _take_turns, (explorer, bots, notes))
+        run(episode, no_decks, _take_turns, (explorer, bots, data))
         if not episode.done:
             return
         explorer.matches += 1

@@ -1,1 +1,1 @@
-"""Looking ahead over the deals that fit a view."""
+"""Search looks ahead over the deals that fit a view."""

@@ -1,9 +1,9 @@
-"""The analyst's estimate of each choice: figures to be shown, where `search` needs only a move.
+"""The analyst estimates the chance of winning after each choice, with an error for each figure.
 
-No choice is dropped, and no network's opinion is mixed in. A chance is the plain mean of playouts,
-and all choices meet the same deals. So a certain result is exact, and choices that always come to
-the same are equal. The deals of one walk resemble each other, but walks are independent, so the
-errors are taken from the spread between walks and cover the sampling of the deals as well.
+Unlike `search`, it drops no choice and mixes in no network's scores. A chance is the plain mean of
+playouts, and all choices meet the same deals. So a certain result is exact, and choices that always
+end alike are equal. The deals of one walk (see analyst_kernel.py) resemble each other, but walks
+are independent, so the errors come from the spread between walks and cover the sampling of deals.
 """
 
 from math import ceil
@@ -24,24 +24,24 @@ from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.positions.view import real_choices, sights_of
 
 _LEAST_WALKS = 32  # so that an error is itself known to about an eighth
-_LONGEST_WALK = 200  # in deals; a few hundredths of a second, after which Python can hear Ctrl-C
-_DEALS_FOR_NO_ERROR = 2000  # a figure that has not varied is tried on at least so many
-_EVEN_DEALS = 4.0  # what `_spread_evenly` counts for, beside the deals that were sampled
+_LONGEST_WALK = 200  # in deals, so that Python can notice Ctrl-C within hundredths of a second
+_DEALS_FOR_NO_ERROR = 2000  # a figure that has not varied is tried on at least this many
+_EVEN_DEALS = 4.0  # `_spread_evenly` weighs as much as this many sampled deals
 
 
 class Estimate(NamedTuple):
-    """The real choices of a view, the best first. Errors are standard errors."""
+    """These are the figures for a view's real choices, the best first, with standard errors."""
 
     actions: list[int]
     chances: list[float]  # of then winning the match
     errors: list[float]
-    loss_errors: list[float]  # of the gap to the first
+    loss_errors: list[float]  # the error of each choice's gap to the best
     holders: Array  # (seats, tiles): the chance that another seat holds an unseen tile
     solved: bool  # whether the round was worked out to its end, with nothing hidden
 
 
 class Analyst:
-    """Weighs positions under `rules`, with the nearest preset's network. Threads may share it."""
+    """This weighs positions with the nearest preset's network. Threads may share it."""
 
     def __init__(self, rules: Rules) -> None:
         self._steepness = STEEPNESS[nearest_preset(rules)]
@@ -80,20 +80,16 @@ class Analyst:
         means = totals[:, order] / length
         held = walks["held"][0] + _EVEN_DEALS * _spread_evenly(walks)
         holders = held[: view.rules.players] / (count * length + _EVEN_DEALS)
-        figures = means.mean(axis=0), _errors(means), _errors(means[:, :1] - means)
+        spreads = (each.std(axis=0, ddof=1) for each in (means, means[:, :1] - means))
+        figures = means.mean(axis=0), *(spread / np.sqrt(count) for spread in spreads)
         chances, errors, loss_errors = (each.round(12).tolist() for each in figures)
         return Estimate(
             actions[order].tolist(), chances, errors, loss_errors, holders.round(12), False
         )
 
 
-def _errors(means: Array) -> Array:
-    errors: Array = means.std(axis=0, ddof=1) / np.sqrt(len(means))
-    return errors
-
-
 def _spread_evenly(walks: Array) -> Array:
-    """(seats, tiles): a share of each tile for every seat that can hold it, and for no other.
+    """Return a (seats, tiles) array that shares each tile among the seats that can hold it.
 
     Sampled deals miss what is rare, and would call it impossible. A tile can take another's place
     in the walk's last deal exactly if that one can move on, and so on until its own is filled.

@@ -1,12 +1,12 @@
-"""One walk of the analyst through the deals that fit a view, with every choice played out on each.
+"""Walk through the deals that fit a view, and play out every choice on each.
 
-A deal is as likely as it makes the other seats' plays. Late in a round of four, hardly one deal in
-a thousand explains them well, so deals are not drawn afresh but changed step by step, by the rule
-of Metropolis and Hastings. A step proposes a whole new deal, which is often taken in a duel, and
-then some swaps of two tiles, which do the work where it is not.
+A deal is weighted by how likely it makes the other seats' plays. Late in a round of four, hardly
+one deal in a thousand explains them well, so the walk changes a deal step by step, by the
+Metropolis-Hastings rule. A step proposes a whole new deal, which is often accepted in a duel, and
+then some swaps of two tiles, which keep the walk moving in larger games.
 
-Each other seat has a style of its own, which nobody knows: the quick network's, Master's, or
-chance. The last keeps a weak player's moves from being read as if they meant something.
+Each other seat plays in one of three styles, and which one is unknown: like the quick network, like
+Master, or at random. The last keeps a weak player's moves from being taken as evidence.
 """
 
 from typing import Annotated, Protocol
@@ -14,7 +14,7 @@ from typing import Annotated, Protocol
 from dominoes_agents.bots.scripted import master
 from dominoes_agents.bots.seats import Bots, Packed, unpacked
 from dominoes_agents.chances import match_chance
-from dominoes_agents.networks.forward import best_of, score_plays, softmax
+from dominoes_agents.networks.forward import best_of, chance_of_action, score_plays
 from dominoes_agents.search.exact import wins_at_once
 from dominoes_env.engine import Action, Seat, TileSet
 from dominoes_env.engine.belief import (
@@ -36,11 +36,11 @@ from dominoes_env.jit.intrinsics import copy_record
 from dominoes_env.jit.kernel import inline, kernel, outline
 from dominoes_env.jit.streams import Key, below, derive, fraction
 
-_LIKE_NETWORK, _LIKE_MASTER, _LIKE_CHANCE = 0.45, 0.2, 0.35  # before a seat has played
-_SHARPNESS = 1.7  # of the network's scores, as the logits of its style
-_NETWORK_LAPSE, _MASTER_LAPSE = 0.1, 0.04  # how often a seat of that style plays by chance
+_LIKE_NETWORK, _LIKE_MASTER, _LIKE_CHANCE = 0.45, 0.2, 0.35  # the styles' chances at first
+_SHARPNESS = 1.7  # the network's scores times this are the logits of its style
+_NETWORK_LAPSE, _MASTER_LAPSE = 0.1, 0.04  # how often a seat of that style plays at random
 _SWAPS = 3  # proposed in a step
-_STEPS_PER_CLUE = 2  # taken before the first deal counts, so that the walk forgets its start
+_STEPS_PER_CLUE = 2  # steps of burn-in, which are taken before the first deal counts
 _MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
 
 PerSeatChance = Annotated[Array, "f8", MAX_SEATS]
@@ -48,7 +48,7 @@ PerSeatChance = Annotated[Array, "f8", MAX_SEATS]
 
 class Walk(Protocol):
     steepness: float  # for `match_chance`
-    held: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]  # in how many deals of all walks so far
+    held: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]  # how many deals gave a seat each tile
     likelihoods: PerSeatChance  # of each seat's plays, under the present deal
     proposed: PerSeatChance  # the same under `deck`
     deck: Annotated[Array, "i1", MAX_TILES]  # the proposed deal
@@ -67,17 +67,13 @@ def _network_chance(clue: Clue, hand: TileSet, bots: Bots) -> float:
     plays = score_plays(kinds[0].network, weights, clue.table, clue.table.turn, hand, scratch)
     for i in range(plays):
         scratch.scores[i] *= _SHARPNESS
-    softmax(scratch.scores[:], plays)
-    chance = 0.0
-    for i in range(plays):
-        chance += scratch.scores[i] * (scratch.actions[i] == clue.action)
-    return chance
+    return chance_of_action(scratch, plays, clue.action)
 
 
 @outline
 def _likelihood(walk: Walk, clues: Array, seat: Seat, needed: float, bots: Bots) -> float:
-    """The chance of the seat's plays under the proposed deal, or 0 if that is below `needed`."""
-    network, scripted, aimless = _LIKE_NETWORK, _LIKE_MASTER, _LIKE_CHANCE
+    """Return the chance of the seat's plays under the proposed deal, or 0 if below `needed`."""
+    network, scripted, at_random = _LIKE_NETWORK, _LIKE_MASTER, _LIKE_CHANCE
     for i in range(walk.belief.clues):
         clue = clues[i]
         if clue.table.turn != seat:
@@ -89,15 +85,15 @@ def _likelihood(walk: Walk, clues: Array, seat: Seat, needed: float, bots: Bots)
             as_master = master(clue.table, seat, hand) == clue.action
             network *= (1 - _NETWORK_LAPSE) * as_network + _NETWORK_LAPSE / plays
             scripted *= (1 - _MASTER_LAPSE) * as_master + _MASTER_LAPSE / plays
-            aimless /= plays
-            if network + scripted + aimless < needed:
+            at_random /= plays
+            if network + scripted + at_random < needed:
                 return 0.0
-    return network + scripted + aimless
+    return network + scripted + at_random
 
 
 @outline
 def _consider(walk: Walk, clues: Array, changed: int, bar: float, bots: Bots) -> None:
-    """Take the proposed deal if it is `bar` times as likely. It differs in the places `changed`."""
+    """Accept the proposed deal, which differs in the places `changed`, if `bar` times as likely."""
     table, given = walk.state.table, walk.belief.given
     for seat in range(table.players):
         bar *= walk.likelihoods[seat] if given[seat] & changed else 1.0
@@ -117,7 +113,7 @@ def _consider(walk: Walk, clues: Array, changed: int, bar: float, bots: Bots) ->
 
 @inline
 def _present_weight(walk: Walk) -> float:
-    """What `draw_deck` would have returned with the present deal."""
+    """Return the weight that `draw_deck` would have given the present deal."""
     belief = walk.belief
     free, weight = belief.free, 1.0
     for i in range(belief.tiles):
@@ -138,20 +134,20 @@ def _step(walk: Walk, clues: Array, key: Key, bots: Bots) -> None:
     drawn = table.tiles - table.boneyard_size > table.players * table.hand_size
     first = 0 if drawn else belief.clues  # a played tile may have been dealt, or drawn
     for swap in range(_SWAPS):
-        luck = derive(key, 2 + swap)
-        one = belief.order[belief.clues + below(derive(luck, 0), hidden)]
-        other = belief.order[first + below(derive(luck, 1), belief.tiles - first)]
+        swap_key = derive(key, 2 + swap)
+        one = belief.order[belief.clues + below(derive(swap_key, 0), hidden)]
+        other = belief.order[first + below(derive(swap_key, 1), belief.tiles - first)]
         here, there = walk.places[one], walk.places[other]
         if one != other and has(belief.possible[one], there) and has(belief.possible[other], here):
             for place in range(MAX_TILES):
                 walk.deck[place] = walk.state.deck[place]
             walk.deck[here], walk.deck[there] = other, one
-            _consider(walk, clues, only(here) | only(there), fraction(derive(luck, 2)), bots)
+            _consider(walk, clues, only(here) | only(there), fraction(derive(swap_key, 2)), bots)
 
 
 @inline
 def _shuffle_boneyard(walk: Walk, key: Key) -> None:
-    """Its order explains no play, so it is new even if the walk has stayed where it was."""
+    """Shuffle the boneyard. No play depends on its order, so every step may change it."""
     deck, table = walk.state.deck, walk.state.table
     first = table.tiles - table.boneyard_size
     for place in range(first, table.tiles):
@@ -162,7 +158,7 @@ def _shuffle_boneyard(walk: Walk, key: Key) -> None:
 
 @inline
 def _playout_action(state: State, bots: Bots) -> Action:
-    """The network's move. It does not see the scores, so a play that wins the match comes first."""
+    """Return a play that wins the match, which the network cannot see, or else its best move."""
     kinds, weights, scratch = bots
     table, hand = state.table, state.hands[state.table.turn]
     action = forced_action(table, hand)
@@ -195,7 +191,7 @@ def take_walk(
     clues: Array,
     packed: Packed,
 ) -> bool:
-    """Add each action's results on so many `deals` to `totals`. False if no deal fits the view."""
+    """Add each action's results on `deals` deals to `totals`. Return False if no deal fits."""
     sight: Sight = sights[0]
     walk, bots = walks[0], unpacked(packed)
     belief = walk.belief

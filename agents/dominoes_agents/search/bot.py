@@ -12,11 +12,11 @@ and breaks ties by playouts. If a tile is hidden, or minimax would pass the budg
    chance of winning the match. In these playouts the quick `learned:1` moves for its own seat.
    Where the same position keeps coming up, the stronger `learned` is asked once, and its answer is
    kept.
-4. It blends that with the opinion of `learned`, and drops choices that are clearly worse. The
-   opinion counts for much more while over 28 tiles are unplayed, or if few deals are kept. It never
-   outweighs a choice that won the match on every deal, or saves one that never did.
+4. It blends the results with the scores of `learned`, its prior, and drops choices that are clearly
+   worse. The prior counts for much more while over 28 tiles are unplayed, or if few deals are kept.
+   It never outweighs a choice that won the match on every deal, or saves one that never did.
 
-With `search@AGENT`, that checkpoint gives the opinion. If it is a move scorer, it also takes the
+With `search@AGENT`, that checkpoint gives the prior. If it is a move scorer, it also takes the
 place of `learned:1`.
 """
 
@@ -25,7 +25,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from dominoes_agents import stopping
-from dominoes_agents.bots.agent import Agent
+from dominoes_agents.bots.agent import Agent, Description
 from dominoes_agents.bots.builtin import NetworkBot, PackedBots, ScriptedBot
 from dominoes_agents.bots.named_rules import warn_of_changes
 from dominoes_agents.bots.seats import ASK_CHOICES
@@ -40,42 +40,41 @@ from dominoes_env.engine.belief import CLUE
 from dominoes_env.engine.tiles import MAX_TILES
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.positions.view import same_choice
+from dominoes_env.views import all_sights
 
-DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a playout dearer
+DUEL_BUDGET = 3000  # shared out among the other seats, as each makes a playout slower
 MAX_BUDGET = 10**8
-_EXACT_STEPS = 40  # of exact search take about as long as one playout
+_EXACT_STEPS = 40  # this many steps of exact search take about as long as one playout
 _TIE_SHARE = 10  # a tenth of the budget decides between moves that exact search finds equal
 _SHARPNESS = 1.7
-_SURPRISE, _SURPRISE_IF_KNOWN = 0.04, 0.002
+_RANDOM_SHARE, _RANDOM_SHARE_IF_KNOWN = 0.04, 0.002
 _DUEL_TILES = 7
 
 
-def _surprise(rules: Rules) -> float:
-    """The more plays a deal must explain, the more readily each is put down to chance.
+def _random_share(rules: Rules) -> float:
+    """Return the share of the rivals' moves that are supposed to be random.
 
-    Otherwise hardly any deal would be kept in a game as large as `cuban`.
+    It grows with the number of plays to explain, or hardly any deal would be kept in `cuban`.
     """
-    return _SURPRISE * max((rules.players - 1) * rules.hand_size / _DUEL_TILES, 1)
+    return _RANDOM_SHARE * max((rules.players - 1) * rules.hand_size / _DUEL_TILES, 1)
 
 
 def _sharpened(weights: Weights) -> Weights:
-    """The same best moves, and less chance of the others."""
+    """Return weights with the same best moves, and a smaller chance of the others."""
     *hidden, (weight, bias) = weights.parts["scorer"]
-    return weights._replace(
-        parts=weights.parts | {"scorer": (*hidden, (weight * _SHARPNESS, bias))}
-    )
+    scorer = *hidden, (weight * _SHARPNESS, bias)
+    return weights._replace(parts=weights.parts | {"scorer": scorer})
 
 
 class SearchBot(Agent):
-    """Looks ahead on deals that fit its view, with at most `budget` playouts a move.
+    """This bot looks ahead on deals that fit its view, with at most `budget` playouts a move.
 
-    What it makes of a view depends on that view, the budget and the seed alone. Given a compiled
-    `rival`, it takes every rival seat to play by that policy. Without a `network` of its own
-    it takes that of `learned`, with a `RulesWarning` if that was trained on other `rules`.
+    Its move depends only on the view, the budget and the seed. Given a compiled `rival`, it
+    supposes that every rival seat plays by that policy. Without a `network` of its own, it
+    uses that of `learned`, with a `RulesWarning` if that was trained on other `rules`.
     """
 
     kind = ASK_CHOICES
-    thread_safe = True
 
     def __init__(
         self,
@@ -93,18 +92,19 @@ class SearchBot(Agent):
         if network is None:
             checkpoint = nearest_checkpoint(rules)
             warn_of_changes("search", checkpoint.rules, rules)
-            network = NetworkBot("learned", rules, checkpoint.weights, digest=checkpoint.digest)
+            network, digest = NetworkBot("learned", rules, checkpoint.weights), checkpoint.digest
         elif isinstance(network, NetworkBot):
-            name += f"@{network.name}"
+            name, digest = f"{name}@{network.name}", network.digest
         else:
             raise InputError(
                 f"In search@AGENT, the agent is a checkpoint, and {network.name} is none."
             )
-        super().__init__(name, rules, seed=seed, digest=network.digest)
+        super().__init__(name, rules, Description(digest=digest, thread_safe=True), seed)
         self._knows_rivals = rival is not None
+        self._random_share = _random_share(rules) if rival is None else _RANDOM_SHARE_IF_KNOWN
         self._steepness = STEEPNESS[nearest_preset(rules)]
         kind = NETWORKS[network.weights.network]
-        self._opinion = kind.opinion
+        self._prior_deals = kind.prior_deals
         quick = _sharpened(network.weights if kind.quick else nearest_checkpoint(rules, 1).weights)
         styles = NetworkBot("style", rules, quick, sample=True), ScriptedBot("master", rules)
         self._bots = PackedBots(
@@ -113,7 +113,7 @@ class SearchBot(Agent):
         )
 
     def values(self, view: View) -> dict[int, float]:
-        """For each legal action, the estimated chance of then winning the match.
+        """Return the estimated chance of winning the match after each legal action.
 
         A certain win is 1 and a certain loss 0. Other figures are rough, as a search stops once it
         knows its move; `advise` gives them with errors. A seat not on turn is an `InputError`.
@@ -129,17 +129,18 @@ class SearchBot(Agent):
         sights = self._checked(view)
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
-        return int(self.choose(sights, np.array([self._key]))[0])
+        return self._best(sights, self._key)
 
     def act_batch(self, views: Iterable[View]) -> Array:
         return np.array([self.act(view) for view in Views.of(views)], np.int64)
 
-    def choose(self, sights: Array, keys: Array) -> Array:
+    def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
+        sights = all_sights(views)
         found = [self._best(sights[i : i + 1], key) for i, key in enumerate(keys.tolist())]
         return np.array(found, np.int64)
 
     def _best(self, sights: Array, key: int) -> int:
-        """Of moves that are equal against perfect play, the one that does best in playouts."""
+        """Return the best move. Playouts decide between moves that exact search finds equal."""
         found = self._solve(sights)
         if not found:
             found = self._search(sights, key, self.budget)
@@ -153,10 +154,10 @@ class SearchBot(Agent):
         return {} if self._knows_rivals else perfect_play(sights, self._steepness, steps)
 
     def _search(self, sights: Array, key: int, budget: int) -> dict[int, float]:
-        """Each real choice's chance. Those past 0 or 1 still say which is to be preferred."""
+        """Return each real choice's chance. Values beyond 0 and 1 rank the certain results."""
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
-        searches["surprise"] = _SURPRISE_IF_KNOWN if self._knows_rivals else _surprise(self.rules)
-        searches["prior_deals"], searches["steepness"] = self._opinion, self._steepness
+        searches["random_share"] = self._random_share
+        searches["prior_deals"], searches["steepness"] = self._prior_deals, self._steepness
         bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()

@@ -1,41 +1,40 @@
-"""What needs no sampling: a play that wins on the spot, and a duel with nothing hidden."""
+"""Work out exactly whether a play wins at once, and how a duel with nothing hidden ends."""
 
 from typing import Protocol
 
 import numpy as np
 
 from dominoes_agents.chances import match_chance
-from dominoes_agents.networks.forward import MAX_PLAYS
 from dominoes_env.engine import Action, Seat
 from dominoes_env.engine.play import play
 from dominoes_env.engine.scoring import points_for_play
 from dominoes_env.engine.shape import shape_after
 from dominoes_env.engine.state import Sight, State, Table
 from dominoes_env.engine.table import NO_ACTION, choices, forced_action, stuck_action, unseen
-from dominoes_env.engine.tiles import DRAW, MAX_TILES, any_play, take_play
+from dominoes_env.engine.tiles import DRAW, MAX_PLAYS, MAX_TILES, any_play, take_play
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import copy_record
 from dominoes_env.jit.kernel import inline, kernel
 
 MAX_DEPTH = MAX_TILES + 1
-MOST_STEPS = 2_000_000  # a fraction of a second
+MOST_STEPS = 2_000_000  # which take a fraction of a second
 
 
-class Fork(Protocol):
-    """A position with a real choice, on the line being searched. Values are the searcher's."""
+class Node(Protocol):
+    """A node is a position with a real choice. Its values are the searcher's chances."""
 
-    tried: int  # of its choices
-    least: float  # that the searcher can make sure of, here or earlier on the line
-    most: float  # that the rival can hold it to
+    tried: int  # how many of its choices have been searched
+    least: float  # alpha: what the searcher can make sure of, here or earlier on the line
+    most: float  # beta: what the rival can hold it to
     state: State
 
 
-FORK = dtype_of(Fork)
+NODE = dtype_of(Node)
 
 
 @inline
 def wins_at_once(table: Table, action: Action) -> bool:
-    """Whether what `action` itself scores wins the match for the seat on turn."""
+    """Say whether the points that `action` itself scores win the match for the seat on turn."""
     if not table.plays_score or action <= DRAW:
         return False
     points = points_for_play(table, shape_after(table.shape, action))
@@ -43,10 +42,10 @@ def wins_at_once(table: Table, action: Action) -> bool:
 
 
 @inline
-def _untried(fork: Fork) -> Action:
-    table = fork.state.table
-    plays, action = choices(table, fork.state.hands[table.turn]), NO_ACTION
-    for _ in range(fork.tried + 1):
+def _untried(node: Node) -> Action:
+    table = node.state.table
+    plays, action = choices(table, node.state.hands[table.turn]), NO_ACTION
+    for _ in range(node.tried + 1):
         if not any_play(plays):
             return NO_ACTION
         action, plays = take_play(plays)
@@ -54,9 +53,9 @@ def _untried(fork: Fork) -> Action:
 
 
 @inline
-def _follow(fork: Fork, action: Action, child: Fork) -> None:
-    copy_record(child.state, fork.state)
-    child.tried, child.least, child.most = 0, fork.least, fork.most
+def _follow(node: Node, action: Action, child: Node) -> None:
+    copy_record(child.state, node.state)
+    child.tried, child.least, child.most = 0, node.least, node.most
     table = child.state.table
     while action != NO_ACTION:
         play(child.state, action)
@@ -65,44 +64,44 @@ def _follow(fork: Fork, action: Action, child: Fork) -> None:
 
 @inline
 def _value_of(
-    forks: Array, action: Action, seat: Seat, steepness: float, steps: int
+    nodes: Array, action: Action, seat: Seat, steepness: float, steps: int
 ) -> tuple[float, int]:
-    """Alpha-beta search below one action of `forks[0]`. Also returns the `steps` that are left."""
+    """Return the alpha-beta value of one action at `nodes[0]`, and the `steps` that are left."""
     depth = 0
     while steps > 0:
         if action != NO_ACTION:
-            _follow(forks[depth], action, forks[depth + 1])
+            _follow(nodes[depth], action, nodes[depth + 1])
             depth, steps = depth + 1, steps - 1
-        fork = forks[depth]
-        table = fork.state.table
-        action = NO_ACTION if table.over or fork.least >= fork.most else _untried(fork)
-        fork.tried += 1
+        node = nodes[depth]
+        table = node.state.table
+        action = NO_ACTION if table.over or node.least >= node.most else _untried(node)
+        node.tried += 1
         if action == NO_ACTION:
-            value = fork.least if table.turn == seat else fork.most
+            value = node.least if table.turn == seat else node.most
             value, depth = match_chance(table, seat, steepness) if table.over else value, depth - 1
             if not depth:
                 return value, steps
-            if forks[depth].state.table.turn == seat:
-                forks[depth].least = max(forks[depth].least, value)
+            if nodes[depth].state.table.turn == seat:
+                nodes[depth].least = max(nodes[depth].least, value)
             else:
-                forks[depth].most = min(forks[depth].most, value)
+                nodes[depth].most = min(nodes[depth].most, value)
     return 0.0, -1
 
 
 @kernel
 def _solve(
-    sights: Array, steepness: float, steps: int, forks: Array, actions: Array, values: Array
+    sights: Array, steepness: float, steps: int, nodes: Array, actions: Array, values: Array
 ) -> int:
-    """Each choice, and its chance of the match. Returns how many, or 0 if `steps` are too few."""
+    """Write each choice and its chance of winning. Return their number, or 0 if `steps` run out."""
     sight: Sight = sights[0]
-    root, count = forks[0], 0
+    root, count = nodes[0], 0
     copy_record(root.state.table, sight.table)
     root.tried, root.least, root.most = 0, 0.0, 1.0
     root.state.hands[sight.seat] = sight.hand
     root.state.hands[1 - sight.seat] = unseen(sight.table, sight.hand)
     action = _untried(root) if _untried(root) != NO_ACTION else stuck_action(sight.table)
     while action != NO_ACTION:
-        values[count], steps = _value_of(forks, action, sight.seat, steepness, steps)
+        values[count], steps = _value_of(nodes, action, sight.seat, steepness, steps)
         if steps < 0:
             return 0
         actions[count], count, root.tried = action, count + 1, count + 1
@@ -111,13 +110,14 @@ def _solve(
 
 
 def perfect_play(sights: Array, steepness: float, steps: int) -> dict[int, float]:
-    """Each real choice's chance of the match, if both seats play the round out perfectly.
+    """Return each real choice's chance of winning the match, if both seats play perfectly.
 
-    It is empty unless this is a duel without a boneyard, and `steps` of search are enough.
+    It searches to the end of the round. The result is empty unless this is a duel without a
+    boneyard, and `steps` are enough.
     """
     table = sights["table"][0]
     if table["players"] > 2 or table["boneyard_size"]:
         return {}
     actions, chances = np.empty(MAX_PLAYS, np.int64), np.empty(MAX_PLAYS)
-    plays = _solve(sights, steepness, steps, np.zeros(MAX_DEPTH, FORK), actions, chances)
+    plays = _solve(sights, steepness, steps, np.zeros(MAX_DEPTH, NODE), actions, chances)
     return dict(zip(actions[:plays].tolist(), chances[:plays].tolist(), strict=True))

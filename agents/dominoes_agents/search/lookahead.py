@@ -1,4 +1,4 @@
-"""Search: play every choice out on many deals that fit, and keep the choice that does best.
+"""Play out every choice on many deals that fit the view, and keep the choice that does best.
 
 The rivals may be playing like Master or like a network. Each deal is drawn with one of the two
 styles, and kept with the chance that this style would have made the rivals' plays with those
@@ -11,14 +11,14 @@ import numpy as np
 
 from dominoes_agents.bots.seats import SAMPLING, Bots, Packed, bot_action, play_on, unpacked
 from dominoes_agents.chances import STEEPNESS, chance_if, chance_per_point, match_chance
-from dominoes_agents.networks.forward import MAX_PLAYS, best_of, score_plays, softmax
+from dominoes_agents.networks.forward import best_of, chance_of_action, score_plays
 from dominoes_agents.search.exact import wins_at_once
 from dominoes_env.engine import Action, TileSet
 from dominoes_env.engine.belief import Belief, Clue, draw_deck, form_belief, hand_from, imagine
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import PerSeat, Sight, State
 from dominoes_env.engine.table import action_at, choices, same_side, stuck_action, unseen
-from dominoes_env.engine.tiles import count_plays
+from dominoes_env.engine.tiles import MAX_PLAYS, count_plays
 from dominoes_env.jit.bits import has, has_several, size, span, without
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import copy_record
@@ -26,38 +26,38 @@ from dominoes_env.jit.kernel import inline, kernel, splice
 from dominoes_env.jit.streams import Key, derive, fraction
 
 UNFINISHED, FINISHED, NO_DEAL = range(3)
-# The bots, in order: the network whose opinion is the starting point, the quick one that plays the
-# searcher's side in playouts, the rivals' two styles, and a seat that waits for `_own_choice`.
-JUDGE, OURS, NETWORK_STYLE, MASTER_STYLE, SEARCHER = range(5)
+# The bots are the strong network, whose scores are the prior; the quick one, which plays the
+# searcher's side in playouts; the rivals' two styles; and a seat that waits for `_own_choice`.
+STRONG, QUICK, NETWORK_STYLE, MASTER_STYLE, SEARCHER = range(5)
 
-_DRAWS_PER_PLAYOUT = 5  # what drawing and checking a deal counts against the budget
-# With more tiles unplayed than this, a playout by the quick network says little that the judge does
-# not know better, however many there are. The power is fitted to `cuban`.
+_DRAWS_PER_PLAYOUT = 5  # drawing this many deals costs one playout of the budget
+# With more unplayed tiles than this, playouts by the quick network add little to the prior, so its
+# weight grows by this power, which is fitted to `cuban`.
 _SHORT_ROUND, _LONG_ROUND_POWER = 28, 6
-_FEW_DEALS = 20.0  # short of this many, the scores alone make up the level of the values
+_FEW_DEALS = 20.0  # with fewer deals, the chance by the scores stands in for the missing ones
 _LEAST_DEALS = 40.0  # before any choice is dropped
 _CLEAR_GAP = 2.5  # in standard errors
-_PAST = 100.0  # puts a sure result beyond every chance, and keeps the order of those that have it
+_CERTAIN = 100.0  # an offset that ranks sure results beyond all chances, and keeps their order
 _MOST_MISSES = 1_000_000  # draws without one deal that fits, before giving up
-_DRAWS_PER_CALL = 2000  # a few hundredths of a second, after which Python can hear Ctrl-C
+_DRAWS_PER_CALL = 2000  # so that Python can notice Ctrl-C within hundredths of a second
 
-_REMEMBERED = 1 << 14  # views that the searcher comes to in playouts
-_OFTEN = 3  # a view met this often is worth the judge's time
+_CACHE_SIZE = 1 << 14  # for the views that the searcher meets in playouts
+_OFTEN = 3  # a view met this often is given to the strong network
 
 PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
 
 class Search(Protocol):
-    surprise: float  # how often a seat plays at random, and not in its style
+    random_share: float  # how often a seat plays at random, and not in its style
     steepness: float  # for `match_chance`
-    prior_deals: float  # the judge's opinion weighs as much as so many deals
+    prior_deals: float  # the prior weighs as much as this many deals
     draws: int  # of deals so far
     playouts: int
     plays: int
     alive: int  # the set of choices not yet dropped
-    ceiling: float  # the greatest weight of any deal so far, which counts as 1
+    max_weight: float  # the greatest weight of any deal so far, which counts as 1
     deals: float  # kept so far
-    noise: float  # summed over those: the variance between the choices' results
+    noise: float  # the variance between the choices' results, summed over those deals
     actions: Annotated[Array, "i8", MAX_PLAYS]
     prior: PerPlay  # the network's values, up to a constant
     totals: PerPlay  # of the results
@@ -67,9 +67,9 @@ class Search(Protocol):
     belief: Belief
     state: State
     branch: State
-    views: Annotated[Array, "i8", _REMEMBERED]  # a table of their hashes
-    visits: Annotated[Array, "i4", _REMEMBERED]
-    answers: Annotated[Array, "i2", _REMEMBERED]
+    views: Annotated[Array, "i8", _CACHE_SIZE]  # a table of their hashes
+    visits: Annotated[Array, "i4", _CACHE_SIZE]
+    answers: Annotated[Array, "i2", _CACHE_SIZE]
 
 
 SEARCH = dtype_of(Search)
@@ -77,68 +77,66 @@ SEARCH = dtype_of(Search)
 
 @splice
 def _likelihood(search: Search, clue: Clue, hand: TileSet, key: Key, bots: Bots) -> float:
-    """The chance that the seat makes the clue's play, with `hand` and in its present style."""
+    """Return the chance that the seat makes the clue's play, with `hand` and in its style."""
     kinds, weights, scratch = bots
-    table, chance = clue.table, 0.0
+    table = clue.table
     style, plays = search.seating[table.turn], count_plays(choices(table, hand))
     if plays == 1:
         return 1.0
-    if style == OURS or kinds[style].kind == SAMPLING:
+    if style == QUICK or kinds[style].kind == SAMPLING:
         score_plays(kinds[style].network, weights, table, table.turn, hand, scratch)
-        softmax(scratch.scores[:], plays)
-        for i in range(plays):
-            chance += scratch.scores[i] * (scratch.actions[i] == clue.action)
+        chance = chance_of_action(scratch, plays, clue.action)
     else:
         chance = 1.0 * (bot_action(bots, style, table, hand, key) == clue.action)
-    return (1 - search.surprise) * chance + search.surprise / plays
+    return (1 - search.random_share) * chance + search.random_share / plays
 
 
 @splice
 def _keep_deal(search: Search, clues: Array, key: Key, bots: Bots) -> bool:
-    """Rejection sampling under a ceiling that rises as heavier deals turn up."""
+    """Draw a deal, and say whether rejection sampling against the heaviest deal so far keeps it."""
     deck = search.state.deck
     weight = draw_deck(search.belief, derive(key, 0), deck)
-    needed: float = search.ceiling * fraction(derive(key, 1))
+    needed: float = search.max_weight * fraction(derive(key, 1))
     for i in range(search.belief.clues):
         if weight <= needed:
             break
         clue = clues[i]
         hand = hand_from(deck, clue.places, clue.table, clue.table.turn)
         weight *= _likelihood(search, clue, hand, key, bots)
-    if weight > search.ceiling:  # the deals so far were kept too readily
-        shrink = search.ceiling / weight
+    if weight > search.max_weight:  # the deals so far were kept too readily
+        shrink = search.max_weight / weight
         search.deals *= shrink
         search.noise *= shrink
         for i in range(search.plays):
             search.totals[i] *= shrink
-        search.ceiling = weight
+        search.max_weight = weight
     return weight > needed
 
 
 @splice
 def _own_choice(search: Search, key: Key, bots: Bots) -> Action:
-    """The searcher's move in a playout: the quick network's, or in a common view the judge's.
+    """Return the searcher's move in a playout, from the quick network or from the strong one.
 
-    Its next few views come up again and again. Remembering their answers pays for the judge.
+    The strong network is asked about views that keep coming up, and its answers are cached.
     """
     table = search.branch.table
     view = hand = search.branch.hands[table.turn]
     for turn in range(search.state.table.length, table.length):
         view = derive(view, action_at(table, turn))
-    at = view & (_REMEMBERED - 1)
+    at = view & (_CACHE_SIZE - 1)
     known = search.views[at] == view
     visits = search.visits[at] + 1 if known else 1
     action: Action = search.answers[at]
     if visits == 1 or visits == _OFTEN:
-        action = bot_action(bots, OURS if visits == 1 else JUDGE, table, hand, key)
-    if known or search.visits[at] < _OFTEN:  # the judge's answers keep their places
+        action = bot_action(bots, QUICK if visits == 1 else STRONG, table, hand, key)
+    if known or search.visits[at] < _OFTEN:  # the strong network's answers are not evicted
         search.views[at], search.visits[at], search.answers[at] = view, visits, action
     return action
 
 
 @splice
 def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
-    """Roll out each live choice on the present deal. Returns how many those are."""
+    """Play out each remaining choice on the present deal, and return how many there are."""
     count, total, squares = 0, 0.0, 0.0
     search.seating[search.state.table.turn] = SEARCHER
     for i in range(search.plays):
@@ -163,7 +161,7 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
 def _rank(search: Search) -> None:
     """Update the values, and drop the choices that are clearly worse than the best.
 
-    No opinion outweighs a choice that wins the match on every deal, or saves one that never does.
+    Whatever its prior, a choice that wins on every deal comes first, and one that never does last.
     """
     evidence = search.deals + search.prior_deals
     for i in range(search.plays):
@@ -184,22 +182,22 @@ def _rank(search: Search) -> None:
                 search.alive = without(search.alive, i)
         level = chance
         if wins_at_once(table, search.actions[i]):
-            level = 3 * _PAST
+            level = 3 * _CERTAIN
         elif always_won and (enough or size(search.state.hands[table.turn]) == 1):
-            level = 2 * _PAST
+            level = 2 * _CERTAIN
         elif enough and not search.totals[i]:
-            level = -_PAST
+            level = -_CERTAIN
         search.values[i] = level - search.gaps[i]
 
 
 @splice
 def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     kinds, weights, scratch = bots
-    judge = kinds[JUDGE].network
-    plays = score_plays(judge, weights, sight.table, sight.seat, sight.hand, scratch)
+    network = kinds[STRONG].network
+    plays = score_plays(network, weights, sight.table, sight.seat, sight.hand, scratch)
     unplayed = size(unseen(sight.table, 0))
     search.prior_deals *= max(unplayed / _SHORT_ROUND, 1.0) ** _LONG_ROUND_POWER
-    if plays and size(sight.hand) == 1:  # going out leaves nothing to have an opinion on
+    if plays and size(sight.hand) == 1:  # the play ends the round, so playouts need no prior
         search.prior_deals = 0.0
     # The network scores plays in points.
     scale = chance_per_point(sight.table, sight.seat) * search.steepness / STEEPNESS
@@ -214,9 +212,10 @@ def _begin(search: Search, sight: Sight, bots: Bots) -> None:
 def search_one(
     sights: Array, key: Key, budget: int, searches: Array, clues: Array, packed: Packed
 ) -> int:
-    """Search on, from a record of zeros and settings. Call it again while it is `UNFINISHED`.
+    """Run a slice of the search. Call it again for as long as it returns `UNFINISHED`.
 
-    It leaves `plays`, `actions` and `values` in the record. `budget` counts playouts.
+    The record in `searches` starts as zeros but for its first three fields, and receives `plays`,
+    `actions` and `values`. `budget` counts playouts.
     """
     sight, search, bots = sights[0], searches[0], unpacked(packed)
     table = sight.table
@@ -231,7 +230,7 @@ def search_one(
         rival_style = MASTER_STYLE if search.draws % 2 else NETWORK_STYLE
         for seat in range(table.players):
             ours = same_side(table, seat, sight.seat)
-            search.seating[seat] = OURS if ours else rival_style
+            search.seating[seat] = QUICK if ours else rival_style
         search.draws += 1
         draw = derive(key, search.draws)
         if _keep_deal(search, clues, draw, bots):

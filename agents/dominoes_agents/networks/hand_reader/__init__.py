@@ -1,11 +1,11 @@
-"""The hand reader, which has three parts.
+"""The hand reader is a network of three parts.
 
 - The reader sees each other seat with each tile that it may hold: the tile's two numbers, the ends
   that the seat has made and covered, and the last two plays that it preferred to this tile. It says
   how likely the seat is to hold the tile, and learns from the true hands.
 - The suits layer sees each number after a play: the mover's tiles of it, and who probably holds the
-  tiles that lead to it. Its outputs are summed over the numbers. Tiles share the reader's weights
-  and numbers this layer's, so one network fits any set.
+  tiles that lead to it. Its outputs are summed over the numbers. All tiles share the reader's
+  weights and all numbers share this layer's, so one network fits any set.
 - The scorer sees the move scorer's inputs, that sum, the scores, and a forecast of the ends at the
   mover's next turn; in a duel, also whether it can shut the rival out after each reply. It gives
   the play's score and the position's value, both as a `worth` (see chances.py).
@@ -16,40 +16,44 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from dominoes_agents.chances import chance_now
-from dominoes_agents.networks.forward import MAX_PLAYS, Network, Scratch, run, run_scorer
-from dominoes_agents.networks.hand_reader.holders import Holders, describe_holdings, weigh_holdings
-from dominoes_agents.networks.hand_reader.inputs import READER_INPUTS, outlook_inputs, suit_inputs
+from dominoes_agents.networks.forward import Network, Scratch, run, run_scorer
+from dominoes_agents.networks.hand_reader.holders import (
+    READER_INPUTS,
+    Holders,
+    describe_holdings,
+    weigh_holdings,
+)
 from dominoes_agents.networks.hand_reader.outlook import (
+    OUTLOOK_INPUTS,
+    SUIT_INPUTS,
     Forecast,
     describe_outlook,
     prepare_forecast,
 )
 from dominoes_agents.networks.kind import Kind
-from dominoes_agents.networks.move_scorer.features import describe_plays
-from dominoes_agents.networks.move_scorer.inputs import feature_count, feature_version
+from dominoes_agents.networks.move_scorer.inputs import (
+    describe_plays,
+    feature_count,
+    feature_version,
+)
 from dominoes_env.engine import Seat, TileSet
-from dominoes_env.engine.state import MAX_SEATS, State, Table
+from dominoes_env.engine.state import State, Table
 from dominoes_env.engine.table import seat_after
-from dominoes_env.engine.tiles import MAX_NUMBERS
+from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_PLAYS
 from dominoes_env.jit.bits import has
 from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import BLOCK, natural
 from dominoes_env.jit.kernel import inline, kernel
 from dominoes_env.rules import Rules
 
-POINTS_IN_A_UNIT = 8.0  # of the scorer's outputs
+POINTS_IN_A_UNIT = 8.0  # what an output of 1 from the scorer is worth
 _SUIT_OUTPUTS, _READER_WIDTH = BLOCK, 32
-_SUITS, _READER = 1, 2  # among its parts
-# By the number of seats: how many of the scorer's inputs are the outlook's, and a number's inputs.
-_OUTLOOK, _PER_SUIT = (
-    np.array([inputs(seats) for seats in range(MAX_SEATS + 1)])
-    for inputs in (outlook_inputs, suit_inputs)
-)
+_SUITS, _READER = 1, 2  # indices into the network's parts
 
 
 class ReaderScratch(Protocol):
     common: Scratch
-    suits: Annotated[Array, "f4", (MAX_PLAYS, MAX_NUMBERS, _PER_SUIT.max())]
+    suits: Annotated[Array, "f4", (MAX_PLAYS, MAX_NUMBERS, SUIT_INPUTS.max())]
     holders: Holders
     forecast: Forecast
 
@@ -70,7 +74,7 @@ def describe(
     weigh_holdings(table, seat, hand, outputs, holders)
     prepare_forecast(table, holders, forecast)
     chance, summed = chance_now(table, seat), natural(network.parts[0].widths[0] - _SUIT_OUTPUTS)
-    first = natural(summed - _OUTLOOK[table.players])
+    first = natural(summed - OUTLOOK_INPUTS[table.players])
     for i in range(plays):
         action, row, suits = scratch.actions[i], scratch.features[i], own.suits[i]
         describe_outlook(table, seat, hand, action, chance, holders, forecast, row[first:], suits)
@@ -93,44 +97,49 @@ def _forward(
 
 
 @kernel
-def take_notes(state: State, own: ReaderScratch, plays: int, extras: Array, lessons: Array) -> int:
-    """A lesson is a row of the reader's, the chance that it gave, and 1 if the tile was held."""
-    table, holders, width = state.table, own.holders, natural(_PER_SUIT[state.table.players])
+def write_training_data(
+    state: State, own: ReaderScratch, plays: int, extras: Array, examples: Array
+) -> int:
+    """Write the suits layer's inputs to `extras` and the reader's to `examples`, and count those.
+
+    An example ends with the chance that the reader gave, and then 1 if the tile was really held.
+    """
+    table, holders, width = state.table, own.holders, natural(SUIT_INPUTS[state.table.players])
     for i in range(plays):
         for number in range(table.numbers):
             for column in range(width):
                 extras[i, natural(number * width + column)] = own.suits[i, number, column]
-    if holders.rows > len(lessons):
+    if holders.rows > len(examples):
         return 0
     for steps in range(1, table.players):
         hand = state.hands[seat_after(table, table.turn, steps)]
         for row in range(natural(holders.first_row[steps]), holders.first_row[steps + 1]):
             for column in range(READER_INPUTS):
-                lessons[row, column] = holders.features[row, column]
-            lessons[row, READER_INPUTS] = holders.chance[steps, holders.tile[row]]
-            lessons[row, READER_INPUTS + 1] = has(hand, holders.tile[row])
+                examples[row, column] = holders.features[row, column]
+            examples[row, READER_INPUTS] = holders.chance[steps, holders.tile[row]]
+            examples[row, READER_INPUTS + 1] = has(hand, holders.tile[row])
     return holders.rows
 
 
 def _columns(rules: Rules) -> tuple[int, int, int]:
-    features = feature_count(rules) + outlook_inputs(rules.players)
-    return features, (rules.max_pip + 1) * suit_inputs(rules.players), READER_INPUTS + 2
+    features = feature_count(rules) + int(OUTLOOK_INPUTS[rules.players])
+    return features, (rules.max_pip + 1) * int(SUIT_INPUTS[rules.players]), READER_INPUTS + 2
 
 
 HAND_READER = Kind(
     name="hand-reader",
-    student=f"{__name__}.student:ReaderStudent",
+    trainer="dominoes_agents.networks.modules:ReaderTrainer",
     features=feature_version,
     widths=lambda rules, hidden: {
         "scorer": [_columns(rules)[0] + _SUIT_OUTPUTS, *hidden, 2],
-        "suits": [suit_inputs(rules.players), _SUIT_OUTPUTS],
+        "suits": [int(SUIT_INPUTS[rules.players]), _SUIT_OUTPUTS],
         "reader": [READER_INPUTS, _READER_WIDTH, 1],
     },
     columns=_columns,
     forward=_forward,
     quick=False,
-    opinion=60,
+    prior_deals=60,
     has_value=True,
     scratch=dtype_of(ReaderScratch),
-    note=take_notes,
+    writer=write_training_data,
 )

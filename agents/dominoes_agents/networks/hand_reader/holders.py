@@ -1,12 +1,15 @@
-"""Who probably holds which tile: what the moves gave away, the reader's inputs, and its chances."""
+"""Work out who probably holds each tile, from the moves that each seat has made.
 
-from typing import Annotated, Protocol
+The `Of...` classes name the reader's inputs in order. Checkpoints depend on these very numbers.
+"""
+
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
-from dominoes_agents.networks.forward import MAX_ROWS, put
-from dominoes_agents.networks.hand_reader.inputs import READER_INPUTS, OfHalf, OfHolding, OfOccasion
+from dominoes_agents.networks.forward import MAX_ROWS
 from dominoes_env.engine import Action, Number, Seat, TileId, TileSet
+from dominoes_env.engine.observation import put
 from dominoes_env.engine.scoring import most_points
 from dominoes_env.engine.shape import open_numbers
 from dominoes_env.engine.state import MAX_SEATS, NO_END, PerSeat, PerSeatAndNumber, Table
@@ -51,16 +54,61 @@ _TINY = 1e-9
 PerOccasion = Annotated[Array, "i8", MAX_TILES]
 
 
-class Traces(Protocol):
-    """An occasion is a play that may have been a choice: no drawn tile or required opening."""
+class OfHolding(NamedTuple):
+    """The reader has a row for each other seat and each tile that it may hold. These begin it."""
 
-    occasions: int
+    share: float  # the chance that the seat holds the tile, by the rules alone
+    oldest: float  # whether the tile might have been in the hand for longest
+    pips: float
+    is_double: float
+    tiles_held: float
+    draws: float
+    moves_next: float
+    is_partner: float
+    moved_last: float
+    passed_over: float  # how often the tile fitted, and the seat played another
+    occasions: float
+
+
+class OfHalf(NamedTuple):
+    """These describe that seat and one of the tile's numbers: the lower, then the higher."""
+
+    value: float
+    made: float
+    made_last: float
+    covered: float
+    declined: float
+    played: float
+    out: float
+
+
+class OfOccasion(NamedTuple):
+    """These describe the last time that the seat passed the tile over, then the time before."""
+
+    happened: float
+    extra_pips: float  # beyond those of the tile that was played
+    played_double: float
+    same_end: float
+    answers_to_played: float  # tiles with which the next seat might have gone on
+    answers_to_this: float
+    draws_since: float
+    tiles_held: float
+    extra_points: float  # if plays score
+
+
+READER_INPUTS = len(OfHolding._fields) + 2 * len(OfHalf._fields) + 2 * len(OfOccasion._fields)
+
+
+class Traces(Protocol):
+    """This is what the round's moves reveal. An occasion is a play that may have been a choice."""
+
+    occasions: int  # drawn tiles and required openings are not among them
     open_at: Annotated[Array, "i8", MAX_NUMBERS]  # the set of occasions when the number was open
     chose_at: PerSeat  # the set of the seat's occasions
     draws: PerSeat
     last_made: PerSeat  # the number that the seat's last play left at its end, or `NO_END`
     made: PerSeatAndNumber  # how often it made that end, drawn tiles aside
-    # For each tile in the seat's hand, the oldest first: the set of tiles that it might be.
+    # Each tile in a seat's hand has a slot, the oldest first, with the set of tiles that it may be.
     slots: Annotated[Array, "i8", (MAX_SEATS, MAX_TILES)]
 
     tile: PerOccasion
@@ -72,7 +120,7 @@ class Traces(Protocol):
     held: PerOccasion  # how many tiles the seat had
     draws_before: PerOccasion
 
-    table: Table  # as it stood, move by move
+    table: Table  # on which the round is replayed
 
 
 @inline
@@ -98,7 +146,7 @@ def _narrow_slots(traces: Traces, action: Action) -> None:
 
 
 @inline
-def _note_occasion(traces: Traces, action: Action) -> None:
+def _record_occasion(traces: Traces, action: Action) -> None:
     table, at = traces.table, natural(traces.occasions)
     seat = on_turn(table)
     if is_empty(table):
@@ -141,7 +189,7 @@ def gather_traces(now: Table, traces: Traces) -> None:
             if not table.drawn and not (is_empty(table) and table.best_opens):
                 traces.made[seat, natural(made)] += 1
                 traces.made[seat, natural(other)] += is_empty(table)
-                _note_occasion(traces, action)
+                _record_occasion(traces, action)
         announce(table, action)
 
 
@@ -154,7 +202,7 @@ class Holders(Protocol):
     weight: Annotated[Array, "f8", MAX_ROWS]
     features: Annotated[Array, "f4", (MAX_ROWS, READER_INPUTS)]
     total: Annotated[Array, "f8", MAX_TILES]  # scratch
-    # These go by steps from the mover.
+    # These are indexed by how many steps the seat is from the mover.
     chance: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]
     holds: Annotated[Array, "f8", (MAX_SEATS, MAX_NUMBERS)]  # expected tiles with the number
     void: Annotated[Array, "f8", (MAX_SEATS, MAX_NUMBERS)]
@@ -184,9 +232,8 @@ def _occasion(table: Table, traces: Traces, them: Seat, tile: TileId, at: int) -
     other = on if traces.covered[at] < 0 else lowest(left_open)
     answers, extra_points = without(without(traces.answers[at], tile), played), 0
     if table.plays_score and traces.covered[at] >= 0:
-        extra_points = most_points(table, traces.shape[at], tile) - most_points(
-            table, traces.shape[at], played
-        )
+        shape = traces.shape[at]
+        extra_points = most_points(table, shape, tile) - most_points(table, shape, played)
     return OfOccasion(
         happened=1.0,
         extra_pips=(PIPS[tile] - PIPS[played]) * 0.3,
@@ -201,8 +248,8 @@ def _occasion(table: Table, traces: Traces, them: Seat, tile: TileId, at: int) -
 
 
 @inline
-def _share_out(holders: Holders, them: Seat, held: int, hidden: TileSet) -> TileSet:
-    """Spread each slot over the tiles that it might be, into `total`. Returns all of those."""
+def _spread_slots(holders: Holders, them: Seat, held: int, hidden: TileSet) -> TileSet:
+    """Share each slot among the tiles that it might be, in `total`, and return all those tiles."""
     slots, candidates, run = holders.traces.slots[them], 0, 0
     holders.total.fill(0.0)
     for i in range(held):
@@ -223,7 +270,7 @@ def describe_holdings(table: Table, seat: Seat, hand: TileSet, holders: Holders)
     gather_traces(table, traces)
     for steps in range(1, table.players):
         them, holders.first_row[steps] = seat_after(table, seat, steps), rows
-        tiles = _share_out(holders, them, table.sizes[them], hidden)
+        tiles = _spread_slots(holders, them, table.sizes[them], hidden)
         while tiles:
             tile, tiles, row = natural(lowest(tiles)), without_lowest(tiles), natural(rows)
             low, high, out = natural(LOW[tile]), natural(HIGH[tile]), holders.features[row]
@@ -256,20 +303,18 @@ def describe_holdings(table: Table, seat: Seat, hand: TileSet, holders: Holders)
 
 @inline
 def chance_of_none(holders: Holders, steps: int, held: int, tiles: TileSet) -> float:
-    """The last factor allows for a hand's fixed size, which makes missing them all less likely."""
+    """Return the chance that a seat holds none of `tiles`, lowered as its hand has a fixed size."""
     none, expected = 1.0, 0.0
     while tiles:
-        chance, tiles = (
-            holders.chance[natural(steps), natural(lowest(tiles))],
-            without_lowest(tiles),
-        )
+        chance = holders.chance[natural(steps), natural(lowest(tiles))]
+        tiles = without_lowest(tiles)
         none, expected = none * (1 - chance), expected + chance
     return none * max(1 - expected * expected / (2 * max(held, 1)), 0.0)
 
 
 @inline
 def _balance(table: Table, seat: Seat, hidden: TileSet, holders: Holders) -> None:
-    """Scale the weights by turns, so that each hand has its size and each tile is in one place."""
+    """Rescale the weights, so that each hand has its size and each tile is in one place."""
     weight, total = holders.weight, holders.total
     in_boneyard = table.boneyard_size / max(size(hidden), 1)
     for _ in range(_BALANCINGS):
@@ -296,7 +341,7 @@ def _balance(table: Table, seat: Seat, hidden: TileSet, holders: Holders) -> Non
 def weigh_holdings(
     table: Table, seat: Seat, hand: TileSet, evidence: Array, holders: Holders
 ) -> None:
-    """Turn the reader's outputs, a logarithm of odds for each row, into chances."""
+    """Turn the reader's outputs, which are log-odds for each row, into chances."""
     hidden = unseen(table, hand)
     for row in range(holders.rows):
         holders.weight[row] *= np.exp(min(max(evidence[row, 0], -_MOST_EVIDENCE), _MOST_EVIDENCE))
@@ -312,11 +357,8 @@ def weigh_holdings(
             chance = holders.weight[row] / holders.total[tile]
             holders.chance[steps, tile] = chance
             pips, squares = pips + chance * PIPS[tile], squares + chance * chance
-            low, high, again = (
-                natural(LOW[tile]),
-                natural(HIGH[tile]),
-                chance * (not is_double(tile)),
-            )
+            low, high = natural(LOW[tile]), natural(HIGH[tile])
+            again = chance * (not is_double(tile))  # a double counts once for its number
             holds[low] += chance
             holds[high] += again
             void[low] *= 1 - chance

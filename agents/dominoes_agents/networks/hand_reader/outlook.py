@@ -1,21 +1,16 @@
-"""Each play described by the score, by who probably holds what and, in a duel, by the replies."""
+"""Describe each play by the scores, by who probably holds what and, in a duel, by the replies.
 
-from typing import Annotated, Protocol
+The `Of...` classes name these inputs in order. Checkpoints depend on these very numbers.
+"""
+
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
-from dominoes_agents.networks.forward import put
 from dominoes_agents.networks.hand_reader.holders import Holders, chance_of_none
-from dominoes_agents.networks.hand_reader.inputs import (
-    OfDuel,
-    OfExchange,
-    OfOutlook,
-    OfReading,
-    OfReply,
-    OfSuit,
-)
-from dominoes_agents.networks.move_scorer.features import harmful_replies
+from dominoes_agents.networks.move_scorer.inputs import harmful_replies
 from dominoes_env.engine import Action, Number, Seat, TileSet
+from dominoes_env.engine.observation import put
 from dominoes_env.engine.scoring import most_points
 from dominoes_env.engine.shape import shape_after
 from dominoes_env.engine.state import MAX_SEATS, Table
@@ -44,18 +39,116 @@ from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.intrinsics import natural
 from dominoes_env.jit.kernel import inline, outline
 
-_SUIT_BEFORE_EXCHANGES = len(OfSuit._fields) + len(OfReply._fields)
 _MANY = 6  # tiles that fit, beyond which more make no difference
 _NUMBERS = range(MAX_NUMBERS)
 TILE_WITH = np.array([[TILES.index((min(a, b), max(a, b))) for a in _NUMBERS] for b in _NUMBERS])
-_LIKING = np.array([[1 + (a + b) / 6 + 2 * (a == b) for a in _NUMBERS] for b in _NUMBERS])
+_PREFERENCE = np.array([[1 + (a + b) / 6 + 2 * (a == b) for a in _NUMBERS] for b in _NUMBERS])
 
 PerEnds = Annotated[Array, "f4", (MAX_NUMBERS, MAX_NUMBERS)]
 PerStepAndEnds = Annotated[Array, "f4", (MAX_SEATS, MAX_NUMBERS, MAX_NUMBERS)]
 
 
+class OfOutlook(NamedTuple):
+    """For each play, the scorer reads the move scorer's inputs and then these."""
+
+    stuck_next_turn: float  # by the forecast
+    choice_next_turn: float
+    match_chance: float
+    opened_round: float
+    moves_so_far: float
+    own_made: float  # how often the mover has made this end before
+    own_other: float
+    own_covered: float
+    own_last_made_other: float
+    pips_would_end_match: float
+
+
+class OfReading(NamedTuple):
+    """Then it reads these for each other seat. They follow from the reader's chances."""
+
+    chance_of_stuck: float
+    stuck_in_turn: float  # by the forecast, on the ends that will be there by then
+    chance_of_harmless: float
+    void_in_made: float
+    void_in_other: float
+    void_in_covered: float
+    holds_made: float  # the expected number of tiles
+    holds_other: float
+    holds_double_of_made: float
+    holds_bridge: float
+    pips_behind: float
+    certainty: float
+    last_made_made: float
+    last_made_other: float
+    last_made_covered: float
+    pips_would_end_match: float
+    points_in_reply: float  # if plays score: summed over its tiles
+
+
+class OfSuit(NamedTuple):
+    """The suits layer reads these for each number. The scorer reads the sum of its outputs last."""
+
+    value: float
+    held: float
+    any_held: float
+    double_held: float
+    out: float
+    is_made: float
+    is_other: float
+    reached_from_made: float  # the mover holds the tile that leads from that end to this number
+    reached_from_other: float
+    best_block: float  # the next seat's likeliest void among the ends that the mover makes from it
+    open_next_turn: float
+    own_made: float
+    tiles_left: float
+    held_of_made: float
+    held_of_other: float
+
+
+class OfReply(NamedTuple):
+    """The suits layer also reads these for each other seat."""
+
+    from_made: float  # the chance that it holds the tile that leads from that end to this number
+    from_other: float
+    void: float
+    holds: float
+
+
+class OfDuel(NamedTuple):
+    """With two seats, the scorer reads these too. Most are chances over the rival's replies."""
+
+    rival_passes: float
+    shuts_out: float  # the mover's next play can leave ends that no out tile fits
+    nearly_shuts_out: float  # or that at most one fits
+    best_block: float  # the rival will hold nothing for the ends that this next play leaves
+    own_stuck: float
+    own_shut_out: float
+    safe_entries: float  # the mover's tiles with a number that is nowhere out
+    pips_out_ahead: float
+    rival_goes_out: float
+
+
+class OfExchange(NamedTuple):
+    """With two seats, the suits layer reads these for each end's reply that makes its number."""
+
+    chance: float
+    own_fitting: float
+    narrowest: float  # grows as the mover's next play can leave fewer out tiles that fit
+    shuts_out: float
+    best_block: float
+
+
+_SUIT_BEFORE_EXCHANGES = len(OfSuit._fields) + len(OfReply._fields)
+# These count the inputs that the scorer and the suits layer get here, by the number of seats.
+_OTHERS = np.arange(MAX_SEATS + 1) - 1
+OUTLOOK_INPUTS = len(OfOutlook._fields) + _OTHERS * len(OfReading._fields)
+OUTLOOK_INPUTS[2] += len(OfDuel._fields)
+SUIT_INPUTS = len(OfSuit._fields) + _OTHERS * len(OfReply._fields)
+SUIT_INPUTS[2] += 2 * len(OfExchange._fields)
+
+
 class Forecast(Protocol):
-    """How the ends may look when the mover's turn comes round again. Steps count seats from it.
+    """This forecasts the ends at the mover's next turn. Steps count the seats from the mover.
 
     It is a rough guess: each other seat plays a tile that it probably holds, heavy ones and doubles
     first, and no tile is used up. Only two ends are followed.
@@ -77,7 +170,7 @@ def prepare_forecast(table: Table, holders: Holders, forecast: Forecast) -> None
         for a in range(table.numbers):
             total = 1e-9
             for b in range(table.numbers):
-                rate[a, b] = holders.chance[steps, natural(TILE_WITH[a, b])] * _LIKING[a, b]
+                rate[a, b] = holders.chance[steps, natural(TILE_WITH[a, b])] * _PREFERENCE[a, b]
                 total += rate[a, b]
             totals[a] = total
         for a in range(table.numbers):
@@ -89,7 +182,7 @@ def prepare_forecast(table: Table, holders: Holders, forecast: Forecast) -> None
 
 
 @outline
-def go_round(table: Table, made: Number, other: Number, forecast: Forecast) -> None:
+def forecast_ends(table: Table, made: Number, other: Number, forecast: Forecast) -> None:
     """Fill `ends` and `stuck_in_turn`, for a play that leaves `made` and `other`."""
     ends, moved = forecast.ends, forecast.moved
     ends.fill(0.0)
@@ -115,7 +208,7 @@ def go_round(table: Table, made: Number, other: Number, forecast: Forecast) -> N
 def _follow_up(
     rest: TileSet, hidden: TileSet, one: Number, other: Number, void: Array
 ) -> tuple[int, float]:
-    """Over the plays on `one`: the fewest out tiles that then fit, and the likeliest void."""
+    """Return the fewest out tiles that fit after a play on `one`, and the likeliest void then."""
     tiles, fewest, likeliest = rest & suit(one), _MANY, 0.0
     while tiles:
         made, tiles = natural(PIPS[natural(lowest(tiles))] - one), without_lowest(tiles)
@@ -128,10 +221,8 @@ def _follow_up(
 def _best_follow_up(
     rest: TileSet, hidden: TileSet, one: Number, other: Number, void: Array
 ) -> tuple[int, float]:
-    here, there = (
-        _follow_up(rest, hidden, one, other, void),
-        _follow_up(rest, hidden, other, one, void),
-    )
+    here = _follow_up(rest, hidden, one, other, void)
+    there = _follow_up(rest, hidden, other, one, void)
     return min(here[0], there[0]), max(here[1], there[1])
 
 
@@ -201,7 +292,7 @@ def describe_exchanges(
 
 @inline
 def _would_end_match(table: Table, winner: Seat, pips: float) -> float:
-    """From -1, if `pips` are far short of what `winner` needs, to 1 if they are well beyond it."""
+    """Return from -1, if `pips` are far short of what `winner` needs, to 1 if well beyond it."""
     return min(max((pips + table.scores[winner] - table.target_score) * 0.06, -1.0), 1.0)
 
 
@@ -216,7 +307,7 @@ def _points_in_reply(table: Table, action: Action, tiles: TileSet, chances: Arra
 
 @inline
 def _own_prospects(table: Table, rest: TileSet, forecast: Forecast) -> tuple[float, float]:
-    """The chances that on the mover's next turn no tile fits, and that several do."""
+    """Return the chances that no tile fits on the mover's next turn, and that several do."""
     stuck = several = 0.0
     for a in range(table.numbers):
         for b in range(table.numbers):
@@ -300,7 +391,7 @@ def describe_outlook(
     hidden, pips = unseen(table, hand), pips_in(hand) - PIPS[tile]
     matching = fitting_after(table, action) & hidden
     harmful = harmful_replies(table, without(hand, tile), made, other) & hidden
-    go_round(table, made, other, forecast)
+    forecast_ends(table, made, other, forecast)
     stuck, several = _own_prospects(table, without(hand, tile), forecast)
     outlook = OfOutlook(
         stuck_next_turn=stuck * 4 - 1,

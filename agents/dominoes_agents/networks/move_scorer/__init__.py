@@ -1,9 +1,12 @@
-"""The move scorer: one perceptron, which scores each play by the position that it leaves."""
+"""The move scorer is one perceptron, which scores each play by the position that it leaves."""
 
 from dominoes_agents.networks.forward import Network, Scratch, run_scorer
 from dominoes_agents.networks.kind import Kind
-from dominoes_agents.networks.move_scorer.features import describe_plays
-from dominoes_agents.networks.move_scorer.inputs import feature_count, feature_version
+from dominoes_agents.networks.move_scorer.inputs import (
+    describe_plays,
+    feature_count,
+    feature_version,
+)
 from dominoes_env.engine import Seat, TileSet
 from dominoes_env.engine.state import Table
 from dominoes_env.jit.dtypes import Array
@@ -21,11 +24,11 @@ def _forward(
 
 MOVE_SCORER = Kind(
     name="move-scorer",
-    student=f"{__name__}.student:ScorerStudent",
+    trainer="dominoes_agents.networks.modules:ScorerTrainer",
     features=feature_version,
     widths=lambda rules, hidden: {"scorer": [feature_count(rules), *hidden, 1]},
     columns=lambda rules: (feature_count(rules), 0, 0),
     forward=_forward,
     quick=True,
-    opinion=40,
+    prior_deals=40,
 )

@@ -1,21 +1,26 @@
-"""The move scorer's inputs, worked out from observations."""
+"""Work out the move scorer's inputs from observations."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.networks.forward import MAX_PLAYS, NO_ROOM
-from dominoes_agents.networks.move_scorer.features import describe_observations
-from dominoes_agents.networks.move_scorer.inputs import feature_count, input_names
-from dominoes_env import InputError, Layout, Rules
+from dominoes_agents.networks.move_scorer.inputs import (
+    NO_ROOM,
+    describe_observations,
+    feature_count,
+    input_names,
+)
+from dominoes_env.checks.errors import InputError
+from dominoes_env.engine.tiles import MAX_PLAYS
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.rules import DEFAULT_RULES, RulesSpec, empty_table, has_shape
+from dominoes_env.layout import Layout
+from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table, has_shape
 
 _USUAL_PLAYS = 6
 
 
 class MoveFeatures(NamedTuple):
-    """The choices of a batch of turns, one after another. A turn has about three.
+    """These arrays list the choices of a batch of turns in order. A turn has about three.
 
     For each choice, `turns` has its row of the batch, `actions` its id, and `features` its inputs.
     """
@@ -26,21 +31,22 @@ class MoveFeatures(NamedTuple):
 
 
 def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
-    """The name of each column of `move_features` under `rules`, such as `play.pips`."""
+    """Return the name of each column of `move_features` under `rules`, such as `play.pips`."""
     rules = Rules.resolve(rules)
     return input_names(rules.players, has_shape(rules))
 
 
 def room_for(turns: int) -> tuple[int, int]:
-    """Rows for these turns' choices: enough nearly always and, after `NO_ROOM`, enough always."""
+    """Return two numbers of rows for the choices of `turns`: usually enough, and always enough."""
     return _USUAL_PLAYS * turns + MAX_PLAYS, MAX_PLAYS * (turns + 1)
 
 
 def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
-    """The move scorer's inputs, as `MoveFeatures`, for each real choice in a batch under `rules`.
+    """Return the move scorer's inputs for each real choice under `rules`, as `MoveFeatures`.
 
     `observations` and `masks` are as the environments give them, with a row for each turn; other
-    shapes are an `InputError`. A tile that fits two equal ends is one choice, on the left.
+    shapes are an `InputError`. A tile that fits two equal ends is one choice, on the left. A turn
+    with one legal action gets just that action, with features of zero.
     """
     rules = Rules.resolve(rules)
     observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks) != 0
@@ -51,11 +57,6 @@ def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULE
             f"(N, {wanted[0][-1]}) and (N, {wanted[1][-1]}), not {observations.shape} and "
             f"{masks.shape}."
         )
-    return _describe(rules, observations, masks)
-
-
-def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
-    """A turn with one legal action gets just that, with features of zero."""
     tables, width = empty_table(rules).reshape(1), feature_count(rules)
     for room in room_for(len(observations)):
         actions = np.full((len(observations), MAX_PLAYS), -1, np.int16)
@@ -64,6 +65,5 @@ def _describe(rules: Rules, observations: Array, masks: Array) -> MoveFeatures:
         if rows != NO_ROOM:
             break
     where = np.flatnonzero(actions >= 0)
-    return MoveFeatures(
-        where // MAX_PLAYS, actions.ravel()[where].astype(np.int64), features[:rows]
-    )
+    ids = actions.ravel()[where].astype(np.int64)
+    return MoveFeatures(where // MAX_PLAYS, ids, features[:rows])

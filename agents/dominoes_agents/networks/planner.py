@@ -1,14 +1,26 @@
-"""What a play leads to: each reply of the next seat, the mover's answer, and the threat after that.
+"""The planner, which is a hand reader whose scorer also looks two moves past each play.
 
-The next seat is supposed to score as much as it can, and among equals to prefer doubles and heavy
-tiles. The reader says how likely it is to hold each tile. Any seats after it are left out.
+It follows each reply of the next seat, the mover's answer, and the threat after that. This helps
+where plays score, because the count after a reply is hard to learn from the ends alone.
+
+It supposes that the next seat scores as much as it can, and among equals prefers doubles and heavy
+tiles. The reader says how likely that seat is to hold each tile. Any seats after it are left out.
 Checkpoints depend on these very numbers.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Protocol
 
-from dominoes_agents.networks.forward import put
+from dominoes_agents.networks.forward import Network, run_scorer
+from dominoes_agents.networks.hand_reader import (
+    HAND_READER,
+    POINTS_IN_A_UNIT,
+    ReaderScratch,
+    describe,
+    write_training_data,
+)
 from dominoes_env.engine import Action, Seat, Shape, TileSet
+from dominoes_env.engine.observation import put
 from dominoes_env.engine.scoring import points_for_count, points_for_play
 from dominoes_env.engine.shape import (
     ENDS,
@@ -20,7 +32,7 @@ from dominoes_env.engine.shape import (
     shape_after,
     with_end,
 )
-from dominoes_env.engine.state import Table
+from dominoes_env.engine.state import State, Table
 from dominoes_env.engine.table import drawable, ends_after, seat_after, unseen
 from dominoes_env.engine.tiles import (
     HIGH,
@@ -36,18 +48,19 @@ from dominoes_env.engine.tiles import (
     tile_of,
 )
 from dominoes_env.jit.bits import lowest, only, size, without, without_lowest
-from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.dtypes import Array, dtype_of
 from dominoes_env.jit.intrinsics import natural
-from dominoes_env.jit.kernel import inline, outline
+from dominoes_env.jit.kernel import inline, kernel, outline
+from dominoes_env.rules import Rules
 
 _COUNTS = 2 * (ENDS - 1) * MAX_NUMBERS  # more than all ends but one can add up to
-_CAUTION = 0.7  # what a point of threat weighs in an answer, against a point scored
-_NEGLIGIBLE = 0.004  # the chance of a reply
+_CAUTION = 0.7  # in choosing an answer, a point of threat weighs this much of a point scored
+_NEGLIGIBLE = 0.004  # a reply with a smaller chance is not answered
 _TINY = 1e-9
 
 
 class OfLines(NamedTuple):
-    """The inputs that the planner adds, in order. Each is a mean over the replies."""
+    """The planner adds these inputs, in order. Each is a mean over the replies."""
 
     rival_stuck: float
     rival_draws: float
@@ -67,18 +80,18 @@ LINE_INPUTS = len(OfLines._fields)
 
 
 class Lines(Protocol):
-    # By an end's number and the count of the other ends: the points of each tile that fits there,
-    # times the chance that the next seat holds it, summed.
+    # For an end's number and the count of the other ends, this sums the points of the tiles that
+    # fit there, each times the chance that the next seat holds it.
     threats: Annotated[Array, "f4", (MAX_NUMBERS, _COUNTS)]
-    # The replies to one play, as the next seat likes them, best first: points, weight and tile.
+    # These are the replies to one play, best first. Each packs its points, weight and tile.
     ranked: Annotated[Array, "i8", MAX_TILES]
     held: Annotated[Array, "f8", MAX_TILES]  # the chance that each is the best in its hand
-    shapes: Annotated[Array, "i8", MAX_TILES]  # by tile: what its reply leaves
+    shapes: Annotated[Array, "i8", MAX_TILES]  # the shape after the reply with each tile
 
 
 @outline
 def weigh_threats(table: Table, hidden: TileSet, chances: Array, lines: Lines) -> None:
-    """`chances` has, for each tile, the chance that the next seat holds it."""
+    """Fill `lines.threats` from `chances`, the chance that the next seat holds each tile."""
     lines.threats.fill(0.0)
     while hidden:
         tile, hidden = natural(lowest(hidden)), without_lowest(hidden)
@@ -92,15 +105,14 @@ def weigh_threats(table: Table, hidden: TileSet, chances: Array, lines: Lines) -
 
 @inline
 def _threat(shape: Shape, lines: Lines) -> float:
-    """A rough measure of what the next seat could score here: a tile counts on each end it fits."""
+    """Estimate what the next seat could score here. A tile counts on each end that it fits."""
     count, threat = 0, 0.0
     for end in range(ENDS):
         count += number_at(shape, end) * halves_at(shape, end)
     for end in range(ENDS):
-        others = count - number_at(shape, end) * halves_at(shape, end)
-        threat += lines.threats[natural(number_at(shape, end)), natural(others)] * is_open(
-            shape, end
-        )
+        number = number_at(shape, end)
+        others = count - number * halves_at(shape, end)
+        threat += lines.threats[natural(number), natural(others)] * is_open(shape, end)
     return threat
 
 
@@ -108,7 +120,7 @@ def _threat(shape: Shape, lines: Lines) -> float:
 def _best_play(
     table: Table, shape: Shape, tiles: TileSet, caution: float, lines: Lines
 ) -> tuple[int, Shape]:
-    """What the best play of `tiles` scores, and the shape that it leaves. One of them must fit."""
+    """Return the points of the best play of `tiles`, and the shape after it. One tile must fit."""
     best, best_value = shape, -1e9
     for end in range(ENDS):
         fitting = tiles & fitting_at(shape, end)
@@ -122,7 +134,7 @@ def _best_play(
 
 @inline
 def _draws(table: Table, shape: Shape, hidden: TileSet) -> float:
-    """How many tiles a seat can expect to draw, if it has none for this shape."""
+    """Return how many tiles a seat can expect to draw, if it has none for this shape."""
     until_one_fits = (size(hidden) + 1) / (size(hidden & fitting_any(shape)) + 1)
     return min(until_one_fits, drawable(table), table.draw_limit)
 
@@ -131,7 +143,7 @@ def _draws(table: Table, shape: Shape, hidden: TileSet) -> float:
 def _rank_replies(
     table: Table, shape: Shape, tiles: TileSet, held: int, chances: Array, lines: Lines
 ) -> float:
-    """Fill in the replies that `tiles` give. Returns the chance that none of them is held."""
+    """Rank the replies that `tiles` give, and return the chance that none of them is held."""
     replies = size(tiles)
     for filled in range(replies):
         tile, tiles = natural(lowest(tiles)), without_lowest(tiles)
@@ -150,7 +162,7 @@ def _rank_replies(
 
 @inline
 def _shape_left(table: Table, action: Action) -> Shape:
-    """Rules without a shape get one of their two ends."""
+    """Return the shape after `action`. For rules without a shape, make one from the two ends."""
     if table.shape:
         return shape_after(table.shape, action)
     made, other = ends_after(table, action)
@@ -196,10 +208,8 @@ def describe_lines(
             own_draws += chance * _draws(table, after, hidden)
         elif chance > _NEGLIGIBLE:
             points, left = _best_play(table, after, rest, _CAUTION * (size(rest) > 1), lines)
-            answer_points, wins = (
-                answer_points + chance * points,
-                wins + chance * (points >= needed),
-            )
+            answer_points += chance * points
+            wins += chance * (points >= needed)
             answers += chance
             choices += chance * min(size(rest & fitting_any(after)), 4)
             threat += chance * _threat(left, lines) * (size(rest) > 1 and points < needed)
@@ -218,3 +228,50 @@ def describe_lines(
         threat_after=threat * 0.25,
     )
     put(out, 0, values)
+
+
+class PlannerScratch(Protocol):
+    reader: ReaderScratch
+    lines: Lines
+
+
+@kernel
+def _forward(
+    network: Network, weights: Array, table: Table, seat: Seat, hand: TileSet, own: PlannerScratch
+) -> int:
+    scratch, chances = own.reader.common, own.reader.holders.chance[1]
+    plays, first = describe(network, weights, table, seat, hand, own.reader)
+    weigh_threats(table, unseen(table, hand), chances, own.lines)
+    for i in range(plays):
+        out = scratch.features[i, first - LINE_INPUTS :]
+        describe_lines(table, seat, hand, scratch.actions[i], chances, own.lines, out)
+    run_scorer(network, weights, plays, POINTS_IN_A_UNIT, scratch)
+    return plays
+
+
+@kernel
+def _write_training_data(
+    state: State, own: PlannerScratch, plays: int, extras: Array, examples: Array
+) -> int:
+    return write_training_data(state, own.reader, plays, extras, examples)
+
+
+def _columns(rules: Rules) -> tuple[int, int, int]:
+    features, extras, examples = HAND_READER.columns(rules)
+    return features + LINE_INPUTS, extras, examples
+
+
+def _widths(rules: Rules, hidden: Sequence[int]) -> dict[str, list[int]]:
+    widths = HAND_READER.widths(rules, hidden)
+    widths["scorer"][0] += LINE_INPUTS
+    return widths
+
+
+PLANNER = HAND_READER._replace(
+    name="planner",
+    widths=_widths,
+    columns=_columns,
+    forward=_forward,
+    scratch=dtype_of(PlannerScratch),
+    writer=_write_training_data,
+)
