@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 
 from dominoes_env import PRESETS, Deal, Game, IllegalMove, InputError, MalformedAction, Rules
+from dominoes_env.checks.files import json_object
+from dominoes_env.checks.values import real
 from tests.rules.twin import Twin, deal, moves, tiles
 from tests.strategies import any_rules, seeds
 
@@ -295,3 +297,17 @@ def test_a_game_does_not_follow_later_changes_to_the_callers_lists():
     for action in moves("22L draw"):
         game.step(action)
     assert game.hands == (((0, 1),), ((0, 0), (1, 1), (1, 2)))
+
+
+@pytest.mark.parametrize("value", [0, 2000, float("nan"), 10**400, True, "1", None])
+def test_a_real_number_must_be_one_and_in_range(value):
+    assert real("limit", 1, 1e-6, 1000) == 1.0
+    with pytest.raises(InputError, match=r"limit must be a number from 0\.000001 to 1,000, not"):
+        real("limit", value, 1e-6, 1000)
+
+
+def test_only_a_sound_json_object_is_read():
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert json_object('{"a": 1}'.encode(encoding)) == {"a": 1}
+    for damaged in ("", "[1]", '{"a":', b"\xff{}", '{"a":' * 100_000):
+        assert json_object(damaged) is None
