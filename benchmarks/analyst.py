@@ -1,4 +1,4 @@
-"""How far `advise` and `review` can be trusted.
+"""Measure how far `advise` and `review` can be trusted.
 
 python -m benchmarks.analyst [errors] [calibration] [holders] [ranking] [speed]
 """
@@ -28,9 +28,8 @@ from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training import advise, review
 from dominoes_training.advice.advice import NOISE
-from dominoes_training.advice.judging import dilemmas, judge
-from dominoes_training.advice.reviews import agent_losses
-from dominoes_training.arena.statistics.intervals import Z95
+from dominoes_training.advice.reviews import agent_losses, judge, recorded_choices
+from dominoes_training.arena.intervals import Z95
 
 RULES = "classic-duel"
 CALIBRATED = (RULES, "partners", "fives-2p")
@@ -41,7 +40,7 @@ AT_ONCE, TAKEN = 50, 0.02  # matches, and the share of their choices
 
 
 def positions(rules: str, bot: str) -> Iterator[tuple[Game, int]]:
-    """Real choices of the bot against itself, each with the move that it made.
+    """Yield real choices from the bot's matches against itself, each with the move that it made.
 
     Every choice is as likely to be taken as any other. A fixed number from each match would favour
     short matches, which are those that the leader went on to win.
@@ -61,7 +60,7 @@ def positions(rules: str, bot: str) -> Iterator[tuple[Game, int]]:
 
 
 def errors(options: argparse.Namespace) -> None:
-    """Each position with several seeds, and with one more at a far larger budget."""
+    """Check the stated errors against several seeds, and against a far larger budget."""
     budget, large = options.errors_budget, options.errors_budget * TIMES_THE_BUDGET
     sources = [positions(rules, bot) for bot in ("casual", "learned") for rules in PRESETS]
     figures, labelled = {"chance": [], "loss": []}, []
@@ -100,7 +99,7 @@ def errors(options: argparse.Namespace) -> None:
 
 @kernel
 def share_won(states, action, key, seating, no_decks, packed):
-    """Each copy of a game goes on with the same round, and then with deals of its own."""
+    """Return the share of copies won. Each finishes this round and then gets its own deals."""
     won = 0
     for i in range(len(states)):
         state = states[i]
@@ -115,7 +114,7 @@ def share_won(states, action, key, seating, no_decks, packed):
 
 
 def tenths(rules: str, size: int, budget: int) -> Iterator[tuple[int, float, float, float]]:
-    """For each tenth of the chances given: positions, said, won, and the 95% reach of the gap."""
+    """For each tenth of the chances, yield its size, mean chance, share won and 95% margin."""
     given = np.zeros(4, np.int64), np.zeros((0, 0), np.int8), load("learned", rules).arguments()
     rows = []
     for number, (game, action) in enumerate(islice(positions(rules, "learned"), size)):
@@ -156,7 +155,7 @@ def calibration(options: argparse.Namespace) -> None:
 
 
 def holders(options: argparse.Namespace) -> None:
-    """How often a seat held a tile, less the chance given, in percentage points."""
+    """Print how often a seat held a tile minus the chance given, in percentage points."""
     limits = [0, 0.1, 0.3, 0.5, 0.7, 0.9, 1]
     ranges = " | ".join(f"{low:.0%} to {high:.0%}" for low, high in pairwise(limits))
     print(f"\n| other seats | {ranges} | least chance of a held tile |\n{'|---' * 8}|")
@@ -184,7 +183,7 @@ def duel(names: tuple[str, str], seed: int) -> MatchRecord:
 
 
 def ranking(options: argparse.Namespace) -> None:
-    """Each bot plays itself on the same deals. In a lopsided match, mistakes would cost little."""
+    """Print each bot's mean loss against itself, as mistakes cost little in a lopsided match."""
     print(
         f"\n{options.duels:,} duels of each bot with itself, {options.budget:,} playouts a choice\n"
     )
@@ -193,16 +192,16 @@ def ranking(options: argparse.Namespace) -> None:
         moves = []
         for number in range(options.duels):
             record = duel((name, name), number)
-            moves += [judge(each, options.budget)[0] for each in dilemmas(record, number)]
+            moves += [judge(each, options.budget)[0] for each in recorded_choices(record, number)]
         [loss] = agent_losses(moves)
         limits = " to ".join(f"{100 * limit:.2f}" for limit in loss.ci95 or ()) or "-"
         print(f"| {name} | {loss.choices:,} | {100 * loss.mean_loss:.2f} | {limits} |", flush=True)
 
 
 def speed(options: argparse.Namespace) -> None:
-    """In seconds of processor time, at the default budgets, once the engine is loaded."""
+    """Print seconds of processor time at the default budgets, once the engine is loaded."""
     records = [duel(("learned", "master"), seed) for seed in range(options.timings)]
-    views = [each.view for record in records for each in list(dilemmas(record))[::20]]
+    views = [each.view for record in records for each in list(recorded_choices(record))[::20]]
     games = (game for rules in PRESETS for game, _ in islice(positions(rules, "master"), 2))
     others = [game.view(game.turn) for game in games]
     review(records[0], budget=100)

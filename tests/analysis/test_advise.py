@@ -12,7 +12,7 @@ from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
 from dominoes_env.positions.view import real_choices
 from dominoes_training import advise
 from dominoes_training.advice.advice import ADVICE_BUDGET, label, warn_of_borrowing
-from dominoes_training.advice.tables import _chance, _with_error
+from dominoes_training.advice.display import _chance, _with_error
 
 HAND, MOVES = "6-1 4-4 3-0 2-2 5-0 1-0", "6-6, 6-3"
 TYPED = ("advise", "--hand", HAND, "--moves", MOVES, "--budget", 200)

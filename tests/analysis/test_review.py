@@ -12,7 +12,7 @@ from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training import advise, review
 from dominoes_training.advice import reviews
-from dominoes_training.advice.graphs import plot_review
+from dominoes_training.advice.display import plot_review
 
 SMALL = ("--budget", 100)
 

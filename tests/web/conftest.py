@@ -10,9 +10,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dominoes_training.web.app import HOST, TableServer, listen
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.roster import Roster
-from dominoes_training.web.server import HOST, TableServer, listen
 from tests.web.visitor import Visitor
 
 PATIENCE_MS = 60_000  # only a failure waits this long

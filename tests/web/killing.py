@@ -17,9 +17,9 @@ from pathlib import Path
 
 import httpx
 
+from dominoes_training.web.app import HOST, TableServer, listen
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.roster import Roster
-from dominoes_training.web.server import HOST, TableServer, listen
 
 SETUP = {"preset": "draw-2p", "target": 40, "bots": ["casual"]}
 

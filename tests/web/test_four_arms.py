@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from dominoes_env.render.winding import SHORTEST_REACH, pinwheel
+from dominoes_env.render.picture import SHORTEST_REACH, pinwheel
 from dominoes_training.arena.output.transcript import transcript
 from dominoes_training.arena.playback import replay
 from tests.web.arranged import dealt, finished, four_ends, until

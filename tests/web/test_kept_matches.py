@@ -14,9 +14,9 @@ import pytest
 
 from dominoes_env import InputError
 from dominoes_training.cli.play import play
-from dominoes_training.web.games import offers
-from dominoes_training.web.lobby import Lobby, Setup, UnknownMatch, data_folder
-from dominoes_training.web.roster import Roster
+from dominoes_training.web.lobby import Lobby, Setup, data_folder
+from dominoes_training.web.refusals import UnknownMatch
+from dominoes_training.web.roster import Roster, offers
 from tests.web.arranged import step
 from tests.web.conftest import serving
 from tests.web.test_table_server import DUEL, go_on, refused, start

@@ -12,10 +12,9 @@ import pytest
 from dominoes_env import InputError, Rules
 from dominoes_training import solve
 from dominoes_training.cli.play import play
-from dominoes_training.web.games import offers
+from dominoes_training.web.app import listen
 from dominoes_training.web.lobby import Lobby, Setup
-from dominoes_training.web.roster import Roster
-from dominoes_training.web.server import listen
+from dominoes_training.web.roster import Roster, offers
 from tests.arena.test_programs import spec as program_spec
 from tests.bots.test_onnx import linear
 from tests.web.arranged import round_over, until

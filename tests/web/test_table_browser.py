@@ -11,11 +11,10 @@ from playwright.sync_api import expect
 from dominoes_agents import load
 from dominoes_env import action_name, play_action
 from dominoes_env.records import read_records
-from dominoes_env.render.winding import Placed
+from dominoes_env.render.picture import Placed
 from dominoes_training import advise
-from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
-from dominoes_training.web.roster import Roster
+from dominoes_training.web.roster import Roster, offers
 from tests.web.arranged import choice, dealt, finished, four_ends
 from tests.web.conftest import serving
 from tests.web.geometry import check_arms, spinner_tables

@@ -9,9 +9,8 @@ from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import PRESETS, InputError, Rules
 from dominoes_env.render.text import rules_text
-from dominoes_training.web.games import offers
 from dominoes_training.web.lobby import Lobby, Setup
-from dominoes_training.web.roster import Roster
+from dominoes_training.web.roster import Roster, offers
 from tests.web.arranged import dealt, four_ends, round_over, until
 from tests.web.conftest import serving
 from tests.web.test_table_layout import check

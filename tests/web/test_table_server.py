@@ -14,8 +14,8 @@ from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import DRAW, PASS, PRESETS, Game, InputError, Rules, play_action
 from dominoes_env.records import MatchRecord, RoundRecord, count_records, parse_record
 from dominoes_training.web.frames import frame as draw_frame
-from dominoes_training.web.lobby import MAX_MATCHES, Lobby, Setup, UnknownMatch
-from dominoes_training.web.refusals import MAX_BODY_BYTES, MAX_RECORD_BYTES
+from dominoes_training.web.lobby import MAX_MATCHES, Lobby, Setup
+from dominoes_training.web.refusals import MAX_BODY_BYTES, MAX_RECORD_BYTES, UnknownMatch
 from dominoes_training.web.roster import Roster
 from tests.web.arranged import choice, dealt, finished, round_over, seated, step, tiles, until
 

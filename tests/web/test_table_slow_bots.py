@@ -55,7 +55,7 @@ def test_others_are_served_while_a_bot_hangs_and_it_is_asked_once(client, lobby,
 
 
 def test_a_users_code_gets_one_question_at_a_time_and_the_server_closes(bot, monkeypatch):
-    monkeypatch.setattr("dominoes_training.web.asking.PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("dominoes_training.web.background.AGENT_WAIT_SECONDS", 0.01)
     setup = {"preset": "block-2p", "target": 9, "bots": ["guest-1"] * 2, "watch": True}
     with ThreadPoolExecutor() as pool, httpx.Client(trust_env=False, timeout=60) as client:
         with serving(Lobby(Roster([f"{__name__}:stalling"]))) as address:

@@ -11,10 +11,9 @@ from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.move_scorer.inputs import feature_count
 from dominoes_env import Rules
 from dominoes_env.records import MAX_LINE_CHARACTERS
-from dominoes_training.web.lobby import Lobby, Setup
-from dominoes_training.web.opinions import opinion
+from dominoes_training.web.coach import opinion
+from dominoes_training.web.lobby import Lobby, Setup, recorded_match
 from dominoes_training.web.roster import Roster
-from dominoes_training.web.uploads import recorded_match
 from tests.web.arranged import finished, round_over
 from tests.web.conftest import serving
 

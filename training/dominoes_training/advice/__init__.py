@@ -1,1 +1,1 @@
-"""Advice on a position, and reviews of recorded matches."""
+"""This package gives advice on a position, and reviews recorded matches."""

@@ -1,9 +1,8 @@
-"""What to play in one position, by the chance of winning the match after each move."""
+"""Say what to play in one position, by the chance of winning the match after each move."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 
 from dominoes_agents.bots.named_rules import warn_of_changes
@@ -16,18 +15,19 @@ from dominoes_env.checks.values import MAX_SEED, count
 from dominoes_env.positions.typed import MAX_ROUND, MAX_SCORE
 from dominoes_env.positions.view import round_is_over, same_choice, unseen_tiles
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+from dominoes_training.output import as_json
 
 ADVICE_BUDGET = 30_000
 MIN_BUDGET, MAX_BUDGET = 100, 10_000_000
-NOISE = 2.0  # a loss of up to this many standard errors may be the luck of the sampled deals
-LABELS = {"blunder": 0.05, "mistake": 0.02, "inaccuracy": 0.005}  # the least loss of each
+NOISE = 2.0  # a loss of up to this many standard errors may be sampling noise
+LABELS = {"blunder": 0.05, "mistake": 0.02, "inaccuracy": 0.005}  # each one's least loss
 
 _analyst = lru_cache(maxsize=8)(Analyst)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One of the moves on offer. Plays that come to the same are one candidate.
+    """A legal move with the analyst's figures. Plays with the same effect are one candidate.
 
     Attributes:
         action: Its action id.
@@ -36,7 +36,7 @@ class Candidate:
         stderr: The standard error of that chance.
         loss: The chance that it gives up against the best move.
         loss_stderr: The standard error of the loss. It is smaller than two `stderr` suggest,
-            because all moves meet the same deals.
+            because all moves are tried on the same deals.
         label: "inaccuracy", "mistake" or "blunder", or None if the loss is slight or may be luck.
     """
 
@@ -51,7 +51,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Advice:
-    """What `advise` found with that `budget` and `seed`. Chances are fractions of 1.
+    """The result of `advise`, with its `budget` and `seed`. Chances are fractions of 1.
 
     Attributes:
         view: The position as it was understood.
@@ -69,12 +69,12 @@ class Advice:
     seed: int
 
     def candidate(self, action: int) -> Candidate:
-        """The `Candidate` in `moves` for `action`, which must be the id of a legal move."""
+        """Return the `Candidate` in `moves` for `action`, which must be a legal move's id."""
         same = same_choice(self.view, action)
         return next(move for move in self.moves if same_choice(self.view, move.action) == same)
 
     def to_json(self) -> str:
-        """The text that `dominoes-rl advise --json` prints.
+        """Return the text that `dominoes-rl advise --json` prints.
 
         Its keys are the attributes, with `position` in place of `view`, and `format`, `version`,
         `preset` and `rules`. Each entry of `holders` has a `seat` and its `tiles`.
@@ -88,21 +88,19 @@ class Advice:
             **{name: getattr(view, name) for name in numbers},
         }
         fields = {
-            "format": "dominoes-advice",
-            "version": 1,
             "preset": view.rules.name,
-            "rules": view.rules.to_dict(),
+            "rules": view.rules,
             "budget": self.budget,
             "seed": self.seed,
             "position": position,
             "solved": self.solved,
-            "moves": [asdict(move) for move in self.moves],
+            "moves": self.moves,
             "holders": [
                 {"seat": seat, "tiles": {tile_name(tile): each for tile, each in chances.items()}}
                 for seat, chances in self.holders.items()
             ],
         }
-        return json.dumps(fields, indent=2, allow_nan=False)
+        return as_json("dominoes-advice", fields)
 
 
 def advise(
@@ -118,11 +116,11 @@ def advise(
     budget: int = ADVICE_BUDGET,
     seed: int = 0,
 ) -> Advice:
-    """Weigh the moves of seat 0, in a position that is typed as for `View.from_moves`.
+    """Estimate seat 0's chance of winning after each move, in a position typed as text.
 
     Args:
-        hand: The tiles that seat 0 holds now. It may instead be the `View` of any seat on turn, and
-            then only `budget` and `seed` can go with it.
+        hand: The tiles that seat 0 holds now, written as for `View.from_moves`. It may instead be
+            the `View` of any seat on turn, and then only `budget` and `seed` can go with it.
         moves: Every action of the round so far, by all seats.
         rules: A preset's name, a `Rules` or a rules file. Rules that are not a preset borrow the
             nearest one's network, and give a `RulesWarning`.
@@ -142,7 +140,7 @@ def advise(
         InputError: The position is impossible, can be read in two ways or leaves the seat no move,
             or an option is out of range.
     """
-    budget, seed = checked_effort(budget, seed)
+    budget, seed = checked_budget_and_seed(budget, seed)
     if isinstance(hand, View):
         typed = moves or opener or round or after_tie or scores is not None or leader is not None
         if typed or rules not in (DEFAULT_RULES, hand.rules):
@@ -161,10 +159,7 @@ def advise(
 
 
 def advice_on(view: View, budget: int, seed: int) -> Advice:
-    """The `Advice` on `view`, for callers that ask about many positions.
-
-    This is `advise` without its checks and its warning, so the seat must be on turn.
-    """
+    """Run `advise` without its checks and its warning. The seat of `view` must be on turn."""
     found = _analyst(view.rules).estimate(view, budget, seed)
     candidates = []
     for action, chance, error, loss_error in zip(*found[:4], strict=True):
@@ -180,20 +175,20 @@ def advice_on(view: View, budget: int, seed: int) -> Advice:
 
 
 def warn_of_borrowing(all_rules: Iterable[Rules]) -> None:
-    """One `RulesWarning` for each of the rules that take a preset's network without being it."""
+    """Warn once for each set of rules that uses a preset's network but differs from that preset."""
     for rules in dict.fromkeys(all_rules):
         warn_of_changes("The analyst's network", PRESETS[nearest_preset(rules)], rules)
 
 
 def label(loss: float, stderr: float) -> str | None:
-    """The name in `LABELS` for a loss, or None if it is slight or may be the luck of the deals."""
+    """Return a loss's name from `LABELS`, or None if it is slight or may be sampling noise."""
     if loss <= NOISE * stderr:
         return None
     return next((name for name, least in LABELS.items() if loss >= least), None)
 
 
-def checked_effort(budget: object, seed: object) -> tuple[int, int]:
-    """Both as numbers, or an `InputError` that gives the limits."""
+def checked_budget_and_seed(budget: object, seed: object) -> tuple[int, int]:
+    """Return both as integers, or raise an `InputError` that gives the limits."""
     return count("budget", budget, MIN_BUDGET, MAX_BUDGET), count("seed", seed, 0, MAX_SEED)
 
 

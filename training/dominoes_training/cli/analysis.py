@@ -2,13 +2,13 @@
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from dominoes_training.cli.options import AGENT_HELP, Json, Out, Plot, RulesOption, WorkersOption
-from dominoes_training.cli.reporting import new_picture, progress_of, show, stoppable
-from dominoes_training.cli.signals import stopped_in_time
+from dominoes_training.cli.reporting import new_picture, result_of, show, stoppable
 
 Seed = Annotated[str, Option(metavar="N", help="Picks the deals that are sampled.")]
 _LATER_ROUND = (
@@ -59,7 +59,7 @@ def advise(
 ) -> None:
     """Say what to play, with each move's chance of winning."""
     import dominoes_training
-    from dominoes_training.advice.tables import position_text, tabulate_advice
+    from dominoes_training.advice.display import position_text, tabulate_advice
 
     counts: dict[str, Any] = {"opener": opener, "round": round, "leader": leader}
     counts |= {"budget": budget, "seed": seed}
@@ -88,28 +88,21 @@ def review(
 ) -> None:
     """Say what each move of recorded matches cost."""
     import dominoes_training
-    from dominoes_training.advice.graphs import plot_review
-    from dominoes_training.advice.reviews import ReviewInterrupted
-    from dominoes_training.advice.tables import tabulate_review
+    from dominoes_training.advice.display import plot_review, tabulate_review
 
     counts: dict[str, Any] = {"match": match, "first": first, "seat": seat}
     counts |= {"budget": budget, "seed": seed, "workers": workers}
-    with nullcontext() if plot is None else new_picture(plot) as save:
-        try:
-            with progress_of("choices") as progress:
-                found = dominoes_training.review(file, progress=progress, **counts)
-        except ReviewInterrupted as stop:
-            if not (found := stop.review).matches:
-                raise
-        stopped_in_time()
+    work = partial(dominoes_training.review, file, **counts)
+    with (
+        nullcontext() if plot is None else new_picture(plot) as save,
+        result_of(work, "choices", worth_showing=lambda found: found.matches) as found,
+    ):
         if json:
             print(found.to_json())
         else:
             show(tabulate_review(found))
         if save:
             save(plot_review(found))
-    if found.interrupted:
-        raise Exit(130)
 
 
 def replay(

@@ -1,4 +1,4 @@
-"""`dominoes-rl play`."""
+"""Define the command `dominoes-rl play`."""
 
 import warnings
 from contextlib import suppress
@@ -43,10 +43,9 @@ def play(
 
     import webbrowser
 
-    from dominoes_training.web.games import offers
+    from dominoes_training.web.app import HOST, TableServer, listen
     from dominoes_training.web.lobby import Lobby, data_folder
-    from dominoes_training.web.roster import Roster
-    from dominoes_training.web.server import HOST, TableServer, listen
+    from dominoes_training.web.roster import Roster, offers
 
     games, folder = offers(rules or (), agents or ()), data_folder(data)
     with listen(port) as listener:
@@ -64,10 +63,10 @@ def play(
             typer.echo(f"{cause} Choose another folder with --data.", err=True)
         server = TableServer(lobby)
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
-        shown_on_the_page = warnings.catch_warnings(action="ignore", category=RulesWarning)
-        with suppress(KeyboardInterrupt), shown_on_the_page:
+        quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)  # the page warns
+        with suppress(KeyboardInterrupt), quiet:
             typer.echo(f"The table is at {address} (Ctrl+C closes it)")
             if not no_browser:
-                # A browser that runs in the terminal holds its caller until it quits.
+                # Use a thread, because opening a terminal browser blocks until it quits.
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.run([listener])

@@ -1,9 +1,9 @@
-"""The table's routes, on which programs may rely. Those of advice and reviews are in `coach.py`.
+"""Serve the table on a local port. The routes for advice and reviews are in `coach.py`.
 
-Each route's docstring says what it takes and gives. Most give a *frame*: one position as JSON, with
-the match's `id` and its `position` number. `frames.py` describes its keys. A move names the
-position that it answers, so a stale or doubled one is refused. A refusal has a status of 400 or
-more, and its cause in `error`.
+Programs may rely on the routes, whose docstrings say what they take and return. Most return a
+*frame*: one position as JSON, with the match's `id` and its `position` number. `frames.py`
+describes its keys. A move names the position that it is for, so a stale or repeated move is
+refused. A refusal has a status of 400 or more, and its cause in `error`.
 
 Rules that are not a preset have an id that starts with `custom-`. An agent's id, such as `guest-1`,
 may mean another agent after a restart. To notice that, send the `edition` from `/api/options` in
@@ -11,25 +11,29 @@ the header `Table-Edition`. A server with other agents or games then answers 412
 """
 
 import asyncio
+import errno
 import mimetypes
+import socket
 from pathlib import Path
 from typing import Annotated
 from weakref import WeakKeyDictionary
 
+import uvicorn
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict
 
+from dominoes_env import InputError
+from dominoes_env.checks.values import whole
 from dominoes_training.advice.advice import advise
 from dominoes_training.web.background import Background
-from dominoes_training.web.coach import coach_routes
+from dominoes_training.web.coach import coach_routes, opinion
 from dominoes_training.web.frames import Json, every_move, frame, move
-from dominoes_training.web.lobby import Lobby, Setup
-from dominoes_training.web.match import HUMAN, Conflict, LiveMatch
-from dominoes_training.web.opinions import opinion
-from dominoes_training.web.refusals import MAX_RECORD_BYTES, RECORDS_PATH, add_refusals
-from dominoes_training.web.uploads import recorded_match
+from dominoes_training.web.lobby import Lobby, Setup, recorded_match
+from dominoes_training.web.match import HUMAN, LiveMatch
+from dominoes_training.web.refusals import MAX_RECORD_BYTES, RECORDS_PATH, Conflict, add_refusals
 
+HOST = "127.0.0.1"
 STATIC = Path(__file__).with_name("static")
 
 
@@ -44,19 +48,19 @@ class PlayRequest(PositionRequest):
 
 
 def create_app(lobby: Lobby, background: Background) -> FastAPI:
-    """The server's application.
+    """Build the application with all its routes.
 
-    Whatever may be slow, such as any call to an agent, runs in the background. Matches and the
+    Anything that may be slow, such as a call to an agent, runs in the background. Matches and the
     lobby are changed only here, on the event loop, so they need not be thread-safe.
     """
     roster = lobby.roster
     advancing: WeakKeyDictionary[LiveMatch, asyncio.Lock] = WeakKeyDictionary()
     app = FastAPI(openapi_url=None)
-    add_refusals(app, lobby)
+    add_refusals(app, lobby.edition)
 
     @app.get("/api/options")
     async def options() -> Json:
-        """What is on offer, and the server's `edition`.
+        """List the games and agents on offer, with the server's `edition`.
 
         `presets` has each game's `id` and rules, and `games` its `title`, `about` and `requested`.
         Each of the `agents` has the `presets` that it plays, and `requested`.
@@ -65,12 +69,12 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches")
     async def listing() -> Json:
-        """The person's `matches`, the last played first, and their `folder`."""
+        """List the person's `matches`, the last played first, and name their `folder`."""
         return {"matches": lobby.listing(), "folder": str(lobby.folder.path)}
 
     @app.post("/api/matches")
     async def start(setup: Setup) -> Json:
-        """Start a match, and give its first frame.
+        """Start a match, and return its first frame.
 
         It takes `preset`, `target` and `bots`, and optionally `watch` or `daily`.
         """
@@ -78,9 +82,9 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.post(RECORDS_PATH)
     async def open_record(request: Request, number: Annotated[int, Query(ge=1)] = 1) -> Json:
-        """Take a record file. Give the last frame of match `number`, and its count of `matches`.
+        """Read a record file, count its `matches`, and return the last frame of match `number`.
 
-        The refusal of a damaged match has `following`, the first sound one of the next ten.
+        If that match is damaged, the refusal's `following` is the first valid one of the next ten.
         """
         data = await request.body()
         match, held = await background.run(lambda: recorded_match(data, number))
@@ -88,25 +92,25 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches/{match_id}")
     async def resume(match_id: str) -> Json:
-        """The match's newest frame."""
+        """Return the match's newest frame."""
         return lobby.newest(match_id)
 
     @app.delete("/api/matches/{match_id}")
     async def discard(match_id: str) -> Json:
-        """Delete the match for good, and give its `id`."""
+        """Delete the match for good, and return its `id`."""
         lobby.discard(match_id)
         return {"id": match_id}
 
     @app.post("/api/matches/{match_id}/play")
     async def play(match_id: str, chosen: PlayRequest) -> Json:
-        """Make the person's move `action` at `position`, and give the frame after it."""
+        """Make the person's move `action` at `position`, and return the frame after it."""
         with lobby.changing(match_id) as match:
             match.play(chosen.position, chosen.action)
         return lobby.newest(match_id)
 
     @app.post("/api/matches/{match_id}/advance")
     async def advance(match_id: str, step: PositionRequest) -> Json:
-        """At `position`, let a bot move or deal the next round, and give the frame after that."""
+        """At `position`, let a bot move or deal the next round, and return the next frame."""
         match = lobby.find(match_id)
         async with advancing.setdefault(match, asyncio.Lock()):  # no bot is asked twice for a move
             decision = await background.run(lambda: match.decide(step.position))
@@ -116,7 +120,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.post("/api/matches/{match_id}/hint")
     async def hint(match_id: str, step: PositionRequest) -> Json:
-        """The person's moves at `position` as `options`, each with its `value` and `stderr`."""
+        """List the person's moves at `position` as `options`, each with a `value` and `stderr`."""
         match = lobby.find(match_id)
         match.require_turn(step.position)
         view = match.game.view(HUMAN)
@@ -124,7 +128,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches/{match_id}/positions/{number}")
     async def earlier(match_id: str, number: int, agent: str | None = None) -> Json:
-        """The frame of position `number`, with the `next` move, the `advisers` and an `opinion`.
+        """Return the frame of position `number`, with its `next` move, `advisers` and `opinion`.
 
         The opinion is that of `agent`, if one is named. It has a `title`, `options` and, from
         Search, `win_chances`.
@@ -146,7 +150,7 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
 
     @app.get("/api/matches/{match_id}/record")
     async def record(match_id: str) -> Response:
-        """The finished match as a record file."""
+        """Return the finished match as a record file."""
         line = lobby.find(match_id).record().to_line()
         headers = {"Content-Disposition": 'attachment; filename="dominoes-match.jsonl"'}
         return Response(f"{line}\n", headers=headers, media_type="application/jsonl")
@@ -156,3 +160,40 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
+
+
+def listen(port: int) -> socket.socket:
+    """Open a socket that only this computer can reach. Port 0 takes any free port."""
+    try:
+        listener = socket.create_server((HOST, whole("--port", port, 0, 65535)))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            cause = f"is in use. If a table is already running, open http://{HOST}:{port}/"
+        else:
+            cause = f"cannot be opened ({error.strerror})"
+        raise InputError(
+            f"Port {port} {cause}\nChoose another with --port N, or any free one with --port 0."
+        ) from None
+    # Connections inherit this option. Without it, each reply waits for a delayed acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class TableServer(uvicorn.Server):
+    """A server to `run` on a socket from `listen`. It shuts down without waiting for a bot."""
+
+    def __init__(self, lobby: Lobby) -> None:
+        self._background = Background()
+        config = uvicorn.Config(
+            create_app(lobby, self._background),
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=5,  # for a request that never finishes arriving
+        )
+        super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._background.close()
+        await super().shutdown(sockets)

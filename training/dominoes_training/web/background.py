@@ -1,30 +1,29 @@
-"""Slow work on threads of its own, so that the server answers other requests meanwhile."""
+"""Run slow work on other threads, so that the server can answer other requests meanwhile."""
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any, TypeVar
 
 from dominoes_agents import stopping
-from dominoes_env import InputError
+from dominoes_training.web.refusals import Unavailable
 
+AGENT_WAIT_SECONDS = 10.0  # how long a call to an agent waits for the call before it
 T = TypeVar("T")
 
 
-class Unavailable(InputError):
-    """A sound request that cannot be served just now."""
-
-
 class Background:
-    """The threads are daemons and have no pool: one that hangs holds up no other, nor the exit."""
+    """Run each job on its own daemon thread, so a hung job blocks neither others nor the exit."""
 
     def __init__(self) -> None:
         self._stop = threading.Event()
         self._closed = asyncio.Event()
 
     async def run(self, work: Callable[[], T]) -> T:
-        """What `work` returns or raises. It must change nothing that other requests read."""
+        """Return the result of `work`, which must not change anything that other requests read."""
         outcome: Future[T] = Future()
         done = asyncio.wrap_future(outcome)
         closed: asyncio.Future[Any] = asyncio.create_task(self._closed.wait())
@@ -33,7 +32,7 @@ class Background:
             await asyncio.wait([done, closed], return_when=asyncio.FIRST_COMPLETED)
         finally:
             closed.cancel()
-        if done.cancel():  # which it can only while the work is unfinished
+        if done.cancel():  # this succeeds only if the work is unfinished
             raise Unavailable("The table's server has been closed.")
         return done.result()
 
@@ -50,5 +49,24 @@ class Background:
             outcome.set_result(work())
         except stopping.Stopped:
             pass
-        except BaseException as error:  # the others would end the event loop
+        except BaseException as error:  # wrap the likes of SystemExit, which would end the loop
             outcome.set_exception(error if isinstance(error, Exception) else RuntimeError(error))
+
+
+class AgentLock:
+    """Allow one call at a time to an agent, since a user's code need not be thread-safe."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+
+    @contextmanager
+    def held(self, name: str) -> Iterator[None]:
+        """Hold the lock for the agent `name`. Raise `Unavailable` if waiting for it times out."""
+        if not self._lock.acquire(timeout=AGENT_WAIT_SECONDS):
+            raise Unavailable(
+                f"{name} is still busy with an earlier move. If it hangs, restart the table."
+            )
+        try:
+            yield
+        finally:
+            self._lock.release()

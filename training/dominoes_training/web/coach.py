@@ -1,32 +1,39 @@
-"""Advice and reviews as the page shows them."""
+"""Give the page advice, reviews, and the move probabilities that a replay shows."""
 
 import asyncio
 import time
-from collections.abc import Sequence
 from dataclasses import asdict
 from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter
 
+from dominoes_agents.bots.agent import certain
 from dominoes_env import InputError
 from dominoes_training.advice.advice import Advice, advise
-from dominoes_training.advice.judging import JudgedMove, dilemmas, judge
-from dominoes_training.advice.reviews import REVIEW_BUDGET, ReviewedMatch, seat_loss
+from dominoes_training.advice.reviews import (
+    REVIEW_BUDGET,
+    JudgedMove,
+    ReviewedMatch,
+    judge,
+    recorded_choices,
+    seat_loss,
+)
 from dominoes_training.web.background import Background
 from dominoes_training.web.entered import EnteredRound
-from dominoes_training.web.frames import Json, move, seen_frame, weighed
-from dominoes_training.web.games import borrows_weights
+from dominoes_training.web.frames import Json, every_move, move, ranked, seen_frame, with_figures
 from dominoes_training.web.lobby import Lobby
-from dominoes_training.web.match import Conflict, LiveMatch
+from dominoes_training.web.match import LiveMatch, Position
+from dominoes_training.web.refusals import Conflict
+from dominoes_training.web.roster import Roster, borrows_weights
 
-SLICE_SECONDS = 0.25
+SLICE_SECONDS = 0.25  # how long one request works on a review
 
 
 def advice_reply(advice: Advice) -> Json:
-    """Seats are counted from the one that is advised, as in its frame."""
+    """Return `advice` as JSON. As in a frame, seats are counted from the advised seat."""
     view = advice.view
     options = [
-        weighed(each, each.action)
+        with_figures(each, each.action)
         | {"same": [a for a in view.legal_actions if advice.candidate(a) is each]}
         for each in advice.moves
     ]
@@ -40,55 +47,81 @@ def advice_reply(advice: Advice) -> Json:
     return {"options": options, "holders": holders, "budget": advice.budget}
 
 
+def opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str | None) -> Json:
+    """Return the move probabilities of `agent_id`, or else of the mover, or else of Master.
+
+    The title says whether they were recorded during the match or asked for just now.
+    """
+    game, played = position.game, position.next_action
+    view, player = game.view(game.turn), match.players[game.turn]
+    mover = roster.named(player.name, player.detail)
+    entry = roster.entry(agent_id) if agent_id else mover or roster.entry("master")
+
+    def answer(chances: dict[int, float], verb: str) -> Json:
+        title = f"How {entry.label} {verb}"
+        shown = {"label": entry.label, "title": title, "options": ranked(chances)}
+        if agent_id == "search" and view.legal_actions:
+            shown["win_chances"] = every_move(advise(view))
+        return shown
+
+    if entry is mover and (kept := match.chances.get(position.number)):
+        return answer(kept, "chose")
+    verb = "would play today" if entry is mover else "would play"
+    try:
+        agent = roster.agent(entry, game.rules)
+        with entry.lock().held(entry.label):
+            if entry is mover and not agent_id and played is not None and not agent.has_policy:
+                return answer(certain(view, played), "chose")
+            return answer(agent.probabilities(view), verb)
+    except InputError as error:  # the replay goes on without them
+        return answer({}, verb) | {"error": str(error)}
+
+
 class ReviewInProgress:
-    """The review of a finished match. It goes on a slice at a time, for as long as a page asks."""
+    """The review of a finished match, which advances by a short slice at each request."""
 
     def __init__(self, match: LiveMatch) -> None:
         record = match.record()
         self._players, self._match = match.players, ReviewedMatch.of(record)
-        self._dilemmas = list(dilemmas(record))
-        self._judged: list[JudgedMove] = []
+        self._choices = list(recorded_choices(record))
+        self.judged: list[JudgedMove] = []
+        self.lock = asyncio.Lock()  # held while a slice is judged, so that none is judged twice
 
     def next_slice(self) -> list[JudgedMove]:
-        """Judge some more choices, and keep none of them. It is slow."""
+        """Judge choices for about `SLICE_SECONDS`. The caller adds the result to `judged`."""
         found, deadline = [], time.monotonic() + SLICE_SECONDS
-        for dilemma in self._dilemmas[len(self._judged) :]:
-            found.append(judge(dilemma, REVIEW_BUDGET)[0])
+        for choice in self._choices[len(self.judged) :]:
+            found.append(judge(choice, REVIEW_BUDGET)[0])
             if time.monotonic() >= deadline:
                 break
         return found
 
-    def keep(self, judged: Sequence[JudgedMove]) -> None:
-        """Add what `next_slice` gave."""
-        self._judged += judged
-
     def reply(self) -> Json:
-        """How far it has come, and the review once it is done."""
-        done, total = len(self._judged), len(self._dilemmas)
+        """Return the progress so far, and the review once every choice is judged."""
+        done, total = len(self.judged), len(self._choices)
         review = self._review() if done == total else None
         return {"done": done, "total": total, "budget": REVIEW_BUDGET, "review": review}
 
     def choice(self, number: int) -> Json:
-        """One choice as its seat saw it, with the advice on it. It is slow."""
-        if not 0 <= number < len(self._dilemmas):
-            raise InputError(f"This match has {len(self._dilemmas)} choices, counted from 0.")
-        dilemma = self._dilemmas[number]
-        judged, advice = judge(dilemma, REVIEW_BUDGET)
+        """Return the frame of one choice as its seat saw it, with advice. This is slow."""
+        if not 0 <= number < len(self._choices):
+            raise InputError(f"This match has {len(self._choices)} choices, counted from 0.")
+        choice = self._choices[number]
+        judged, advice = judge(choice, REVIEW_BUDGET)
         return {
-            **seen_frame(dilemma.view, self._players),
+            **seen_frame(choice.view, self._players),
             "position": self._position(judged),
-            "next": move(dilemma.action),
+            "next": move(choice.action),
             "advice": advice_reply(advice),
         }
 
     def _position(self, judged: JudgedMove) -> int:
-        """Its number in a replay, where each round's end is a position too."""
+        """Return the move's position number in a replay, where each round's end counts too."""
         return self._match.starts[judged.round] + judged.round + judged.move
 
     def _review(self) -> Json:
-        match, judged = self._match, self._judged
+        match, judged = self._match, self.judged
         losses = (seat_loss(seat, judged) for seat in range(match.rules.players))
-        sides = match.rules.sides
         return {
             "starts": [start + number for number, start in enumerate(match.starts)],
             "borrowed": borrows_weights(match.rules),
@@ -97,10 +130,8 @@ class ReviewInProgress:
                     "label": player.label,
                     "detail": player.detail,
                     "score": match.scores[loss.seat],
-                    "side": loss.seat % sides,
-                    "won": None
-                    if match.winner is None
-                    else (match.winner - loss.seat) % sides == 0,
+                    "side": loss.seat % match.rules.sides,
+                    "won": match.won(loss.seat),
                     "choices": loss.choices,
                     "mean_loss": loss.mean_loss,
                     "worst": [judged.index(each) for each in loss.worst],
@@ -115,10 +146,9 @@ class ReviewInProgress:
 
 
 def coach_routes(lobby: Lobby, background: Background) -> APIRouter:
-    """The routes of reviews and of the analysis board."""
+    """Build the routes for reviews and for the analysis board."""
     router, games = APIRouter(prefix="/api"), lobby.roster.games
     reviews: WeakKeyDictionary[LiveMatch, ReviewInProgress] = WeakKeyDictionary()
-    reviewing: WeakKeyDictionary[ReviewInProgress, asyncio.Lock] = WeakKeyDictionary()
 
     async def review_of(match_id: str) -> ReviewInProgress:
         match = lobby.find(match_id)
@@ -129,36 +159,36 @@ def coach_routes(lobby: Lobby, background: Background) -> APIRouter:
         return reviews[match]
 
     @router.post("/matches/{match_id}/review")
-    async def review_on(match_id: str) -> Json:
+    async def continue_review(match_id: str) -> Json:
         """Work on the review for a moment, and say how many choices are `done` of the `total`.
 
         When all are done, the reply also has the `review`.
         """
         review = await review_of(match_id)
-        async with reviewing.setdefault(review, asyncio.Lock()):  # no choice is judged twice
-            review.keep(await background.run(review.next_slice))
+        async with review.lock:
+            review.judged += await background.run(review.next_slice)
         return review.reply()
 
     @router.get("/matches/{match_id}/choices/{number}")
     async def choice(match_id: str, number: int) -> Json:
-        """The frame of real choice `number`, counted from 0, with the `next` move and the `advice`.
+        """Return the frame of real choice `number`, with the `next` move and the `advice`.
 
-        Seats are counted from the mover's.
+        Choices are counted from 0, and seats are counted from the mover's.
         """
         review = await review_of(match_id)
         return await background.run(lambda: review.choice(number))
 
     @router.post("/analysis/frame")
     async def frame(entered: EnteredRound) -> Json:
-        """The frame of an `EnteredRound`.
+        """Return the frame of an `EnteredRound`.
 
-        It has all that can be entered next in `legal`, or else the round's `ending`.
+        Its `legal` lists all that can be entered next. After the round, it has an `ending` instead.
         """
         return await background.run(lambda: entered.frame(entered.rules(games)))
 
     @router.post("/analysis/advice")
     async def advice(entered: EnteredRound) -> Json:
-        """The person's moves in an `EnteredRound` as `options`, and the unseen tiles' `holders`."""
+        """Return the person's moves as `options`, and the likely `holders` of unseen tiles."""
         rules = entered.rules(games)
         return await background.run(lambda: advice_reply(advise(entered.view(rules))))
 

@@ -1,34 +1,23 @@
-"""A round from a real table, as entered on the analysis board. The server keeps none of it."""
+"""Check and show a round that was entered on the analysis board. The server stores none of it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt
 
 from dominoes_env import DRAW, InputError, Rules, View, action_name, decode_play
-from dominoes_env.actions import MAX_ACTIONS, Tile, as_action, as_tile, tile_name
+from dominoes_env.actions import MAX_ACTIONS, Tile, as_action, as_tile, tile_name, tile_names
 from dominoes_env.checks.values import pick, whole
-from dominoes_env.positions.typed import MAX_SCORE
+from dominoes_env.positions.typed import MAX_SCORE, PositionError, one_of
 from dominoes_env.positions.view import conceivable_actions, round_is_over, unseen_tiles
 from dominoes_training.web.frames import Json, move, seen_frame
-from dominoes_training.web.games import Offer
 from dominoes_training.web.match import HUMAN, Player
-
-
-class ImpossibleEntry(InputError):
-    """A round that cannot have happened.
-
-    `sound` counts the `moves` and `tiles` of its longest start that can, or is None for a bad deal.
-    """
-
-    def __init__(self, message: str, sound: dict[str, int] | None) -> None:
-        super().__init__(message)
-        self.sound = sound
+from dominoes_training.web.refusals import Refusal
+from dominoes_training.web.roster import Offer
 
 
 class EnteredRound(BaseModel):
-    """What the analysis board sends. The person is seat 0.
+    """A round from a real table, as the analysis board sends it. The person is seat 0.
 
     `opener`, `after_tie` and `leader` are as for `View.from_moves`.
     """
@@ -37,7 +26,7 @@ class EnteredRound(BaseModel):
 
     preset: str  # the id of a game on offer
     target: StrictInt
-    tiles: list[tuple[StrictInt, StrictInt]]  # all that came to the person: dealt, then drawn
+    tiles: list[tuple[StrictInt, StrictInt]]  # the person's dealt tiles, then the drawn ones
     moves: list[StrictInt] = []  # action ids
     opener: StrictInt = 0
     scores: list[StrictInt] | None = None  # of each side, before the round
@@ -47,27 +36,28 @@ class EnteredRound(BaseModel):
     first_opening: str | None = None  # by default that of the game
 
     def rules(self, games: Mapping[str, Offer]) -> Rules:
-        """Those of its game among `games`, as changed here. Raises `InputError` for bad ones."""
+        """Return the chosen game's rules, with this round's target and first opening."""
         rules = games[pick("preset", self.preset, games)].rules
         first_opening = self.first_opening or rules.first_opening
         return replace(rules, target_score=self.target, first_opening=first_opening)
 
     def view(self, rules: Rules) -> View:
-        """The person's view after the moves.
+        """Return the person's view after the moves, or raise `InputError` for a malformed field.
 
-        Raises `ImpossibleEntry`, in the words of the page, or `InputError` for malformed fields.
+        An impossible round raises a `Refusal` in the page's words. Its `sound` counts the `moves`
+        and `tiles` before the first impossible move, or is None if the deal itself is impossible.
         """
         self._check_fields(rules)
         try:
             return self._view(rules)
         except InputError as error:
-            raise self._first_fault(rules) or error from None
+            raise self._first_impossible_move(rules) or error from None
 
     def frame(self, rules: Rules) -> Json:
-        """The frame after the moves. Raises as `view`.
+        """Return the frame after the moves. This raises the same errors as `view`.
 
         Its `legal` has all that can be entered next, such as each tile that may have been drawn.
-        `ruled_out` says whether the moves so far leave out something that would fit.
+        `ruled_out` says whether earlier moves rule out a tile that would otherwise fit.
         """
         view = self.view(rules)
         shown = seen_frame(view, [Player(label, "", label) for label in _labels(rules)])
@@ -115,7 +105,7 @@ class EnteredRound(BaseModel):
                 leader=self.leader, after_tie=self.after_tie,
             )  # fmt: skip
 
-        view = with_scores(None)  # which has what this round's plays scored, in Fives
+        view = with_scores(None)  # in Fives, its scores are the points from this round's plays
         for seat, action in view.history:
             if action > DRAW and (seat == HUMAN) != (_tile_of(action) in tiles):
                 raise InputError("Your tiles are not those that you played.")
@@ -132,8 +122,8 @@ class EnteredRound(BaseModel):
             return False
         return True
 
-    def _first_fault(self, rules: Rules) -> ImpossibleEntry | None:
-        """Enter the round again move by move, as the person did, until one cannot be."""
+    def _first_impossible_move(self, rules: Rules) -> Refusal | None:
+        """Enter the round again move by move, and return the refusal of the first that fails."""
         labels, held = _labels(rules), rules.hand_size
 
         def after(moves: int) -> View:
@@ -143,7 +133,7 @@ class EnteredRound(BaseModel):
         try:
             view = after(0)
         except InputError as error:
-            return ImpossibleEntry(_reworded(str(error), labels), None)
+            return Refusal(_cause(error, rules, []), sound=None)
         for number, action in enumerate(self.moves, 1):
             sound = {"moves": number - 1, "tiles": held}
             held += view.turn == HUMAN and action == DRAW
@@ -152,9 +142,9 @@ class EnteredRound(BaseModel):
                 view = after(number)
             except InputError as error:
                 who = "" if round_is_over(view) else f"{labels[view.turn]}: "
-                cause = _reworded(re.sub(rf"^Move {number} \(.*?\): ", "", str(error)), labels)
+                cause = _cause(error, rules, self.moves[: number - 1])
                 message = f"Move {number} ({who}{action_name(action)}) cannot be. {cause}"
-                return ImpossibleEntry(message, sound)
+                return Refusal(message, sound=sound)
         return None
 
 
@@ -178,25 +168,29 @@ def _require_own_hand_to_allow(view: View, action: int) -> None:
         raise InputError(f"You held {tile_name(fits)}, which fits, and so had to play.")
 
 
-def _reworded(message: str, labels: list[str]) -> str:
-    """A message of `View.from_moves`, with the page's names for seats and settings."""
-    message = re.sub(r"\b[Ss]eat (\d)\b", lambda seat: labels[int(seat[1])], message)
-    for theirs, ours in _PAGE_WORDS.items():
-        message = re.sub(theirs, ours, message)
-    return message[0].upper() + message[1:]
-
-
-_PAGE_WORDS = {
-    r"You holds": "You hold",
-    r"(?<=[a-z,:] )You\b": "you",
-    r"its tiles\. Give that seat as the opener": "your tiles. Change “Who opens”",
-    r"the draw_limit is (\d+) in a turn": r"a turn allows no more than \1 to be drawn",
-    r"[^.]*first_opening.*": " If any tile could open, say so under “First round opens with”.",
-}
+def _cause(error: InputError, rules: Rules, earlier: list[int]) -> str:
+    """Word `error` as the page does. If it blames one of the `earlier` moves, name that move."""
+    if not isinstance(error, PositionError):
+        return str(error)
+    who = _labels(rules)[error.seat or 0]
+    text = {
+        "hand-size": f"You must have {rules.hand_size} dealt tiles, and one more for each draw.",
+        "viewer-must-open": f"{who} cannot open: you hold the best tile of the set.",
+        "other-must-open": f"You cannot open: another seat must hold one of "
+        f"{tile_names(error.tiles)}, which outrank your tiles. Change “Who opens”.",
+        "had-to-play": f"{who} must then have held {one_of(error.tiles)}, which fits, and so had "
+        "to play.",
+        "must-draw": f"{who} must draw, and not pass, while it may.",
+        "draw-limit": f"A turn allows no more than {rules.draw_limit} to be drawn.",
+    }.get(error.cause, error.reason)
+    if error.move and error.move <= len(earlier):
+        text = f"Move {error.move} ({action_name(earlier[error.move - 1])}): {text}"
+    hint = " If any tile could open, say so under “First round opens with”." if error.hint else ""
+    return text[0].upper() + text[1:] + hint
 
 
 def _ending(view: View) -> Json:
-    """How a round ended, as far as the person can tell. Hidden pips decide a blocked one."""
+    """Say how the round ended. Hidden pips decide a blocked round, so its winner is None."""
     seat, _ = view.history[-1]
     won_match = max(view.scores) >= view.rules.target_score
     known = won_match or view.hand_sizes[seat] == 0

@@ -1,4 +1,4 @@
-"""A position as the page draws it. This is the only place where hands are put into a reply.
+"""Turn a position into JSON for the page. This is the only place that puts hands into a reply.
 
 Such a position is a *frame*. These are the keys whose names do not explain them:
 
@@ -18,21 +18,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dominoes_env import DRAW, PASS, RoundResult, Rules, View, decode_play
-from dominoes_env.actions import END_NAMES
-from dominoes_env.render.text import plural
+from dominoes_env.actions import END_NAMES, tile_name
+from dominoes_env.render.text import arithmetic, plural
 from dominoes_env.rules import has_shape
 from dominoes_training.advice.advice import Advice, Candidate
-from dominoes_training.web.endings import summarise
-from dominoes_training.web.games import borrows_weights
 from dominoes_training.web.match import HUMAN, LiveMatch, Player, Position
+from dominoes_training.web.roster import borrows_weights
 
 Json = dict[str, Any]
 
 
 def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
-    """What the person's seat sees, with every hand if `open_hands` or the round has ended."""
+    """Return what the person sees. Every hand is shown if `open_hands` or the round has ended."""
     game, result = position.game, position.result
-    view = game.view(HUMAN)  # at a round's end, of the moment before its last move
+    view = game.view(HUMAN)  # at a round's end, this is the view before its last move
     shown = seen_frame(view, match.players)
     hands = result.hands if result else game.hands if open_hands else ()
     for seat, hand, score in zip(shown["seats"], hands, position.scores, strict=False):
@@ -40,7 +39,7 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
         seat.update(score=score, size=len(hand), hand=hand, pips=pips)
     final = match.over and position.number == match.latest
     if result:
-        shown |= _laid(result, view) | {"turn": None, "ends": {}, "count": None}
+        shown |= _played_tiles(result, view) | {"turn": None, "ends": {}, "count": None}
     return shown | {
         "position": position.number,
         "latest": match.latest,
@@ -49,12 +48,12 @@ def frame(match: LiveMatch, position: Position, *, open_hands: bool) -> Json:
         "setup": match.setup,
         "absence": next((player.absence for player in match.players if player.absence), None),
         "legal": [] if result or open_hands else shown["legal"],
-        "result": summarise(match, position, result, final=final) if result else None,
+        "result": _summary(match, result, final=final) if result else None,
     }
 
 
 def outline(match: LiveMatch) -> Json:
-    """As much of the newest frame as tells a match from the others in a list."""
+    """Return the parts of the newest frame that the list of matches shows."""
     shown = frame(match, match.position(match.latest), open_hands=False)
     keys = ("setup", "absence", "over", "target", "round", "seats", "result")
     title = match.kept.title if match.kept else "Match"
@@ -62,7 +61,7 @@ def outline(match: LiveMatch) -> Json:
 
 
 def seen_frame(view: View, players: Sequence[Player]) -> Json:
-    """What one seat sees. Seats are counted from that one, which the page draws nearest."""
+    """Return what one seat sees. Seats are counted from that seat, which the page draws nearest."""
     rules = view.rules
     seats = [(view.seat + step) % rules.players for step in range(rules.players)]
     return {
@@ -85,7 +84,7 @@ def seen_frame(view: View, players: Sequence[Player]) -> Json:
             }
             for seat in seats
         ],
-        **_laid(view, view),
+        **_played_tiles(view, view),
         "ends": dict(zip(END_NAMES, view.ends or (), strict=False)),
         "count": view.count,
         "borrowed": borrows_weights(rules),
@@ -95,8 +94,8 @@ def seen_frame(view: View, players: Sequence[Player]) -> Json:
     }
 
 
-def _laid(table: View | RoundResult, view: View) -> Json:
-    """The round's moves and the tiles that they laid, with seats counted from that of `view`."""
+def _played_tiles(table: View | RoundResult, view: View) -> Json:
+    """Return the round's moves and the tiles on the table, with seats counted from the viewer."""
     moves = [
         {"seat": (seat - view.seat) % view.rules.players, **move(action), "points": points}
         for (seat, action), points in zip(table.history, table.play_points, strict=True)
@@ -112,7 +111,7 @@ def _laid(table: View | RoundResult, view: View) -> Json:
 
 
 def _no_draw(view: View) -> str | None:
-    """Why a seat that passes here does not draw, unless an empty boneyard makes that plain."""
+    """Say why a seat that passes here cannot draw. An empty boneyard needs no explanation."""
     rules = view.rules
     if not view.boneyard_size:
         return None
@@ -124,12 +123,12 @@ def _no_draw(view: View) -> str | None:
 
 
 def _crosswise(rules: Rules) -> bool:
-    """Only the classic game lays doubles flat, and only while it is all the same to the play."""
+    """Say whether doubles lie crosswise. They lie flat only where that cannot affect the play."""
     return rules.opening != "highest-double" or has_shape(rules)
 
 
 def move(action: int) -> Json:
-    """An action with its kind and, for a play, its tile and end."""
+    """Describe an action by its id and kind and, for a play, its tile and end."""
     if action in (PASS, DRAW):
         return {"action": int(action), "kind": "pass" if action == PASS else "draw"}
     tile, end = decode_play(action)
@@ -137,20 +136,83 @@ def move(action: int) -> Json:
 
 
 def ranked(values: Mapping[int, float]) -> list[Json]:
-    """Moves with a number each, the highest first."""
+    """Describe each action with its value, the highest first."""
     order = sorted(values, key=lambda action: (-values[action], action))
     return [{**move(action), "value": float(values[action])} for action in order]
 
 
-def weighed(candidate: Candidate, action: int) -> Json:
-    """`action` with the analyst's figures for the candidate that it comes to."""
+def with_figures(candidate: Candidate, action: int) -> Json:
+    """Describe `action` with the analyst's figures for its `candidate`."""
     figures = {key: getattr(candidate, key) for key in ("stderr", "loss", "loss_stderr", "label")}
     return move(action) | {"value": candidate.win_chance} | figures
 
 
 def every_move(advice: Advice) -> list[Json]:
-    """Each legal action with its figures, in the order of the advice. Mirror images share them."""
+    """List each legal action with its figures, the best first. Equivalent plays share them."""
     actions = sorted(
         advice.view.legal_actions, key=lambda action: advice.moves.index(advice.candidate(action))
     )
-    return [weighed(advice.candidate(action), action) for action in actions]
+    return [with_figures(advice.candidate(action), action) for action in actions]
+
+
+def _summary(match: LiveMatch, result: RoundResult, *, final: bool) -> Json:
+    """Say who won a round, why, and how many points. `final` marks the match's last position."""
+    rules = match.game.rules
+    labels = [player.label for player in match.players]
+    reckoning = result.reckoning
+    assert reckoning is not None
+
+    if result.winner is None:
+        return {
+            "side": None,
+            "points": 0,
+            "match": False,
+            "headline": "Nobody wins the round",
+            "reason": f"Blocked, and level on the fewest pips ({reckoning.fewest}).",
+            "sum": "0 points",
+        }
+
+    side = result.winner % rules.sides
+    winners = " and ".join(labels[side :: rules.sides])
+    verb = "win" if rules.teams or (match.human and side == 0) else "wins"
+    won_match = final and match.game.winner is not None
+
+    if reckoning.in_play:
+        tile, _ = decode_play(result.history[-1][1])
+        reason = f"{labels[result.winner]} reached the target by playing {tile_name(tile)}."
+        total = f"{plural(result.play_points[-1], 'point')} in play"
+    else:
+        reason = _reason(rules, result, labels[result.winner], winners)
+        total = arithmetic(result, rules, labels, winners)
+    return {
+        "side": side,
+        "points": result.points,
+        "match": won_match,
+        "headline": f"{winners} {verb} the {'match' if won_match else 'round'}",
+        "reason": reason,
+        "sum": total,
+    }
+
+
+def _reason(rules: Rules, result: RoundResult, winner: str, winners: str) -> str:
+    """Say why the seat called `winner` won a round that was played to its end."""
+    reckoning = result.reckoning
+    assert reckoning is not None
+    fewest = reckoning.fewest
+    if not result.blocked:
+        scored = f" and scored {result.play_points[-1]}" if result.play_points[-1] else ""
+        reason = f"Domino! {winner} played the last tile{scored}."
+        if reckoning.bonus:
+            reason += " It showed both open numbers."
+    elif reckoning.level:
+        reason = (
+            f"Blocked, and level on the fewest pips ({fewest}). "
+            "The tie goes to fewer tiles, then to the first seat from the leader."
+        )
+    elif rules.teams and rules.blocked_by == "hand":
+        reason = f"Blocked. {winner} held the lightest single hand ({fewest})."
+    else:
+        reason = f"Blocked. {winners} held the fewest pips ({fewest})."
+    if rules.all_pips:
+        reason += " Every hand counts, on the winning side too."
+    return reason

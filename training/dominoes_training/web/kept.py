@@ -1,7 +1,7 @@
-"""Matches on disk, one file each, so that they outlive the server.
+"""Keep each match in a file, so that it outlives the server.
 
 A file holds the seed and the actions, from which every hand follows. So only its owner may read
-the folder, and nothing out of a file goes to the page but through `frames.py`.
+the folder, and a file's contents reach the page only through `frames.py`.
 """
 
 import json
@@ -17,10 +17,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
-from dominoes_env.checks.files import read_bytes
+from dominoes_env.checks.files import json_object, read_bytes
 from dominoes_env.checks.values import require_version
 from dominoes_training.files import write_atomically
-from dominoes_training.web.background import Unavailable
+from dominoes_training.web.refusals import Unavailable
 
 VERSION = 1
 MAX_FILE_BYTES = 4 << 20
@@ -30,7 +30,7 @@ _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 class KeptBot(BaseModel):
-    """Who sits in a seat. `spec` is only ever compared with those on offer, and never loaded."""
+    """A bot in a kept match. Its `spec` is compared with the agents on offer, and never loaded."""
 
     spec: str
     name: str  # as match records give it
@@ -50,39 +50,36 @@ class KeptMatch(BaseModel):
     bots: list[KeptBot]
     watch: bool
     daily: date | None
-    source: str  # of the seeds for the deals and the bots
+    source: str  # the text from which the seeds of the deals and the bots are derived
     rounds: list[list[int]] = [[]]  # the actions of each round that has begun
 
     @classmethod
     def parse(cls, data: bytes) -> "KeptMatch":
         """Read a file's contents. Raises `InputError` if they are damaged or of a newer version."""
-        try:
-            text = data.decode(json.detect_encoding(data))
-            head = json.loads(text)
-        except (ValueError, RecursionError):
-            raise InputError("it is not valid JSON.") from None
-        if not isinstance(head, dict) or "format" not in head:
+        if (head := json_object(data)) is None:
+            raise InputError("it is not valid JSON.")
+        if "format" not in head:
             raise InputError("it is no match of the table's.")
         require_version(head, VERSION)
         try:
-            return cls.model_validate_json(text)
+            return cls.model_validate_json(json.dumps(head))
         except ValidationError as error:
             place = error.errors()[0]["loc"] or ("text",)
             raise InputError(f"its {brief(place[0])} is missing or damaged.") from None
 
 
 class MatchFolder:
-    """The files of the matches in the data folder `data`, which other servers may share."""
+    """The match files in the data folder `data`, which other servers may share."""
 
     def __init__(self, data: Path) -> None:
         self.path = data / "matches"
 
     def file(self, match_id: str) -> Path:
-        """Where the match with this id is kept."""
+        """Return the path of the match with this id."""
         return self.path / f"{match_id}.json"
 
     def last_played(self) -> dict[str, float]:
-        """When each match was last written, in seconds since 1970, by its id."""
+        """Map each match's id to the time when it was last written, in seconds since 1970."""
         times = {}
         for file in self.path.glob("*.json"):
             with suppress(OSError):  # another server has just discarded it
@@ -90,7 +87,7 @@ class MatchFolder:
         return {match_id: time for match_id, time in times.items() if _ID.fullmatch(match_id)}
 
     def read(self, match_id: str) -> bytes | None:
-        """A match's file, or None if it has none. Raises `InputError` if it cannot be read."""
+        """Return a match's file, or None if it has none. Raise `InputError` if reading fails."""
         try:
             return read_bytes(self.file(match_id), MAX_FILE_BYTES) if self._has(match_id) else None
         except InputError:
@@ -99,9 +96,9 @@ class MatchFolder:
             return None
 
     def write(self, match_id: str, kept: KeptMatch) -> bytes:
-        """Replace a match's file, whole or not at all, and return its contents. Call it `locked`.
+        """Replace a match's file atomically, and return its contents. Raise `OSError` on failure.
 
-        Raises `OSError` if the folder cannot be written.
+        Call this only inside `locked`.
         """
         data = f"{kept.model_dump_json()}\n".encode()
         self.create()
@@ -119,12 +116,12 @@ class MatchFolder:
             ) from None
 
     def create(self) -> None:
-        """Make the folder, for its owner alone. Raises `OSError` if that fails."""
+        """Make the folder, readable only by its owner. Raise `OSError` if that fails."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other servers from writing. The system frees the lock of one that is killed.
+        """Keep other servers from writing. The system frees the lock if a server is killed.
 
         Raises `Unavailable` if another holds it for `LOCK_SECONDS`.
         """
@@ -135,7 +132,7 @@ class MatchFolder:
             except Timeout:
                 raise Unavailable(f"Another table is busy in {self.path}. Try again.") from None
             except OSError:
-                pass  # nothing can be written here, as `write` will say
+                pass  # the folder cannot be written, which `write` will report
             yield
 
     def _has(self, match_id: str) -> bool:

@@ -1,8 +1,8 @@
-"""Starting, finding and changing matches.
+"""Start, find and change matches, and open those of uploaded record files.
 
-A match's file is the truth, and the copy in memory is used only while the file is unchanged. A move
-is checked, made and written under one lock, before any reply tells of it. So two servers never
-part ways, and a server that is killed takes back nothing that anyone has seen.
+A match's copy in memory is used only while its file is unchanged. A move is checked, made and
+written under one lock, before any reply shows it. So two servers that share a folder always agree,
+and killing a server never undoes a move that someone has seen.
 """
 
 import datetime
@@ -27,26 +27,25 @@ from dominoes_env import Game, InputError, Rules
 from dominoes_env.checks.errors import naming
 from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import pick
+from dominoes_env.records import count_records, parse_record
 from dominoes_env.render.text import rules_text
 from dominoes_env.rules import stored_rules
-from dominoes_training.web.background import Unavailable
 from dominoes_training.web.frames import Json, frame, outline
 from dominoes_training.web.kept import KeptBot, KeptMatch, MatchFolder
 from dominoes_training.web.match import LiveMatch, Player
-from dominoes_training.web.roster import Roster
+from dominoes_training.web.refusals import Refusal, Unavailable, UnknownMatch
+from dominoes_training.web.roster import Roster, shorten
 
 DATA_VARIABLE = "DOMINOES_RL_DATA"
-MAX_MATCHES = 64  # in memory; and on disk, of those that are finished or only watched
+MAX_MATCHES = 64  # the limit for matches in memory, and for finished or watched ones on disk
 BOT_LABELS = ("Nova", "Rex", "Ivy", "Echo")  # the fourth sits only when bots fill the table
+LOOK_AHEAD = 10  # how many lines after a damaged one are searched for a valid match
+_SOURCE = "The record"  # what error messages call an uploaded file
 _AGENT_KEYS = ("id", "label", "presets", "untrained", "requested")
 
 
-class UnknownMatch(InputError):
-    """The server does not have this match, or has it no longer."""
-
-
 class Setup(BaseModel):
-    """What the start screen asks for."""
+    """The settings of a new match, as the start screen sends them."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -59,7 +58,7 @@ class Setup(BaseModel):
 
 @dataclass
 class _Held:
-    """A match in memory."""
+    """A match that is held in memory."""
 
     match: LiveMatch
     data: bytes | None = None  # its file, as last read or written
@@ -67,16 +66,16 @@ class _Held:
     played: float = 0.0
 
     @property
-    def precious(self) -> bool:
-        """Whether dropping it would lose moves of a person's unfinished match."""
+    def only_in_memory(self) -> bool:
+        """Say whether dropping this copy would lose moves of a person's unfinished match."""
         return self.match.secret and (self.data is None or self.unsaved is not None)
 
 
 class Lobby:
-    """The matches of a table that offers `roster`.
+    """The matches of a table that offers the agents and games of `roster`.
 
-    They are kept in the folder `data`: by default the one that `DATA_VARIABLE` names, or else the
-    user's data folder. Only `deal` may be called from another thread than the others.
+    They are kept in the folder `data`, which by default is `data_folder()`. Only `deal` may be
+    called from a background thread.
     """
 
     def __init__(self, roster: Roster, data: Path | None = None) -> None:
@@ -86,11 +85,11 @@ class Lobby:
         self._outline = lru_cache(1024)(lambda data: outline(self._restore(data)))
         offered = [self.options(), [entry.identity for entry in roster.entries.values()]]
         offer = json.dumps([version("dominoes-env"), offered])
+        # Two servers have the same edition only if every id means the same at both.
         self.edition = hashlib.sha256(offer.encode()).hexdigest()[:16]
-        """Differs between two servers at which one id could mean different things."""
 
     def options(self) -> Json:
-        """What the start screen offers."""
+        """Return the games and agents that the start screen offers."""
         games = self.roster.games.values()
         return {
             "presets": [{"id": game.id, **game.rules.to_dict()} for game in games],
@@ -110,7 +109,7 @@ class Lobby:
         }
 
     def deal(self, setup: Setup) -> LiveMatch:
-        """A new match, yet to be added. Loading its agents may be slow.
+        """Create a match to pass to `add`. This loads its agents, which may be slow.
 
         Raises `InputError` for a setup that is not on offer.
         """
@@ -136,22 +135,22 @@ class Lobby:
         match = self._seat(kept)
         for player in match.players:
             if player.agent:
-                player.agent()  # now, so that one which fails starts no match
+                player.agent()  # load it now, so that no match starts with a broken agent
         return match
 
     def add(self, match: LiveMatch) -> str:
-        """Take a match in, and return its new id. One that was dealt here is written to disk."""
+        """Add a match and return its new id. It is written to disk unless it came from a record."""
         match_id = token_urlsafe(16)
         if match.kept:
             with self.folder.locked():
                 self._save(match_id, self._hold(match_id, _Held(match)))
-                self._clear_out()
+                self._delete_old_matches()
         else:
             self._hold(match_id, _Held(match, played=time()))
         return match_id
 
     def find(self, match_id: str) -> LiveMatch:
-        """The match as it now stands. Raises `UnknownMatch`, or `InputError` for a damaged file."""
+        """Return the match. Raise `UnknownMatch` if it is gone, or `InputError` if damaged."""
         data = self.folder.read(match_id)
         held = self._held.pop(match_id, None)
         if held and held.data == data:
@@ -166,25 +165,25 @@ class Lobby:
 
     @contextmanager
     def changing(self, match_id: str) -> Iterator[LiveMatch]:
-        """Give the match to make a move in, and write it. Raises as `find`, or `Unavailable`."""
+        """Lock the folder, yield the match for a move to be made, and then save it."""
         with self.folder.locked():
             yield self.find(match_id)
             self._save(match_id, self._held[match_id])
 
     def discard(self, match_id: str) -> None:
-        """Forget a match for good, at every server. One that is gone already is no error."""
+        """Delete a match for every server that shares the folder. It may be gone already."""
         with self.folder.locked():
             self.folder.remove(match_id)
         self._held.pop(match_id, None)
 
     def newest(self, match_id: str) -> Json:
-        """The frame of a match's last position. Raises as `find`."""
+        """Return the frame of a match's last position."""
         match = self.find(match_id)
         shown = frame(match, match.position(match.latest), open_hands=not match.human)
         return {"id": match_id, **shown, "unsaved": self._held[match_id].unsaved}
 
     def listing(self) -> list[Json]:
-        """The person's matches, the last played first. An unreadable one has only its `error`."""
+        """List the person's matches, newest first. An unreadable one has only an `error`."""
         found = {
             match_id: {"played": played, **shown}
             for match_id, played in self.folder.last_played().items()
@@ -209,12 +208,12 @@ class Lobby:
 
     def _hold(self, match_id: str, held: _Held) -> _Held:
         if len(self._held) >= MAX_MATCHES:
-            del self._held[min(self._held, key=lambda key: self._held[key].precious)]
+            del self._held[min(self._held, key=lambda key: self._held[key].only_in_memory)]
         self._held[match_id] = held
         return held
 
     def _save(self, match_id: str, held: _Held) -> None:
-        """If the disk fails, play goes on in memory, and the next move tries again."""
+        """Write the match. If that fails, play goes on in memory and the next move tries again."""
         held.played = time()
         if held.match.kept is None:
             return
@@ -227,8 +226,8 @@ class Lobby:
                 f"written: {error.strerror}. Give the table another folder with --data."
             )
 
-    def _clear_out(self) -> None:
-        """Delete the oldest files of matches that nobody has still to finish."""
+    def _delete_old_matches(self) -> None:
+        """Delete all but the newest `MAX_MATCHES` files of finished or watched matches."""
         played = self.folder.last_played()
         outlines = {match_id: self._outline_on_disk(match_id) or {} for match_id in played}
         done = [key for key, shown in outlines.items() if shown.get("over") or shown.get("watch")]
@@ -241,12 +240,12 @@ class Lobby:
         match = self._seat(kept)
         try:
             match.play_back(kept.rounds)
-        except InputError:  # whose message would list the legal moves of a hidden hand
+        except InputError:  # its message would list the legal moves of a hidden hand
             raise InputError("its moves do not fit its deals.") from None
         return match
 
     def _seat(self, kept: KeptMatch) -> LiveMatch:
-        """The match at its first position. No agent is loaded until it has to move."""
+        """Create the match at its first position. An agent is loaded only when it has to move."""
         rules = stored_rules(kept.rules)
         players = [] if kept.watch else [Player("You", "", "human")]
         if len(players) + len(kept.bots) != rules.players:
@@ -280,15 +279,45 @@ class Lobby:
 
         if entry is None:
             return Player(label, bot.label, bot.name, agent, absence=absence)
-        return Player(label, entry.label, bot.name, agent, entry.gate())
+        return Player(label, entry.label, bot.name, agent, entry.lock())
+
+
+def recorded_match(data: bytes, number: int) -> tuple[LiveMatch, int]:
+    """Return match `number` of a record file, counted from 1, and how many matches it holds."""
+    held = count_records(data, _SOURCE)
+    if number > held:
+        raise InputError(f"The record has no match {number}: it holds {held}.")
+    try:
+        record = parse_record(data, _SOURCE, number)
+    except InputError as error:
+        raise Refusal(str(error), following=_next_valid(data, number, held)) from None
+    return LiveMatch.from_record(record, _recorded_players(record.players)), held
+
+
+def _next_valid(data: bytes, number: int, held: int) -> int | None:
+    for later in range(number + 1, min(number + LOOK_AHEAD, held) + 1):
+        with suppress(InputError):
+            parse_record(data, _SOURCE, later)
+            return later
+    return None
+
+
+def _recorded_players(names: tuple[str, ...]) -> list[Player]:
+    """Label seats by their players' names if those are short and distinct, or else by number."""
+    labels = [shorten(name) for name in names]
+    plain = len(set(labels)) == len(labels) and all(0 < len(label) <= 12 for label in labels)
+    return [
+        Player(label, f"Seat {seat}", name) if plain else Player(f"Seat {seat}", label, name)
+        for seat, (label, name) in enumerate(zip(labels, names, strict=True))
+    ]
 
 
 def data_folder(given: str | None = None) -> Path:
-    """Where the table keeps its files: `given`, or `DATA_VARIABLE`, or the user's data folder."""
+    """Return the folder `given`, or the one in `DATA_VARIABLE`, or the user's data folder."""
     named = given or os.environ.get(DATA_VARIABLE)
     return user_path(named).absolute() if named else user_data_path("dominoes-rl", appauthor=False)
 
 
 def _seed(source: str, purpose: str) -> int:
-    """Changing this changes every Daily Match, and the deals of every kept match."""
+    """Derive a seed. Changing this changes the deals of every Daily Match and every kept match."""
     return int.from_bytes(hashlib.sha256(f"{source} {purpose}".encode()).digest()[:8])

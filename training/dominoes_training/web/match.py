@@ -1,37 +1,36 @@
-"""A match at the table: who sits where, and every position so far.
+"""Hold a match at the table, with its players and every position so far.
 
-Positions are numbered from 0 through the whole match. A round of n moves has n + 1 of them, the
-last showing how it ended. Every move names the position that it answers, which is how a stale or
-doubled one is told from a fresh one.
+Positions are numbered from 0 through the whole match. A round of n moves has n + 1 positions, and
+the last shows how it ended. Every move names the position that it is for, so that a stale or
+repeated move can be refused.
 """
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from dominoes_agents import Agent
+from dominoes_agents import Agent, AgentError
+from dominoes_agents.bots.agent import certain
 from dominoes_env import Game, InputError, RoundResult
 from dominoes_env.records import MatchRecord, RoundRecord, play_back
-from dominoes_training.web.asking import Decision, Gate, decide
+from dominoes_training.web.background import AgentLock
 from dominoes_training.web.kept import KeptMatch
+from dominoes_training.web.refusals import Conflict
 
 HUMAN = 0  # the seat that the person at the browser takes
 
 
-class Conflict(InputError):
-    """A request that does not suit the match as it stands. The match is unchanged."""
-
-
 @dataclass(frozen=True)
 class Player:
-    """Who sits in one seat."""
+    """The person or bot in one seat."""
 
     label: str  # what the page calls this seat
     detail: str  # the small print under that
     name: str  # what a record calls it
-    agent: Callable[[], Agent] | None = None  # gives its bot, which the first call may have to load
-    gate: Gate = field(default_factory=Gate)  # the way to that agent
-    absence: str | None = None  # why its bot cannot be had, if the table does not offer it
+    agent: Callable[[], Agent] | None = None  # returns the bot, and loads it on the first call
+    lock: AgentLock = field(default_factory=AgentLock)  # held during each call to the bot
+    absence: str | None = None  # the message to show if the table does not offer the bot
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,14 @@ class Position:
     next_action: int | None = None
 
 
+@dataclass(frozen=True)
+class Decision:
+    """A bot's move, with the probabilities that it gave at the time."""
+
+    action: int
+    chances: dict[int, float]  # empty if it failed to give them
+
+
 @dataclass
 class _Round:
     first: int  # the number of its first position
@@ -53,10 +60,10 @@ class _Round:
 
 
 class LiveMatch:
-    """`game`, from its first position on, among `players`.
+    """A match of `game` among `players`, from its first position on.
 
-    With `human`, the person at the browser has seat 0. `kept` is what its file began with, if it
-    has one. Whatever does not suit the match as it stands raises `Conflict`.
+    With `human`, the person at the browser has seat 0. `kept` holds the settings from its file, if
+    it has one. A call that does not suit the state of the match raises `Conflict`.
     """
 
     def __init__(
@@ -72,19 +79,19 @@ class LiveMatch:
         self.human = human
         self.kept = kept
         self.setup: object = None  # what the start screen asked for, kept for "Play again"
-        self.chances: dict[int, dict[int, float]] = {}  # the bots' own, by position
+        self.chances: dict[int, dict[int, float]] = {}  # the bots' probabilities, by position
         self._rounds = [_Round(0, game.copy())]
         self._between_rounds = False
 
     @classmethod
     def from_record(cls, record: MatchRecord, players: list[Player]) -> "LiveMatch":
-        """The match that `record` holds, at its last position."""
+        """Create the match that `record` holds, at its last position."""
         match = cls(record.start(), players)
         match.play_back([each.actions for each in record.rounds])
         return match
 
     def play_back(self, rounds: Sequence[Sequence[int]]) -> None:
-        """Take each round's actions, from the first position. Raises `InputError` for a bad one."""
+        """Play each round's actions from the start. Raise `InputError` for an illegal one."""
         for turn in play_back(self.game, rounds):
             self._note(turn.action, turn.result)
             if turn.result and len(self._rounds) < len(rounds):
@@ -92,23 +99,23 @@ class LiveMatch:
 
     @property
     def actions(self) -> list[list[int]]:
-        """Those of each round that has begun, as `play_back` takes them."""
+        """Return the actions of each round that has begun, as `play_back` takes them."""
         return [list(each.actions) for each in self._rounds]
 
     @property
     def latest(self) -> int:
-        """The number of the newest position."""
+        """Return the number of the newest position."""
         return self._rounds[-1].first + len(self._rounds[-1].actions)
 
     @property
     def over(self) -> bool:
-        """Whether no move is left to come. A record may stop before anyone has won."""
+        """Say whether no move is left to come. A record may stop before anyone has won."""
         unattended = not self.human and all(player.agent is None for player in self.players)
         return self.game.winner is not None or unattended
 
     @property
     def secret(self) -> bool:
-        """Whether there are tiles that the page must not learn."""
+        """Say whether some tiles must stay hidden from the page."""
         return self.human and not self.over
 
     def play(self, position: int, action: int) -> None:
@@ -117,19 +124,25 @@ class LiveMatch:
         self._step(action)
 
     def decide(self, position: int) -> Decision | None:
-        """The move of the bot on turn, or None after a round. It may be slow, and plays nothing."""
+        """Ask the bot on turn for its move, without making it. Return None between rounds."""
         self._require_latest(position)
         if self._between_rounds:
             return None
         player = self.players[self.game.turn]
         if player.agent is None:
             raise Conflict("It is your turn: the bots are waiting for you.")
-        agent = player.agent()
-        with player.gate.entered(player.detail):
-            return decide(agent, self.game.view(self.game.turn))
+        agent, view, chances = player.agent(), self.game.view(self.game.turn), {}
+        with player.lock.held(player.detail):
+            if len(view.legal_actions) == 1 or not agent.has_policy:
+                action = agent.act(view)
+                return Decision(action, certain(view, action))
+            # Ask for the probabilities now, since the agent might give other ones later.
+            with suppress(AgentError):  # the match goes on without them, and a replay shows why
+                chances = agent.probabilities(view)
+            return Decision(agent.act(view), chances)
 
     def advance(self, position: int, decision: Decision | None) -> None:
-        """Make the move that `decide` gave at `position`, or after a round begin the next."""
+        """Make the move that `decide` gave at `position`. For None, begin the next round."""
         self._require_latest(position)
         if decision is None:
             self._next_round()
@@ -138,13 +151,13 @@ class LiveMatch:
             self._step(decision.action)
 
     def require_turn(self, position: int) -> None:
-        """Refuse unless `position` is the newest, and the person is to move in it."""
+        """Raise `Conflict` unless `position` is the newest and the person is to move in it."""
         self._require_latest(position)
         if self._between_rounds or not self.human or self.game.turn != HUMAN:
             raise Conflict("It is not your turn.")
 
     def position(self, number: int) -> Position:
-        """The position with this number. Raises `InputError` if the match has none."""
+        """Return the position with this number. Raise `InputError` if the match has none."""
         if not 0 <= number <= self.latest:
             raise InputError(f"This match has positions 0 to {self.latest}, not {number}.")
         played = self._rounds[bisect_right(self._rounds, number, key=lambda r: r.first) - 1]
@@ -157,7 +170,7 @@ class LiveMatch:
         return Position(number, game, game.scores, next_action=following)
 
     def record(self) -> MatchRecord:
-        """The record of a match that is over."""
+        """Return the record of a match that is over."""
         if not self.over:
             raise Conflict("The record holds every hand, so it is ready when the match is over.")
         rounds = tuple(RoundRecord(r.start.deal, tuple(r.actions)) for r in self._rounds)

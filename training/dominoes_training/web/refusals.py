@@ -1,4 +1,4 @@
-"""Which requests the table refuses, and how it says so."""
+"""Decide which requests the table refuses, and turn errors into replies."""
 
 import logging
 import re
@@ -11,17 +11,12 @@ from starlette.middleware.base import RequestResponseEndpoint
 from dominoes_agents import AgentError
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
-from dominoes_training.web.background import Unavailable
-from dominoes_training.web.entered import ImpossibleEntry
-from dominoes_training.web.lobby import Lobby, UnknownMatch
-from dominoes_training.web.match import Conflict
-from dominoes_training.web.uploads import DamagedMatch
 
 MAX_BODY_BYTES = 4 << 10
 MAX_RECORD_BYTES = 8 << 20
 RECORDS_PATH = "/api/records"
 
-# Any port will do, so that a forwarded one works. It is the name that stops DNS rebinding.
+# Checking the host's name stops DNS rebinding. Any port is allowed, so a forwarded one works.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.ASCII | re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -30,24 +25,51 @@ _HEADERS = {
 }
 
 
-def add_refusals(app: FastAPI, lobby: Lobby) -> None:
-    """Have `app` turn away foreign, stale and oversized requests, and word every bad one."""
+class Refusal(InputError):
+    """A request that is refused with `status`. The reply also has the `details`."""
+
+    status = 400
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.details = details
+
+
+class UnknownMatch(Refusal):
+    """The server does not have this match, or no longer has it."""
+
+    status = 404
+
+
+class Conflict(Refusal):
+    """The request does not suit the match as it stands. The match is unchanged."""
+
+    status = 409
+
+
+class Unavailable(Refusal):
+    """The request is valid, but cannot be served just now."""
+
+    status = 503
+
+
+def add_refusals(app: FastAPI, edition: str) -> None:
+    """Make `app` refuse foreign, stale, oversized and invalid requests, and say why in JSON."""
     app.exception_handler(InputError)(_refuse_input)
     app.exception_handler(RequestValidationError)(_refuse_shape)
 
     @app.middleware("http")
     async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = _objection(request, lobby.edition) or await call_next(request)
+        response = _check_headers(request, edition) or await call_next(request)
         response.headers.update(_HEADERS)
         return response
 
 
 def _refusal(status: int, message: str, **details: object) -> JSONResponse:
-    """The reply that refuses a request, with `message` as its `error`."""
     return JSONResponse({"error": message, **details}, status)
 
 
-def _objection(request: Request, edition: str) -> Response | None:
+def _check_headers(request: Request, edition: str) -> Response | None:
     host = request.headers.get("host", "")
     if not _LOCAL_HOST.fullmatch(host):
         return _refusal(403, "The table answers only as 127.0.0.1 or localhost.")
@@ -65,15 +87,12 @@ def _objection(request: Request, edition: str) -> Response | None:
 
 async def _refuse_input(_: Request, error: InputError) -> Response:
     if isinstance(error, AgentError):
-        # Its message describes the bot's position, hand included.
+        # The message shows the bot's hand, so it must not reach the page.
         logging.getLogger(__name__).error("%s", error)
         return _refusal(502, "A bot failed to move. The terminal that runs the table says why.")
-    if isinstance(error, DamagedMatch):
-        return _refusal(400, str(error), following=error.following)
-    if isinstance(error, ImpossibleEntry):
-        return _refusal(400, str(error), sound=error.sound)
-    statuses: dict[type, int] = {UnknownMatch: 404, Conflict: 409, Unavailable: 503}
-    return _refusal(statuses.get(type(error), 400), str(error))
+    if isinstance(error, Refusal):
+        return _refusal(error.status, str(error), **error.details)
+    return _refusal(400, str(error))
 
 
 async def _refuse_shape(_: Request, error: RequestValidationError) -> Response:

@@ -1,23 +1,88 @@
-"""The agents that the page may choose from.
+"""List the games and agents that the page may choose from.
 
-The page names one by its id, and a kept match by its identity. Neither ever reaches `load`, so they
-cannot have a file read, a module imported or a program started.
+The page names them by id, and a kept match names an agent by its identity. Neither kind of name is
+ever passed to `load`, so neither can make the server read a file, import a module or start a
+program. Rules files are read once, before the server starts.
 """
 
+import hashlib
+import json
+import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from dominoes_agents import Agent, load
 from dominoes_agents.loaders.program import is_program
-from dominoes_agents.loaders.specs import NAMES, absolute_spec
+from dominoes_agents.loaders.specs import NAMES, absolute_spec, trained_rules
 from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning
 from dominoes_env.checks.errors import unknown
-from dominoes_env.checks.values import fold
+from dominoes_env.checks.values import fold, numbered
 from dominoes_training.advice.advice import MIN_BUDGET, advise
-from dominoes_training.web.asking import Gate
-from dominoes_training.web.games import Offer, offers, shorten
+from dominoes_training.web.background import AgentLock
+
+MAX_LABEL = 20
+
+
+@dataclass
+class Offer:
+    """One set of rules on the start screen."""
+
+    id: str
+    title: str  # games with the same title differ in their number of players
+    rules: Rules
+    requested: bool = False  # whether the command line named it
+
+
+def offers(specs: Sequence[str] = (), agents: Sequence[str] = ()) -> dict[str, Offer]:
+    """Return the games by id: the presets, the rules in `specs`, and those of the `agents`.
+
+    Raises `InputError` for rules or an agent that cannot be read.
+    """
+    games = {name: Offer(name, _family(name), rules) for name, rules in PRESETS.items()}
+    for spec in specs:
+        rules = Rules.resolve(spec)
+        game_id = rules.name if rules.name in PRESETS else _custom_id(rules)
+        if game_id not in games:
+            games[game_id] = Offer(game_id, _title(spec, games), rules)
+        games[game_id].requested = True
+    for agent in agents:
+        own = trained_rules(agent)
+        if own and borrows_weights(own) and (game_id := _custom_id(own)) not in games:
+            games[game_id] = Offer(game_id, _title(agent, games), own)
+    return games
+
+
+def _family(preset: str) -> str:
+    """Return a preset's name without its number of players, such as "Fives partners"."""
+    return re.sub(r"-(duel|\dp)$", "", preset).replace("-", " ").capitalize()
+
+
+def _custom_id(rules: Rules) -> str:
+    """Derive an id from the rules alone, since saved settings and the Daily Match depend on it."""
+    fields = json.dumps(rules.to_dict(), sort_keys=True)
+    return f"custom-{hashlib.sha256(fields.encode()).hexdigest()[:12]}"
+
+
+def _title(spec: str, games: dict[str, Offer]) -> str:
+    """Return the file's name as a title, with a number added if another game has that title."""
+    name = shorten(Path(spec).name.removesuffix(".toml")).strip() or "Custom"
+    taken = {game.title.casefold() for game in games.values()}
+    return next(title for title in numbered(name) if title.casefold() not in taken)
+
+
+@lru_cache
+def borrows_weights(rules: Rules) -> bool:
+    """Say whether the analyst's network was trained on other rules, apart from the target score."""
+    return all(replace(each, target_score=rules.target_score) != rules for each in PRESETS.values())
+
+
+def shorten(name: str) -> str:
+    """Shorten a name to fit the page. The start is cut, because paths differ at their ends."""
+    name = "".join(filter(str.isprintable, name)).removesuffix(".safetensors")
+    return name if len(name) <= MAX_LABEL else f"…{name[1 - MAX_LABEL :]}"
 
 
 @dataclass
@@ -26,64 +91,67 @@ class Entry:
 
     id: str
     spec: str
-    identity: str  # the spec as it means the same in any folder, which kept matches go by
+    identity: str  # the spec with an absolute path, by which kept matches name the agent
     name: str = ""  # as match records give it
     label: str = ""  # as the page shows it
     presets: list[str] = field(default_factory=list)  # the ids of the games that it can play
-    untrained: list[str] = field(default_factory=list)  # of those, ones it was not trained on
+    untrained: list[str] = field(default_factory=list)  # those that it was not trained on
     requested: bool = False  # whether the command line named it
-    shared: Gate | None = None  # for a user's code, of which all copies may share their state
+    shared: AgentLock | None = None  # set for a user's code, whose copies may share state
 
-    def gate(self) -> Gate:
-        """The way to a copy of this agent."""
-        return self.shared or Gate()
+    def lock(self) -> AgentLock:
+        """Return the lock for a copy of this agent. All copies of a user's code share one lock."""
+        return self.shared or AgentLock()
 
 
 class Roster:
-    """The built-in agents, then those named on the command line, and the games they play."""
+    """The built-in agents, those named on the command line, and the games that they can play."""
 
     def __init__(self, specs: Sequence[str] = (), games: Mapping[str, Offer] | None = None) -> None:
         self.games = games or offers()
-        self.entries = {name: _try_out(name, name, self.games) for name in NAMES}
+        self.entries = {name: _new_entry(name, name, self.games) for name in NAMES}
         guests = [spec for spec in dict.fromkeys(specs) if fold(spec) not in NAMES]
         for number, spec in enumerate(guests, start=1):
-            entry = _try_out(f"guest-{number}", spec, self.games)
+            entry = _new_entry(f"guest-{number}", spec, self.games)
             if any(entry.label == other.label for other in self.entries.values()):
                 entry.label += f" ({number})"
             entry.requested = True
             self.entries[entry.id] = entry
 
     def entry(self, agent_id: str) -> Entry:
-        """The entry with this id. Raises `InputError` if there is none."""
+        """Return the entry with this id. Raise `InputError` if there is none."""
         if agent_id not in self.entries:
             raise unknown("agent", agent_id, self.entries)
         return self.entries[agent_id]
 
     def identified(self, identity: str) -> Entry | None:
-        """The entry with this `identity`, if it is on offer."""
+        """Return the entry with this `identity`, or None if it is not on offer."""
         return next((each for each in self.entries.values() if each.identity == identity), None)
 
     def named(self, name: str, label: str) -> Entry | None:
-        """The entry that a player's name stands for, if any. The label tells namesakes apart."""
+        """Return the entry with this `name`, if any. If several have it, `label` decides."""
         namesakes = [entry for entry in self.entries.values() if entry.name == name]
         return min(namesakes, key=lambda entry: entry.label != label, default=None)
 
     def able(self, rules: Rules) -> list[Entry]:
-        """The entries that play the games with the layout of `rules` or, failing those, all."""
+        """Return the entries that can play every game with the same observation layout as `rules`.
+
+        If no game on offer has that layout, return those that can play every game.
+        """
         layout = Layout(rules).id
         alike = {game.id for game in self.games.values() if Layout(game.rules).id == layout}
         needed = alike or set(self.games)
         return [entry for entry in self.entries.values() if needed <= set(entry.presets)]
 
     def agent(self, entry: Entry, rules: Rules, seed: int = 0) -> Agent:
-        """A new copy of an entry's agent, for `rules`. Raises `InputError` if it fails to load."""
-        # The start screen gives the warning.
+        """Load a new copy of an entry's agent for `rules`. Raise `InputError` if that fails."""
+        # The start screen shows this warning instead.
         quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)
-        with entry.gate().entered(entry.label), quiet:
+        with entry.lock().held(entry.label), quiet:
             return load(entry.spec, rules, seed)
 
     def warm_up(self) -> None:
-        """Run the compiled code once, so that nobody waits for the compiler in mid-match."""
+        """Run the compiled code once, so that nobody waits for the compiler during a match."""
         game = Game(PRESETS["classic-duel"], seed=0)
         while len(game.legal_actions()) < 2:
             game.step(game.legal_actions()[0])
@@ -97,19 +165,18 @@ class Roster:
             pass  # dealing the next round has a kernel of its own
 
 
-def _try_out(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
-    """Load `spec` for every game. If it plays none, say why it failed under the first."""
+def _new_entry(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
+    """Find out which games `spec` can play. If it can play none, raise the first game's error."""
     entry = Entry(agent_id, spec, spec if is_program(spec) else absolute_spec(spec, Path.cwd()))
     errors = []
     for game in games.values():
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                with Gate().entered(spec):
-                    agent = load(spec, game.rules)
+                agent = load(spec, game.rules)
             except InputError as error:
                 errors.append(error)
                 continue
-        entry.name, entry.shared = agent.name, Gate() if agent.in_python else None
+        entry.name, entry.shared = agent.name, AgentLock() if agent.in_python else None
         entry.presets.append(game.id)
         if any(issubclass(warning.category, RulesWarning) for warning in caught):
             entry.untrained.append(game.id)

@@ -1,8 +1,10 @@
-"""Advice and reviews for the terminal. Chances and losses are in percentage points."""
+"""Show advice and reviews as terminal tables and as plots, in percentage points."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
+from typing import TYPE_CHECKING
 
+import numpy as np
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -13,21 +15,34 @@ from dominoes_env.actions import Tile, tile_name
 from dominoes_env.render.text import view_text
 from dominoes_training.advice.advice import Advice
 from dominoes_training.advice.reviews import AgentLoss, KindLoss, Review, ReviewedMatch
-from dominoes_training.arena.field import printable
-from dominoes_training.arena.output.terminal import new_table, percent
+from dominoes_training.output import (
+    draw_intervals,
+    label_rows,
+    new_figure,
+    new_table,
+    percent,
+    plain_label,
+    printable,
+)
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_AGENTS = 10  # a plot has only this many colours
+_MOST_TICKS = 25
 _BARS = "▁▂▃▄▅▆▇█"
 _TILES_IN_A_ROW = 7
 
 
 def position_text(view: View) -> str:
-    """`view` as text, with its moves. Print it unwrapped, so that the moves can be pasted."""
+    """Describe `view` and its moves. Print the text unwrapped, so the moves can be pasted."""
     history = ", ".join(f"seat {seat}: {action_name(action)}" for seat, action in view.history)
     return f"{view_text(view)}\nmoves  {history or '-'}"
 
 
 def tabulate_advice(advice: Advice) -> RenderableType:
-    """`advice` as tables for Rich to print: the moves, and who probably holds which tiles."""
+    """Return Rich tables of the moves, and of who probably holds which tiles."""
     title = "Your chance of winning the match, % ± its standard error"
     moves = new_table(title, ["move"], ["chance", "loss", ""])
     for move in advice.moves:
@@ -50,7 +65,7 @@ def tabulate_advice(advice: Advice) -> RenderableType:
 
 
 def tabulate_review(review: Review) -> RenderableType:
-    """`review` as tables for Rich to print, which end with the worst moves.
+    """Return Rich tables of `review`, which end with the worst moves.
 
     One match is shown by seat, and several by agent and by kind of position.
     """
@@ -62,7 +77,7 @@ def tabulate_review(review: Review) -> RenderableType:
 
 
 def outcome(match: ReviewedMatch) -> str:
-    """How `match` ended, as in "classic-duel to 100, match 1: seat 0 wins. Scores: 104, 61."."""
+    """Say how `match` ended: "classic-duel to 100, match 1: seat 0 wins. Scores: 104, 61."."""
     sides = match.rules.sides
     if match.winner is None:
         how = "the record stops before the end of the match"
@@ -77,7 +92,7 @@ def outcome(match: ReviewedMatch) -> str:
 
 
 def _chance(chance: float, decimals: int) -> str:
-    """In %. Only what is certain or impossible reads as 100 or 0."""
+    """Format a chance as a percentage that reads 100 or 0 only if it is exactly that."""
     last = 10**-decimals
     if 0 < 100 * chance < last:
         return f"<{last:.{decimals}f}"
@@ -87,7 +102,7 @@ def _chance(chance: float, decimals: int) -> str:
 
 
 def _with_error(figure: str, stderr: float) -> str:
-    """Only an exact figure has an error that reads as 0."""
+    """Append the standard error, which reads 0 only if the figure is exact."""
     return f"{figure} ± {percent(max(stderr, 0.001) if stderr else 0)}"
 
 
@@ -114,7 +129,7 @@ def _one_match(review: Review) -> Iterator[RenderableType]:
 
 
 def _bars(review: Review, seat: int) -> str:
-    """A bar for each choice, from 0 to 100%, and a space between rounds."""
+    """Draw the chance of winning at each choice as a bar, with a space between rounds."""
     own = (move for move in review.moves if move.seat == seat)
     return " ".join(
         "".join(_BARS[min(int(move.win_chance * len(_BARS)), len(_BARS) - 1)] for move in moves)
@@ -166,3 +181,55 @@ def _cells(each: AgentLoss | KindLoss) -> list[str]:
 
 def _hundredths(loss: float) -> str:
     return f"{100 * loss:.2f}"
+
+
+def plot_review(review: Review) -> "Figure":
+    """Plot the chance of winning through one match, or the mean losses of several matches.
+
+    The losses are by kind of position, for the ten agents that lose most.
+    """
+    figure = new_figure((9, 5))
+    axes = figure.add_subplot()
+    (_plot_chances if len(review.matches) == 1 else _plot_kinds)(axes, review)
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
+    return figure
+
+
+def _plot_chances(axes: "Axes", review: Review) -> None:
+    [match] = review.matches
+    starts, sides = match.starts, match.rules.sides
+    for seat in (each.seat for each in review.seats):
+        own = [move for move in review.moves if move.seat == seat]
+        times = [starts[move.round] + move.move for move in own]
+        chances = [100 * move.win_chance for move in own]
+        for time, chance, move in zip(times, chances, own, strict=True):
+            if move.label:
+                axes.plot([time, time], [chance, chance + 100 * move.loss], "k_-", linewidth=1)
+        if match.winner is not None:
+            times.append(starts[-1])
+            chances.append(100 if match.won(seat) else 0)
+        name = f"seat {seat}: {plain_label(match.players[seat])}"
+        axes.plot(times, chances, ".-", color=f"C{seat}", label=name)
+    axes.plot([], [], "k|", markersize=10, label="given up against the best move")
+    rounds = range(0, len(match.lengths), 1 + len(match.lengths) // _MOST_TICKS)
+    axes.set_xticks([starts[each] for each in rounds], [str(each + 1) for each in rounds])
+    axes.axhline(100 / sides, color="grey", linestyle=":")
+    axes.set(xlabel="round", ylabel="chance of winning as each seat saw it, %", ylim=(-3, 103))
+    axes.set_title(outcome(match), fontsize="medium")
+    axes.grid(alpha=0.3)
+
+
+def _plot_kinds(axes: "Axes", review: Review) -> None:
+    agents = review.agents[-_MOST_AGENTS:]
+    names = list(dict.fromkeys(each.kind for agent in agents[::-1] for each in agent.kinds))
+    for index, agent in enumerate(agents):
+        shift = 0.6 * ((index + 0.5) / len(agents) - 0.5)
+        rows = [names.index(each.kind) + shift for each in agent.kinds]
+        figures = [(each.mean_loss, *(each.ci95 or [each.mean_loss] * 2)) for each in agent.kinds]
+        draw_intervals(
+            axes, rows, 100 * np.array(figures), capsize=2, label=plain_label(agent.agent)
+        )
+    label_rows(axes, names, margin=1)
+    axes.set_xlabel("mean loss, in percentage points a choice (bars: 95% intervals)")
+    axes.set_title(f"Where the chance of winning goes, in {len(review.matches):,} matches")
