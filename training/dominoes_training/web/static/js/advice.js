@@ -1,10 +1,10 @@
-// Moves with a percentage each: the hint, the analyst's advice, and an agent's probabilities.
+// Lists moves with a percentage each: hints, the analyst's advice and an agent's probabilities.
 
 import { $, h } from "./dom.js";
 import { shownTile } from "./tile.js";
 import { BORROWED, margin } from "./words.js";
 
-/** Only what is certain reads 0% or 100%. */
+/** Format a percentage so that it reads 0% or 100% only if it is exactly that. */
 function percentage(percent) {
   if (percent <= 0 || percent >= 100) return `${Math.round(percent)}%`;
   return percent < 0.05 ? "<0.1%" : percent >= 99.95 ? ">99.9%" : `${percent.toFixed(1)}%`;
@@ -28,7 +28,7 @@ function chip(option, marked, mark) {
   return element;
 }
 
-/** List `options`, picking out the one whose action is `marked`; `mark` says why. */
+/** List `options`, and highlight the one whose action is `marked`. `mark` tells screen readers why. */
 export function showAdvice(title, options, marked, mark) {
   const chips = options.map((option) => chip(option, option.action === marked, mark));
   $("advice").replaceChildren(h("h2", {}, title), h("ol", {}, chips));
@@ -36,7 +36,7 @@ export function showAdvice(title, options, marked, mark) {
   if (chosen) chosen.parentElement.scrollLeft = chosen.offsetLeft - chosen.offsetWidth;
 }
 
-/** The same for the analyst's chances in `frame`, with a word if its weights are borrowed. */
+/** List the analyst's chances, with a note if it was trained on other rules than those of `frame`. */
 export function showChances(title, frame, ...listed) {
   showAdvice(title, ...listed);
   if (frame.borrowed) $("advice").append(h("p", { class: "borrowed" }, BORROWED));

@@ -1,4 +1,4 @@
-// The analysis board: entering each seat's moves from a real table, with advice on the person's turns.
+// Runs the analysis board, where the person enters each seat's moves from a real table and gets advice.
 //
 // A person may enter faster than the server answers. So each entry waits in `pending` as what was
 // meant, such as "a draw", and becomes an action once the position before it is known.
@@ -15,7 +15,7 @@ import { bindActions, clearScene, drawScene, showActions } from "./scene.js";
 import { face, tileName } from "./tile.js";
 import { moveName, plural, sideNames } from "./words.js";
 
-const LIKELIEST = 12; // tiles, shared out among the other seats
+const LIKELIEST = 12; // how many tiles "Who holds" lists for all the other seats together
 
 function stateOf({ turn, legal, ending }) {
   if (ending) return ending.match ? "won" : "ended";
@@ -37,7 +37,7 @@ function question(frame) {
   return questions[stateOf(frame)];
 }
 
-/** A button for each of these moves' tiles. One that stays is not redrawn, since it may be under a finger. */
+/** Show a button for each of these moves' tiles. Existing buttons are kept, since one may be under a finger. */
 function drawPicker(moves) {
   const tiles = new Map(moves.filter(({ tile }) => tile).map(({ tile }) => [tileName(tile), tile]));
   for (const button of [...$("picker").children]) if (!tiles.delete(button.dataset.tile)) button.remove();
@@ -47,7 +47,7 @@ function drawPicker(moves) {
   }
 }
 
-/** The moves, numbered as refusals number them. `drawn` are the tiles that the person drew. */
+/** List the moves with the numbers that refusals use. `drawn` are the tiles that the person drew. */
 function drawLog({ moves, seats }, drawn) {
   const came = drawn.values();
   const item = (move, index) => {
@@ -68,14 +68,14 @@ function showHolders({ holders }, { seats }) {
   showAdvice("Who probably holds which tiles", chips, null);
 }
 
-/** The one legal move that an entry stands for, if there is one. */
+/** Return the one legal move that an entry stands for, or null if there is none or several. */
 function meantBy({ kind, tile, end }, { legal }) {
   const name = (halves) => halves && tileName(halves);
   const moves = legal.filter((move) => move.kind === kind && name(move.tile) === name(tile) && (!end || move.end === end));
   return moves.length === 1 ? moves[0] : null;
 }
 
-/** The screen. `place.entered` is the round so far, as the server takes it. */
+/** Show the screen for entering moves. `place.entered` is the round so far, as the server takes it. */
 export function analyseRound({ presets }, place, signal, extras) {
   const game = presets.find(({ id }) => id === place.entered?.preset);
   if (!game) return showBoard({ screen: "entry", entered: place.entered });
@@ -83,7 +83,7 @@ export function analyseRound({ presets }, place, signal, extras) {
   const pending = [...(place.pending ?? [])];
   let { entered } = place;
   let frame, advice;
-  let holders = false; // whether they are on show, in place of the moves
+  let holders = false; // whether the likely holders are shown in place of the moves
   let working = false;
   let advising = new AbortController();
 
@@ -152,7 +152,7 @@ export function analyseRound({ presets }, place, signal, extras) {
     return { ...entered, tiles: kind === "draw" && tile ? [...entered.tiles, tile] : entered.tiles, moves: [...entered.moves, action] };
   }
 
-  /** Later entries were made on the strength of the refused one, so they go with it, and the page says so. */
+  /** Drop the refused entry and those after it, which depended on it, and tell the person. */
   function leaveOut(why) {
     const later = pending.splice(0).length - 1;
     notify(later ? `${why} So it was left out, with the ${plural(later, "press", "presses")} after it.` : why);
@@ -174,7 +174,7 @@ export function analyseRound({ presets }, place, signal, extras) {
     return show(reply);
   }
 
-  /** Take the pending entries one by one. If the server is lost, they wait for it. */
+  /** Send the pending entries one by one. If the server does not answer, they stay pending. */
   async function work() {
     if (working) return;
     working = true;
@@ -197,7 +197,7 @@ export function analyseRound({ presets }, place, signal, extras) {
     work();
   }
 
-  /** The end is part of the entry only if the person chose it. A tile that is on its way is not entered twice. */
+  /** Enter a tile unless it is already pending. The entry has an end only if the person had to choose one. */
   function enterTile({ kind, tile, end }) {
     const entry = { kind, tile, end: playsOf(frame, tileName(tile)).length > 1 ? end : undefined };
     if (JSON.stringify(entry) !== JSON.stringify(pending.at(-1))) enter(entry);

@@ -1,4 +1,4 @@
-// Talking to the server. Every call may be given a `signal` that abandons it, and `doing`, the
+// Sends requests to the server. Every call may be given a `signal` that abandons it, and `doing`, the
 // words to show if it takes long.
 
 import { whileBusy } from "./busy.js";
@@ -15,12 +15,12 @@ class Refusal extends Error {
   }
 }
 
-const edition = {}; // the header that names the offer which this page was built from
+const edition = {}; // the header that names the edition which this page was built from
 
-/** Have every request refused by a server at which the ids of agents or games mean something else. */
+/** Send this edition with every request, so that a server with other agents or games refuses it. */
 export const holdTo = (name) => (edition["Table-Edition"] = name);
 
-/** Build the page again at the same place, where it says `why`. Nothing follows on this one. */
+/** Reload the page at the same place and show `why` there. The promise never settles. */
 function startAfresh(why) {
   history.replaceState({ ...history.state, outdated: why }, "");
   location.reload();

@@ -1,4 +1,4 @@
-// The tiles on the felt, and the markers of the open ends.
+// Draws the tiles on the felt, and the markers of the open ends.
 
 import { $, h } from "./dom.js";
 import { animated } from "./pace.js";

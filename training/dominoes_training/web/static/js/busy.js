@@ -1,4 +1,4 @@
-// The sign that says what the page is waiting for, once that takes long enough to notice.
+// Says what the page is waiting for, once the wait is long enough to notice.
 
 import { $ } from "./dom.js";
 
@@ -9,7 +9,7 @@ function refresh() {
   $("busy").textContent = [...waits].at(-1)?.words ?? "";
 }
 
-/** The outcome of `promise`, with `words` on show while it is slow. */
+/** Return the outcome of `promise`, and show `words` while it is slow. */
 export function whileBusy(words, promise) {
   const wait = { words };
   const timer = setTimeout(() => {

@@ -1,4 +1,4 @@
-// Turning clicks, taps, drags and keys into one of the frame's legal plays.
+// Turns clicks, taps, drags and keys into one of the frame's legal plays.
 
 import { ENDS, lightEnds } from "./board.js";
 import { $ } from "./dom.js";
@@ -50,7 +50,7 @@ export function bindChoosing(play, signal) {
     }
   }
 
-  /** D also draws, so one press too many must not play the tile that has just come. */
+  /** Play on the down end, but not just after a draw: D also draws, and may have been pressed once too often. */
   function playDown() {
     if (!justDrew) playAt("down");
     else if (chosen && "down" in frame.ends) say(`${frame.seats[0].label} drew ${chosen}.`, "Press Enter to play it.");
@@ -94,7 +94,7 @@ export function bindChoosing(play, signal) {
   bindKeys(keys, signal);
 
   return {
-    /** A function that chooses a tile for the person, unless they have taken one up since this call. */
+    /** Return a function that chooses a tile for the person, unless they have picked one since this call. */
     suggester() {
       const before = choices;
       return (name) => choices === before && !holding() && choose(name);

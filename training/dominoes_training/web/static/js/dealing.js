@@ -1,4 +1,4 @@
-// Starting a match.
+// Starts a match.
 
 import { post } from "./api.js";
 import { complain } from "./notice.js";
@@ -6,7 +6,7 @@ import { go, screenSignal } from "./screens.js";
 
 let pending = null; // the latest deal that was asked for, until it is answered
 
-/** Deal a match and go to it. Asking twice for the same deals it once. */
+/** Deal a match and go to it. A second request for the same setup is ignored until the first is answered. */
 export async function deal(setup) {
   const asked = JSON.stringify(setup);
   if (pending === asked) return;

@@ -1,8 +1,8 @@
-// Building elements. Strings only ever become text nodes, so no name is read as markup.
+// Builds elements. Strings only ever become text nodes, so no name is read as markup.
 
 export const $ = (id) => document.getElementById(id);
 
-/** An element. Attributes and children that are null, undefined or false are left out. */
+/** Create an element. Attributes and children that are null, undefined or false are left out. */
 export function h(tag, attributes = {}, ...children) {
   return fill(document.createElement(tag), attributes, children);
 }

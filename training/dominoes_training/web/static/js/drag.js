@@ -1,12 +1,12 @@
-// Pressing a tile in the hand, and dragging it to the felt, by mouse, pen or finger.
+// Lets a mouse, pen or finger press a tile in the hand and drag it to the felt.
 
 import { centre, ENDS } from "./board.js";
 import { $ } from "./dom.js";
 
-const SLACK_PX = 8; // a tile follows a press that moves this far
-const TAP_PX = 24; // one that never moves this far is still a tap
+const SLACK_PX = 8; // a press becomes a drag once it moves this far
+const TAP_PX = 24; // a drag that never moves this far still counts as a tap
 
-/** The lit end nearest to a pointer that is over the felt. */
+/** Return the lit end nearest to the pointer, if the pointer is over the felt. */
 function aim({ clientX, clientY }) {
   const { left, right, top, bottom } = $("felt").getBoundingClientRect();
   if (clientX < left || clientX > right || clientY < top || clientY > bottom) return undefined;
@@ -32,7 +32,7 @@ export function bindDrag({ lift, drop }, signal) {
 
   function press(event) {
     if (event.button !== 0 || !event.isPrimary) return;
-    // A browser moves a touch to the nearest thing that can be pressed, even from a tile that cannot.
+    // Browsers redirect a touch on a disabled tile to the nearest enabled one, so check what was really touched.
     const touched = document.elementFromPoint(event.clientX, event.clientY);
     settled = Boolean(touched?.closest("#hand .tile:disabled"));
     const tile = !settled && event.target.closest("#hand .playable");

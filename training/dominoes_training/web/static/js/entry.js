@@ -1,4 +1,4 @@
-// The analysis board's first screen: the game, the scores and the tiles that the person was dealt.
+// Runs the analysis board's first screen, a form for the game, the scores and the person's dealt tiles.
 // They can be corrected in mid-round, so the form carries the moves and the drawn tiles along.
 
 import { post } from "./api.js";
@@ -16,14 +16,14 @@ const firstOpening = (game) => game.first_opening ?? "best-tile";
 const numberIn = ({ value }) => (value === "" ? null : Number(value));
 const list = (value) => (Array.isArray(value) ? value : []);
 
-/** All that the form holds. It keeps what the chosen game has no room for, such as a third score. */
+/** Return the form's values. They include any that the chosen game does not use, such as a third score. */
 function draftOf(game, { tiles, scores, moves, ...given } = {}) {
   const blank = { target: game.target_score, first_opening: firstOpening(game), opener: 0, round: 0, leader: null, after_tie: false };
   const fields = Object.entries(blank).map(([name, value]) => [name, given[name] === undefined ? value : given[name]]);
   return { ...Object.fromEntries(fields), preset: game.id, tiles: list(tiles), scores: list(scores), moves: list(moves) };
 }
 
-/** The screen. `place.entered` is what the form last held, and `place.drawn` the tiles that came later. */
+/** Show the form. `place.entered` is what it last held, and `place.drawn` has the tiles drawn since the deal. */
 export function enterRound({ presets, games }, place, signal, extras) {
   const fields = form.elements;
   const gameOf = (id) => presets.find((preset) => preset.id === id);
@@ -31,15 +31,15 @@ export function enterRound({ presets, games }, place, signal, extras) {
   let game = gameOf(place.entered?.preset) ?? usual;
   let draft = draftOf(game, place.entered);
   let drawn = list(place.drawn);
-  const names = list(place.names); // of the moves
-  let implied = Boolean(place.implied); // whether the round's number only follows from the scores
+  const names = list(place.names); // the names of the moves
+  let implied = Boolean(place.implied); // whether the round's number was inferred from the scores
 
   const later = () => draft.round > 0;
   const ties = () => game.blocked_tie === "no-score";
   const dealt = () => draft.tiles.filter((tile) => Math.max(...tile) <= game.max_pip);
   const scores = () => sideNames(game).map((_, side) => draft.scores[side] ?? 0);
 
-  /** The round as the server takes it. */
+  /** Return the round as the server takes it. */
   const request = () => ({
     ...draft,
     tiles: [...dealt(), ...drawn],
@@ -84,7 +84,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
     refresh();
   }
 
-  /** What was left at the old game's usual value takes the new game's. All else stays. */
+  /** Switch the game. Settings that were at the old game's default take the new game's default. */
   function changeGame(next) {
     if (draft.target === game.target_score) draft.target = next.target_score;
     if (draft.first_opening === firstOpening(game)) draft.first_opening = firstOpening(next);
@@ -92,7 +92,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
     fill();
   }
 
-  /** Points are from an earlier round, unless the person then says that this is the first. */
+  /** Set a score. Points imply a later round, unless the person then says that this is the first. */
   function changeScore(input) {
     draft.scores[input.dataset.side] = numberIn(input) ?? 0;
     if (later() && !implied) return;
@@ -126,7 +126,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
     refresh();
   }
 
-  /** A correction may rule a move out. The moves stay until the person lets some go. */
+  /** Show a refusal. If a correction made a move impossible, offer to drop the moves from there on. */
   function refused(error) {
     const sound = error.details?.sound;
     if (!sound) return complain(error);

@@ -1,4 +1,4 @@
-// A review's graph: a line for each seat through its choices, and a ring on each clear loss.
+// Draws a review's graph, with a line for each seat through its choices and a ring on each clear loss.
 
 import { svg } from "./dom.js";
 import { lossOf, moveName } from "./words.js";
@@ -45,7 +45,7 @@ export function drawGraph(box, { starts, seats, moves }, open) {
   const about = { width, height, role: "img", "aria-label": "Each seat's chance of winning, through the match" };
   const graph = svg("svg", about, levels, rounds, lines, rings.map(({ mark }) => mark));
 
-  // Rings may overlap, so it is the distance that counts, and not which one lies on top.
+  // Rings may overlap, so a click picks the nearest one and not the one on top.
   function nearest({ clientX, clientY }) {
     const corner = graph.getBoundingClientRect();
     const distance = ({ cx, cy }) => Math.hypot(corner.left + cx - clientX, corner.top + cy - clientY);

@@ -1,4 +1,4 @@
-// The near seat's hand: a button for each tile. The frame says which can be played.
+// Draws the near seat's hand, with a button for each tile. The frame says which can be played.
 
 import { $, h } from "./dom.js";
 import { face, tileName } from "./tile.js";
@@ -6,7 +6,7 @@ import { either } from "./words.js";
 
 export const heldTile = (tile) => $("hand").querySelector(`[data-tile="${tileName(tile)}"]`);
 
-/** The frame's legal plays of the tile called `name`. */
+/** Return the frame's legal plays of the tile called `name`. */
 export const playsOf = (frame, name) =>
   frame.legal.filter((move) => move.tile && tileName(move.tile) === name);
 

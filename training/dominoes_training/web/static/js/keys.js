@@ -1,21 +1,21 @@
-// The table's keys, which work wherever the focus is.
+// Handles the table's keys, which work wherever the focus is.
 
 let keysInUse = false;
 addEventListener("keydown", () => (keysInUse = true), true);
 addEventListener("pointerdown", () => (keysInUse = false), true);
 
-/** Whether the person last used a key, and not a pointer. */
+/** Say whether the person last used a key, and not a pointer. */
 export const usingKeys = () => keysInUse;
 
 // A button that was clicked gives up the focus, or it would take the next Enter or Space.
 addEventListener("click", ({ target, detail }) => detail && target.closest("button:not(.tile)")?.blur());
 
-/** A box keeps the keys while it holds something new. `defaultValue` is what it was last given. */
+/** Say whether the person is typing in this field. A number field counts only once its value has changed. */
 const typing = (field) =>
   field.matches("input[type=text]") ||
   (field.matches("input[type=number]") && field.value !== field.defaultValue);
 
-/** Call `keys[name]` for plain key presses until `signal` aborts. It returns false to pass one on. */
+/** Call `keys[name]` for plain key presses until `signal` aborts. If that returns false, the browser gets the key. */
 export function bindKeys(keys, signal) {
   const listener = (event) => {
     const name = event.key.toLowerCase();
@@ -27,5 +27,5 @@ export function bindKeys(keys, signal) {
   document.addEventListener("keydown", listener, { signal });
 }
 
-/** Whether a button will act on this key itself. */
+/** Say whether the key went to a button, which will act on it itself. */
 export const onButton = ({ target }) => target.matches("button");

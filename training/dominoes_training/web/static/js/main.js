@@ -1,4 +1,4 @@
-// Starting the page: the list of its screens, and what they all share.
+// Starts the page, by registering its screens and setting up what they share.
 
 import { analyseRound } from "./analysis.js";
 import { get, holdTo } from "./api.js";

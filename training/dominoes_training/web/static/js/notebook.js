@@ -1,4 +1,4 @@
-// Where the analysis board stands. It outlives the menu, a reload and the browser.
+// Stores the state of the analysis board, so that it survives the menu, a reload and closing the browser.
 //
 // The board's three screens share one place in the tab's history, so Back never finds an older state.
 
@@ -9,9 +9,9 @@ export const BOARD = { screen: "board" };
 const KEY = "dominoes-table/board";
 const VERSION = 1;
 const SCREENS = ["entry", "analysis", "tally"];
-const STORES = ["sessionStorage", "localStorage"]; // this tab's own round comes before another's
+const STORES = ["sessionStorage", "localStorage"]; // this tab's own round is preferred to another tab's
 
-let latest = null; // which also stands in where storage is blocked
+let latest = null; // the last place, kept in memory in case storage is blocked
 
 function read(store) {
   try {
@@ -23,7 +23,7 @@ function read(store) {
 
 const readable = (kept) => kept?.version === VERSION && SCREENS.includes(kept.place?.screen);
 
-/** Note the board's `place`. Data of a newer version is left alone. */
+/** Store the board's `place`. Data of a newer version is left alone. */
 export function keepBoard(place) {
   latest = place;
   stayAt(BOARD);
@@ -45,5 +45,5 @@ export function showBoard(place, extras) {
 /** Go to where the board was left. */
 export const resumeBoard = () => show(latest ?? STORES.map(read).find(readable)?.place ?? { screen: "entry" });
 
-/** What a new match of the same game keeps of an entered round. */
+/** Return the settings that carry over from an entered round to a new match of the same game. */
 export const sameGame = ({ preset, target, first_opening }) => ({ preset, target, first_opening });

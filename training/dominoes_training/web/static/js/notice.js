@@ -1,4 +1,4 @@
-// The banner that explains what went wrong.
+// Shows the banner that explains what went wrong.
 
 import { get } from "./api.js";
 import { $ } from "./dom.js";
@@ -6,7 +6,7 @@ import { $ } from "./dom.js";
 const PROBE_MS = 1500;
 let showing = new AbortController();
 
-/** Show `message`, with a button for `act` if that is given. One that loses work should not take the `focus`. */
+/** Show `message`, with a button for `act` if that is given. Turn `focus` off if that action loses work. */
 export function notify(message, act = null, label = "Try again", { focus = true } = {}) {
   dismiss();
   showing = new AbortController();
@@ -23,7 +23,7 @@ export function notify(message, act = null, label = "Try again", { focus = true 
   if (act && focus) $("notice-act").focus();
 }
 
-/** Explain a failed request, unless it was abandoned. Give `retry` if nothing goes on without it. */
+/** Explain a failed request, unless it was abandoned. Give `retry` if the screen cannot continue without it. */
 export function complain(error, retry = null) {
   if (error.name === "AbortError") return;
   notify(error.message, retry);
@@ -31,7 +31,7 @@ export function complain(error, retry = null) {
   if (error.status === 0) awaitServer(retry, showing.signal);
 }
 
-/** The word that the server is lost goes when it answers again. */
+/** Poll the server. When it answers again, dismiss the notice and retry. */
 function awaitServer(retry, signal) {
   const found = () => {
     dismiss();

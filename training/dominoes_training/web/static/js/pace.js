@@ -1,4 +1,4 @@
-// How quickly the bots move, and whether tiles are animated.
+// Sets how quickly the bots move, and whether tiles are animated.
 
 import { $ } from "./dom.js";
 import { save, saved } from "./saved.js";
@@ -6,7 +6,7 @@ import { save, saved } from "./saved.js";
 const PAUSE_MS = { slow: 1800, normal: 950, fast: 400, instant: 0 };
 const select = $("pace");
 
-/** Milliseconds to leave `frame` on show. A run of draws goes by quicker than a play. */
+/** Return how many milliseconds to show `frame`. Draws are shown more briefly than plays. */
 export function pause(frame) {
   const weight = frame.result ? 4 : frame.moves.at(-1)?.kind === "draw" ? 0.5 : 1;
   return PAUSE_MS[select.value] * weight;

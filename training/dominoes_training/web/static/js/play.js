@@ -1,4 +1,4 @@
-// The person's own match: sending their moves, and asking for the bots' at a watchable pace.
+// Runs the person's own match. It sends their moves, and asks for the bots' moves at a watchable pace.
 
 import { clearAdvice, showAdvice, showChances } from "./advice.js";
 import { download, get, matchPath, post } from "./api.js";
@@ -19,14 +19,14 @@ function stateOf({ over, result, legal }) {
   return legal.length ? "your-turn" : "waiting";
 }
 
-/** The screen of the match `id`. `extras.frame` is its newest frame, if that is at hand. */
+/** Show the match `id`. `extras.frame` is its newest frame, if the caller has that already. */
 export function playMatch({ id }, signal, extras) {
   const path = matchPath(id);
   const chooser = bindChoosing(play, signal);
   let frame, timer;
   let busy = false;
   let hinting = false;
-  let warned = false; // that the match is not on disk
+  let warned = false; // whether the person was told that the match is not on disk
 
   const legal = (kind) => frame?.legal.find((move) => move.kind === kind);
   const reload = () => get(path, { signal }).then(show, recover);
@@ -43,8 +43,8 @@ export function playMatch({ id }, signal, extras) {
     if (frame.over) forgetMatch(id);
     if (frame.unsaved && !warned) notify(frame.unsaved);
     warned = Boolean(frame.unsaved);
-    // The focus is moved along for people who use keys; for the others it would pick a tile unasked.
-    // It stops on a match's result, so that one Enter too many deals no new match.
+    // Move the focus only for people who use keys, since for the others it would choose a tile unasked.
+    // At the end of a match the focus goes to the result, so that an extra Enter deals no new match.
     if (usingKeys() && !elsewhere) {
       (frame.over ? $("result") : $("dock").querySelector(".playable, .primary:not([hidden])"))?.focus();
     }
@@ -70,7 +70,7 @@ export function playMatch({ id }, signal, extras) {
       return giveUp(error);
     }
     if (error.status !== 400 && error.status !== 409) return complain(error, reload);
-    // A bot's move that was asked for before a reload, or in another tab, is no fault.
+    // It is no error if the bot has already moved, because of a request before a reload or from another tab.
     if (!frame || stateOf(frame) !== "waiting") complain(error);
     if (frame) reload();
   }

@@ -1,4 +1,4 @@
-// Opening a record file, and the Match box that picks among its matches.
+// Opens a record file, and runs the Match box that picks among its matches.
 
 import { upload } from "./api.js";
 import { $ } from "./dom.js";

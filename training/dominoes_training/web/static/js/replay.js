@@ -1,4 +1,4 @@
-// Stepping through a match with every hand shown. A match among bots grows as it is watched.
+// Steps through a match with every hand shown. A match among bots is played as it is watched.
 
 import { showAdvice, showChances } from "./advice.js";
 import { download, get, matchPath, post } from "./api.js";
@@ -28,12 +28,12 @@ function offerAdvisers(agents, wanted) {
   $("adviser").value = agents.some(({ id }) => id === wanted) ? wanted : "";
 }
 
-/** The screen of the match `place.id`. `extras` may have a `position`, an `adviser` and `running`. */
+/** Show the replay of match `place.id`. `extras` may have a `position`, an `adviser` and `running`. */
 export function replayMatch({ agents }, place, signal, extras) {
   const path = matchPath(place.id);
   let { position: wanted = bookmarked(place.id), running = false } = extras;
-  let frame; // the one on show
-  let newest; // the match's last so far
+  let frame; // the frame that is shown
+  let newest; // the match's newest frame
   let attempt = null; // aborts the fetch that is under way
   let offered = false;
   let timer;
@@ -65,7 +65,7 @@ export function replayMatch({ agents }, place, signal, extras) {
     return asked;
   }
 
-  /** Requests go one at a time; whatever is wanted when one returns is fetched next. */
+  /** Fetch the wanted position. Requests go one at a time, and skip positions that are no longer wanted. */
   async function load() {
     clearTimeout(timer);
     if (attempt) return void setTimeout((stale) => stale.abort(), PATIENCE_MS, attempt);

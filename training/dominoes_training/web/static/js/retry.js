@@ -1,4 +1,4 @@
-// One choice of a reviewed match, as its seat saw it: to look at with the answer, or to try again.
+// Shows one choice of a reviewed match as its seat saw it, either with the answer or to try again.
 
 import { showChances } from "./advice.js";
 import { get, matchPath } from "./api.js";
@@ -16,7 +16,7 @@ function verdict(option, best) {
   return option.label ? `${option.label === "inaccuracy" ? "an" : "a"} ${option.label}, ${cost}` : `${cost}, which is ${option.loss > 2 * option.loss_stderr ? "slight" : "too close to call"}`;
 }
 
-/** The screen of choice number `place.choice` in the match `place.id`. */
+/** Show choice number `place.choice` of the match `place.id`. */
 export function retryChoice(place, signal) {
   const chooser = bindChoosing((move) => answer(move), signal);
   let frame;
@@ -59,7 +59,7 @@ export function retryChoice(place, signal) {
   }
 
   clearScene();
-  // Only a review leads here, so it is the place before this one.
+  // This screen is reached only from a review, so going back returns there.
   bindActions({ answer, retry: ask, leave: () => history.back() }, signal);
   bindKeys({ a: () => answer(), t: () => void ask() }, signal);
   load();

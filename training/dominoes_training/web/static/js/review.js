@@ -1,4 +1,4 @@
-// The review of a finished match: its graph, and each seat's mean loss and worst moves.
+// Shows the review of a finished match: its graph, and each seat's mean loss and worst moves.
 
 import { matchPath, post } from "./api.js";
 import { $, h } from "./dom.js";
@@ -9,7 +9,7 @@ import { giveUp, go } from "./screens.js";
 import { shownTile } from "./tile.js";
 import { BORROWED, hundredths, lossOf, moveName, plural } from "./words.js";
 
-/** One of a seat's worst moves. It does not give the best move away, so that it can be tried. */
+/** Build the item for one of a seat's worst moves. It hides the best move, so that the person can try for it. */
 function worstMove(move, open) {
   const where = `Round ${move.round + 1}, move ${move.move + 1}`;
   const cost = `${move.label}, −${lossOf(move)}`;
@@ -34,7 +34,7 @@ function seatCard({ label, detail, won, choices, mean_loss, worst }, seat, moves
   );
 }
 
-/** Such as "Match 3 of 10. Final score: You 104, Nova 37." */
+/** Return a summary such as "Match 3 of 10. Final score: You 104, Nova 37." */
 function summary({ number, matches }, { seats }) {
   const sides = [...new Set(seats.map(({ side }) => side))].map((side) => seats.filter((seat) => seat.side === side));
   const scores = sides.map((side) => `${side.map(({ label }) => label).join(" and ")}\u00a0${side[0].score}`);
@@ -42,7 +42,7 @@ function summary({ number, matches }, { seats }) {
   return `${which}${seats[0].won === null ? "Score where the record stops" : "Final score"}: ${scores.join(", ")}.`;
 }
 
-/** The screen of the match `place.id`. The server works only while it is asked, so leaving cancels. */
+/** Show the review of match `place.id`. The server works only while it is asked, so leaving cancels the review. */
 export function reviewMatch(place, signal) {
   const open = (choice, answered) => go({ screen: "retry", id: place.id, choice, answered });
   const cancel = () => !$("working").hidden && history.back();

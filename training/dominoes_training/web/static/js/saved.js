@@ -1,22 +1,22 @@
-// What this browser keeps: totals, the last settings, and the matches whose end it has yet to see.
+// Stores in this browser the totals, the last settings, and the matches that it has not seen end.
 
 const KEY = "dominoes-table";
 const VERSION = 1;
-const REMEMBERED_MATCHES = 64; // as many finished ones as the server keeps
+const REMEMBERED_MATCHES = 64; // the server keeps this many finished matches too
 
 const blank = () => ({
   version: VERSION,
   totals: { matchesPlayed: 0, matchesWon: 0, roundsWon: 0, bestRound: 0 },
   settings: { preset: "classic-duel", target: 100, bots: [], watch: false, pace: "normal" },
   match: "", // the id of the newest unfinished match
-  older: [], // those of the others
+  older: [], // the ids of the other unfinished matches
   counted: [], // [match id, last round counted], so that a reload counts no round twice
 });
 
-// Stands in when storage is blocked, full, or holds another version's data, which is left alone.
+// This holds the data when storage is blocked, full, or has a newer version's data, which is left alone.
 let unsaved = null;
 
-/** `value` where it has the type of `model`, else `model`; objects are mended field by field. */
+/** Return `value` if it has the type of `model`, or else `model`. Objects are mended field by field. */
 function mend(value, model) {
   if (Array.isArray(model)) return Array.isArray(value) ? value : model;
   if (typeof model === "number") return Number.isSafeInteger(value) && value >= 0 ? value : model;
@@ -24,7 +24,7 @@ function mend(value, model) {
   return Object.fromEntries(Object.keys(model).map((key) => [key, mend(value?.[key], model[key])]));
 }
 
-/** Read afresh each time, since another tab may have written. */
+/** Return the stored data. It is read afresh each time, since another tab may have changed it. */
 export function saved() {
   if (unsaved) return unsaved;
   let stored;
@@ -48,7 +48,7 @@ export function save(change) {
   }
 }
 
-/** The ids of the unfinished matches of all tabs, the newest first. */
+/** Return the ids of the unfinished matches of all tabs, the newest first. */
 export function unfinishedMatches() {
   const { match, older } = saved();
   return [match, ...older].filter((id) => id && typeof id === "string");
@@ -60,7 +60,7 @@ const matchesBut = (id) => unfinishedMatches().filter((other) => other !== id);
 export const keepMatch = (id) => keepMatches([id, ...matchesBut(id)]);
 export const forgetMatch = (id) => keepMatches(matchesBut(id));
 
-/** Note this tab's position in the replay of match `id`. It changes too often for the history. */
+/** Store this tab's position in the replay of match `id`. It changes too often to go in the history. */
 export function bookmark(id, position) {
   try {
     sessionStorage.setItem(`${KEY}/${id}`, position);

@@ -1,4 +1,4 @@
-// Drawing one frame from the server. Playing and replaying both go through here.
+// Draws one frame from the server, for both playing and replaying.
 
 import { clearAdvice } from "./advice.js";
 import { drawBoard } from "./board.js";
@@ -37,14 +37,14 @@ export function clearScene() {
   showActions([]);
 }
 
-/** Where the tile just played was, before the page is redrawn. */
+/** Return where the tile that was just played lies before the page is redrawn. */
 function origin({ moves }) {
   const last = moves.at(-1);
   if (last?.kind !== "play") return null;
   return (last.seat === 0 ? heldTile(last.tile) : $(`seat-${last.seat}`))?.getBoundingClientRect();
 }
 
-/** `extras` may add to the page before the line is fitted into the room that is left. */
+/** Draw `frame`. `extras` may add to the page before the line is fitted into the room that is left. */
 export function drawScene(frame, extras = () => {}) {
   const from = origin(frame);
   const fact = (name, value) => h("span", {}, h("small", {}, name), " ", h("b", {}, value), " ");

@@ -1,4 +1,4 @@
-// Moving between screens. A place, such as { screen: "play", id }, says what a tab shows. It is kept
+// Moves between screens. A place, such as { screen: "play", id }, says what a tab shows. It is kept
 // in the tab's history, so a reload and the Back button find it, and no other tab can change it.
 //
 // To add a screen, give it a <main> in index.html and register its function with `addScreen` in
@@ -19,7 +19,7 @@ let current = new AbortController();
  */
 export const addScreen = (name, main, run) => screens.set(name, { main, run });
 
-/** The signal that aborts when the screen on show is left. */
+/** Return the signal that aborts when the current screen is left. */
 export const screenSignal = () => current.signal;
 
 /** Show `place`, and leave the history as it is. */
@@ -41,7 +41,7 @@ export function go(place, extras = {}) {
   show(place, extras);
 }
 
-/** Change the place of the screen on show, for a reload or Back to find. */
+/** Change the current screen's place in the history, so that a reload or Back returns to it. */
 export const stayAt = (place) => history.replaceState(place, "");
 
 /** Leave a screen that cannot go on, and say why. */

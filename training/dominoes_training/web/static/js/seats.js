@@ -1,10 +1,10 @@
-// The seats: name, score and hand. Seat 0 is the near one.
+// Draws each seat's name, score and hand. Seat 0 is the near one.
 
 import { $, h } from "./dom.js";
 import { shownTile } from "./tile.js";
 import { plural } from "./words.js";
 
-/** A round badge. Each of the bots' labels has its own colour. */
+/** Build a round badge. Each of the bots' labels has its own colour. */
 export function avatar(label, seat) {
   const [initial] = label.replace(/^Seat /, "");
   const attributes = { class: "avatar", "data-label": label, "data-seat": seat };

@@ -1,4 +1,4 @@
-// The start screen's form: choosing a game and its bots.
+// Runs the start screen's form, where the person chooses a game and its bots.
 
 import { deal } from "./dealing.js";
 import { $, h } from "./dom.js";
@@ -27,7 +27,7 @@ function botRow(label, agents, preset, wanted, partner) {
   return h("label", {}, avatar(label), h("b", {}, label, partner && h("em", {}, "partner")), select);
 }
 
-/** Why an agent cannot be picked, and where it can. `replaced` says that it had a seat. */
+/** Say which games an agent can play instead of this one. `replaced` means that it has lost its seat. */
 function absence(agent, { presets, games }, replaced) {
   const names = presets
     .filter((preset) => plays(agent, preset))
@@ -36,7 +36,7 @@ function absence(agent, { presets, games }, replaced) {
   return h("p", {}, `${agent.label} cannot play this game${seat}. It plays ${either(names)}.`);
 }
 
-/** The game and the bots to show first. What the command line named comes before the last played. */
+/** Return the game and the bots to show first. Those on the command line come before the last played. */
 function firstChoice({ presets, games, agents }, settings) {
   const prefer = (list, wanted) => (list.some(wanted) ? list.filter(wanted) : list);
   const bots = [...settings.bots];
@@ -52,13 +52,13 @@ function firstChoice({ presets, games, agents }, settings) {
   return { first: prefer(candidates, ({ id }) => id === settings.preset)[0], bots };
 }
 
-/** The date on the person's own calendar. */
+/** Return today's date in the person's time zone. */
 function today() {
   const now = new Date();
   return new Date(now - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }
 
-/** The settings that the form shows. */
+/** Return the settings that the form shows. */
 function chosenSettings() {
   const data = new FormData(form);
   return {

@@ -1,4 +1,4 @@
-// The start screen, apart from its form: unfinished matches and the person's totals.
+// Shows the start screen's unfinished matches and the person's totals. Its form is in setup.js.
 
 import { get, matchPath, remove } from "./api.js";
 import { $, h } from "./dom.js";
@@ -15,11 +15,11 @@ const TOTALS = {
   bestRound: "Best round",
 };
 const FAN = [[1, 4], [2, 5], [6, 6], [3, 5], [1, 2]];
-const REFRESH_MS = 2000; // a bot may finish its move, another table may play, and this one may restart
+const REFRESH_MS = 2000; // the list can change at any time, through a bot, another table or a restart
 
 const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
-/** The game, the scores and the time, as lines of text. */
+/** Describe the game, the scores and the time as lines of text. */
 function describe({ title, setup, target, round, seats, result, over, played, absence }) {
   const scores = seats.map(({ label, detail, score }) => `${label}${detail && ` (${detail})`}\u00a0${score}`);
   return [
@@ -40,7 +40,7 @@ function row([heading, ...lines], hand, buttons) {
   return h("li", {}, about, h("div", { class: "buttons" }, buttons));
 }
 
-/** The row of one of the server's matches. `changed` is called when it has to go. */
+/** Build the row for one of the server's matches. `changed` is called after it is discarded or dismissed. */
 function matchRow(match, changed) {
   const { id, error, over } = match;
   const lines = error ? ["A match that cannot be opened", error] : describe(match);
@@ -55,7 +55,7 @@ function matchRow(match, changed) {
   return row(lines, match.seats[0].hand, [button("Resume", open, true), discard]);
 }
 
-/** The row for the matches that this browser left unfinished, and the server does not have. */
+/** Build the row for the matches that this browser left unfinished and the server does not have. */
 function missingRow(ids, folder, changed) {
   const forget = () => {
     ids.forEach(forgetMatch);
@@ -72,9 +72,9 @@ function drawTotals() {
   $("totals").replaceChildren(...cells);
 }
 
-/** The screen. A match that ended while this browser looked away is listed until its result is seen. */
+/** Show the start screen. A match that ended elsewhere stays listed until its result is seen here. */
 export function showStart(_, signal) {
-  let drawn = null; // what the rows were made from: they stay as they are until that changes
+  let drawn = null; // the data behind the rows, which are redrawn only when it changes
   let newest = 0; // counts the requests, of which only the last is shown
 
   async function refresh() {
@@ -96,7 +96,7 @@ export function showStart(_, signal) {
   let asking = 0;
   function quietly() {
     asking += 1;
-    refresh().catch(() => {}).finally(() => (asking -= 1)); // a lost server is reported when it is needed
+    refresh().catch(() => {}).finally(() => (asking -= 1)); // the next action reports a lost server
   }
 
   const timer = setInterval(() => document.hidden || asking || quietly(), REFRESH_MS);

@@ -1,4 +1,4 @@
-// The analysis board between two rounds: who won, and how many points. It cannot see the other hands.
+// Asks who won a round on the analysis board, and how many points, since the other hands are unknown.
 
 import { $, h } from "./dom.js";
 import { keepBoard, sameGame, showBoard } from "./notebook.js";
@@ -7,13 +7,13 @@ import { plural, seatNames, sideNames } from "./words.js";
 const TIE = "tie";
 const form = $("outcome");
 
-/** The next round's opener, or null where the best tile dealt decides. */
+/** Return the next round's opener, or null if the best tile dealt decides. */
 function nextOpener({ opening, players }, opener, winner) {
   if (opening === "rotate") return (opener + 1) % players;
   return opening === "winner" ? winner : null;
 }
 
-/** The screen. `place.ending` is that of the last frame of `place.entered`, with the sides' `scores`. */
+/** Show the form. `place.ending` is the ending of the round `place.entered`, with the sides' `scores`. */
 export function tallyRound({ presets }, place) {
   const { entered, ending } = place;
   const game = presets.find(({ id }) => id === entered?.preset);

@@ -1,14 +1,14 @@
-// One tile's face.
+// Draws one tile's face.
 
 import { h, svg } from "./dom.js";
 
-// Where each number's pips lie on a three-by-three grid, counted row by row.
+// Each number's pips lie in these cells of a three-by-three grid, counted row by row.
 const PIPS = ["", "4", "26", "246", "0268", "02468", "023568", "0234568", "01235678", "012345678"];
 
-/** The same whichever way round the tile lies. */
+/** Return a tile's name, which is the same whichever way round the tile lies. */
 export const tileName = ([a, b]) => `${Math.min(a, b)}-${Math.max(a, b)}`;
 
-/** The pips and the bar, with `halves[0]` at the top or the left. */
+/** Build the pips and the bar, with `halves[0]` at the top or the left. */
 export function face(halves, upright) {
   const point = (across, along) => (upright ? [across, along] : [along, 100 - across]);
   const pips = halves.flatMap((number, half) =>
@@ -22,7 +22,7 @@ export function face(halves, upright) {
   return svg("svg", { viewBox, "aria-hidden": "true" }, bar, pips);
 }
 
-/** A tile that is only looked at. */
+/** Build a tile that cannot be pressed. */
 export function shownTile(tile, upright = true) {
   const attributes = { class: upright ? "tile" : "tile flat", role: "img" };
   return h("span", { ...attributes, "aria-label": tileName(tile) }, face(tile, upright));

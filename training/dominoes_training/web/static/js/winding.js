@@ -1,4 +1,4 @@
-// Where the played tiles lie. Lengths are in half tiles until `wind` turns them into pixels.
+// Works out where the played tiles lie. Lengths are in half tiles until `wind` turns them into pixels.
 //
 // The opening tile is at the origin. The right arm snakes downwards and the left arm upwards, so
 // the two never meet, and a tile keeps its place until the whole line has to shrink.
@@ -8,7 +8,7 @@
 
 const SHRINK = 0.93;
 const SMALLEST_UNIT = 4;
-const OPEN_END = [null, undefined]; // laid like a tile that is no double
+const OPEN_END = [null, undefined]; // an open end's marker is laid like a tile that is not a double
 
 // `heading` is 1 for an arm that sets out to the right, and `side` is 1 for one that winds
 // downwards. Round a spinner, `wall` is how near to the middle the arm may come back.
@@ -31,7 +31,7 @@ function arm(tiles, hub, { heading: outwards, side, wall, upright }, limit, cros
   let turned = false;
   return tiles.map(([near, far]) => {
     const facing = (direction) => (direction > 0 ? [near, far] : [far, near]);
-    const across = crosswise && near === far && !turned; // after a turn, flat is crosswise
+    const across = crosswise && near === far && !turned; // just after a turn, a flat double already lies across the line
     const length = across ? 1 : 2;
     turned = heading * edge + length > (heading === outwards ? limit : -wall);
     if (turned) {
@@ -46,7 +46,7 @@ function arm(tiles, hub, { heading: outwards, side, wall, upright }, limit, cros
   });
 }
 
-/** Boxes for the tiles and, by name, for the ends. The line's tiles come first, left to right. */
+/** Return boxes for the tiles and, by name, for the ends. The line's tiles come first, left to right. */
 function lay({ line, first, crosswise, spinner, arms, ends }, limit) {
   if (!line.length) return { tiles: [], markers: { left: box(0, 0, false, OPEN_END) } };
   const at = spinner ? line.findIndex(([a, b]) => a === spinner[0] && a === b) : first;
@@ -66,7 +66,7 @@ function lay({ line, first, crosswise, spinner, arms, ends }, limit) {
   return { tiles, markers };
 }
 
-/** Pixel boxes for the played tiles and the open ends, as large as the area allows. */
+/** Return pixel boxes for the played tiles and the open ends, as large as the area allows. */
 export function wind(frame, width, height) {
   const fewestAcross = frame.spinner ? 12 : 10; // so that every row has room for a tile
   for (let unit = Math.min(50, width / fewestAcross); ; unit *= SHRINK) {

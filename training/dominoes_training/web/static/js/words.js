@@ -1,13 +1,13 @@
-// What the status line says.
+// Words the status line, and the names and figures that several screens show.
 
 import { tileName } from "./tile.js";
 
 export const plural = (count, noun, nouns = `${noun}s`) => `${count} ${count === 1 ? noun : nouns}`;
 
-/** Such as "left, right or up". */
+/** Join words as in "left, right or up". */
 export const either = (words) => [words.slice(0, -1).join(", "), words.at(-1)].filter(Boolean).join(" or ");
 
-/** The latest turn so far, such as "Nova drew 2 tiles and played 3-5." */
+/** Describe the latest turn so far, as in "Nova drew 2 tiles and played 3-5." */
 export function lastTurn({ moves, seats, drawing, no_draw }) {
   const last = moves.at(-1);
   if (!last) return "";
@@ -21,30 +21,30 @@ export function lastTurn({ moves, seats, drawing, no_draw }) {
   return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;
 }
 
-/** Such as "3-5 left". */
+/** Name a move, as in "3-5 left". */
 export const moveName = ({ kind, tile, end }) => (kind === "play" ? `${tileName(tile)} ${end}` : kind);
 
-/** A chance in hundredths, such as "2.4". */
+/** Format a chance in hundredths, as in "2.4". */
 export const hundredths = (chance, digits = 1) => (100 * chance).toFixed(digits);
 
-/** Such as "±0.4". An error too small for one decimal gets two, so that only what is exact has none. */
+/** Format an error, as in "±0.4". A very small error gets two decimals, so that it never reads as 0. */
 export const margin = (error) => (error > 0 ? `±${hundredths(Math.max(error, 0.0001), error < 0.0005 ? 2 : 1)}` : "");
 
-/** Such as "6.1 ±0.4". */
+/** Format a loss with its error, as in "6.1 ±0.4". */
 export const lossOf = ({ loss, loss_stderr }) => `${hundredths(loss)} ${margin(loss_stderr)}`.trim();
 
 export const BORROWED = "The analyst was trained on other rules, and may be weaker here.";
 
-/** What the analysis board calls the seats of a game, and its sides. */
+/** Return the analysis board's names for the seats of a game and, below, for its sides. */
 export const seatNames = ({ players }) => (players === 2 ? ["You", "Rival"] : ["You", "Seat 1", "Seat 2", "Seat 3"].slice(0, players));
 export const sideNames = (game) => (game.teams ? ["Your side", "Their side"] : seatNames(game));
 
 export const CUT = "The record stops here, before anyone has won the match.";
 
-/** What a slow step from this frame is waiting for. */
+/** Say what the page is waiting for after this frame. */
 export const thinking = ({ seats, turn }) => (turn === null ? "Dealing…" : `${seats[turn].label} is thinking…`);
 
-/** What happens next. A screen may put its own words in the frame, as `asks`. */
+/** Say what happens next. A screen may put its own words in the frame, as `asks`. */
 export function prompt({ asks, cut, legal, line, seats, turn, no_draw }) {
   if (asks) return asks;
   if (cut) return CUT;
