@@ -93,6 +93,7 @@ def action_of(move):
             {"preset": "block-2p"},
             "Move 4 (Rival: 2-6 right) cannot be. Move 2 (pass): Rival must then have held 2-6",
         ),
+        ("", {"tiles": tiles("66 16")}, "You must have 7 dealt tiles, and one more for each draw."),
         ("", {"scores": [0, 100]}, "A score of 100 has already won a match to 100."),
     ],
 )

@@ -166,11 +166,11 @@ def advice_on(view: View, budget: int, seed: int) -> Advice:
         loss = found.chances[0] - chance
         figures = chance, error, loss, loss_error, label(loss, loss_error)
         candidates.append(Candidate(action, action_name(action), *figures))
-    holders = {
-        seat: _likeliest_first(view, row)
-        for seat, row in enumerate(found.holders.tolist())
-        if seat != view.seat
-    }
+    holders = {}
+    for seat, row in enumerate(found.holders.tolist()):
+        if seat != view.seat:
+            held = [(tile, row[tile_index(tile)]) for tile in unseen_tiles(view)]
+            holders[seat] = dict(sorted(held, key=lambda pair: -pair[1]))
     return Advice(view, tuple(candidates), holders, found.solved, budget, seed)
 
 
@@ -213,8 +213,3 @@ def _require_turn(view: View) -> None:
             f"every move up to your turn, draws and passes too. Seat {view.opener} is taken to "
             "have opened."
         )
-
-
-def _likeliest_first(view: View, chances: list[float]) -> dict[Tile, float]:
-    held = {tile: chances[tile_index(tile)] for tile in unseen_tiles(view)}
-    return dict(sorted(held.items(), key=lambda pair: -pair[1]))

@@ -20,7 +20,7 @@ from dominoes_training.advice.reviews import (
 )
 from dominoes_training.web.background import Background
 from dominoes_training.web.entered import EnteredRound
-from dominoes_training.web.frames import Json, every_move, move, ranked, seen_frame, with_figures
+from dominoes_training.web.frames import Json, every_move, move, seen_frame, with_figures
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.match import LiveMatch, Position
 from dominoes_training.web.refusals import Conflict
@@ -58,8 +58,9 @@ def opinion(roster: Roster, match: LiveMatch, position: Position, agent_id: str 
     entry = roster.entry(agent_id) if agent_id else mover or roster.entry("master")
 
     def answer(chances: dict[int, float], verb: str) -> Json:
-        title = f"How {entry.label} {verb}"
-        shown = {"label": entry.label, "title": title, "options": ranked(chances)}
+        best_first = sorted(chances, key=lambda action: (-chances[action], action))
+        options = [move(action) | {"value": float(chances[action])} for action in best_first]
+        shown = {"label": entry.label, "title": f"How {entry.label} {verb}", "options": options}
         if agent_id == "search" and view.legal_actions:
             shown["win_chances"] = every_move(advise(view))
         return shown

@@ -14,7 +14,7 @@ Such a position is a *frame*. These are the keys whose names do not explain them
     absence: Why one of its bots cannot move, or null.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from dominoes_env import DRAW, PASS, RoundResult, Rules, View, decode_play
@@ -133,12 +133,6 @@ def move(action: int) -> Json:
         return {"action": int(action), "kind": "pass" if action == PASS else "draw"}
     tile, end = decode_play(action)
     return {"action": int(action), "kind": "play", "tile": tile, "end": END_NAMES[end]}
-
-
-def ranked(values: Mapping[int, float]) -> list[Json]:
-    """Describe each action with its value, the highest first."""
-    order = sorted(values, key=lambda action: (-values[action], action))
-    return [{**move(action), "value": float(values[action])} for action in order]
 
 
 def with_figures(candidate: Candidate, action: int) -> Json:

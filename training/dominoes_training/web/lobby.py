@@ -291,7 +291,9 @@ def recorded_match(data: bytes, number: int) -> tuple[LiveMatch, int]:
         record = parse_record(data, _SOURCE, number)
     except InputError as error:
         raise Refusal(str(error), following=_next_valid(data, number, held)) from None
-    return LiveMatch.from_record(record, _recorded_players(record.players)), held
+    match = LiveMatch(record.start(), _recorded_players(record.players))
+    match.play_back([each.actions for each in record.rounds])
+    return match, held
 
 
 def _next_valid(data: bytes, number: int, held: int) -> int | None:

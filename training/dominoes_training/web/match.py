@@ -83,13 +83,6 @@ class LiveMatch:
         self._rounds = [_Round(0, game.copy())]
         self._between_rounds = False
 
-    @classmethod
-    def from_record(cls, record: MatchRecord, players: list[Player]) -> "LiveMatch":
-        """Create the match that `record` holds, at its last position."""
-        match = cls(record.start(), players)
-        match.play_back([each.actions for each in record.rounds])
-        return match
-
     def play_back(self, rounds: Sequence[Sequence[int]]) -> None:
         """Play each round's actions from the start. Raise `InputError` for an illegal one."""
         for turn in play_back(self.game, rounds):

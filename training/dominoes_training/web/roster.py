@@ -16,7 +16,7 @@ from pathlib import Path
 
 from dominoes_agents import Agent, load
 from dominoes_agents.loaders.program import is_program
-from dominoes_agents.loaders.specs import NAMES, absolute_spec, trained_rules
+from dominoes_agents.loaders.specs import NAMES, absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning
 from dominoes_env.checks.errors import unknown
 from dominoes_env.checks.values import fold, numbered
@@ -49,7 +49,7 @@ def offers(specs: Sequence[str] = (), agents: Sequence[str] = ()) -> dict[str, O
             games[game_id] = Offer(game_id, _title(spec, games), rules)
         games[game_id].requested = True
     for agent in agents:
-        own = trained_rules(agent)
+        own = describe(agent).rules
         if own and borrows_weights(own) and (game_id := _custom_id(own)) not in games:
             games[game_id] = Offer(game_id, _title(agent, games), own)
     return games
@@ -168,19 +168,19 @@ class Roster:
 def _new_entry(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
     """Find out which games `spec` can play. If it can play none, raise the first game's error."""
     entry = Entry(agent_id, spec, spec if is_program(spec) else absolute_spec(spec, Path.cwd()))
-    errors = []
+    source, errors = describe(spec), []
     for game in games.values():
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
-                agent = load(spec, game.rules)
+                entry.name = load(source, game.rules).name
             except InputError as error:
                 errors.append(error)
                 continue
-        entry.name, entry.shared = agent.name, AgentLock() if agent.in_python else None
         entry.presets.append(game.id)
         if any(issubclass(warning.category, RulesWarning) for warning in caught):
             entry.untrained.append(game.id)
     if not entry.presets:
         raise errors[0]
     entry.label = spec.capitalize() if spec in NAMES else shorten(entry.name)
+    entry.shared = AgentLock() if source.about.in_python else None
     return entry
