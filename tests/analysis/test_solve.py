@@ -1,4 +1,4 @@
-"""Solved games: against a linear programme, OpenSpiel, the other walk and the arena."""
+"""Solved games: against a linear programme, OpenSpiel, best responses and the arena."""
 
 import hashlib
 import json
@@ -83,13 +83,13 @@ class InEveryMirror:
         self.probabilities_batch = agent.probabilities_batch
 
 
-def test_the_walk_by_hands_measures_the_same_in_every_mirror_image():
+def test_single_hands_measure_the_same_in_every_mirror_image():
     rules = replace(TINY, opening="highest-double", scoring="fives", spinner=True)
     rough = solve(rules, 0.05)
     hands = [(seat, sum(1 << i for i in h)) for h in combinations(range(10), 4) for seat in (0, 1)]
     best = best_response_points(load(InEveryMirror(rough.agent), rules, sample=True), hands)[:, 0]
     assert best.mean() == pytest.approx(rough.exploitability, abs=1e-5)
-    assert best.mean() > 0.005
+    assert best.mean() == pytest.approx(0.019294, abs=1e-4)  # by version 0.2.0's other algorithm
 
 
 def later_rounds(agent, rival, games):
@@ -154,7 +154,7 @@ def test_a_cluster_gives_the_same_file(cluster):
     assert solve("tiny", scheduler=cluster[0]) == solved("tiny")
 
 
-def test_progress_ends_at_what_it_foresees():
+def test_progress_ends_at_what_it_expects():
     told = []
     solve("small", 0.02, progress=lambda *work: told.append(work))
     done, foreseen = np.transpose(told)

@@ -1,1 +1,1 @@
-"""The public tree of a small game, best responses, CFR and solutions."""
+"""This package builds a small game's public tree, and finds best responses and solutions in it."""

@@ -1,4 +1,4 @@
-"""Solving the round that follows one opening, by counterfactual regret minimisation (CFR).
+"""Solve the round that follows one opening, by counterfactual regret minimisation (CFR).
 
 The tree of public moves is walked once, into a sparse matrix of what each pair of sequences scores.
 An iteration is then a few passes over flat arrays. The seats learn in turn, by predictive
@@ -23,7 +23,7 @@ from dominoes_agents.solver.public_tree import (
     NEVER,
     Batch,
     Opening,
-    Rooms,
+    Buffers,
     estimated_size,
 )
 from dominoes_agents.solver.solution import Strategy
@@ -31,23 +31,24 @@ from dominoes_env import Rules
 from dominoes_env.jit.dtypes import Array
 
 _PART_ENDINGS = 400_000
-_SHARED_PARTS, _FEWEST_ENDINGS = 12, 25_000  # a small tree has smaller parts, for threads to share
-_NODES_IN_A_PART = 4  # at its top; several even out the parts' sizes
-_ALPHA, _GAMMA = 2.3, 5  # regrets fade like 1 - t ** -alpha, and iteration t weighs t ** gamma
-# Where the average hardly ever comes, and so has learnt nothing, the latest play takes over.
+_SHARED_PARTS, _FEWEST_ENDINGS = 12, 25_000  # A small tree is cut finer, for threads to share.
+_NODES_IN_A_PART = 4  # Several nodes at the top of each part even out the parts' sizes.
+_ALPHA, _GAMMA = 2.3, 5  # Regrets fade like 1 - t ** -alpha, and iteration t weighs t ** gamma.
+# The average has learnt nothing about positions that it hardly reaches. The latest play is mixed in
+# with this share, and so decides there.
 _LATEST_SHARE = 1e-8
 _SEATS = range(2)
 T = TypeVar("T")
 
 
-class Crew:
-    """The calling thread and up to `helpers` idle ones of an executor, with their `rooms`."""
+class ThreadMap:
+    """Run a function on this thread and on up to `helpers` idle threads of an executor."""
 
     def __init__(self, executor: Executor | None = None, helpers: int = 0) -> None:
-        self._executor, self._helpers, self.rooms = executor, helpers, Rooms()
+        self._executor, self._helpers, self.buffers = executor, helpers, Buffers()
 
     def map(self, work: Callable[[int], T], indices: range) -> list[T]:
-        """A future for each index, as in `Executor.map`, would cost a third as much as its work."""
+        """Return `work` of each index. `Executor.map` would take a third longer, in futures."""
         found: dict[int, T] = {}
         waiting = iter(indices)
 
@@ -60,13 +61,13 @@ class Crew:
         futures = [self._executor.submit(drain) for _ in helpers] if self._executor else []
         drain()
         for future in futures:
-            if not future.cancel():  # one that has not begun has no thread, and is not needed
+            if not future.cancel():  # One that has not begun is no longer needed.
                 future.result()
         return [found[index] for index in indices]
 
 
 class _Part(NamedTuple):
-    """Lists are by seat."""
+    """A part of the tree, or its trunk. Each list has an entry for each seat."""
 
     roots: list[Array]  # for each hand at the part's top, its sequence in the trunk
     plans: list[Plan]
@@ -76,22 +77,20 @@ class _Part(NamedTuple):
 
 
 class _Builder:
-    """Collects one part: all that lies below some nodes, or the levels down to a wide one."""
+    """Build one part from all that lies below some nodes, or the trunk from the first levels."""
 
-    def __init__(self, nodes: Array, hands: Array, rooms: Rooms) -> None:
+    def __init__(self, nodes: Array, hands: Array, buffers: Buffers) -> None:
         self._nodes, self._hands, self._roots = _own_sequences(nodes, hands)
-        self._rooms, self._sequences, self._real_choices = rooms, list(map(len, self._roots)), 0
+        self._buffers, self._sequences, self._real_choices = buffers, list(map(len, self._roots)), 0
         self._decisions: list[list[Array]] = []
         self._endings: list[list[Array]] = []
 
     def trunk(self, width: int) -> tuple[_Part, Array, Array]:
-        """Also returns the first level that has `width` nodes, and its hands."""
+        """Return the part above the first level with `width` nodes, and those nodes and hands."""
         nodes, hands, depth = self._nodes, self._hands, 0
         while not depth or 0 < len(nodes) < width:
-            (nodes, hands), depth = (
-                self._take(nodes, hands, depth, whole=True).children(),
-                depth + 1,
-            )
+            nodes, hands = self._take(nodes, hands, depth, whole=True).children()
+            depth += 1
         return self._part(), nodes, hands
 
     def whole(self) -> _Part:
@@ -105,7 +104,7 @@ class _Builder:
             nodes = nodes[len(batch.nodes) :]
 
     def _take(self, nodes: Array, hands: Array, depth: int, *, whole: bool) -> Batch:
-        batch = Batch(nodes, hands, self._sequences, NEVER, self._rooms, depth, whole=whole)
+        batch = Batch(nodes, hands, self._sequences, NEVER, self._buffers, depth, whole=whole)
         self._sequences = batch.sequences
         self._real_choices += batch.real_choices
         self._decisions.append(
@@ -140,7 +139,7 @@ def _matrix(firsts: Array, seconds: Array, leads: Array) -> Matrix:
 
 
 def _own_sequences(nodes: Array, hands: Array) -> tuple[Array, Array, list[Array]]:
-    """Copies in which each hand has a new sequence, and for each seat the former ones."""
+    """Copy nodes and hands with new sequences, and also return each seat's former sequences."""
     spans = np.stack([nodes["start"].T, nodes["stop"].T], axis=2).tolist()
     lists = [[hands[start:stop] for start, stop in seat] for seat in spans]
     sizes = np.array([[len(each) for each in seat] for seat in lists])
@@ -155,7 +154,7 @@ def _own_sequences(nodes: Array, hands: Array) -> tuple[Array, Array, list[Array
 
 @dataclass
 class Learning:
-    """All that CFR has learnt of one opening. It does not need the tree, and can be sent away.
+    """The state of CFR for one opening, which can be sent to another worker without its tree.
 
     The lists have an array for each part and seat, with an entry for each sequence.
     """
@@ -167,7 +166,7 @@ class Learning:
 
 
 class AveragePlay(NamedTuple):
-    """The average play so far. Points are a round's, over the deals that have the opening."""
+    """The average play so far. Its points are means over the deals that have the opening."""
 
     strategy: Strategy
     value: float  # for the opener
@@ -177,19 +176,20 @@ class AveragePlay(NamedTuple):
 
 
 class Tree:
-    """The round after `opening`, as a matrix in parts. The attribute `crew` works on those.
+    """The round after `opening`, held as a matrix in parts, which `threads` share out.
 
-    `built` is told the share of the parts that are ready.
+    While it is being made, `built` is called with the share of the parts that are ready.
     """
 
     def __init__(
-        self, rules: Rules, opening: Opening, crew: Crew, built: Callable[[float], object]
+        self, rules: Rules, opening: Opening, threads: ThreadMap, built: Callable[[float], object]
     ) -> None:
-        self.crew, self._deals = crew, opening.deals(rules)
+        self.threads, self._deals = threads, opening.deals(rules)
         endings = self._deals * estimated_size(rules, opening.tile == ANY_TILE).endings
         count = int(max(endings / _PART_ENDINGS, min(endings / _FEWEST_ENDINGS, _SHARED_PARTS)))
-        # A trunk's last level must outlast the building of the parts.
-        top = _Builder(*opening.root(rules), crew.rooms if count < 2 else Rooms())
+        # A trunk needs buffers of its own, as its last level is read while the parts are built.
+        root = opening.root(rules, [opening.hands(rules, seat) for seat in _SEATS])
+        top = _Builder(*root, threads.buffers if count < 2 else Buffers())
         if count < 2:
             self._parts, count = [top.whole()], 0
         else:
@@ -198,16 +198,16 @@ class Tree:
 
         def build(i: int) -> _Part:
             built(i / count)
-            return _Builder(nodes[i::count], hands, crew.rooms).whole()
+            return _Builder(nodes[i::count], hands, threads.buffers).whole()
 
-        self._parts += crew.map(build, range(count))
+        self._parts += threads.map(build, range(count))
         self._below = [
             np.concatenate([np.empty(0, np.intp), *(part.roots[seat] for part in self._parts[1:])])
             for seat in _SEATS
         ]
 
     def start(self) -> Learning:
-        """Every play equally likely, and no regrets."""
+        """Return the first state, in which every play is equally likely and has no regret."""
         learning = Learning(self._arrays(), self._arrays(), self._arrays())
         for part, chances in zip(self._parts, learning.chances, strict=True):
             for (_, counts), each in zip(part.plans, chances, strict=True):
@@ -227,17 +227,18 @@ class Tree:
         weight: float = 0.0,
         count_deals: bool = False,
     ) -> float:
-        """The seat's points against the rival's `chances`, which are added to `sums` by `weight`.
+        """Return the seat's points against the rival's `chances`.
 
-        `finish` gets each part's index, plan and values from the endings, and backs those up.
-        With `count_deals`, every ending is worth a point.
+        The rival's chance of playing each sequence is added to `sums`, times `weight`. `finish`
+        gets each part's index, plan and values from the endings, and backs those up. With
+        `count_deals`, every ending is worth a point.
         """
         rival, sums = 1 - seat, sums or chances
 
         def values_in(i: int, above: Array) -> tuple[Array, Array]:
             (roots, plans, _, matrix, _), own = self._parts[i], chances[i]
-            reach = self.crew.rooms(("reach", i == 0), np.float32, len(own[rival]))
-            values = self.crew.rooms(("values", i == 0), np.float32, len(own[seat]))
+            reach = self.threads.buffers(("reach", i == 0), np.float32, len(own[rival]))
+            values = self.threads.buffers(("values", i == 0), np.float32, len(own[seat]))
             kernels.descend(
                 plans[rival], above, roots[rival], own[rival], reach, sums[i][rival], weight
             )
@@ -253,7 +254,7 @@ class Tree:
 
         trunk = self._parts[0]
         reach, values = values_in(0, np.ones(len(trunk.roots[rival]), np.float32))
-        if found := self.crew.map(below_trunk, range(1, len(self._parts))):
+        if found := self.threads.map(below_trunk, range(1, len(self._parts))):
             np.add.at(values, self._below[seat], np.concatenate(found))
         finish(0, trunk.plans[seat], values)
         return float(values[: len(trunk.roots[seat])].sum(dtype=np.float64)) / self._deals
@@ -281,7 +282,7 @@ class Tree:
                 kernels.average(plans[seat], sums[seat], latest[seat], share, found[seat])
             return found
 
-        return self.crew.map(of_part, range(len(self._parts)))
+        return self.threads.map(of_part, range(len(self._parts)))
 
     def _points(
         self,
@@ -299,12 +300,12 @@ class Tree:
         return self._pass(seat, chances, finish, count_deals=count_deals)
 
     def exploitability(self, learning: Learning) -> float:
-        """What a best response wins from the average play, as the mean of both seats."""
+        """Return what a best response wins from the average play, as the mean of both seats."""
         chances = self._average(learning)
         return sum(self._points(seat, chances) for seat in _SEATS) / 2
 
     def outcome(self, learning: Learning) -> AveragePlay:
-        """The average play, with what each play is worth if the best ones follow it."""
+        """Return the average play, with what each play is worth if the best ones follow it."""
         chances, points, won = self._average(learning), self._arrays(), 0.0
         for seat in _SEATS:
 

@@ -1,4 +1,4 @@
-"""Passes of counterfactual regret minimisation over one seat's sequences.
+"""Run the passes of counterfactual regret minimisation over one seat's sequences.
 
 A seat's *plan* is two arrays: for each sequence the one before it, and for each decision its number
 of plays. The first sequences are the hands at the roots. The rest follow decision by decision, each
@@ -15,16 +15,16 @@ from dominoes_env.jit.kernel import kernel
 
 Plan: TypeAlias = tuple[Array, Array]
 Matrix: TypeAlias = tuple[Array, Array, Array, Array]
-"""The endings, in a row for each of seat 0's sequences that has any: those sequences; the rows'
-lengths; and for each ending, seat 1's sequence and seat 0's lead. Rows go by length, so that the
-processor foresees where each loop ends."""
+"""A matrix holds the endings, with a row for each of seat 0's sequences that has any. Its arrays
+are those sequences, the rows' lengths, and for each ending seat 1's sequence and seat 0's lead.
+Rows are sorted by length, so that the processor predicts where each loop ends."""
 
 
 @kernel
 def sort_endings(
     sequences: tuple[Array, Array], leads: Array, places: Array, matrix: Matrix
 ) -> None:
-    """Move endings into their rows. `places` has where each of seat 0's sequences goes on."""
+    """Move endings into their rows. `places` has the next free place in each row."""
     columns, points = matrix[2], matrix[3]
     for e in range(len(leads)):
         row = natural(sequences[0][e])
@@ -36,9 +36,9 @@ def sort_endings(
 def descend(
     plan: Plan, above: Array, roots: Array, chances: Array, reach: Array, sums: Array, weight: float
 ) -> None:
-    """The chance that the seat plays each sequence, from those of the sequences `above` the roots.
+    """Write the chance that the seat plays each sequence, and add it to `sums`, times `weight`.
 
-    It is also added to `sums`, times `weight`.
+    `above` has those chances for the trunk, in which `roots` are the sequences that lead here.
     """
     parents = plan[0]
     for s in range(len(roots)):
@@ -51,7 +51,7 @@ def descend(
 
 @kernel
 def multiply(matrix: Matrix, seat: int, reach: Array, values: Array) -> None:
-    """What the endings of each of the seat's sequences give it, against the rival's `reach`."""
+    """Write what each of the seat's sequences wins in its endings, against the rival's `reach`."""
     (rows, lengths, columns, points), start = matrix, 0
     values[:] = 0
     for r in range(len(rows)):
@@ -106,7 +106,7 @@ def back_up(plan: Plan, chances: Array, values: Array, best: bool) -> None:
 
 @kernel
 def average(plan: Plan, sums: Array, latest: Array, share: float, chances: Array) -> None:
-    """Chances in proportion to `sums` plus a `share` of the `latest` chances."""
+    """Write `chances` in proportion to `sums` plus a `share` of the `latest` chances."""
     counts, stop = plan[1], len(chances)
     for d in range(len(counts) - 1, -1, -1):
         start, total = stop - counts[d], 0.0

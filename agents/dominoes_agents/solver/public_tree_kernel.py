@@ -1,10 +1,12 @@
-"""One level of the tree of public moves, in a round for two seats without draws.
+"""Expand and score one level of the tree of public moves, in a two-seat round without draws.
 
 A node is a table, with a list for each seat of the hands that it may hold there. The lists shrink
 with every play and pass. A *decision* is a node and one hand that has several plays, and each of
-those plays is a *sequence*: a number for all that the seat was dealt and chose up to there.
+those plays is a *sequence*: a number for all that the seat was dealt and chose up to there. An
+*ending* is a node where the round is over, with one hand for each seat.
 
-Mirror images are told apart while both seats hold at least `mirrors_from` tiles.
+Playing a tile on either of two ends that are alike gives *mirror images*. They are told apart only
+while both seats hold at least `mirrors_from` tiles.
 """
 
 from typing import Annotated, Protocol, TypeAlias
@@ -44,20 +46,20 @@ from dominoes_env.jit.streams import Key, below, derive
 
 Pair = Annotated[Array, "i8", 2]
 BySeat: TypeAlias = tuple[Array, Array]
-NO_DECISION = -1
+NO_DECISION = BOTH_SEATS = -1
 
 
 class PublicNode(Protocol):
-    start: Pair  # of each seat's hands
+    start: Pair  # where each seat's list begins in the array of hands
     stop: Pair
     key: Key  # a hash of the moves
     state: State  # without hands
 
 
 class Hand(Protocol):
-    tiles: TileSet  # those still held
-    sequence: Annotated[int, "i4"]  # the last one
-    next: Annotated[int, "i4"]  # that of its next play here, or `NO_DECISION`
+    tiles: TileSet  # the tiles that it still holds
+    sequence: Annotated[int, "i4"]  # the last sequence that it played
+    next: Annotated[int, "i4"]  # the sequence of its next play here, or `NO_DECISION`
 
 
 class HandOnTurn(Protocol):
@@ -65,12 +67,12 @@ class HandOnTurn(Protocol):
     key: Key  # a hash of the moves and the hand
     node: Annotated[int, "i4"]
     parent: Annotated[int, "i4"]  # the sequence that leads here
-    first: Annotated[int, "i4"]  # its own sequences follow from here, in the order of action ids
+    first: Annotated[int, "i4"]  # its first sequence; the rest follow in the order of action ids
     plays: Annotated[int, "i4"]
 
 
 class Level(Protocol):
-    """What `survey` found in a batch of nodes. Pairs are by seat."""
+    """The counts that `survey` makes of a batch of nodes. A pair has an entry for each seat."""
 
     sequences: Pair  # the next free number; the caller sets it first
     decisions: Pair
@@ -90,13 +92,13 @@ def _among(plays: Plays, tiles: TileSet) -> Plays:
 
 
 @inline
-def tells_mirrors(table: Table, mirrors_from: int) -> bool:
+def _tells_mirrors(table: Table, mirrors_from: int) -> bool:
     return min(table.sizes[0], table.sizes[1]) >= mirrors_from  # type: ignore[no-any-return]
 
 
 @inline
 def _held(hands: Array) -> TileSet:
-    """The tiles that are in any of these."""
+    """Return the tiles that are in any of these hands."""
     tiles = 0
     for h in range(len(hands)):
         tiles |= hands[h].tiles
@@ -110,7 +112,7 @@ def _hands_of(node: PublicNode, seat: Seat, hands: Array) -> Array:
 
 @inline
 def _possible(table: Table, seat: Seat) -> TileSet:
-    """The tiles that may be in the seat's hand. Any of their subsets of the right size may be."""
+    """Return the tiles that the seat may hold. Any subset of the right size may be its hand."""
     return unseen(table, 0) & ~table.lacks[natural(seat)]  # type: ignore[no-any-return]
 
 
@@ -118,7 +120,7 @@ def _possible(table: Table, seat: Seat) -> TileSet:
 def survey(
     nodes: Array, hands: Array, enough: int, mirrors_from: int, decisions: Array, levels: Array
 ) -> None:
-    """List the `decisions`, a row for each seat, of as many nodes as have `enough` hands."""
+    """Take nodes until they have `enough` hands, and list their decisions in a row per seat."""
     level, seen = levels[0], 0
     while level.nodes < len(nodes) and seen < enough:
         node = nodes[level.nodes]
@@ -129,7 +131,7 @@ def survey(
             level.endings += len(own) * others
             continue
         held = _held(own)
-        offered = distinct_plays(table, held, tells_mirrors(table, mirrors_from))
+        offered = distinct_plays(table, held, _tells_mirrors(table, mirrors_from))
         real, ways = choices(table, held), count_plays(offered) + 1
         level.children += ways
         level.their_hands += ways * (len(own) + others)
@@ -138,7 +140,7 @@ def survey(
             hand, decision = own[h], decisions[seat, natural(count)]
             plays = count_plays(_among(offered, hand.tiles))
             decides = plays > 1
-            # Written in any case, as a branch would be mispredicted.
+            # The entry is written even if it is no decision, as a branch would be mispredicted.
             decision.tiles, decision.key = hand.tiles, derive(node.key, hand.tiles)
             decision.node, decision.parent = level.nodes - 1, hand.sequence
             decision.first, decision.plays = sequence, plays
@@ -149,8 +151,8 @@ def survey(
 
 
 @kernel
-def look_at(nodes: Array, decisions: Array, sights: Array) -> None:
-    """What the seat on turn sees at each decision."""
+def write_sights(nodes: Array, decisions: Array, sights: Array) -> None:
+    """Write what the seat on turn sees at each decision."""
     for d in range(len(decisions)):
         table, sight = nodes[decisions[d].node].state.table, sights[d]
         sight.seat, sight.hand = table.turn, decisions[d].tiles
@@ -161,14 +163,14 @@ def look_at(nodes: Array, decisions: Array, sights: Array) -> None:
 def take_chances(
     nodes: Array, decisions: Array, given: Array, mirrors_from: int, reach: Array
 ) -> None:
-    """From an agent's chances by action id to its chance of playing each of the sequences.
+    """Write the agent's chance of playing each sequence, from its `given` chances by action id.
 
     A play gets the chances of its mirror images too, where those are left out.
     """
     for d in range(len(decisions)):
         decision = decisions[d]
         table = nodes[decision.node].state.table
-        mirrors = tells_mirrors(table, mirrors_from)
+        mirrors = _tells_mirrors(table, mirrors_from)
         plays = distinct_plays(table, decision.tiles, mirrors)
         for sequence in range(decision.first, decision.first + decision.plays):
             action, plays = take_play(plays)
@@ -182,7 +184,7 @@ def take_chances(
 
 @inline
 def _announce(table: Table, action: Action) -> None:
-    """The engine's `play`, as far as it is the same for all hands."""
+    """Do the part of the engine's `play` that is the same for all hands."""
     seat = on_turn(table)
     announce(table, action)
     won = table.plays_score and action != PASS and score_play(table, seat)
@@ -193,7 +195,7 @@ def _announce(table: Table, action: Action) -> None:
 def branch(
     nodes: Array, hands: Array, mirrors_from: int, children: Array, their_hands: Array
 ) -> int:
-    """A child for each action that some hand takes, after `survey`. Returns how many.
+    """Make a child for each action that some hand takes, and return how many. Call `survey` first.
 
     A hand is dropped where it would leave too few tiles for the rival. Each is written before it
     is known to stay, as a branch would be mispredicted, so `their_hands` needs one to spare.
@@ -205,7 +207,7 @@ def branch(
         if table.over:
             continue
         own, others = _hands_of(node, seat, hands), _hands_of(node, 1 - seat, hands)
-        offered = distinct_plays(table, _held(own), tells_mirrors(table, mirrors_from))
+        offered = distinct_plays(table, _held(own), _tells_mirrors(table, mirrors_from))
         rest, more, rival_holds = offered, True, table.sizes[1 - seat]
         while more:
             action, tile, more = PASS, 0, any_play(rest)
@@ -248,12 +250,16 @@ def _is_reached(hands: Array, reach: Array) -> bool:
 
 
 @kernel
-def prune(nodes: Array, hands: Array, reach: BySeat) -> None:
-    """Drop the hands that count for no best response: the agent never plays so in either seat."""
+def prune(nodes: Array, hands: Array, reach: BySeat, responder: Seat) -> None:
+    """Drop the hands that matter to no best response in the seat `responder`, or in `BOTH_SEATS`.
+
+    A hand matters if the agent would play so with it, or if it responds to such a hand.
+    """
     for n in range(len(nodes)):
         node = nodes[n]
         for seat in range(2):
-            if not _is_reached(_hands_of(node, 1 - seat, hands), reach[1 - seat]):
+            rivals = _hands_of(node, 1 - seat, hands)
+            if responder == 1 - seat or not _is_reached(rivals, reach[1 - seat]):
                 stop = node.start[seat]
                 for h in range(node.start[seat], node.stop[seat]):
                     tiles, sequence = hands[h].tiles, hands[h].sequence
@@ -265,7 +271,7 @@ def prune(nodes: Array, hands: Array, reach: BySeat) -> None:
 
 @inline
 def _lead(state: State, first: TileSet, second: TileSet) -> int:
-    """Seat 0's lead once an ended round is scored with these hands. The table stays as it was."""
+    """Return seat 0's lead if the round is scored with these hands. The table stays as it was."""
     table = state.table
     before = table.scores[0], table.scores[1], table.winner, table.leader
     state.hands[0], state.hands[1] = first, second
@@ -279,7 +285,7 @@ def _lead(state: State, first: TileSet, second: TileSet) -> int:
 def list_endings(nodes: Array, hands: Array, sequences: BySeat, leads: Array) -> int:
     """Score each node where the round is over, with each two hands that share no tile.
 
-    `sequences` gets theirs, and `leads` seat 0's lead. Returns how many.
+    Write the two hands' `sequences` and seat 0's lead for each ending, and return their number.
     """
     count = 0
     for n in range(len(nodes)):
@@ -298,12 +304,18 @@ def list_endings(nodes: Array, hands: Array, sequences: BySeat, leads: Array) ->
 
 
 @kernel
-def credit(sequences: BySeat, leads: Array, reach: BySeat, values: BySeat) -> None:
-    """Add what each ending is worth to both seats' sequences, each against the other's `reach`."""
+def credit(sequences: BySeat, leads: Array, reach: BySeat, values: BySeat) -> float:
+    """Add what each ending is worth to both seats' sequences, each against the other's `reach`.
+
+    Return seat 0's lead from these endings if both seats play by `reach`.
+    """
+    total = 0.0
     for e in range(len(leads)):
         first, second = natural(sequences[0][e]), natural(sequences[1][e])
         values[0][first] += leads[e] * reach[1][second]
         values[1][second] -= leads[e] * reach[0][first]
+        total += leads[e] * reach[0][first] * reach[1][second]
+    return total
 
 
 @kernel

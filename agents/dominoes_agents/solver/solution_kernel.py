@@ -1,4 +1,4 @@
-"""Finding a position in a solution, which holds only one of any mirror images."""
+"""Find a position in a solution, which holds only one of each set of mirror images."""
 
 from dominoes_env.engine import TileSet
 from dominoes_env.engine.state import Table
@@ -30,13 +30,13 @@ from dominoes_env.jit.streams import Key, derive
 
 @inline
 def round_key(required_opening: bool, follower_leads: bool) -> Key:
-    """Each move is hashed into this with `derive`, and then the hand, for a decision's key."""
+    """Return a round's first key. Hashing each move and then the hand into it keys a decision."""
     return 2 * required_opening + follower_leads
 
 
 @inline
 def distinct_plays(table: Table, tiles: TileSet, mirrors: bool) -> Plays:
-    """The plays of these tiles that can lead to different points, with or without mirror images."""
+    """Return the plays of these tiles that can differ in points, with or without mirror images."""
     left, right, up, down = playable(table, tiles) if mirrors else choices(table, tiles)
     if table.sizes[on_turn(table)] == 1 and not table.plays_score:  # it goes out either way
         return left, right & ~left, up & ~(left | right), down & ~(left | right | up)
@@ -47,7 +47,7 @@ def distinct_plays(table: Table, tiles: TileSet, mirrors: bool) -> Plays:
 def _replay(table: Table, twin: Table, ends: Array, leader_matters: bool) -> Key:
     """Make `twin` the mirror image that has each tile on the first of the ends that were alike.
 
-    Returns its key. `ends` gets the real end for each of the twin's.
+    Return its key, and write in `ends` the real end for each of the twin's.
     """
     key = round_key(table.best_opens, leader_matters and table.leader != table.opener)
     copy_record(twin, table)
@@ -69,7 +69,7 @@ def _replay(table: Table, twin: Table, ends: Array, leader_matters: bool) -> Key
 
 @inline
 def _search(keys: Array, key: Key) -> int:
-    """The last place in sorted `keys` that has no higher one, or 0."""
+    """Return the last place in sorted `keys` that has no higher one, or 0."""
     place, span = 0, len(keys)
     while span > 1:
         place += span // 2 if keys[place + span // 2] <= key else 0
@@ -89,7 +89,7 @@ def look_up(
     """Fill in each sight's row of `chances` and `points`, by action id.
 
     `stored` has the sorted keys, where each one's plays start, and those plays' chances and points.
-    Returns the index of a sight that is not there, else -1.
+    Return the index of a sight that is not there, else -1.
     """
     (keys, starts, their_chances, their_points), twin, ends = stored, scratch[0][0], scratch[1]
     for s in range(len(sights)):

@@ -1,15 +1,14 @@
-"""`dominoes-rl solve` and `dominoes-rl exploitability`."""
+"""Define the commands `dominoes-rl solve` and `dominoes-rl exploitability`."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, redirect_stdout
+from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from dominoes_training.cli.options import AGENT_HELP, Json, Sample, Scheduler, WorkersOption
-from dominoes_training.cli.reporting import new_picture, progress_of, stoppable
-from dominoes_training.cli.signals import stopped_in_time
+from dominoes_training.cli.reporting import new_picture, result_of, stopped_in_time
 
 if TYPE_CHECKING:
     from dominoes_training.solver.best_responses import Exploitability
@@ -31,19 +30,11 @@ def solve(
     json: Json = False,
 ) -> None:
     """Solve a small game, and give its value."""
-    from dominoes_training.solver.solving import Unfinished, solve_until_stopped
+    from dominoes_training.solver.solving import solve_until_stopped
 
-    with stoppable():
-        try:
-            with progress_of("million endings") as progress:
-                found = solve_until_stopped(
-                    rules, target, out, workers, scheduler, progress, stopped_in_time
-                )
-        except Unfinished as stop:
-            found = stop.solution
-    print(found.to_json() if json else "\n".join(_solution_lines(found, out)))
-    if found.interrupted:
-        raise Exit(130)
+    work = partial(solve_until_stopped, rules, target, out, workers, scheduler)
+    with result_of(partial(work, stopped=stopped_in_time), "million endings") as found:
+        print(found.to_json() if json else "\n".join(_solution_lines(found, out)))
 
 
 def _solution_lines(found: "Solution", out: str | None) -> Iterator[str]:
@@ -98,23 +89,14 @@ def exploitability(
     if plot is not None and not checkpoints:
         raise InputError("--plot draws a run's curve, so it needs --checkpoints.")
     counts: dict[str, Any] = {"hands": hands, "seed": seed, "workers": workers}
-    with ExitStack() as stack:
-        save = None if plot is None else stack.enter_context(new_picture(plot))
-        with redirect_stdout(sys.stderr), progress_of("hands") as progress:
-            found = best_responses.exploitability(
-                agent,
-                rules=rules,
-                sample=sample,
-                checkpoints=checkpoints,
-                scheduler=scheduler,
-                progress=progress,
-                **counts,
-            )
+    work = partial(best_responses.exploitability, agent, rules=rules, sample=sample, **counts)
+    with (
+        nullcontext() if plot is None else new_picture(plot) as save,
+        result_of(partial(work, checkpoints=checkpoints, scheduler=scheduler), "hands") as found,
+    ):
         print(found.to_json() if json else "\n".join(_response_lines(found)))
         if save:
-            from dominoes_training.solver.curve import draw_curve
-
-            save(draw_curve(found))
+            save(best_responses.plot_checkpoints(found))
 
 
 def _response_lines(found: "Exploitability") -> Iterator[str]:

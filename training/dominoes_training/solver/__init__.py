@@ -1,1 +1,1 @@
-"""Solving small games, and measuring what a best response wins from an agent."""
+"""This package solves small games, and measures what a best response wins from an agent."""

@@ -1,53 +1,57 @@
-"""How far from perfect an agent is: what an exact best response wins from it in a round."""
+"""Measure how far from perfect an agent is, by what an exact best response wins from it."""
 
-import json
 import math
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of, own_rules
-from dominoes_agents.solver.best_response import best_response_points, whole_response
+from dominoes_agents.solver.best_response import best_response_points, rival_hands, whole_response
 from dominoes_agents.solver.public_tree import (
     all_deals,
     estimated_size,
     first_openings,
     opens_freely,
-    unlike_a_duel,
+    why_no_tree,
 )
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import MAX_SEED, count, flag
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.rules import RulesSpec
-from dominoes_training.arena.field import printable
-from dominoes_training.arena.report import versions
-from dominoes_training.arena.running.dispatch import pack, received
-from dominoes_training.arena.statistics.intervals import mean_and_interval
-from dominoes_training.solver.pace import Clock, seconds_for
+from dominoes_training.arena.intervals import mean_and_interval
+from dominoes_training.output import (
+    as_json,
+    draw_curve,
+    new_figure,
+    plain_label,
+    printable,
+    versions,
+)
 from dominoes_training.workers import Workers, open_workers, worker_count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DEFAULT_HANDS = 20
 MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
 MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
-SMALL_DEALS = 1_000_000  # up to this many deals, every hand is gone through by default
-_CASES_IN_A_JOB = 2000
+SMALL_DEALS = 1_000_000  # In a game with no more deals, every hand is solved by default.
+_DEALS_IN_A_JOB = 2000
 
-Hands = Sequence[tuple[int, int]]  # the responder's seat, and its tiles as the engine's set
 Job = tuple[Callable[[Agent], Any], float]  # the work, and its share of the whole
 
 
 @dataclass(frozen=True)
 class CheckpointPoints:
-    """The `points`, with `ci95`, of the checkpoint with these `steps` and `sha256`."""
+    """One checkpoint's `steps` and `sha256`, and the `points` won from it with their `ci95`."""
 
     steps: int
     sha256: str | None
@@ -57,7 +61,7 @@ class CheckpointPoints:
 
 @dataclass(frozen=True)
 class Exploitability:
-    """What `exploitability` found.
+    """The result of `exploitability`.
 
     Attributes:
         points: What a best response wins in a round, as the mean of both seats. It is 0 for a
@@ -83,9 +87,8 @@ class Exploitability:
     checkpoints: tuple[CheckpointPoints, ...] = ()
 
     def to_json(self) -> str:
-        """One JSON object: `format`, `version`, `preset` and every field."""
-        head = {"format": "dominoes-exploitability", "version": 1, "preset": self.rules.name}
-        return json.dumps(head | asdict(self) | {"rules": self.rules.to_dict()}, indent=2)
+        """Return one JSON object with `format`, `version`, `preset` and every field."""
+        return as_json("dominoes-exploitability", {"preset": self.rules.name} | vars(self))
 
 
 def exploitability(
@@ -100,12 +103,13 @@ def exploitability(
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Exploitability:
-    """What a best response wins from `agent` in a match's first round, with two seats and no draws.
+    """Measure what a best response wins from `agent` in a match's first round.
 
-    The response is exact for each hand of its own, against all that the agent may hold. If it goes
-    through all its hands, the agent is asked about each position that it can reach, in batches of
-    up to 4,096, and never where it has one legal move. If the hands are a sample, what the agent
-    itself wins with each is subtracted. That has a mean of zero, and removes most of the luck.
+    The rules must have two seats and no draws. The response is exact for each hand of its own,
+    against all that the agent may hold. The agent is asked about the positions that it can reach,
+    in batches of up to 4,096, and never where it has one legal move. If the hands are a sample,
+    what the agent itself wins with each is subtracted. That has a mean of zero, and subtracting it
+    removes most of the luck.
 
     Args:
         agent: A spec, as for `dominoes_agents.load`.
@@ -133,26 +137,26 @@ def exploitability(
     _require_walkable(rules)
     total = math.comb(len(rules.tiles), rules.hand_size)
     seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
-    large = all_deals(rules) > SMALL_DEALS
     if hands is None:
-        hands = DEFAULT_HANDS if large else total
+        hands = DEFAULT_HANDS if all_deals(rules) > SMALL_DEALS else total
     hands = min(count("hands", hands, 2, MAX_HANDS), total)
     frozen, exact = load(agent, rules, sample=sample), hands == total
     agents = [frozen, *(load(path, rules, sample=sample) for _, path in curve)]
-    chosen = [] if exact else _drawn_hands(rules, hands, seed)
-    jobs = _whole_jobs(rules) if exact else _hand_jobs(rules, chosen)
+    jobs = _whole_jobs(rules) if exact else _sampled_jobs(rules, hands, seed)
+    due, done = len(agents) * hands * (1 + exact), 0.0  # An exact walk has each hand in both seats.
+
+    def measure(pool: Workers, each: Agent) -> tuple[float, tuple[float, float]]:
+        nonlocal done
+        sent, results = pool.send(each), {}
+        for i, results[i] in pool.run(range(len(jobs)), lambda i: pool.submit(jobs[i][0], sent)):
+            done += jobs[i][1] / len(agents)
+            if progress:
+                progress(round(done * due), due)
+        return _mean([results[i] for i in range(len(jobs))], rules, exact)
+
     opened = open_workers(workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__)
     with closing(frozen), opened as pool:
-        clock = Clock(len(agents) * hands * (1 + exact), progress, large)
-        if large and not exact:
-            at_once = min(pool.slots(), len(jobs))
-            clock.announce(seconds_for(frozen, chosen, _rival_hands(rules)) * len(agents) / at_once)
-        found = []
-        for each in agents:
-            results = {}
-            for index, results[index] in _run(pool, each, jobs):
-                clock.advance(jobs[index][1] / len(agents))
-            found.append(_mean([results[index] for index in sorted(results)], rules, exact))
+        found = [measure(pool, each) for each in agents]
     points = tuple(
         CheckpointPoints(steps, each.digest, *result)
         for (steps, _), each, result in zip(curve, agents[1:], found[1:], strict=True)
@@ -172,7 +176,7 @@ def exploitability(
 
 
 def require_exact(rules: Rules) -> None:
-    """Raise `InputError` unless `exploitability` goes through all hands of these rules unasked."""
+    """Raise `InputError` unless `exploitability` solves all hands of these rules by default."""
     _require_walkable(rules)
     if all_deals(rules) > SMALL_DEALS:
         raise InputError(
@@ -182,7 +186,8 @@ def require_exact(rules: Rules) -> None:
 
 
 def _require_walkable(rules: Rules) -> None:
-    rivals, cause = _rival_hands(rules), unlike_a_duel(rules)
+    """Refuse at once rules under which even one hand cannot be solved."""
+    rivals, cause = rival_hands(rules), why_no_tree(rules)
     if not cause and rivals > MAX_RIVAL_HANDS:
         cause = f"leaves the rival {rivals:,} possible hands"
     if cause:
@@ -199,54 +204,44 @@ def _require_walkable(rules: Rules) -> None:
         )
 
 
-def _rival_hands(rules: Rules) -> int:
-    return math.comb(len(rules.tiles) - rules.hand_size, rules.hand_size)
-
-
-def _drawn_hands(rules: Rules, number: int, seed: int) -> Hands:
-    """The seats take turns, from one that the seed picks."""
+def _sampled_jobs(rules: Rules, number: int, seed: int) -> list[Job]:
+    """Draw this many hands and group them into jobs. The two seats hold them in turn."""
     key, tiles = derive_key(seed, Stream.ARENA), len(rules.tiles)
     shuffled = derive_keys(key, np.arange(number * tiles).reshape(number, tiles)).argsort(1)
-    hands = (1 << shuffled[:, : rules.hand_size]).sum(1).tolist()
-    return [((key + index) % 2, hand) for index, hand in enumerate(hands)]
-
-
-def _hand_jobs(rules: Rules, hands: Hands) -> list[Job]:
-    size = max(_CASES_IN_A_JOB // _rival_hands(rules), 1)
-    parts = (hands[start : start + size] for start in range(0, len(hands), size))
-    return [(partial(best_response_points, hands=part), len(part) / len(hands)) for part in parts]
+    drawn = (1 << shuffled[:, : rules.hand_size]).sum(1).tolist()
+    hands = [((key + index) % 2, hand) for index, hand in enumerate(drawn)]
+    size = max(_DEALS_IN_A_JOB // rival_hands(rules), 1)
+    parts = (hands[start : start + size] for start in range(0, number, size))
+    return [(partial(best_response_points, hands=part), len(part) / number) for part in parts]
 
 
 def _whole_jobs(rules: Rules) -> list[Job]:
-    """The small ones come first, and soon tell the pace. Time grows more slowly than the deals."""
+    """Make a job of each opening. The small ones come first, so the progress bar soon moves."""
+    # The time that an opening takes grows more slowly than its deals.
     sizes = {each: each.deals(rules) ** 0.75 for each in reversed(first_openings(rules))}
     total = sum(sizes.values())
     return [(partial(whole_response, opening=each), size / total) for each, size in sizes.items()]
 
 
 def _mean(results: list[Any], rules: Rules, exact: bool) -> tuple[float, tuple[float, float]]:
+    """Return the points a round and their 95% interval, from the results of all jobs."""
     if exact:
         points = max(math.fsum(results) / all_deals(rules) / 2, 0.0)
         return points, (points, points)
     best, itself = np.concatenate(results).T
-    # An agent wins nothing from itself on average, and taking that off removes most of the luck.
     mean, ci95 = mean_and_interval((best - itself).tolist(), most=math.inf)
     assert ci95 is not None  # there are at least two hands
     return mean, ci95
 
 
-def _run(pool: Workers, agent: Agent, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
-    sent = pool.share(pack({agent.name: agent})[agent.name]) if pool.share else agent
-    waiting = list(enumerate(jobs))[::-1]
-    running: dict[Future[Any], int] = {}
-    while waiting or running:
-        while waiting and len(running) < pool.slots():
-            index, (work, _) = waiting.pop()
-            running[pool.executor.submit(partial(_do, work), sent)] = index
-        for future in pool.finished(running):
-            yield running.pop(future), future.result()
-
-
-def _do(work: Callable[[Agent], Any], sent: Agent | bytes) -> Any:
-    with received(sent) as [agent]:
-        return work(agent)
+def plot_checkpoints(found: Exploitability) -> "Figure":
+    """Draw a run's exploitability against its training steps."""
+    figure = new_figure((8, 4.5))
+    axes, points = figure.add_subplot(), [(c.points, *c.ci95) for c in found.checkpoints]
+    draw_curve(axes, [c.steps for c in found.checkpoints], points)
+    how = "exact" if found.exact else f"band: 95% interval over {found.hands:,} hands"
+    axes.set(ylabel=f"points a round ({how})", ylim=(0, 1.1 * np.max(points) or 1))
+    play = "sampling its moves" if found.sample else "playing its likeliest moves"
+    title = f"What a best response wins from {plain_label(found.agent)}, {play}"
+    figure.suptitle(title, fontsize="medium")
+    return figure

@@ -1,51 +1,56 @@
-"""Solving a small game: the work on each opening, here or on a cluster, and its result."""
+"""Solve a small game, one opening at a time, on this machine or on a cluster."""
 
 import copy
 import hashlib
-import json
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from numbers import Real
 from os import PathLike
 from statistics import fmean
 from typing import Any
 
 from dominoes_agents import Agent
-from dominoes_agents.solver.equilibrium import AveragePlay, Crew, Learning, Tree
+from dominoes_agents.bots.named_rules import rules_name
+from dominoes_agents.solver.equilibrium import AveragePlay, Learning, ThreadMap, Tree
 from dominoes_agents.solver.public_tree import (
     ANY_TILE,
     Opening,
     all_deals,
     estimated_size,
+    openings,
     opens_freely,
+    why_no_tree,
 )
-from dominoes_agents.solver.solution import SolutionAgent, Strategy
+from dominoes_agents.solver.solution import SolutionAgent, Strategy, leader_matters
 from dominoes_env import InputError, Rules
 from dominoes_env.actions import tile_name
 from dominoes_env.checks.errors import brief
+from dominoes_env.checks.memory import require_memory
 from dominoes_env.rules import RulesSpec
-from dominoes_training.arena.report import versions
 from dominoes_training.files import new_file
-from dominoes_training.solver.solvable import all_openings, require_solvable
-from dominoes_training.workers import Workers, open_workers, worker_count
+from dominoes_training.output import as_json, versions
+from dominoes_training.workers import Interrupted, Workers, open_workers, worker_count
 
 FINE_TARGET = 1e-6
 MAX_ITERATIONS = 100_000
-_FIRST_STRETCH = 4  # iterations
-_ROUGH = 0.05  # a cluster sends each opening back at this exploitability, for Ctrl-C to keep
-# For the estimate of the time: exploitability falls like iterations ** -_PACE from about _AT_FIRST,
-# and building a tree takes as long as _BUILDING iterations.
-_PACE, _AT_FIRST, _BUILDING = 1.8, 1.5, 40
+_FIRST_ITERATIONS = 4  # before the exploitability is first measured
+_ROUGH = 0.05  # A cluster sends each opening back at this exploitability, for Ctrl-C to keep.
+# Exploitability starts at about _AT_FIRST and falls like iterations ** -_DECAY.
+_AT_FIRST, _DECAY = 1.5, 1.8
+_BUILDING = 40  # Building a tree takes about as long as this many iterations.
+_BYTES_AN_ENDING, _BYTES_A_DECISION = 3.3, 105
+_BEYOND_ANY_MEMORY = 1e12  # decisions
 _log = logging.getLogger("dominoes_training")
 
 
 @dataclass(frozen=True)
 class OpeningValue:
-    """What the rounds that open in one way are worth.
+    """The value of the rounds that open in one way.
 
     `tile` is the required opening, such as "4-4", or None for a free lead, and `chance` is the
     share of deals that have it. `value` is what the opener wins, and `exploitability` what a best
@@ -60,14 +65,14 @@ class OpeningValue:
 
 @dataclass(frozen=True)
 class Solution:
-    """What `solve` found. Points are those of a match's first round.
+    """The result of `solve`. Points are those of a match's first round.
 
     Attributes:
         agent: The solution as an `Agent`.
         value: What the opener wins when the solution plays itself.
         exploitability: What a best response wins from it. This is measured, and is not a bound.
         openings: An `OpeningValue` for each opening, also those that only later rounds have.
-        iterations: Of the opening that took most.
+        iterations: The most that any opening took.
         positions: The views with a real choice, in all kinds of round. Each counts once for both
             seats and for its mirror images.
         interrupted: Whether Ctrl-C stopped it early.
@@ -87,19 +92,9 @@ class Solution:
     agent: Agent = field(compare=False)
 
     def to_json(self) -> str:
-        """One JSON object: `format`, `version`, `preset` and every field but `agent`."""
-        head = {"format": "dominoes-solved", "version": 1, "preset": self.rules.name}
-        own = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
-        nested = {"rules": self.rules.to_dict(), "openings": list(map(asdict, self.openings))}
-        return json.dumps(head | own | nested, indent=2)
-
-
-class Unfinished(KeyboardInterrupt):
-    """Ctrl-C stopped `solve`. `solution` is what it had by then, and is in the file."""
-
-    def __init__(self, solution: Solution) -> None:
-        super().__init__("Stopped. The solution so far is kept.")
-        self.solution = solution
+        """Return one JSON object with `format`, `version`, `preset` and every field but `agent`."""
+        contents = {name: value for name, value in vars(self).items() if name != "agent"}
+        return as_json("dominoes-solved", {"preset": self.rules.name} | contents)
 
 
 def solve(
@@ -120,7 +115,7 @@ def solve(
         out: A new file in which to keep the solution, which then names an agent.
         workers, scheduler: A number of threads, or the address of a Dask scheduler. Either gives
             the same solution as one thread.
-        progress: Called with the work done and the work foreseen.
+        progress: Called with the work done and an estimate of all the work.
 
     Returns:
         A `Solution`.
@@ -142,36 +137,34 @@ def solve_until_stopped(
     progress: Callable[[int, int], None] | None,
     stopped: Callable[[], None],
 ) -> Solution:
-    """`solve`. It calls `stopped` once it has heard Ctrl-C, as saving may then take a while."""
+    """Do what `solve` does, and call `stopped` when only the saving is left, which may be slow."""
     rules, target = Rules.resolve(rules), _as_target(target)
-    number = worker_count(workers, scheduler)
-    require_solvable(rules, trees_here=scheduler is None)
-    games, interrupted = [_Game(rules, each, target) for each in all_openings(rules)], False
+    number, here, interrupted = worker_count(workers, scheduler), scheduler is None, False
+    _require_solvable(rules, trees_here=here)
+    starts = [each for free, leader in _kinds(rules) for each in openings(rules, free, 0, leader)]
+    games = [_Game(rules, each, target) for each in starts]
 
     def tell() -> None:
         if progress:
-            done, foreseen = (sum(each) for each in zip(*(g.work() for g in games), strict=True))
-            progress(round(done), round(foreseen))
+            done, due = (sum(each) for each in zip(*(g.work() for g in games), strict=True))
+            progress(round(done), round(due))
 
     with nullcontext() if out is None else new_file(out) as write:
         try:
             with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
-                if scheduler is None:
-                    _solve_here(pool, games, tell)
-                else:
-                    _solve_on(pool, games, tell)
+                _solve_all(pool, games, tell, here=here)
                 stopped()
         except KeyboardInterrupt:
             stopped()
-            _begin_the_rest(games, here=scheduler is None)
+            _begin_the_rest(games, here=here)
             interrupted = True
         name = "solution" if out is None else str(out)
-        with ThreadPoolExecutor(1) as saver:  # where a first Ctrl-C cannot reach it
+        with ThreadPoolExecutor(1) as saver:  # A first Ctrl-C cannot reach another thread.
             saving = saver.submit(_save, games, name, write, interrupted)
             with suppress(KeyboardInterrupt):
                 if not saving.result().interrupted:
                     return saving.result()
-            raise Unfinished(saving.result())
+            raise Interrupted(saving.result())
 
 
 def _as_target(target: Any) -> float:
@@ -189,8 +182,55 @@ def _as_target(target: Any) -> float:
     raise InputError(f"target must be a number of points above 0, not {brief(target)}.")
 
 
+def _kinds(rules: Rules) -> list[tuple[bool, int]]:
+    """List a match's kinds of round: whether the lead is free, and who leads if seat 0 opens."""
+    after_ties = rules.opening == "winner" and rules.blocked_tie == "no-score"
+    required = not opens_freely(rules) or rules.opening == "highest-double" or after_ties
+    free = opens_freely(rules) or rules.opening != "highest-double"
+    leads = [False] * required + [True] * free
+    return [(lead, leader) for lead in leads for leader in range(1 + leader_matters(rules))]
+
+
+def _require_solvable(rules: Rules, *, trees_here: bool) -> None:
+    """Refuse rules that have no tree, or whose solution would not fit in memory."""
+    if cause := why_no_tree(rules):
+        raise InputError(
+            f"Solving needs two seats and no draws, but this game ({rules_name(rules)}) {cause}. "
+            "The rules tiny, small and medium can be solved."
+        )
+    try:
+        _require_fit(rules, trees_here)
+    except InputError as error:
+        fitting = " or ".join(_what_fits(rules, trees_here)) or "the rules small"
+        raise InputError(
+            f"This game ({rules_name(rules)}) is too large to solve. About {error} "
+            f"It would fit with {fitting}."
+        ) from None
+
+
+def _require_fit(rules: Rules, trees_here: bool) -> None:
+    sizes = [estimated_size(rules, free) for free, _ in _kinds(rules)]
+    deals = [all_deals(rules) / (1 if free else 2) for free, _ in _kinds(rules)]
+    decisions = sum(n * size.decisions for n, size in zip(deals, sizes, strict=True)) + 1
+    endings = sum(n * size.endings for n, size in zip(deals, sizes, strict=True))
+    if decisions > _BEYOND_ANY_MEMORY:
+        raise InputError(f"{decisions:.0e} positions are more than any memory holds.")
+    each = _BYTES_A_DECISION + trees_here * _BYTES_AN_ENDING * endings / decisions
+    require_memory(int(float(f"{decisions:.2g}")), round(each), "positions")
+
+
+def _what_fits(rules: Rules, trees_here: bool) -> Iterator[str]:
+    """Suggest the largest hands that fit with this set, and the largest set with these hands."""
+    for name, least in ("hand_size", 1), ("max_pip", 2):
+        for value in range(getattr(rules, name) - 1, least - 1, -1):
+            with suppress(InputError):
+                _require_fit(Rules.from_dict(rules.to_dict() | {name: value}), trees_here)
+                yield f"{name} = {value}"
+                break
+
+
 class _Game:
-    """The rounds with one opening. Its result does not depend on when or where a stretch runs."""
+    """The work on one opening. Its result does not depend on when or where `advance` runs."""
 
     def __init__(self, rules: Rules, opening: Opening, target: float) -> None:
         self.rules, self.opening, self.target = rules, opening, target
@@ -203,100 +243,102 @@ class _Game:
         self._millions = opening.deals(rules) * size.endings / 1e6
 
     def needs_more(self, goal: float) -> bool:
+        """Say whether it must go on to reach `goal`, or the target if that is larger."""
         reached = self._measured_at and self.exploitability <= max(goal, self.target)
         return not reached and self._measured_at < MAX_ITERATIONS
 
-    def _foreseen(self) -> float:
-        """The iterations that it will have taken in the end."""
-        factor = max(self.exploitability / self.target, 1) ** (1 / _PACE)
+    def _expected_iterations(self) -> float:
+        """Estimate how many iterations it will have taken when it reaches the target."""
+        factor = max(self.exploitability / self.target, 1) ** (1 / _DECAY)
         return float(min(max(self._measured_at, 1) * factor, MAX_ITERATIONS))
 
     def work(self) -> tuple[float, float]:
-        """Done and foreseen, in millions of endings gone through."""
+        """Return the work done and an estimate of all the work, in millions of endings visited."""
         done = self._built * _BUILDING + (self.learning.iterations if self.learning else 0)
-        foreseen = max(_BUILDING + self._foreseen(), done) if self.needs_more(0) else done
-        return self._millions * done, self._millions * foreseen
+        due = max(_BUILDING + self._expected_iterations(), done) if self.needs_more(0) else done
+        return self._millions * done, self._millions * due
 
-    def stretch(self, crew: Crew, tell: Callable[[], None]) -> None:
-        """Iterate until the target may be reached, but at most as long again, and then measure."""
+    def advance(self, threads: ThreadMap, tell: Callable[[], None]) -> None:
+        """Iterate until the target may be met, at most doubling the count, and then measure."""
 
         def built(share: float) -> None:
             self._built = share
             tell()
 
-        tree = self._tree = self._tree or Tree(self.rules, self.opening, crew, built)
+        tree = self._tree = self._tree or Tree(self.rules, self.opening, threads, built)
         learning = self.learning = self.learning or tree.start()
         self._built, self._outcome, done = 1.0, None, learning.iterations
-        stop = max(min(max(self._foreseen(), 1.1 * done + 1), 2 * done), _FIRST_STRETCH)
+        stop = max(
+            min(max(self._expected_iterations(), 1.1 * done + 1), 2 * done), _FIRST_ITERATIONS
+        )
         while learning.iterations < min(stop, MAX_ITERATIONS):
             tree.iterate(learning)
             tell()
         self.exploitability, self._measured_at = tree.exploitability(learning), learning.iterations
 
-    def finish(self, crew: Crew) -> AveragePlay:
-        """The solution so far. This frees the tree, which a further stretch builds again."""
+    def finish(self, threads: ThreadMap) -> AveragePlay:
+        """Return the solution so far, and free the tree. `advance` would build it again."""
         if self._outcome is None:
             assert self._tree is not None
             assert self.learning is not None
-            self._tree.crew = crew
+            self._tree.threads = threads
             self._outcome, self._tree = self._tree.outcome(self.learning), None
         return self._outcome
 
 
-def _solve_here(pool: Workers, games: Sequence[_Game], tell: Callable[[], None]) -> None:
-    """The openings take turns, so that Ctrl-C leaves something of each. Idle threads help out."""
-    crew, caller = Crew(pool.executor, pool.slots() - 1), threading.current_thread()
+def _solve_all(pool: Workers, games: list[_Game], tell: Callable[[], None], *, here: bool) -> None:
+    """Solve each opening in several jobs, which take turns so that Ctrl-C leaves some of each.
 
-    def advance(game: _Game) -> _Game:
-        game.stretch(crew, tell if threading.current_thread() is caller else lambda: None)
+    On this machine, idle threads help with the jobs that are running.
+    """
+    threads, caller = ThreadMap(pool.executor, pool.slots() - 1), threading.current_thread()
+
+    def advance_here(game: _Game) -> _Game:
+        game.advance(threads, tell if threading.current_thread() is caller else lambda: None)
         if not game.needs_more(0):
-            game.finish(crew)
+            game.finish(threads)
         return game
 
-    running = {pool.executor.submit(advance, game) for game in games}
-    while running:
-        for future in pool._replace(check=tell).finished(running):
-            running.remove(future)
-            if (game := future.result()).needs_more(0):
-                running.add(pool.executor.submit(advance, game))
-            tell()
+    work, waiting = advance_here if here else _advance_on_cluster, deque(range(len(games)))
+    pool = pool._replace(check=tell) if here else pool
+    jobs = pool.run(waiting, lambda i: pool.executor.submit(work, games[i]), per_slot=len(games))
+    for i, games[i] in jobs:
+        if games[i].needs_more(0):
+            waiting.append(i)
+        tell()
 
 
-def _solve_on(pool: Workers, games: list[_Game], tell: Callable[[], None]) -> None:
-    """A job for each opening, and then one more that goes on from its rough solution."""
-    running = {pool.executor.submit(_leg, game, _ROUGH): i for i, game in enumerate(games)}
-    while running:
-        for future in pool.finished(running):
-            index = running.pop(future)
-            game = games[index] = future.result()
-            if game.needs_more(0):
-                running[pool.executor.submit(_leg, game, 0.0)] = index
-            tell()
-
-
-def _leg(sent: _Game, goal: float) -> _Game:
-    game = copy.deepcopy(sent)  # Dask may lend arrays read-only, or run a job twice
-    while game.needs_more(goal):
-        game.stretch(Crew(), lambda: None)
-    game.finish(Crew())
+def _advance_on_cluster(sent: _Game) -> _Game:
+    """Find a rough solution in an opening's first job, and reach the target in its second."""
+    game = copy.deepcopy(sent)  # Dask may pass read-only arrays, or run a job twice.
+    while game.needs_more(0 if sent.learning else _ROUGH):
+        game.advance(ThreadMap(), lambda: None)
+    game.finish(ThreadMap())
     return game
 
 
 def _begin_the_rest(games: Sequence[_Game], *, here: bool) -> None:
-    """After Ctrl-C. A solution needs every opening, and the first is about half of the work."""
+    """After Ctrl-C, roughly solve the openings that have not begun, as a solution needs them all.
+
+    The first opening is about half of the work, so this gives up if that one has not begun.
+    """
     if rest := [game for game in games if not game.learning]:
         if not here or not games[0].learning:
             raise KeyboardInterrupt("Stopped before there was any solution to keep.") from None
         _log.warning("Giving each opening a rough solution. Press Ctrl-C again to keep nothing.")
         for game in rest:
-            game.stretch(Crew(), lambda: None)
+            game.advance(ThreadMap(), lambda: None)
 
 
 def _save(
     games: list[_Game], name: str, write: Callable[[bytes], None] | None, interrupted: bool
 ) -> Solution:
-    """It empties `games` as soon as it can, to free their memory."""
-    rules, target, outcomes = games[0].rules, games[0].target, [g.finish(Crew()) for g in games]
+    """Join the openings into one solution and write it. This empties `games` to free memory."""
+    rules, target, outcomes = (
+        games[0].rules,
+        games[0].target,
+        [g.finish(ThreadMap()) for g in games],
+    )
     summary = _summary(rules, games, outcomes)
     strategy = Strategy.joined([each.strategy for each in outcomes])
     del games[:], outcomes
@@ -312,9 +354,10 @@ def _save(
 def _summary(
     rules: Rules, games: Sequence[_Game], outcomes: Sequence[AveragePlay]
 ) -> dict[str, Any]:
-    """The first round's leader is seat 0, which is also the opener of a free lead there."""
+    """Return the figures of a `Solution`, from those of its openings."""
     by_tile: dict[int, list[AveragePlay]] = {}
     for game, outcome in zip(games, outcomes, strict=True):
+        # In a first round with a free lead, seat 0 is both the opener and the leader.
         if game.opening.tile != ANY_TILE or game.opening.leader == 0:
             by_tile.setdefault(game.opening.tile, []).append(outcome)
     listed = [
