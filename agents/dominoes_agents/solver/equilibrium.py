@@ -22,8 +22,8 @@ from dominoes_agents.solver.public_tree import (
     ANY_TILE,
     NEVER,
     Batch,
-    Opening,
     Buffers,
+    Opening,
     estimated_size,
 )
 from dominoes_agents.solver.solution import Strategy

@@ -14,7 +14,6 @@ import numpy as np
 from dominoes_agents import stopping
 from dominoes_agents.solver import public_tree_kernel as kernels
 from dominoes_agents.solver.public_tree_kernel import DECISION, HAND, LEVEL, NODE, BySeat
-from dominoes_agents.solver.solution_kernel import round_key
 from dominoes_env import Rules
 from dominoes_env.engine import Seat, TileId, TileSet
 from dominoes_env.engine.entry import begin_state
@@ -80,7 +79,7 @@ class Opening(NamedTuple):
         hands["tiles"] = np.concatenate(lists)
         hands["sequence"] = np.concatenate([np.arange(len(each)) for each in lists])
         nodes["start"], nodes["stop"] = (0, len(lists[0])), (len(lists[0]), len(hands))
-        nodes["key"] = round_key(required, self.leader != self.opener)
+        nodes["key"] = kernels.round_key(required, self.leader != self.opener)
         table = nodes["state"]["table"]
         table[...] = empty_table(rules)
         begin_state(nodes["state"], self.opener)

@@ -11,7 +11,6 @@ while both seats hold at least `mirrors_from` tiles.
 
 from typing import Annotated, Protocol, TypeAlias
 
-from dominoes_agents.solver.solution_kernel import distinct_plays
 from dominoes_env.engine import Action, Seat, TileSet
 from dominoes_env.engine.play import next_round, play
 from dominoes_env.engine.scoring import end_round, score_play
@@ -24,6 +23,7 @@ from dominoes_env.engine.table import (
     is_blocked,
     is_legal,
     on_turn,
+    playable,
     unseen,
 )
 from dominoes_env.engine.tiles import (
@@ -84,6 +84,21 @@ class Level(Protocol):
 
 
 NODE, HAND, DECISION, LEVEL = map(dtype_of, (PublicNode, Hand, HandOnTurn, Level))
+
+
+@inline
+def round_key(required_opening: bool, follower_leads: bool) -> Key:
+    """Return a round's first key. Hashing each move and then the hand into it keys a decision."""
+    return 2 * required_opening + follower_leads
+
+
+@inline
+def distinct_plays(table: Table, tiles: TileSet, mirrors: bool) -> Plays:
+    """Return the plays of these tiles that can differ in points, with or without mirror images."""
+    left, right, up, down = playable(table, tiles) if mirrors else choices(table, tiles)
+    if table.sizes[on_turn(table)] == 1 and not table.plays_score:  # it goes out either way
+        return left, right & ~left, up & ~(left | right), down & ~(left | right | up)
+    return left, right, up, down
 
 
 @inline

@@ -11,7 +11,7 @@ import numpy as np
 
 from dominoes_agents import Agent, load
 from dominoes_agents.bots.named_rules import rules_name
-from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of, own_rules
+from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of, describe
 from dominoes_agents.solver.best_response import best_response_points, rival_hands, whole_response
 from dominoes_agents.solver.public_tree import (
     all_deals,
@@ -130,17 +130,18 @@ def exploitability(
         AgentError: If the agent draws its moves without giving their probabilities. Some positions
             are asked twice to find that out.
     """
-    curve = checkpoints_of(agent) if flag("checkpoints", checkpoints) else []
+    source = describe(agent)
+    curve = checkpoints_of(source) if flag("checkpoints", checkpoints) else []
     if curve is None:
         raise InputError(f"checkpoints needs a run folder as the agent, not {brief(agent)}.")
-    rules = Rules.resolve(rules or own_rules(agent) or "block-2p")
+    rules = Rules.resolve(rules or source.rules or "block-2p")
     _require_walkable(rules)
     total = math.comb(len(rules.tiles), rules.hand_size)
     seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
     if hands is None:
         hands = DEFAULT_HANDS if all_deals(rules) > SMALL_DEALS else total
     hands = min(count("hands", hands, 2, MAX_HANDS), total)
-    frozen, exact = load(agent, rules, sample=sample), hands == total
+    frozen, exact = load(source, rules, sample=sample), hands == total
     agents = [frozen, *(load(path, rules, sample=sample) for _, path in curve)]
     jobs = _whole_jobs(rules) if exact else _sampled_jobs(rules, hands, seed)
     due, done = len(agents) * hands * (1 + exact), 0.0  # An exact walk has each hand in both seats.
@@ -154,7 +155,8 @@ def exploitability(
                 progress(round(done * due), due)
         return _mean([results[i] for i in range(len(jobs))], rules, exact)
 
-    opened = open_workers(workers, scheduler, threads_will_do=frozen.thread_safe, needs=__name__)
+    threads = frozen.about.thread_safe
+    opened = open_workers(workers, scheduler, threads_will_do=threads, needs=__name__)
     with closing(frozen), opened as pool:
         found = [measure(pool, each) for each in agents]
     points = tuple(
