@@ -11,13 +11,11 @@ Threads share out the parts, and their results are added in one order, so any nu
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from dominoes_agents import stopping
-from dominoes_agents.solver import equilibrium_kernel as kernels
-from dominoes_agents.solver.equilibrium_kernel import Matrix, Plan
 from dominoes_agents.solver.public_tree import (
     ANY_TILE,
     NEVER,
@@ -29,6 +27,8 @@ from dominoes_agents.solver.public_tree import (
 from dominoes_agents.solver.solution import Strategy
 from dominoes_env import Rules
 from dominoes_env.jit.dtypes import Array
+from dominoes_env.jit.intrinsics import natural
+from dominoes_env.jit.kernel import kernel
 
 _PART_ENDINGS = 400_000
 _SHARED_PARTS, _FEWEST_ENDINGS = 12, 25_000  # A small tree is cut finer, for threads to share.
@@ -39,6 +39,13 @@ _ALPHA, _GAMMA = 2.3, 5  # Regrets fade like 1 - t ** -alpha, and iteration t we
 _LATEST_SHARE = 1e-8
 _SEATS = range(2)
 T = TypeVar("T")
+Plan: TypeAlias = tuple[Array, Array]
+"""A seat's plan has the parent of each sequence, and the number of plays of each decision. The
+first sequences are the hands at the roots. The rest follow by decision, after their parents."""
+Matrix: TypeAlias = tuple[Array, Array, Array, Array]
+"""A matrix holds the endings, with a row for each of seat 0's sequences that has any. Its arrays
+are those sequences, the rows' lengths, and for each ending seat 1's sequence and seat 0's lead.
+Rows are sorted by length, so that the processor predicts where each loop ends."""
 
 
 class ThreadMap:
@@ -134,7 +141,7 @@ def _matrix(firsts: Array, seconds: Array, leads: Array) -> Matrix:
     columns = np.empty(len(leads), np.uint16 if seconds.max(initial=0) < 2**16 else np.int32)
     points = np.empty(len(leads), np.int8 if np.abs(leads).max(initial=0) < 2**7 else np.int16)
     matrix = rows.astype(np.int32), lengths[rows].astype(np.int32), columns, points
-    kernels.sort_endings((firsts, seconds), leads, places, matrix)
+    _sort_endings((firsts, seconds), leads, places, matrix)
     return matrix
 
 
@@ -239,12 +246,10 @@ class Tree:
             (roots, plans, _, matrix, _), own = self._parts[i], chances[i]
             reach = self.threads.buffers(("reach", i == 0), np.float32, len(own[rival]))
             values = self.threads.buffers(("values", i == 0), np.float32, len(own[seat]))
-            kernels.descend(
-                plans[rival], above, roots[rival], own[rival], reach, sums[i][rival], weight
-            )
+            _descend(plans[rival], above, roots[rival], own[rival], reach, sums[i][rival], weight)
             if count_deals:
                 matrix = *matrix[:3], np.full_like(matrix[3], -1 if seat else 1)
-            kernels.multiply(matrix, seat, reach, values)
+            _multiply(matrix, seat, reach, values)
             return reach, values
 
         def below_trunk(i: int) -> Array:
@@ -267,7 +272,7 @@ class Tree:
         for seat in _SEATS:
 
             def learn(i: int, plan: Plan, values: Array, seat: int = seat) -> None:
-                kernels.learn(plan, chances[i][seat], regrets[i][seat], values, keep)
+                _learn(plan, chances[i][seat], regrets[i][seat], values, keep)
 
             self._pass(seat, chances, learn, sums=learning.sums, weight=weight)
         learning.iterations += 1
@@ -279,7 +284,7 @@ class Tree:
             plans, sums, latest = self._parts[i].plans, learning.sums[i], learning.chances[i]
             found = [np.empty_like(each) for each in sums]
             for seat in _SEATS:
-                kernels.average(plans[seat], sums[seat], latest[seat], share, found[seat])
+                _average(plans[seat], sums[seat], latest[seat], share, found[seat])
             return found
 
         return self.threads.map(of_part, range(len(self._parts)))
@@ -294,7 +299,7 @@ class Tree:
         count_deals: bool = False,
     ) -> float:
         def finish(i: int, plan: Plan, values: Array) -> None:
-            kernels.back_up(plan, chances[i][seat], values, best)
+            _back_up(plan, chances[i][seat], values, best)
             keep(i, values)
 
         return self._pass(seat, chances, finish, count_deals=count_deals)
@@ -322,7 +327,103 @@ class Tree:
             for seat in _SEATS:
                 own, worth = (each[seat][len(part.roots[seat]) :] for each in arrays)
                 pieces.append(Strategy(part.keys[seat], part.plans[seat][1], own, worth))
-        value, real_choices = self._points(0, chances, best=False), sum(p[-1] for p in self._parts)
-        return AveragePlay(
-            Strategy.joined(pieces), value, won / 2, learning.iterations, real_choices
-        )
+        value = self._points(0, chances, best=False)
+        choices = sum(part.real_choices for part in self._parts)
+        return AveragePlay(Strategy.joined(pieces), value, won / 2, learning.iterations, choices)
+
+
+@kernel
+def _sort_endings(
+    sequences: tuple[Array, Array], leads: Array, places: Array, matrix: Matrix
+) -> None:
+    """Move endings into their rows. `places` has the next free place in each row."""
+    columns, points = matrix[2], matrix[3]
+    for e in range(len(leads)):
+        row = natural(sequences[0][e])
+        at = natural(places[row])
+        columns[at], points[at], places[row] = sequences[1][e], leads[e], at + 1
+
+
+@kernel
+def _descend(
+    plan: Plan, above: Array, roots: Array, chances: Array, reach: Array, sums: Array, weight: float
+) -> None:
+    """Write the chance that the seat plays each sequence, and add it to `sums`, times `weight`.
+
+    `above` has those chances for the trunk, in which `roots` are the sequences that lead here.
+    """
+    parents = plan[0]
+    for s in range(len(roots)):
+        reach[s] = above[natural(roots[s])]
+    for s in range(len(roots), len(parents)):
+        reach[natural(s)] = reach[natural(parents[natural(s)])] * chances[natural(s)]
+    for s in range(len(parents) if weight else 0):
+        sums[s] += np.float32(weight) * reach[s]
+
+
+@kernel
+def _multiply(matrix: Matrix, seat: int, reach: Array, values: Array) -> None:
+    """Write what each of the seat's sequences wins in its endings, against the rival's `reach`."""
+    (rows, lengths, columns, points), start = matrix, 0
+    values[:] = 0
+    for r in range(len(rows)):
+        row, stop = natural(rows[r]), start + lengths[r]
+        if seat == 0:
+            total = np.float32(0)
+            for e in range(start, stop):
+                total += reach[natural(columns[natural(e)])] * np.float32(points[natural(e)])
+            values[row] = total
+        elif reach[row] > 0:  # most are zero
+            chance = reach[row]
+            for e in range(start, stop):
+                values[natural(columns[natural(e)])] -= chance * np.float32(points[natural(e)])
+        start = stop
+
+
+@kernel
+def _learn(plan: Plan, chances: Array, regrets: Array, values: Array, keep: float) -> None:
+    """Back up the `values` of playing by `chances`, add to the regrets, and set new chances."""
+    (parents, counts), stop, zero = plan, len(values), np.float32(0)
+    for d in range(len(counts) - 1, -1, -1):
+        start = stop - counts[d]
+        mean = total = zero
+        for s in range(start, stop):
+            mean += chances[natural(s)] * values[natural(s)]
+        values[natural(parents[natural(start)])] += mean
+        for i in range(start, stop):
+            s = natural(i)
+            gain = values[s] - mean
+            regrets[s] = max(regrets[s] * np.float32(keep) + gain, zero)
+            chances[s] = max(regrets[s] + gain, zero)
+            total += chances[s]
+        for i in range(start, stop):
+            s = natural(i)
+            chances[s] = chances[s] / total if total else np.float32(1 / counts[d])
+        stop = start
+
+
+@kernel
+def _back_up(plan: Plan, chances: Array, values: Array, best: bool) -> None:
+    """Add to each sequence's value what follows it: by the `best` plays, else by `chances`."""
+    (parents, counts), stop = plan, len(values)
+    for d in range(len(counts) - 1, -1, -1):
+        start = stop - counts[d]
+        mean, most = np.float32(0), values[natural(start)]
+        for s in range(start, stop):
+            mean += chances[natural(s)] * values[natural(s)]
+            most = max(most, values[natural(s)])
+        values[natural(parents[natural(start)])] += most if best else mean
+        stop = start
+
+
+@kernel
+def _average(plan: Plan, sums: Array, latest: Array, share: float, chances: Array) -> None:
+    """Write `chances` in proportion to `sums` plus a `share` of the `latest` chances."""
+    counts, stop = plan[1], len(chances)
+    for d in range(len(counts) - 1, -1, -1):
+        start, total = stop - counts[d], 0.0
+        for s in range(start, stop):
+            total += sums[natural(s)] + share * latest[natural(s)]
+        for s in range(start, stop):
+            chances[natural(s)] = (sums[natural(s)] + share * latest[natural(s)]) / total
+        stop = start

@@ -192,9 +192,7 @@ def read_solution(name: str, path: Path) -> Source:
 
 def _is_sound(strategy: Strategy) -> bool:
     keys, counts, chances, points = strategy
-    if any(
-        (each.ndim, each.dtype) != (1, kind) for each, kind in zip(strategy, _TYPES, strict=True)
-    ):
+    if [(each.ndim, each.dtype) for each in strategy] != [(1, kind) for kind in _TYPES]:
         return False
     if not (len(keys) == len(counts) and counts.sum() == len(chances) == len(points)):
         return False

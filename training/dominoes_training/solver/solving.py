@@ -3,13 +3,13 @@
 import copy
 import hashlib
 import logging
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from numbers import Real
 from os import PathLike
 from statistics import fmean
 from typing import Any
@@ -31,6 +31,7 @@ from dominoes_env import InputError, Rules
 from dominoes_env.actions import tile_name
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.memory import require_memory
+from dominoes_env.checks.values import real
 from dominoes_env.rules import RulesSpec
 from dominoes_training.files import new_file
 from dominoes_training.output import as_json, versions
@@ -139,6 +140,11 @@ def solve_until_stopped(
 ) -> Solution:
     """Do what `solve` does, and call `stopped` when only the saving is left, which may be slow."""
     rules, target = Rules.resolve(rules), _as_target(target)
+    if target < FINE_TARGET:
+        _log.warning(
+            f"The solver works in single precision, and may not get below {FINE_TARGET:g} points. "
+            f"It stops after {MAX_ITERATIONS:,} iterations."
+        )
     number, here, interrupted = worker_count(workers, scheduler), scheduler is None, False
     _require_solvable(rules, trees_here=here)
     starts = [each for free, leader in _kinds(rules) for each in openings(rules, free, 0, leader)]
@@ -167,18 +173,10 @@ def solve_until_stopped(
             raise Interrupted(saving.result())
 
 
-def _as_target(target: Any) -> float:
-    with suppress(ValueError, OverflowError):
-        number = isinstance(target, Real | str) and not isinstance(target, bool)
-        if number and 0 < float(target) < float("inf"):
-            if float(target) < FINE_TARGET:
-                _log.warning(
-                    "The solver works in single precision, and may not get below %g points. It "
-                    "stops after %s iterations.",
-                    FINE_TARGET,
-                    f"{MAX_ITERATIONS:,}",
-                )
-            return float(target)
+def _as_target(target: object) -> float:
+    with suppress(ValueError):
+        number = float(target) if isinstance(target, str) else target
+        return real("target", number, sys.float_info.min, sys.float_info.max)
     raise InputError(f"target must be a number of points above 0, not {brief(target)}.")
 
 
@@ -209,10 +207,10 @@ def _require_solvable(rules: Rules, *, trees_here: bool) -> None:
 
 
 def _require_fit(rules: Rules, trees_here: bool) -> None:
-    sizes = [estimated_size(rules, free) for free, _ in _kinds(rules)]
-    deals = [all_deals(rules) / (1 if free else 2) for free, _ in _kinds(rules)]
-    decisions = sum(n * size.decisions for n, size in zip(deals, sizes, strict=True)) + 1
-    endings = sum(n * size.endings for n, size in zip(deals, sizes, strict=True))
+    decisions, endings = 1.0, 0.0
+    for free, _ in _kinds(rules):
+        size, deals = estimated_size(rules, free), all_deals(rules) / (1 if free else 2)
+        decisions, endings = decisions + deals * size.decisions, endings + deals * size.endings
     if decisions > _BEYOND_ANY_MEMORY:
         raise InputError(f"{decisions:.0e} positions are more than any memory holds.")
     each = _BYTES_A_DECISION + trees_here * _BYTES_AN_ENDING * endings / decisions
