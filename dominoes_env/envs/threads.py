@@ -1,3 +1,0 @@
-from dominoes_env.envs.batch import share_out
-
-__all__ = ["share_out"]
