@@ -5,8 +5,7 @@ import math
 import pytest
 
 from dominoes_env.render.picture import SHORTEST_REACH, pinwheel
-from dominoes_training.arena.output.transcript import transcript
-from dominoes_training.arena.playback import replay
+from dominoes_training.arena.playback import replay, transcript
 from tests.web.arranged import dealt, finished, four_ends, until
 from tests.web.geometry import check_arms, spinner_tables
 

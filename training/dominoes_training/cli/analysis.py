@@ -1,4 +1,4 @@
-"""`dominoes-rl advise`, `review`, `replay` and `exploit`."""
+"""Define the commands `dominoes-rl advise`, `review` and `replay`."""
 
 import sys
 from contextlib import nullcontext
@@ -116,7 +116,7 @@ def replay(
     """Print a recorded match move by move."""
     from dominoes_env.records import read_record
     from dominoes_training import arena
-    from dominoes_training.arena.output.transcript import transcript
+    from dominoes_training.arena.playback import transcript
 
     record = read_record(file, match)
     for line in transcript(record, arena.replay(record, agent)):

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from threading import Lock
 from typing import Any, TypeVar
 
 from dominoes_agents import stopping
@@ -57,7 +56,7 @@ class AgentLock:
     """Allow one call at a time to an agent, since a user's code need not be thread-safe."""
 
     def __init__(self) -> None:
-        self._lock = Lock()
+        self._lock = threading.Lock()
 
     @contextmanager
     def held(self, name: str) -> Iterator[None]:

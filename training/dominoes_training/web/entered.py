@@ -176,7 +176,7 @@ def _cause(error: InputError, rules: Rules, earlier: list[int]) -> str:
     text = {
         "hand-size": f"You must have {rules.hand_size} dealt tiles, and one more for each draw.",
         "viewer-must-open": f"{who} cannot open: you hold the best tile of the set.",
-        "other-must-open": f"You cannot open: another seat must hold one of "
+        "other-must-open": "You cannot open: another seat must hold one of "
         f"{tile_names(error.tiles)}, which outrank your tiles. Change “Who opens”.",
         "had-to-play": f"{who} must then have held {one_of(error.tiles)}, which fits, and so had "
         "to play.",
