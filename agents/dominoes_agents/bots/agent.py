@@ -34,10 +34,10 @@ class AgentError(InputError):
 class Description:
     """What an agent is, as far as that is known without choosing rules or starting a program."""
 
-    rules: Rules | None = None  # those that it says it was made for
-    encoding: Literal["plain", "own"] = "own"  # it reads the observation vector, or other inputs
+    rules: Rules | None = None  # the rules that it says it was made for
+    encoding: Literal["plain", "own"] = "own"  # "plain" if it reads the observation vector
     digest: str | None = None  # the SHA-256 that reports give
-    steps: int | None = None  # of training, as its file records them
+    steps: int | None = None  # the training steps that its file records
     run: Path | None = None  # the folder of the training run that its file lies in
     # It plays its policy's likeliest move, draws from its policy, or picks moves in its own way.
     sampling: Literal["greedy", "sampled", "own"] = "own"
@@ -103,7 +103,7 @@ class Agent:
     batched: Any = property(lambda self: self.about.batched)  # OLD
 
     def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
-        """Return a legal action for each of `views`, taking all randomness from its key.
+        """Return a legal action for each of `views`, taking all randomness from `keys`.
 
         By default this plays by `policy`. With `forgiving`, a move that is illegal, unreadable or
         late is returned as `NO_ACTION`, and raises no error.
@@ -114,7 +114,7 @@ class Agent:
         return drawn(chances, keys) if self.mixes else np.asarray(chances.argmax(1))
 
     def policy(self, views: Views) -> Array:
-        """Return probabilities of shape (views, actions). It is called only with `has_policy`."""
+        """Return a row of probabilities for each of `views`. It is needed with `has_policy`."""
         raise NotImplementedError
 
     @property

@@ -32,7 +32,7 @@ _WAYS_TO_ACT = {"act", "act_batch", "call"}
 _SLACK = 1e-3  # in a sum of probabilities
 
 
-def judged(name: str, view: View, move: Any, forgiving: bool) -> int:
+def checked_move(name: str, view: View, move: Any, forgiving: bool) -> int:
     """Return the id of a move that is given as an id, as text, or as the error of reading it.
 
     An illegal move is an `AgentError` or, with `forgiving`, is returned as `NO_ACTION`.
@@ -48,10 +48,10 @@ def judged(name: str, view: View, move: Any, forgiving: bool) -> int:
     except IllegalMove as error:
         if forgiving:
             return NO_ACTION
-        raise illegal(name, view, error) from None
+        raise move_error(name, view, error) from None
 
 
-def illegal(name: str, view: View, error: IllegalMove) -> AgentError:
+def move_error(name: str, view: View, error: IllegalMove) -> AgentError:
     return AgentError(f"Agent {name!r} chose an illegal move at {view}. {error}")
 
 
@@ -208,7 +208,7 @@ class ObjectAgent(Agent):
                 move = self._player.act(view)
             except IllegalMove as error:  # as from `view.read_move`
                 move = error
-        return judged(self.name, view, move, forgiving)
+        return checked_move(self.name, view, move, forgiving)
 
     def _ask_all(self, views: Views, forgiving: bool) -> Array:
         act_batch = self._player.act_batch if "act_batch" in self._has else None
@@ -237,7 +237,7 @@ class ObjectAgent(Agent):
         elif isinstance(given, list | tuple):
             moves = np.array(given, object)  # ids among texts stay ids
         for i in rows.tolist():
-            actions[i] = judged(self.name, views[i], moves[i], forgiving)
+            actions[i] = checked_move(self.name, views[i], moves[i], forgiving)
         return actions
 
 

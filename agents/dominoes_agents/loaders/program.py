@@ -32,7 +32,7 @@ from dominoes_agents.bots.agent import (
 )
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.loaders.lines import MAX_LINE_BYTES, move_in, policy_in, questions, read_line
-from dominoes_agents.loaders.outside import checked_policy, illegal, judged
+from dominoes_agents.loaders.outside import checked_move, checked_policy, move_error
 from dominoes_env import IllegalMove, InputError, Rules, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.engine.table import NO_ACTION
@@ -210,7 +210,7 @@ class ProgramAgent(Agent):
                     action = move_in(answer, view)
                 except IllegalMove as error:
                     action = error
-                actions[index] = judged(self.name, view, action, forgiving)
+                actions[index] = checked_move(self.name, view, action, forgiving)
         return actions
 
     def policy(self, views: Views) -> Array:
@@ -220,7 +220,7 @@ class ProgramAgent(Agent):
                 try:
                     rows.append(policy_in(answer or {}, view))
                 except IllegalMove as error:
-                    raise illegal(self.name, view, error) from None
+                    raise move_error(self.name, view, error) from None
             return checked_policy(self.name, views, np.array(rows))
 
     @contextmanager

@@ -103,10 +103,8 @@ def load(
     else:
         agent.origin = source.spec, seed
     if source.by_name:
-        agent.recipe = (
-            partial(load, sample=sample, move_seconds=seconds),
-            (source.spec, rules, seed),
-        )
+        again = partial(load, source.spec, rules, seed, sample=sample, move_seconds=seconds)
+        agent.recipe = again, ()
     return agent
 
 
@@ -121,7 +119,7 @@ def describe(spec: AgentSpec) -> Source | Agent:
 
 
 def read(spec: AgentSpec) -> Source:
-    """Do as `describe`, for a spec that has been neither described nor loaded.
+    """Read and describe a spec that is neither a `Source` nor a loaded agent.
 
     An agent that comes straight from the result's `build` is never made again by `load`.
     """
