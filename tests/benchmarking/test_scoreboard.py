@@ -58,7 +58,7 @@ def test_a_file_that_windows_saved_reads_the_same(tmp_path, encoding):
         ({"score": 0.99}, "not the mean"),
         ({"score": None}, "damaged"),
         ({"agents": []}, "before it had a score"),
-        ({"agents": [{"score": float("nan"), "ci95": [0, 1]}]}, "nan is not a number"),
+        ({"agents": [{"score": float("nan"), "ci95": [0, 1]}]}, "must be a number.*not nan"),
         ({"agents": [{}]}, "lacks 'score'"),
         ({"name": 7}, "7 is not text"),
         ({"results": 3}, "damaged"),

@@ -124,6 +124,11 @@ def test_settings_are_judged_together_and_a_preset_starts_afresh(tmp_path):
     assert (paths.opponents, paths.start_from) == ({str(tmp_path): 1}, str(tmp_path))
 
 
+def test_a_network_is_held_by_its_name_and_may_be_given_by_its_number():
+    given = [Config(network=each, method="rollouts").network for each in (1, "2", "Hand_Reader")]
+    assert given == ["move-scorer", "hand-reader", "hand-reader"]
+
+
 def test_the_shipped_files_are_valid_and_default_holds_the_defaults():
     assert {name for name in shipped_files("train") if read_config(name) == Config()} == {"default"}
     rules = [Rules.resolve(path) for path in Path("configs/rules").iterdir()]

@@ -98,12 +98,10 @@ def test_whatever_ends_one_run_ends_no_other_and_it_is_tried_again(tmp_path, mon
         raise MemoryError("of the GPU")
 
     with monkeypatch.context() as patch:
-        patch.setattr(
-            "dominoes_training.trainer.sweeps.legs.train_to_next_checkpoint", out_of_memory
-        )
+        patch.setattr("dominoes_training.trainer.sweeps.train_to_next_checkpoint", out_of_memory)
         assert [each.error for each in swept(tmp_path).failures] == ["MemoryError: of the GPU"]
         patch.setattr(
-            "dominoes_training.trainer.sweeps.legs.train_leg", Mock(side_effect=WorkerDied("x"))
+            "dominoes_training.trainer.sweeps._train_on_worker", Mock(side_effect=WorkerDied("x"))
         )
         assert [each.error for each in swept(tmp_path, seeds=2).failures] == ["x", "x"]
     assert swept(tmp_path, seeds=2).failures == ()

@@ -10,9 +10,10 @@ import torch
 from dominoes_agents.networks.checkpoint import periodic_path
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError
-from dominoes_training import arena, train
-from dominoes_training.trainer import device, folder
+from dominoes_training import arena, benchmark, train
+from dominoes_training.trainer import folder
 from dominoes_training.trainer.config import Config
+from dominoes_training.trainer.loop import choose_device
 from tests.trainer.test_train import SMALL, contents
 
 QUICK = SMALL | {"method": "rollouts", "steps": 768}
@@ -61,29 +62,49 @@ def test_a_resume_notices_that_an_agents_file_has_changed(tmp_path, key):
     assert contents(run.path) == before
 
 
-def test_a_gpu_that_is_visible_but_unusable(tmp_path, monkeypatch):
-    def timed(config, name):
-        if name == "cuda":
-            raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
-        return 1.0
+def pretend_gpu(monkeypatch, fault=None):
+    ones = torch.ones
+
+    def on_the_cpu(*size, device=None, **options):
+        if device == "cuda" and fault:
+            raise RuntimeError(fault)
+        return ones(*size, **options)
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(device, "update_seconds", timed)
+    monkeypatch.setattr(torch, "ones", on_the_cpu)
+
+
+def test_a_gpu_that_is_visible_but_unusable(tmp_path, monkeypatch):
+    pretend_gpu(monkeypatch, "CUDA error: no kernel image is available\nCompile with ...")
     with pytest.raises(InputError, match="no kernel image"):
         train(out=tmp_path, overrides=QUICK | {"device": "cuda"})
     with pytest.warns(UserWarning, match="CPU.*no kernel image"):
-        assert device.choose_device(Config(device="auto")) == "cpu"
+        assert choose_device("auto") == "cpu"
     assert Config().device == "cpu"
 
 
-def test_auto_keeps_the_device_that_the_run_began_on(tmp_path, monkeypatch):
+def test_auto_takes_a_working_gpu_but_a_resumed_run_keeps_its_device(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     train(out=tmp_path, overrides=QUICK | {"device": "auto"})
-    monkeypatch.setattr(
-        device, "torch", SimpleNamespace(cuda=SimpleNamespace(is_available=lambda: True))
-    )
-    monkeypatch.setattr(device, "update_seconds", lambda config, name: {"cuda": 0, "cpu": 1}[name])
+    with monkeypatch.context() as patch:
+        pretend_gpu(patch)
+        assert [choose_device("auto"), choose_device("auto", "cuda")] == ["cuda", "cuda"]
+        assert [choose_device("cpu", "cuda"), choose_device("cuda", "cpu")] == ["cpu", "cuda"]
+    gpu = SimpleNamespace(is_available=lambda: True)
+    working = SimpleNamespace(**vars(torch) | {"cuda": gpu, "ones": lambda *_, **__: torch.ones(1)})
+    monkeypatch.setattr("dominoes_training.trainer.loop.torch", working)
     train(out=tmp_path, resume=True, overrides={"steps": 1024})
     assert json.loads((tmp_path / "run.json").read_text())["device"] == "cpu"
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"history": 3}', '{"history": [], "lineage": 3}'])
+def test_a_damaged_summary_is_refused_by_the_benchmark_and_mended_by_a_resume(tmp_path, text):
+    run = train(out=tmp_path, overrides=QUICK)
+    (tmp_path / "run.json").write_text(text)
+    with pytest.raises(InputError, match=r"run\.json or config\.toml is missing or damaged"):
+        benchmark("duel-v1", tmp_path, matches=2)
+    train(out=tmp_path, resume=True)
+    assert benchmark("duel-v1", tmp_path, matches=2).agents[0].steps == run.history[-1].steps
 
 
 def test_the_bytes_written_grow_in_step_with_the_checkpoints(tmp_path, monkeypatch):

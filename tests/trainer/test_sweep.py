@@ -10,8 +10,8 @@ from scipy import stats
 
 from dominoes_env import InputError
 from dominoes_training import arena, sweep, train
-from dominoes_training.arena.statistics.intervals import critical_t
-from dominoes_training.trainer.sweeps import legs
+from dominoes_training.arena.intervals import critical_t
+from dominoes_training.trainer import sweeps
 from dominoes_training.trainer.sweeps.plan import parse_variations
 from tests.trainer.test_train import SMALL, contents, weights
 
@@ -73,7 +73,7 @@ def test_a_stopped_sweep_goes_on_and_another_is_refused_its_folder(local, tmp_pa
 
 @pytest.mark.slow
 def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cluster, tmp_path):
-    """The first leg to come back leaves eleven, and a leg running on the other worker."""
+    """The first job to come back leaves eleven, with one running on the other worker."""
     address, (_, victim, survivor) = cluster
     found = sweep(out=tmp_path / "s", scheduler=address, progress=lambda *_: victim.kill(), **GRID)
     assert (victim.wait(), survivor.poll()) == (-9, None)
@@ -90,14 +90,14 @@ def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cl
 
 @pytest.mark.slow
 def test_the_command_on_two_processes_of_which_one_is_killed(local, command, tmp_path, monkeypatch):
-    killed, store = [], legs.store
+    killed, store = [], sweeps._write_files
 
     def killing_store(*arguments):
         if not killed:
             killed.append(multiprocessing.active_children()[0].kill())
         store(*arguments)
 
-    monkeypatch.setattr(legs, "store", killing_store)
+    monkeypatch.setattr(sweeps, "_write_files", killing_store)
     config = Path(local.results[1].runs[0].path) / "config.toml"
     arguments = ["sweep", config, "--seeds", 2, "--vary", "hidden=[64,32],[]", "--out", tmp_path]
     status, out, _ = command(*arguments, "--matches", 100, "--workers", 2, "--json")

@@ -23,12 +23,10 @@ from dominoes_env import InputError, Layout, Rules
 from dominoes_env.views import all_sights
 from dominoes_training import arena, exploit, make_vec_env, train
 from dominoes_training.benchmarking import attacks
-from dominoes_training.trainer import device
-from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.methods.ppo import QuickPPO
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.policy import MoveScoringPolicy
-from dominoes_training.trainer.pool import Guests, OpponentPool
+from dominoes_training.trainer.pool import AgentObjects, OpponentPool
 from tests.arena.bots import Batched
 from tests.playing import choices
 
@@ -215,9 +213,11 @@ def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
 
 def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
     run = train(out=tmp_path, overrides=SMALL | {"rules": "partners", "method": "rollouts"})
-    pool = OpponentPool({"smart": 1, "self": 2, "past": 6}, Rules.preset("partners"), Guests({}))
+    pool = OpponentPool(
+        {"smart": 1, "self": 2, "past": 6}, Rules.preset("partners"), AgentObjects({})
+    )
     present = load("master")
-    pool.recall(tmp_path, [each.steps for each in run.history])
+    pool.load_past(tmp_path, [each.steps for each in run.history])
     lineups = pool.opponents(present, Rules.preset("partners"))
     assert all(partner is present and left is right for left, partner, right in lineups)
     assert list(lineups.values()) == [1, 2, 2, 2, 2]
@@ -238,14 +238,6 @@ def test_the_torch_policy_equals_its_exported_bot():
     again = policy.evaluate_actions(torch.tensor(vectors), actions, torch.tensor(masks))[1]
     chances = [bot.probabilities(view)[int(a)] for view, a in zip(views, actions, strict=True)]
     assert logged.exp().tolist() == again.exp().tolist() == pytest.approx(chances, abs=1e-4)
-
-
-@pytest.mark.parametrize(("seconds", "chosen"), [(0.0, "cuda"), (60.0, "cpu")])
-def test_auto_takes_a_gpu_only_if_it_is_quicker(monkeypatch, seconds, chosen):
-    times = {"cpu": device.update_seconds(Config(), "cpu"), "cuda": seconds}
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(device, "update_seconds", lambda config, name: times[name])
-    assert device.choose_device(Config(device="auto")) == chosen
 
 
 @pytest.mark.slow

@@ -28,7 +28,7 @@ def test_train_shows_its_checkpoints_and_names_the_best(command, tmp_path):
         (["train", "missing.toml"], "missing.toml: cannot be read"),
         (["train", "--resume"], "holds no run to resume"),
         (["exploit", "mastre"], "Did you mean 'master'"),
-        (["exploit", "master", "--matches", "0"], "--matches must be"),
+        (["exploit", "master", "--matches", "0"], "matches must be"),
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(command, arguments, message, tmp_path, monkeypatch):
@@ -66,6 +66,20 @@ def test_without_torch_learned_plays_and_training_says_what_to_install():
     for arguments in (["train"], ["exploit", "master"]):
         refused = without(["torch"], *arguments)
         assert (refused.returncode, "dominoes-env[train]" in refused.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_search_attacks_and_a_run_is_benchmarked_in_a_plain_install(command, tmp_path):
+    extra = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "pydantic", "tomli_w"]
+    extra += ["filelock"]
+    search = "exploit", "master", "--rules", "tiny", "--attack", "search", "--matches", "2"
+    attacked = without(extra, *search, "--json")
+    assert attacked.returncode == 0, attacked.stderr
+    assert [each["method"] for each in json.loads(attacked.stdout)["attacks"]] == ["search"]
+    command("train", *QUICK, "--out", tmp_path)
+    scored = without(extra, "benchmark", "duel-v1", tmp_path, "--matches", "2", "--json")
+    assert scored.returncode == 0, scored.stderr
+    assert json.loads(scored.stdout)["agents"][0]["steps"] >= 4000
 
 
 def test_help_imports_nothing_heavy():

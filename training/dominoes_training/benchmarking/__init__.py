@@ -1,1 +1,1 @@
-"""The benchmark: frozen tasks, one score for each, and a scoreboard. `results/` has its rows."""
+"""Score agents on frozen tasks, and attack them. `results/` has the rows of the scoreboard."""

@@ -1,24 +1,24 @@
-"""How much a frozen agent loses to opponents that are made against it alone."""
+"""Measure how much an agent loses to opponents that are made against it alone."""
 
-import json
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
 from dominoes_agents import load
-from dominoes_agents.loaders.specs import AgentSpec, own_rules
+from dominoes_agents.loaders.specs import AgentSpec, describe
 from dominoes_agents.networks import NETWORKS
 from dominoes_agents.search.bot import SearchBot
 from dominoes_env import InputError, Rules
-from dominoes_env.checks.values import pick, whole
+from dominoes_env.checks.values import MAX_SEED, count, pick
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
 from dominoes_training import arena
-from dominoes_training.trainer.config import MAX_MATCHES, MAX_TRAINING_SEED
-from dominoes_training.trainer.loop import train
+from dominoes_training.arena.contest import MAX_MATCHES
+from dominoes_training.output import as_json
+from dominoes_training.trainer import require_train_extra
 
-STEPS, STEPS_AGAINST_SLOW = 3_000_000, 1_000_000  # the latter, if its network is not `quick`
+STEPS, STEPS_AGAINST_SLOW = 3_000_000, 1_000_000  # A network is slow if it is not `quick`.
 ATTACKS = ("train", "search")
 # Beside training, search gets a small budget and this share of the matches, to take less time.
 QUICK_BUDGET, QUICK_SHARE = 300, 50
@@ -31,7 +31,7 @@ class Attack:
     `method` is "rollouts", "ppo" or "search", and `steps` is how long it was trained.
     """
 
-    method: str  # "rollouts", "ppo" or "search"
+    method: str
     steps: int
     matches: int
     win_rate: float
@@ -43,7 +43,7 @@ class Exploit:
     """The strongest attack, whose `win_rate` is a lower bound on what a best response wins.
 
     Attributes:
-        agent, rules, seed: Whom it attacked, and with which rules and seed.
+        agent, rules, seed: The agent that was attacked, and the attack's rules and seed.
         method, steps, matches, win_rate, ci95: As in that `Attack`.
         even: The share of matches that a copy of the agent would win.
         attacks: Every `Attack`, from the highest lower limit of its interval down.
@@ -61,9 +61,8 @@ class Exploit:
     attacks: tuple[Attack, ...] = ()
 
     def to_json(self) -> str:
-        """One JSON object: `format`, `version` and every field."""
-        head = {"format": "dominoes-exploit", "version": 1}
-        return json.dumps(head | asdict(self) | {"rules": self.rules.to_dict()})
+        """Return one JSON object with `format`, `version` and every field."""
+        return as_json("dominoes-exploit", vars(self), indent=None)
 
 
 def exploit(
@@ -77,7 +76,7 @@ def exploit(
     progress: bool = False,
     attacks: str | Sequence[str] | None = None,
 ) -> Exploit:
-    """Attack a table of `agent`, to find a lower bound on what a best response wins from it.
+    """Attack `agent` in all rival seats, to find a lower bound on what a best response wins.
 
     Args:
         agent: A spec, as for `dominoes_agents.load`.
@@ -86,8 +85,8 @@ def exploit(
             agent alone: by paired rollouts against a scripted bot or a checkpoint, and by PPO
             against any other. The second is `search`, with the agent's own policy as that of its
             rivals. It knows only the policies of scripted bots and checkpoints, so it attacks other
-            agents only if it is named here.
-        steps: Of that training. By default 3 million, or 1 million against the slower hand reader.
+            agents only if it is named here. Only the first needs the `train` extra.
+        steps: How long to train. By default 3 million, or 1 million against a hand reader.
         matches: What an attack then plays, on new deals: by default 20,000, or 2,000 for search
             alone. Beside training, search has a budget of 300 and plays a fiftieth of them.
         seed: Picks the training and the deals.
@@ -100,15 +99,16 @@ def exploit(
     Raises:
         InputError: For a bad argument. Its subclass `AgentError` says that the agent failed.
     """
-    rules = Rules.resolve(rules or own_rules(agent) or DEFAULT_RULES)
+    source = describe(agent)
+    rules = Rules.resolve(rules or source.rules or DEFAULT_RULES)
     named = ATTACKS if attacks is None else [attacks] if isinstance(attacks, str) else attacks
     if not (chosen := {pick("attack", attack, ATTACKS) for attack in named}):
         raise InputError(f"Name at least one attack: {' or '.join(ATTACKS)}.")
     trains = "train" in chosen
-    matches = whole(
-        "matches", (20_000 if trains else 2000) if matches is None else matches, 1, MAX_MATCHES
-    )
-    frozen, found = load(agent, rules), []
+    usual = 20_000 if trains else 2000
+    matches = count("matches", usual if matches is None else matches, 1, MAX_MATCHES)
+    seed = count("seed", seed, 0, MAX_SEED)
+    frozen, found = load(source, rules), []
     if steps is None:
         slow = frozen.weights is not None and not NETWORKS[frozen.weights.network].quick
         steps = STEPS_AGAINST_SLOW if slow else STEPS
@@ -118,19 +118,22 @@ def exploit(
         found.append(Attack(method, steps, result.matches, result.win_rate, result.ci95))
 
     if trains:
+        require_train_extra('The attack "train" (but not "search")')
+        from dominoes_training.trainer.loop import train
+
         method = "rollouts" if frozen.compiled else "ppo"
         overrides: dict[str, Any] = {"rules": rules, "steps": steps, "seed": seed, "method": method}
         overrides |= {"opponents": agent, "selection.against": agent}
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 run = train(out=out or scratch, overrides=overrides, progress=progress)
-            except KeyboardInterrupt as stop:  # a run that is not kept cannot be resumed
+            except KeyboardInterrupt as stop:  # A run that is not kept cannot be resumed.
                 raise (stop if out else KeyboardInterrupt()) from None
             measure(method, run.history[-1].steps, run.path, matches)
     # An agent written in Python may be slow, and search cannot know its policy.
     if "search" in chosen and (frozen.compiled or attacks is not None):
         budget, few = (QUICK_BUDGET, -(-matches // QUICK_SHARE)) if trains else (None, matches)
-        seed, rival = whole("seed", seed, 0, MAX_TRAINING_SEED), frozen if frozen.compiled else None
+        rival = frozen if frozen.compiled else None
         measure("search", 0, SearchBot(rules, seed=seed, budget=budget, rival=rival), few)
     found.sort(key=lambda attack: -attack.ci95[0])
     best = vars(found[0])

@@ -1,4 +1,4 @@
-"""Result files side by side: as tables, CSV, Markdown and a plot."""
+"""Read result files, and show them side by side as tables, CSV, Markdown or a plot."""
 
 import json
 import math
@@ -16,15 +16,12 @@ from rich.text import Text
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief, naming
 from dominoes_env.checks.files import read_bytes, user_path
-from dominoes_env.checks.values import pick, require_version, whole
+from dominoes_env.checks.values import pick, real, require_version, whole
 from dominoes_env.rules import stored_rules
-from dominoes_training.arena.field import printable
-from dominoes_training.arena.output.plots import plain_label
-from dominoes_training.arena.output.terminal import new_table
-from dominoes_training.arena.report import VERSION, as_csv
+from dominoes_training import output
 from dominoes_training.benchmarking.measuring import FORMAT, AgentScore, Benchmark, across
-from dominoes_training.benchmarking.tasks import MATCHES, TASKS, Pairing, Task
-from dominoes_training.benchmarking.tracks import track_of
+from dominoes_training.benchmarking.tasks import MATCHES, MAX_STATED, TASKS, Pairing, Task, track_of
+from dominoes_training.output import VERSION, as_csv, new_table, plain_label, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,7 +34,7 @@ _BOTS = {"casual": "Casual", "smart": "Smart", "master": "Master"}
 
 @dataclass(frozen=True)
 class Row:
-    """One result file.
+    """One row of the scoreboard, which is read from one result file.
 
     Attributes:
         task, name, score, ci95, track, command: As in its `Benchmark`.
@@ -65,7 +62,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Scoreboard:
-    """What `scoreboard` returns. `rows` go task by task, the best first.
+    """Results side by side. The `rows` go task by task, with the best first.
 
     Its tables leave out any column that is empty for a whole task.
     """
@@ -109,26 +106,23 @@ class Scoreboard:
 
     def plot(self) -> "Figure":
         """Return a figure with a panel for each task. Rows not shipped have another colour."""
-        from matplotlib.figure import Figure
-
         groups = list(self._by_task())
         heights = [1.1 + 0.24 * len(rows) for _, rows in groups]
-        figure = Figure((9, min(sum(heights), 100)), dpi=110, layout="constrained")
+        figure = output.new_figure((9, min(sum(heights), 100)), dpi=110)
         panels = figure.subplots(len(groups), height_ratios=heights, squeeze=False)[:, 0]
         for axes, (task, rows) in zip(panels, groups, strict=True):
             unit = 100 if task.scored else 1
             for place, row in enumerate(rows):
-                errors = [[unit * abs(limit - row.score)] for limit in row.ci95]
-                style: dict[str, Any] = {"c": "C0" if row.shipped else "C1", "clip_on": False}
-                axes.errorbar(unit * row.score, place, xerr=errors, fmt="o", capsize=3, **style)
+                point = [unit * each for each in (row.score, *row.ci95)]
+                colour = "C0" if row.shipped else "C1"
+                output.draw_intervals(axes, [place], point, c=colour, clip_on=False)
             if task.scored:
                 axes.axvline(100 / Rules.resolve(task.rules).sides, color="grey", linestyle=":")
             marks = {"neither": " (on neither track)"}
             labels = [plain_label(row.name) + marks.get(row.track, "") for row in rows]
-            axes.set_yticks(range(len(rows)), labels)
-            axes.set(xlim=(0, 100 if task.scored else None), ylim=(len(rows) - 0.4, -0.6))
+            output.label_rows(axes, labels)
+            axes.set_xlim(0, 100 if task.scored else None)
             axes.set_title(f"{_title(task)} (bars: 95% intervals)", fontsize="medium", loc="left")
-            axes.grid(axis="x", alpha=0.3)
         return figure
 
     def _by_task(self) -> Iterator[tuple[Task, list[Row]]]:
@@ -193,7 +187,7 @@ def _row(stored: Any, shipped: bool) -> Row:
     won: dict[str, list[float]] = {}
     for each in stored["results"]:
         pairing = Pairing(each["opponent"], each.get("partner"))
-        won.setdefault(_against(pairing), []).append(_number(each["win_rate"], 1))
+        won.setdefault(_against(pairing), []).append(real("a win rate", each["win_rate"], 0, 1))
     steps, seconds = (_mean(getattr(a, key) for a in agents) for key in ("steps", "seconds"))
     return Row(
         task=task.name,
@@ -201,7 +195,7 @@ def _row(stored: Any, shipped: bool) -> Row:
         score=score,
         ci95=ci95,
         seeds=len(agents),
-        track="neither" if stored["breaches"] else _track(agents),
+        track="neither" if stored["breaches"] else track_of(each.steps for each in agents),
         steps=None if steps is None else round(steps),
         seconds=seconds,
         also={name: fmean(won[name]) for name in _others(task) if name in won},
@@ -214,18 +208,14 @@ def _row(stored: Any, shipped: bool) -> Row:
 
 def _agent(task: Task, stored: Any) -> AgentScore:
     most = 1 if task.scored else 10**6
-    score, low, high = (_number(each, most) for each in (stored["score"], *stored["ci95"]))
+    # An exact figure of zero may have been rounded to just below it.
+    score, low, high = (real("a score", x, -1e-9, most) for x in (stored["score"], *stored["ci95"]))
     if not low <= score <= high:
         raise ValueError("a score lies outside its interval")
     steps, seconds, sha256 = stored.get("steps"), stored.get("seconds"), stored["sha256"]
-    steps, seconds = steps and int(_number(steps, 10**18)), seconds and _number(seconds, 10**12)
+    steps = steps and int(real("steps", steps, 0, MAX_STATED))
+    seconds = seconds and real("seconds", seconds, 0, MAX_STATED)
     return AgentScore("", sha256 and printable(_text(sha256)), score, (low, high), steps, seconds)
-
-
-def _number(value: Any, most: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not -1e-9 <= value <= most:
-        raise ValueError(f"{brief(value)} is not a number from 0 to {most:,}")
-    return value
 
 
 def _text(value: Any) -> str:
@@ -236,10 +226,6 @@ def _text(value: Any) -> str:
 
 def _mean(values: Iterable[Any]) -> float | None:
     return None if None in (known := list(values)) else fmean(known)
-
-
-def _track(agents: Sequence[AgentScore]) -> str:
-    return "2M" if all(track_of(each.steps) == "2M" for each in agents) else "open"
 
 
 def _notes(stored: Any) -> Iterator[str]:
@@ -286,7 +272,7 @@ def _cells(task: Task, row: Row) -> list[str]:
 
 
 def _filled(table: list[list[str]]) -> list[list[str]]:
-    """Without the columns that are empty below their heading."""
+    """Leave out the columns that are empty below their heading."""
     kept = [column for column in zip(*table, strict=True) if set(column[1:]) - {"", "-"}]
     return [list(line) for line in zip(*kept, strict=True)]
 

@@ -1,30 +1,37 @@
-"""A method's score on a task: the arena and `exploitability`, with all their choices made."""
+"""Score a method on a task, by the arena or `exploitability` with the task's fixed settings."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from statistics import fmean
 
-from dominoes_agents import Agent, load, trained_rules
+from dominoes_agents import Agent, trained_rules
+from dominoes_agents.bots.agent import Description
 from dominoes_agents.bots.named_rules import differences
-from dominoes_agents.loaders.specs import AgentSpec
+from dominoes_agents.loaders.specs import AgentSpec, read
+from dominoes_agents.networks.checkpoint import read_checkpoint
+from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count, pick
 from dominoes_env.jit.streams import Stream
-from dominoes_training.arena.contest import Contest, Options, Progress
-from dominoes_training.arena.field import AgentSpecs, as_list, printable
-from dominoes_training.arena.report import Interrupted, Report
-from dominoes_training.arena.statistics.intervals import half_width
-from dominoes_training.arena.statistics.tally import Result
-from dominoes_training.benchmarking.tasks import MATCHES, TASKS, Task
-from dominoes_training.benchmarking.tracks import track_of, training_of
+from dominoes_training.arena.contest import Contest, Options, Progress, require_pairings
+from dominoes_training.arena.field import AgentSpecs, as_list
+from dominoes_training.arena.intervals import half_width
+from dominoes_training.arena.report import Report
+from dominoes_training.arena.tally import Result
+from dominoes_training.benchmarking.tasks import MATCHES, MAX_STATED, TASKS, Task, track_of
+from dominoes_training.output import printable
 from dominoes_training.solver.best_responses import exploitability
+from dominoes_training.trainer.runs import whole_training
+from dominoes_training.workers import Interrupted
 
 FORMAT = "dominoes-benchmark"
-MAX_SEEDS = 1000
-Estimate = tuple[float, tuple[float, float]]  # with its 95% interval
+_USES_SHIPPED = re.compile(r"\s*(learned|search)\s*([:@].*)?", re.IGNORECASE)
+Estimate = tuple[float, tuple[float, float]]  # It is a score and its 95% interval.
 
 
 @dataclass(frozen=True)
@@ -101,37 +108,37 @@ def benchmark(
     """
     chosen, specs = TASKS[pick("task", task, TASKS)], as_list("agent", agents)
     rules, matches = Rules.resolve(chosen.rules), count("matches", matches, 1, MATCHES)
-    count("The number of agents", len(specs), 1, MAX_SEEDS)
-    steps = None if steps is None else count("steps", steps, 0, 10**18)
-    seconds = None if seconds is None else count("seconds", seconds, 0, 10**12)
+    require_pairings(len(specs) * len(chosen.pairings))
+    steps = None if steps is None else count("steps", steps, 0, MAX_STATED)
+    seconds = None if seconds is None else count("seconds", seconds, 0, MAX_STATED)
     for text in (name, command):
         if text is not None and not (isinstance(text, str) and text.strip()):
             raise InputError(f"A name or a command must be some text, not {brief(text)}.")
-    for spec in specs:
-        _require_made_for(spec, chosen, rules)
     options = Options(rules=rules, seed=chosen.number, sample=sample, fresh_deals=True)
     options |= Options(on_illegal=on_illegal, move_seconds=move_seconds, progress=progress)
     options |= Options(workers=workers, scheduler=scheduler)
+    for spec in specs:
+        _require_made_for(spec, chosen, rules)
     contest = Contest(specs, matches, options, root=Stream.BENCHMARK)
-    trained = {contest.field.enter(spec): training_of(spec) for spec in specs}
-    _require_distinct([contest.field.agents[each] for each in trained], len(specs))
+    entered = {each: contest.field.agents[each] for each in map(contest.field.enter, specs)}
+    _require_distinct(list(entered.values()), len(specs))
+    trained = {each: _training_of(agent.about) for each, agent in entered.items()}
 
     exact: dict[str, float] = {}
     stopped, results = False, []
     try:
-        for each in () if chosen.scored else trained:
-            exact[each] = exploitability(
-                contest.field.agents[each], rules=rules, workers=workers, scheduler=scheduler
-            ).points
+        for each, agent in () if chosen.scored else entered.items():
+            measured = exploitability(agent, rules=rules, workers=workers, scheduler=scheduler)
+            exact[each] = measured.points
         results = _play(contest, chosen, list(trained))
     except KeyboardInterrupt:
         stopped = True
 
     scores = []
-    for each, training in trained.items():
+    for each, (own_steps, own_seconds, _) in trained.items():
         if found := _estimate(chosen, exact.get(each), [r for r in results if r.agent == each]):
-            took = steps if training.steps is None else training.steps, training.seconds or seconds
-            scores.append(AgentScore(each, contest.field.agents[each].digest, *found, *took))
+            took = steps if own_steps is None else own_steps, own_seconds or seconds
+            scores.append(AgentScore(each, entered[each].digest, *found, *took))
     score, ci95 = across(chosen, scores) if scores else (None, None)
     report = contest.report(
         Benchmark,
@@ -142,13 +149,32 @@ def benchmark(
         ci95=ci95,
         agents=tuple(scores),
         matches=matches,
-        track="2M" if {track_of(each.steps) for each in scores} == {"2M"} else "open",
-        breaches=tuple(f"{each}: {t.breach}" for each, t in trained.items() if t.breach),
+        track=track_of(each.steps for each in scores),
+        breaches=tuple(f"{each}: {breach}" for each, (*_, breach) in trained.items() if breach),
         command=command,
     )
     if stopped:
         raise Interrupted(replace(report, interrupted=True))
     return report
+
+
+def _training_of(about: Description) -> tuple[int | None, float | None, str]:
+    """Return the steps and seconds that an agent's files state, and any breach of the tracks.
+
+    A checkpoint within a run counts as that run, since the whole run was there to pick from.
+    `search` counts as a shipped network, since it plays by them.
+    """
+    if not about.run:
+        return about.steps, None, ""
+    steps, seconds, lineage = whole_training(about.run)
+    agents = lineage["agents"].items()
+    met = ", ".join(n for n, sha in agents if _USES_SHIPPED.fullmatch(n) or sha in _shipped())
+    return steps, seconds, met and f"its training used {met}"
+
+
+@cache
+def _shipped() -> list[str | None]:
+    return [read_checkpoint(path).digest for path in WEIGHTS.rglob("*.safetensors")]
 
 
 def _require_made_for(spec: AgentSpec, task: Task, rules: Rules) -> None:
@@ -161,17 +187,18 @@ def _require_made_for(spec: AgentSpec, task: Task, rules: Rules) -> None:
 
 
 def _require_distinct(agents: Sequence[Agent], given: int) -> None:
-    """A copy would narrow the interval across seeds. Objects of one class share a file's hash."""
-    files = [agent.digest for agent in agents if agent.digest and not agent.in_python]
+    """Refuse an agent that is given twice, which would narrow the interval across seeds."""
+    # Objects are not compared by hash, since all of one class have that of its source file.
+    files = [agent.digest for agent in agents if agent.digest and not agent.about.in_python]
     if len(agents) < given or len(set(files)) < len(files):
         raise InputError("Several agents stand for several seeds, but one of them is given twice.")
 
 
 def _play(contest: Contest, task: Task, names: list[str]) -> list[Result]:
-    """Every agent meets the same deals, and no two pairings share any."""
-    bots = {each: load(each, task.rules) for pairing in task.pairings for each in pairing if each}
-    for bot in bots.values():
-        bot.origin = None  # so that it is never loaded again to sample its moves
+    """Play the task's pairings. Every agent meets the same deals, and no two pairings share any."""
+    specs = dict.fromkeys(each for pairing in task.pairings for each in pairing if each)
+    # A bot that is built in this way is never loaded again to sample its moves.
+    bots = {each: read(each).build(contest.field.rules, 0, False) for each in specs}
     entered = {each: contest.field.enter(bot) for each, bot in bots.items()}
     plan = list(product(names, enumerate(task.pairings)))
     series = (
@@ -189,7 +216,7 @@ def _play(contest: Contest, task: Task, names: list[str]) -> list[Result]:
 
 
 def _estimate(task: Task, exact: float | None, results: list[Result]) -> Estimate | None:
-    """One agent's. Pairings have independent deals, so their errors add as squares."""
+    """Return one agent's score. Pairings have independent deals, so their errors add as squares."""
     if exact is not None:
         return exact, (exact, exact)
     scored = [r for r in results if (r.opponent, r.partner) in task.pairings[: task.scored]]

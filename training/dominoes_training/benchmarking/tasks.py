@@ -1,25 +1,28 @@
-"""The tasks. A task never changes: anything else is a new task, under a new name."""
+"""Define the benchmark's tasks and tracks. A task never changes: a change is a new task."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-MATCHES = 10_000  # in each pairing
+MATCHES = 10_000  # Each pairing plays this many.
+MAX_STATED = 10**18  # A result may state this many steps or seconds of training.
+_TRACK_STEPS = 2_020_000  # The 2M track allows 1% more, as PPO rounds up to a whole buffer.
 
 
 class Pairing(NamedTuple):
-    """Whom the agent plays against, and beside, as agent specs."""
+    """The specs of the agent's opponent and partner."""
 
     opponent: str
-    partner: str | None = None  # by default the agent is its own
+    partner: str | None = None  # By default the agent is its own partner.
 
 
 class Task(NamedTuple):
-    """All that a task fixes. `about` says in a few words what its score is."""
+    """The rules, deals and pairings of a task. `about` says in a few words what its score is."""
 
     name: str
-    number: int  # the seed of its deals, under `Stream.BENCHMARK`
+    number: int  # This seeds its deals, under `Stream.BENCHMARK`.
     rules: str
-    pairings: tuple[Pairing, ...]  # each has deals of its own, by its place here
-    scored: int  # the score is the mean of so many pairings; with none, it is exploitability
+    pairings: tuple[Pairing, ...]  # Each has deals of its own, by its place here.
+    scored: int  # The score is the mean of the first so many pairings, or exploitability if 0.
     about: str
 
 
@@ -38,3 +41,10 @@ TASKS = {
         Task("medium-v1", 7, "medium", _LADDER[:1], 0, _EXACT),
     )
 }
+
+
+def track_of(steps: Iterable[int | None]) -> str:
+    """Return "2M" if every seed's steps are known and within that track's limit, or else "open"."""
+    return (
+        "2M" if {each is not None and each <= _TRACK_STEPS for each in steps} == {True} else "open"
+    )

@@ -1,10 +1,10 @@
-"""`dominoes-rl benchmark` and `scoreboard`."""
+"""Define the commands `benchmark`, `scoreboard` and `exploit`."""
 
-import sys
-from contextlib import ExitStack, nullcontext, redirect_stdout
+from contextlib import nullcontext
+from functools import partial
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option, echo
 
 from dominoes_training.cli.options import (
     AGENT_HELP,
@@ -12,13 +12,14 @@ from dominoes_training.cli.options import (
     Json,
     MoveSeconds,
     OnIllegal,
+    Out,
     Plot,
+    RulesOption,
     Sample,
     Scheduler,
     WorkersOption,
 )
-from dominoes_training.cli.reporting import new_picture, progress_of, show
-from dominoes_training.cli.signals import stopped_in_time
+from dominoes_training.cli.reporting import new_picture, result_of, show, stoppable
 
 
 def benchmark(
@@ -50,39 +51,25 @@ def benchmark(
         _list_tasks()
         return
     import dominoes_training
-    from dominoes_agents import AgentError
-    from dominoes_training.arena import Interrupted
     from dominoes_training.files import new_file
 
     options: dict[str, Any] = {"name": name, "matches": matches, "sample": sample}
     options |= {"steps": steps, "seconds": seconds, "command": command, "on_illegal": on_illegal}
     options |= {"move_seconds": move_seconds, "workers": workers, "scheduler": scheduler}
-    found: Any
-    with nullcontext() if out is None else new_file(out) as write:
-        try:
-            with redirect_stdout(sys.stderr), progress_of("matches") as progress:
-                found = dominoes_training.benchmark(
-                    task, agents or [], progress=progress, **options
-                )
-        except (Interrupted, AgentError) as stop:
-            if getattr(found := stop.report, "score", None) is None:
-                raise
-        stopped_in_time()
+    work = partial(dominoes_training.benchmark, task, agents or [], **options)
+    running = result_of(work, "matches", lambda found: getattr(found, "score", None) is not None)
+    with nullcontext() if out is None else new_file(out) as write, running as found:
         if write:
             write(f"{found.to_json()}\n".encode())
-    if json:
-        print(found.to_json())
-    else:
-        show(dominoes_training.scoreboard(found).table())
-    if found.error:
-        raise AgentError(found.error)
-    if found.interrupted:
-        raise Exit(130)
+        if json:
+            print(found.to_json())
+        else:
+            show(dominoes_training.scoreboard(found).table())
 
 
 def _list_tasks() -> None:
-    from dominoes_training.arena.output.terminal import new_table
     from dominoes_training.benchmarking.tasks import TASKS
+    from dominoes_training.output import new_table
 
     table = new_table("Tasks", ["task", "rules", "score"], [])
     for each in TASKS.values():
@@ -104,8 +91,7 @@ def scoreboard(
 
     if csv and markdown:
         raise InputError("Give --csv or --markdown, not both.")
-    with ExitStack() as stack:
-        save = None if plot is None else stack.enter_context(new_picture(plot))
+    with nullcontext() if plot is None else new_picture(plot) as save:
         board = dominoes_training.scoreboard(files or [])
         if csv or markdown:
             echo((board.to_csv() if csv else board.to_markdown()).encode(), nl=False)
@@ -113,3 +99,52 @@ def scoreboard(
             show(board.table())
         if save:
             save(board.plot())
+
+
+def exploit(
+    agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
+    rules: RulesOption = None,
+    steps: Annotated[
+        str | None,
+        Option(
+            metavar="N",
+            help="Real choices to train on.  [default: 3000000; 1000000 against a hand reader]",
+        ),
+    ] = None,
+    matches: Annotated[
+        str | None,
+        Option(
+            metavar="N",
+            help="Matches that measure an attack. Beside training, search plays a fiftieth of "
+            "them.  [default: 20000; 2000 for search alone]",
+        ),
+    ] = None,
+    attack: Annotated[
+        list[str] | None, Option(metavar="train|search", help="Only this attack.  [default: both]")
+    ] = None,
+    seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
+    out: Out = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Attack an agent with training and with search."""
+    import dominoes_training
+    from dominoes_agents.bots.named_rules import rules_name
+
+    counts: dict[str, Any] = {"steps": steps, "matches": matches, "seed": seed}
+    with stoppable():
+        found = dominoes_training.exploit(
+            agent, rules=rules, attacks=attack or None, out=out, progress=True, **counts
+        )
+    if as_json:
+        print(found.to_json())
+        return
+    for each in found.attacks:
+        who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
+        print(
+            f"{who} wins {each.win_rate:.1%} ({each.ci95[0]:.1%} to {each.ci95[1]:.1%}) of "
+            f"{each.matches:,} {rules_name(found.rules)} matches against {found.agent}."
+        )
+    print(
+        f"An even share is {found.even:.1%}. A perfect opponent may win more than any attack, so "
+        "these give only a lower bound."
+    )

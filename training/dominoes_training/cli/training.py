@@ -1,4 +1,4 @@
-"""`dominoes-rl train` and `sweep`."""
+"""Define the commands `train` and `sweep`."""
 
 import sys
 from typing import Annotated, Any
@@ -32,9 +32,7 @@ def train(
     assignments: Assignments = None,
 ) -> None:
     """Train a bot, and keep its best checkpoint."""
-    import dominoes_training
-
-    run_training = dominoes_training.train  # says what to install, if need be
+    from dominoes_training import train as run_training  # This says what to install, if need be.
     from dominoes_training.trainer.config import parse_assignments
 
     flags = {"rules": rules, "seed": seed, "steps": steps}
@@ -67,12 +65,9 @@ def sweep(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Train settings with several seeds each, and compare them. Run it again to resume."""
-    import dominoes_training
-
-    run_sweep = dominoes_training.sweep  # says what to install, if need be
+    from dominoes_training import sweep as run_sweep  # This says what to install, if need be.
     from dominoes_training.trainer.config import parse_assignments
-    from dominoes_training.trainer.sweeps.plan import parse_variations
-    from dominoes_training.trainer.sweeps.results import PLOT
+    from dominoes_training.trainer.sweeps.plan import PLOT, parse_variations
 
     counts: dict[str, Any] = {"seeds": seeds, "matches": matches, "workers": workers}
     with stoppable(), progress_of("steps") as progress:
@@ -92,8 +87,6 @@ def sweep(
         show(found.table())
         print(f"\nThe runs, this table as CSV and JSON, and the plot {PLOT} are in {found.path}")
     if found.failures:
-        print(
-            f"Failed runs: {len(found.failures):,}. The same command tries them again.",
-            file=sys.stderr,
-        )
+        failed = len(found.failures)
+        print(f"Failed runs: {failed:,}. The same command tries them again.", file=sys.stderr)
         raise Exit(1)

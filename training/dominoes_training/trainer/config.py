@@ -1,7 +1,8 @@
-"""The settings of a training run, from a file and overrides. docs/training.md lists them."""
+"""Read and check the settings of a training run. docs/training.md lists them."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -12,7 +13,6 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationError,
-    field_validator,
     model_validator,
 )
 
@@ -26,17 +26,18 @@ from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped
 from dominoes_env.checks.values import count, fold, pick, require_version
 from dominoes_env.layout import layout_id
 from dominoes_env.rules import PRESETS
+from dominoes_training.arena.contest import MAX_MATCHES
 from dominoes_training.trainer.methods import Amount, Method, Section, counted
 from dominoes_training.trainer.methods.ppo import PPO
 from dominoes_training.trainer.methods.rollouts import Rollouts
-from dominoes_training.trainer.pool import PAST, SELF, is_guest
+from dominoes_training.trainer.pool import PAST, SELF, names_an_object
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
 MAX_MIX = 1000
-MAX_MATCHES = 10**9
 MAX_STEPS = 10**13
-MAX_TRAINING_SEED = 2**63 - 1
+MAX_TRAINING_SEED = 2**63 - 1  # TOML holds no larger integer.
+_RULE_NEEDS = {"draw_limit": "draw", "reserve": "draw", "blocked_by": "teams"}
 
 
 def _one_of(options: Any) -> BeforeValidator:
@@ -81,15 +82,15 @@ def _as_pool(value: Any) -> Any:
     return {_as_spec(value): 1.0}
 
 
-def _as_network(value: Any) -> int:
-    """Its place in `NETWORKS`, from its name or that number."""
+def _as_method(value: Any) -> str:
+    return pick("value", value, Config.methods())
+
+
+def _as_network(value: Any) -> str:
+    """Return a network's name. Older configs give its place in `NETWORKS`, counted from 1."""
     if isinstance(value, str) and not value.strip().isdigit():
-        return list(NETWORKS).index(pick("network", value, NETWORKS)) + 1
-    return count("it", value, 1, len(NETWORKS))
-
-
-def _network_name(number: int) -> str:
-    return list(NETWORKS)[number - 1]
+        return pick("network", value, NETWORKS)
+    return list(NETWORKS)[count("it", value, 1, len(NETWORKS)) - 1]
 
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -111,8 +112,8 @@ class Config(Section):
     seed: Annotated[int, counted(0, MAX_TRAINING_SEED)] = 0
     steps: Annotated[int, counted(1, MAX_STEPS)] = 2_000_000
     checkpoints: Annotated[int, counted(1, MAX_CHECKPOINTS)] = 8
-    method: str = "ppo"
-    network: Annotated[int, BeforeValidator(_as_network), PlainSerializer(_network_name)] = 1
+    method: Annotated[str, BeforeValidator(_as_method)] = "ppo"
+    network: Annotated[str, BeforeValidator(_as_network)] = "move-scorer"
     device: Annotated[Device, _one_of(Device)] = "cpu"
     threads: Annotated[int, counted(1, 1024)] = 1
     hidden: Annotated[
@@ -120,42 +121,34 @@ class Config(Section):
     ] = (64, 32)
     start_from: Spec | None = None
     opponents: Annotated[dict[str, Amount], BeforeValidator(_as_pool)] = Field({"master": 1.0})
-    # The training methods. `method` names one of them.
+    # Each training method has its own table, and `method` names the one to use.
     ppo: PPO = PPO()
     rollouts: Rollouts = Rollouts()
     selection: Selection = Selection()
 
     @model_validator(mode="after")
-    def _has_an_opponent(self) -> Self:
+    def _check_together(self) -> Self:
         if not any(self.opponents.values()):
             raise InputError("opponents needs at least one with a weight above 0.")
-        return self
-
-    @field_validator("method", mode="before")
-    @classmethod
-    def _known_method(cls, name: Any) -> str:
-        return pick("value", name, cls.methods())
-
-    @model_validator(mode="after")
-    def _method_suits_network(self) -> Self:
-        suited = [name for name, each in self.methods().items() if self.kind.name in each.networks]
+        suited = [name for name, each in self.methods().items() if self.network in each.networks]
         if self.method not in suited:
             names = " or ".join(f'"{name}"' for name in suited)
-            raise InputError(f'network = "{self.kind.name}" learns only with method = {names}.')
+            raise InputError(f'network = "{self.network}" learns only with method = {names}.')
         return self
 
     @classmethod
     def methods(cls) -> dict[str, Method]:
-        """With their default settings."""
+        """Return the training methods by name, each with its default settings."""
         fields = cls.model_fields.items()
         return {name: each.default for name, each in fields if isinstance(each.default, Method)}
 
     @property
     def mix(self) -> tuple[Rules, ...]:
-        """Each match takes one of these. Checkpoints are for the first, and are chosen on it.
+        """Return the sets of rules, of which each match takes one.
 
-        PPO divides its games among them, and loads the opponents for each. Paired rollouts pick one
-        at random, and load the opponents only for the first with teams and the first without.
+        Checkpoints are made for the first, and are chosen on it. PPO divides its games among them,
+        and loads the opponents for each. Paired rollouts pick one at random, and load the opponents
+        only for the first with teams and the first without.
         """
         return self.rules if isinstance(self.rules, tuple) else (self.rules,)
 
@@ -166,27 +159,27 @@ class Config(Section):
 
     @property
     def kind(self) -> Kind:
-        return NETWORKS[_network_name(self.network)]
+        return NETWORKS[self.network]
 
     def differences(self, other: "Config") -> list[str]:
-        """The keys whose values differ."""
+        """Return the keys whose values differ."""
         return [name for name, value in self if value != getattr(other, name)]
 
     def next_checkpoint(self, steps: int) -> int:
-        """The first of the evenly spaced step counts that lies beyond `steps`."""
+        """Return the first of the evenly spaced step counts that lies beyond `steps`."""
         passed = steps * self.checkpoints // self.steps
         return -(-(passed + 1) * self.steps // self.checkpoints)
 
 
 def read_config(spec: str | PathLike[str]) -> Config:
-    """The config in a TOML file, or a shipped one by name."""
+    """Read the config in a TOML file, or a shipped one by its name."""
     shipped = shipped_files("train")
     path = named_file(spec, shipped) or shipped[pick("config", spec, shipped)]
     return _validate(read_toml(path), str(path), path.parent)
 
 
 def override(config: Config, changes: Mapping[str, Any]) -> Config:
-    """`config` with values replaced. A key may be dotted: `ppo.n_envs`, `rules.target_score`."""
+    """Return `config` with some values replaced. A key may be dotted, like `ppo.n_envs`."""
     entries = config.model_dump(exclude_none=True)
     for dotted, value in changes.items():
         section, dot, key = dotted.partition(".")
@@ -217,7 +210,7 @@ def _as_section(section: str, value: Any) -> dict[str, Any]:
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`KEY=VALUE` pairs, as `--set` takes them."""
+    """Read the `KEY=VALUE` pairs that `--set` takes."""
     changes: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -228,7 +221,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def parse_value(text: str) -> Any:
-    """As TOML or, failing that, as text."""
+    """Read a value as TOML, or as plain text if it is not valid TOML."""
     with contextlib.suppress(ValueError):
         [value] = parse_toml(f"value = {text}").values()
         return value
@@ -241,7 +234,7 @@ def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
         for key, value in entries.items():
             if fold(key) == "rules":
                 entries[key] = _rules_from(value, base)
-        return _anchored(Config.model_validate(entries), base)
+        return _with_absolute_paths(Config.model_validate(entries), base)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except ValidationError as error:
@@ -252,25 +245,69 @@ def _validate(entries: dict[str, Any], source: str, base: Path) -> Config:
 
 
 def _rules_from(value: Any, base: Path) -> Any:
+    """Take the paths of any rules files in `value` from the folder `base`."""
     if isinstance(value, list):
         return [_rules_from(each, base) for each in value]
     return named_file(value, PRESETS, base) or value if isinstance(value, str) else value
 
 
-def _anchored(config: Config, base: Path) -> Config:
-    """`config` with its agents' paths made absolute, so that it means the same anywhere."""
+def _with_absolute_paths(config: Config, base: Path) -> Config:
+    """Make the paths of a config's agents absolute, so that it means the same anywhere."""
 
-    def anchor(spec: str) -> str:
+    def absolute(spec: str) -> str:
         if fold(spec) in (SELF, PAST):
             return fold(spec)
-        return spec if is_guest(spec) else absolute_spec(spec, base)
+        return spec if names_an_object(spec) else absolute_spec(spec, base)
 
-    opponents = {anchor(spec): weight for spec, weight in config.opponents.items()}
+    opponents = {absolute(spec): weight for spec, weight in config.opponents.items()}
     distinct = {name if holds_path(name) else fold(name) for name in opponents}
     if len(distinct) < len(config.opponents):
         raise InputError("opponents: one of them is given twice, in different spellings.")
-    selection = config.selection.model_copy(update={"against": anchor(config.selection.against)})
-    start_from = config.start_from and anchor(config.start_from)
+    selection = config.selection.model_copy(update={"against": absolute(config.selection.against)})
+    start_from = config.start_from and absolute(config.start_from)
     return config.model_copy(
         update={"opponents": opponents, "selection": selection, "start_from": start_from}
     )
+
+
+def warn_of_unread(
+    configs: Sequence[Config], overrides: Mapping[str, Any], vary: Mapping[str, Sequence[Any]] = {}
+) -> None:
+    """Warn of each key that is set but read by none of `configs`, or varied but not read by all.
+
+    A key in a file counts as set only if it is not at its default, as a run's file lists every key.
+    """
+    given = [*overrides, *vary]
+    for place, key in enumerate(given):
+        if later := next((other for other in given[place + 1 :] if _replaces(other, key)), None):
+            warnings.warn(f"{key} has no effect, as a later {later} replaces it.", stacklevel=3)
+    varied = {name for key, values in vary.items() for each in values for name in _keys(key, each)}
+    named = varied.union(*(_keys(key, value) for key, value in overrides.items()))
+    unread = [dict(_unread(config, named)) for config in configs]
+    for key, cause in {key: cause for each in unread for key, cause in each.items()}.items():
+        if fold(key) in varied or all(key in each for each in unread):
+            warnings.warn(f"{key} has no effect with {cause}.", stacklevel=3)
+
+
+def _replaces(later: str, key: str) -> bool:
+    table = fold(key).partition(".")[0]
+    afresh = fold(later) == "rules.preset" and table == "rules"
+    return afresh or fold(later) in (fold(key), table)
+
+
+def _keys(key: str, value: Any) -> list[str]:
+    inner = value if isinstance(value, Mapping) and fold(key) != "rules" else ()
+    return [fold(key), *(fold(f"{key}.{name}") for name in inner)]
+
+
+def _unread(config: Config, named: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield each unread key that is `named` or changed, with the setting that makes it unread."""
+    for method, defaults in config.methods().items():
+        for name, value in getattr(config, method) if method != config.method else ():
+            if fold(key := f"{method}.{name}") in named or value != getattr(defaults, name):
+                yield key, f'method = "{config.method}"'
+    for name, needed in _RULE_NEEDS.items():
+        changed = any(getattr(rules, name) != getattr(Rules, name) for rules in config.mix)
+        read = any(getattr(rules, needed) for rules in config.mix)
+        if not read and (changed or fold(f"rules.{name}") in named):
+            yield f"rules.{name}", f"rules.{needed} = false"

@@ -1,9 +1,9 @@
-"""A run folder. Every file appears whole or not at all.
+"""Write a run folder, so that every file appears whole or not at all, and resume from one.
 
-`resume.safetensors` is what counts, with as many lines of `history.jsonl` as it says. The best
-checkpoint and `run.json` are derived from them, and written again if a run stopped in between.
-Past 50 checkpoints, `run.json` may lag by 2% until the run stops. On Windows it also lags while a
-program holds it open, and holding any other file for two seconds stops the run.
+The run's state is `resume.safetensors`, with as many lines of `history.jsonl` as that file says.
+The best checkpoint and `run.json` are derived from them, and are written again if a run stopped in
+between. Past 50 checkpoints, `run.json` may lag by 2% until the run stops. On Windows it also lags
+while a program holds it open, and holding any other file for two seconds stops the run.
 """
 
 import contextlib
@@ -12,79 +12,43 @@ import os
 import platform
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import tomli_w
 
 from dominoes_agents.networks.checkpoint import (
     BEST,
     PERIODIC,
     Checkpoint,
+    checksum,
     periodic_path,
     read_checkpoint,
+    read_header,
 )
 from dominoes_env import InputError
 from dominoes_env.checks.files import read_bytes
 from dominoes_training.files import quoted, write_atomically, write_unless_held
+from dominoes_training.trainer import runs
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.learner_state import learner_bytes, restore_learner
 from dominoes_training.trainer.methods import Learner
+from dominoes_training.trainer.runs import CONFIG, HISTORY, RESUME, SUMMARY, Milestone, best_of
 
 VERSION = 2
-CONFIG = "config.toml"
-ABOUT = "run.json"
-HISTORY = "history.jsonl"
-_REDESCRIBE = 1.02  # run.json is written whenever the history has grown by this factor
-RESUME = "resume.safetensors"
+_SUMMARY_GROWTH = 1.02  # run.json is written whenever the history has grown by this factor.
 _MAX_RESUME_BYTES = 256 << 20
 _PACKAGES = ("dominoes-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
-
-
-@dataclass(frozen=True)
-class Milestone:
-    """A periodic checkpoint, and how it did.
-
-    `steps` and `seconds` are of training so far. `win_rate` and its interval `ci95` are against
-    `selection.against`, on the deals kept for selection. `exploitability` is exact, in points a
-    round of greedy play, and None unless the run chooses its best checkpoint by it.
-    """
-
-    steps: int
-    seconds: float
-    win_rate: float
-    ci95: tuple[float, float]
-    exploitability: float | None = field(default=None, kw_only=True)
-
-
-def best_of(history: Iterable[Milestone]) -> Milestone:
-    """The least exploitable where that was measured, or else the one that won most."""
-
-    def merit(each: Milestone) -> tuple[float, int]:
-        return each.win_rate if each.exploitability is None else -each.exploitability, each.steps
-
-    return max(history, key=merit)
-
-
-def as_history(entries: Iterable[Any]) -> list[Milestone]:
-    return [Milestone(**each | {"ci95": tuple(each["ci95"])}) for each in entries]
-
-
-def _entry(milestone: Milestone) -> dict[str, Any]:
-    return {name: value for name, value in asdict(milestone).items() if value is not None}
 
 
 def config_bytes(config: Config) -> bytes:
     return tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)).encode()
 
 
-def recorded(run: Path, key: str) -> Any:
-    """What `run.json` has under `key`, or None."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        return json.loads((run / ABOUT).read_bytes())[key]
-    return None
+def _entry(milestone: Milestone) -> dict[str, Any]:
+    return {name: value for name, value in asdict(milestone).items() if value is not None}
 
 
 def _lines(history: Iterable[Milestone]) -> bytes:
@@ -92,21 +56,21 @@ def _lines(history: Iterable[Milestone]) -> bytes:
 
 
 class RunFolder:
-    """`files` holds the SHA-256 of each agent that the config names by a path."""
+    """One run's folder. `files` has the SHA-256 of each agent that the config names by a path."""
 
     def __init__(self, path: Path, config: Config, device: str, files: dict[str, str]) -> None:
         self.path, self._config, self._device, self._files = path, config, device, files
         self.history: list[Milestone] = []
         self.best: Milestone | None = None
-        self.lineage: object = None
-        self._described = 0  # how much of the history `run.json` has
+        self.lineage: runs.Lineage | None = None
+        self._summarised = 0  # `run.json` has this many entries of the history.
 
     @property
     def steps(self) -> int:
         return self.history[-1].steps if self.history else 0
 
     def open(self) -> None:
-        """Write all that follows from the config and the history."""
+        """Write every file that can be derived from the config and the history."""
         write_atomically(self.path / CONFIG, config_bytes(self._config))
         (self.path / PERIODIC).mkdir(exist_ok=True)
         if self.history:
@@ -114,14 +78,14 @@ class RunFolder:
             self._mend_best()
         else:
             (self.path / HISTORY).unlink(missing_ok=True)
-        self._describe()
+        self._write_summary()
 
     def close(self) -> None:
-        if self._described < len(self.history):
-            self._describe()
+        if self._summarised < len(self.history):
+            self._write_summary()
 
     def save(self, checkpoint: Checkpoint, milestone: Milestone, learner: Learner) -> None:
-        """Its cost does not grow with the number of checkpoints, taken over the whole run."""
+        """Add a checkpoint. On average, the cost does not grow with the number of earlier ones."""
         data = checkpoint.to_bytes()
         write_atomically(periodic_path(self.path, checkpoint.steps), data)
         with (self.path / HISTORY).open("ab") as file:
@@ -129,15 +93,15 @@ class RunFolder:
             file.flush()
             os.fsync(file.fileno())
         about = {"version": VERSION, "checkpoints": len(self.history) + 1, "files": self._files}
-        write_atomically(self.path / RESUME, learner_bytes(learner, about))
+        write_atomically(self.path / RESUME, _learner_bytes(learner, about))
         self.history.append(milestone)
         self.best = best_of([self.best or milestone, milestone])
         if self.best is milestone:
             write_atomically(self.path / BEST, data)
-        if len(self.history) > _REDESCRIBE * self._described:
-            self._describe()
+        if len(self.history) > _SUMMARY_GROWTH * self._summarised:
+            self._write_summary()
 
-    def _describe(self) -> None:
+    def _write_summary(self) -> None:
         about = {
             "format": "dominoes-run",
             "version": VERSION,
@@ -150,11 +114,11 @@ class RunFolder:
             "best": self.best and self.best.steps,
             "history": [_entry(milestone) for milestone in self.history],
         }
-        if write_unless_held(self.path / ABOUT, json.dumps(about, indent=2).encode() + b"\n"):
-            self._described = len(self.history)
+        if write_unless_held(self.path / SUMMARY, json.dumps(about, indent=2).encode() + b"\n"):
+            self._summarised = len(self.history)
 
     def _mend_best(self) -> None:
-        """The best checkpoint is in two files. Either may be pruned, damaged or out of date."""
+        """Restore either copy of the best checkpoint from the other, if it is damaged or stale."""
         steps = best_of(self.history).steps
         periodic, best = periodic_path(self.path, steps), self.path / BEST
         sound = []
@@ -177,13 +141,11 @@ class RunFolder:
             return
         data = read_bytes(path, _MAX_RESUME_BYTES)
         try:
-            about = restore_learner(learner, path, data, VERSION)
-            entries = (
-                about["history"] if about["version"] == 1 else self._logged(about["checkpoints"])
-            )
-            self.history = as_history(entries)
+            about = _restore_learner(learner, path, data)
+            entries = about["history"] if about["version"] == 1 else self._log(about["checkpoints"])
+            self.history = runs.as_history(entries)
             self.best, begun_with = best_of(self.history), dict(about.get("files", {}))
-        except Exception as error:  # safetensors and torch each have their own
+        except Exception as error:  # safetensors and torch each raise their own kinds.
             raise InputError(
                 f"{path}: cannot be resumed ({error}). A new run can take up its weights with "
                 "--set start_from=RUN."
@@ -195,9 +157,45 @@ class RunFolder:
                     f"file back, or begin a new run with --set start_from={quoted(self.path)}."
                 )
 
-    def _logged(self, count: int) -> list[dict[str, Any]]:
-        """Lines past `count` are of a save that was cut short."""
+    def _log(self, count: int) -> list[dict[str, Any]]:
+        """Read the history's first `count` lines. Any more come from a save that was cut short."""
         lines = (self.path / HISTORY).read_bytes().splitlines()[:count]
         if len(lines) < count:
             raise ValueError(f"{HISTORY} has {len(lines)} of its {count} lines")
         return [json.loads(line) for line in lines]
+
+
+def _learner_bytes(learner: Learner, about: dict[str, Any]) -> bytes:
+    """Return the weights and the optimiser's state as safetensors, with `about` in the header."""
+    tensors = {f"module.{name}": value for name, value in learner.module.state_dict().items()}
+    for index, state in learner.optimizer.state_dict()["state"].items():
+        tensors |= {f"optimizer.{index}.{name}": value for name, value in state.items()}
+    notes = json.dumps(about | {"sha256": _checksum(tensors)})
+    return safetensors.torch.save(tensors, {"run": notes})
+
+
+def _restore_learner(learner: Learner, path: Path, data: bytes) -> dict[str, Any]:
+    """Load `data`, the contents of `path`, into `learner`, and return the file's header."""
+    tensors = safetensors.torch.load(data)
+    if (about := read_header(path, "run", VERSION, _MAX_RESUME_BYTES)) is None:
+        raise ValueError("it does not hold the state of a run")
+    if about["version"] > 1 and about["sha256"] != _checksum(tensors):
+        raise ValueError("it is damaged: its tensors do not match their checksum")
+    weights: dict[str, Any] = {}
+    moments: dict[int, dict[str, Any]] = {}
+    for key, value in tensors.items():
+        if not value.isfinite().all():
+            raise ValueError(f"{key} is not finite")
+        owner, name = key.split(".", 1)
+        if owner == "module":
+            weights[name] = value
+        else:
+            index, name = name.split(".")
+            moments.setdefault(int(index), {})[name] = value.clone()
+    learner.module.load_state_dict(weights)
+    learner.optimizer.load_state_dict(learner.optimizer.state_dict() | {"state": moments})
+    return about
+
+
+def _checksum(tensors: dict[str, Any]) -> str:
+    return checksum(tensors[name].numpy(force=True) for name in sorted(tensors))

@@ -1,42 +1,43 @@
-"""A training run from start to end."""
+"""Check a run's settings, then train, score and save one checkpoint after another."""
 
 import sys
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from stable_baselines3.common.logger import Logger
 
-from dominoes_agents import Agent, feature_names, load, trained_rules
-from dominoes_agents.loaders.specs import holds_path
-from dominoes_agents.networks.checkpoint import BEST, Checkpoint, periodic_path
-from dominoes_agents.networks.modules import export_weights, import_weights
+from dominoes_agents import Agent, feature_names, load
+from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.loaders.specs import describe, holds_path
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint, is_sound, periodic_path
+from dominoes_agents.networks.modules import BATCHES, export_weights, import_weights
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
+from dominoes_agents.play.rollouts import PLAYS_PER_TURN
 from dominoes_env import InputError
-from dominoes_env.checks.errors import brief
+from dominoes_env.checks.errors import brief, naming
 from dominoes_env.checks.files import user_path
+from dominoes_env.checks.memory import require_memory
 from dominoes_env.checks.values import flag, fold
 from dominoes_env.jit.streams import Stream, derive_key
+from dominoes_training import arena
 from dominoes_training.files import holding, is_empty, quoted
-from dominoes_training.trainer.config import Config, override, read_config
-from dominoes_training.trainer.device import choose_device, require_room_for_updates
-from dominoes_training.trainer.folder import CONFIG, Milestone, RunFolder, best_of, recorded
-from dominoes_training.trainer.lineage import recorded_lineage, trace
+from dominoes_training.solver.best_responses import exploitability, require_exact
+from dominoes_training.trainer.config import Config, override, read_config, warn_of_unread
+from dominoes_training.trainer.folder import RunFolder
 from dominoes_training.trainer.methods import Learner, RunSetup
 from dominoes_training.trainer.monitor import Monitor
-from dominoes_training.trainer.pool import Guests, OpponentPool
-from dominoes_training.trainer.selection import require_selectable, score
-from dominoes_training.trainer.unread import warn_of_unread
+from dominoes_training.trainer.pool import AgentObjects, OpponentPool
+from dominoes_training.trainer.runs import CONFIG, RUNS, Lineage, Milestone, best_of, read_summary
 
-_MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # when a run is resumed
-RUNS = Path("runs")
+_MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # A resumed run may change these.
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,13 @@ class Run:
 
     @property
     def checkpoint(self) -> Path:
-        """The file of the best checkpoint."""
+        """Return the file of the best checkpoint."""
         return self.path / BEST
 
 
 @dataclass(frozen=True)
 class SavedCheckpoint(Milestone):
-    """What a run's callback is told: the `Milestone`, its file, and whether it is best so far."""
+    """A `Milestone` as a callback gets it, with its file and whether it is the best so far."""
 
     path: Path
     is_best: bool
@@ -92,125 +93,182 @@ def train(
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, not {brief(callback)}.")
-    guests = Guests(overrides or {})
+    objects = AgentObjects(overrides or {})
     path = None if out is None else user_path(out)
     if flag("resume", resume) and not (path and is_empty(path)):
         path = path or _latest_folder()
-        settings = _resumed(path, config, guests.overrides)
+        settings = _resumed(path, config, objects.overrides)
     else:
-        settings = override(read_config("default" if config is None else config), guests.overrides)
+        settings = override(read_config("default" if config is None else config), objects.overrides)
         _require_empty(path := path or _free_folder(settings))
         if resume:
             print(f"{path} holds no run yet, so one begins there.", file=sys.stderr)
         resume = False
-    warn_of_unread([settings], guests.overrides)
+    warn_of_unread([settings], objects.overrides)
     with _torch_threads(settings.threads):
-        return _run(path, settings, guests, resume, progress, callback)
+        return _run(path, settings, objects, resume, callback, progress)
 
 
 def train_to_next_checkpoint(path: Path) -> None:
-    """Of the run whose config is in `path`."""
+    """Train the run in `path` until its next checkpoint."""
     config = read_config(path / CONFIG)
     with _torch_threads(config.threads):
-        _run(path, config, Guests({}), resume=True, progress=False, callback=lambda saved: False)
+        _run(path, config, AgentObjects({}), resume=True, callback=lambda saved: False)
 
 
-class _Prepared(NamedTuple):
-    setup: RunSetup
-    yardstick: Agent
-    learner: Learner
+def require_trainable(config: Config, begun: bool) -> None:
+    """Raise whatever `train` would refuse, without training or writing anything."""
+    _prepare(config, AgentObjects({}), None)
+    if config.start_from and not begun:
+        _starting_agent(config)
 
 
-def _prepare(config: Config, guests: Guests, former_device: str | None) -> _Prepared:
+def _prepare(
+    config: Config, objects: AgentObjects, former_device: str | None
+) -> tuple[RunSetup, Learner, dict[str, Agent]]:
+    """Check a config. Return its setup, a new learner, and the agents that it plays, by spec."""
+    first, against = config.mix[0], config.selection.against
     if all(rules.hand_size == 1 for rules in config.mix):
         raise InputError("With one tile each no seat has a choice, so there is nothing to learn.")
-    require_selectable(config)
-    pool = OpponentPool(config.opponents, config.mix[0], guests)
-    yardstick = guests.load(config.selection.against, config.mix[0])
-    require_room_for_updates(config)
-    device = choose_device(config, former_device)
+    if config.selection.by == "exploitability":
+        with naming('selection.by = "exploitability" needs a game where it is exact, like small'):
+            require_exact(first)
+    pool = OpponentPool(config.opponents, first, objects)
+    agents = pool.named(first) | {against: objects.load(against, first)}
+    # An update holds activations, their gradients, and the batches that paired rollouts keep.
+    inputs = config.kind.widths(first, config.hidden)["scorer"][0]
+    floats = 2 * sum(config.hidden) + BATCHES * inputs
+    require_memory(config.chosen_method.batch_size, 4 * PLAYS_PER_TURN * floats, "turns in a batch")
+    device = choose_device(config.device, former_device)
     torch.manual_seed(derive_key(config.seed, Stream.TRAINING) % 2**63)
     shared = config.mix, config.kind, config.hidden, config.steps, config.threads
     setup = RunSetup(*shared, pool, device, Logger(None, []))
-    return _Prepared(setup, yardstick, config.chosen_method.learner(setup))
+    return setup, config.chosen_method.learner(setup), agents
 
 
-def rehearse(config: Config, *, begun: bool) -> None:
-    """Raise whatever `train` would refuse, without training or writing anything."""
-    _prepare(config, Guests({}), None)
-    if config.start_from and not begun:
-        _starting_agent(config)
+def choose_device(wanted: str, former: str | None = None) -> str:
+    """Return "cpu" or "cuda". For "auto", a new run takes a GPU if one works.
+
+    A resumed run keeps its `former` device instead, since another would round sums differently.
+    """
+    auto = former or ("cuda" if wanted == "auto" and torch.cuda.is_available() else "cpu")
+    if (auto if wanted == "auto" else wanted) == "cpu":
+        return "cpu"
+    try:
+        if not torch.cuda.is_available():
+            raise RuntimeError("torch finds no GPU")
+        torch.ones(2, device="cuda").sum().item()
+    except Exception as error:  # torch raises many kinds, and its build without CUDA asserts.
+        cause = str(error).strip().partition("\n")[0]
+        if wanted == "cuda":
+            raise InputError(f'device is "cuda", which fails: {cause}. Use "cpu".') from None
+        warnings.warn(f"Training on the CPU, as the GPU fails: {cause}.", stacklevel=2)
+        return "cpu"
+    return "cuda"
 
 
 def _run(
     path: Path,
     config: Config,
-    guests: Guests,
+    objects: AgentObjects,
     resume: bool,
-    progress: bool,
     callback: Callable[[SavedCheckpoint], object] | None,
+    progress: bool = False,
 ) -> Run:
-    # All that can be refused comes before the folder is touched.
-    setup, yardstick, learner = _prepare(config, guests, recorded(path, "device"))
-    pool, key = setup.pool, derive_key(config.seed, Stream.TRAINING)
-    agents = pool.by_spec | {config.selection.against: yardstick}
-    folder = RunFolder(path, config, setup.device, _file_digests(agents))
+    """Train until the end, or until the callback says no. Every check comes before any writing."""
+    former, key = read_summary(path), derive_key(config.seed, Stream.TRAINING)
+    setup, learner, agents = _prepare(config, objects, former.device)
+    # Only agents in files must stay the same, since a shipped bot may change with the release.
+    files = {spec: each.digest for spec, each in agents.items() if each.digest and holds_path(spec)}
+    folder = RunFolder(path, config, setup.device, files)
     if resume:
         folder.restore(learner)
-        _check_changes(folder, config, setup.device)
+        _check_changes(folder, config, setup.device, former.device)
     start = _starting_agent(config) if config.start_from and not folder.steps else None
     if start and start.weights:
         import_weights(learner.parts, start.weights)
-    folder.lineage = (folder.steps and recorded_lineage(path)) or trace(config, agents, start)
+    folder.lineage = (folder.steps and former.lineage) or _lineage(config, agents, start)
+
+    def advice() -> str:
+        return " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
 
     def checkpoints() -> Generator[SavedCheckpoint, None, None]:
-        with _writing(path, resume), closing(folder):
+        with holding(path, "trained", advice), closing(folder):
+            if not resume:
+                _require_empty(path)  # Another process may have begun a run here since the check.
             folder.open()
             began = time.perf_counter() - (folder.history[-1].seconds if folder.history else 0)
             saved_steps = [m.steps for m in folder.history if periodic_path(path, m.steps).exists()]
             with Monitor(path, config, folder.steps, setup.logger, progress) as monitor:
                 while (steps := folder.steps) < config.steps:
-                    pool.recall(path, saved_steps)
+                    setup.pool.load_past(path, saved_steps)
                     until = config.next_checkpoint(steps)
                     steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
-                    weights = export_weights(config.kind.name, learner.parts)
+                    weights = export_weights(config.network, learner.parts)
                     checkpoint = Checkpoint(config.mix[0], weights, steps)
-                    won, points = score(checkpoint, yardstick, config)
-                    seconds = time.perf_counter() - began
-                    milestone = Milestone(
-                        steps, seconds, won.win_rate, won.ci95, exploitability=points
-                    )
+                    milestone = _score(checkpoint, agents[config.selection.against], config, began)
                     folder.save(checkpoint, milestone, learner)
                     is_best = milestone is folder.best
                     saved_steps.append(steps)
                     monitor.reached(milestone, is_best)
-                    yield SavedCheckpoint(
-                        **vars(milestone), path=periodic_path(path, steps), is_best=is_best
-                    )
+                    file = periodic_path(path, steps)
+                    yield SavedCheckpoint(**vars(milestone), path=file, is_best=is_best)
 
-    try:  # the callback runs outside `_writing`, which would blame its errors on the folder
+    try:  # The callback runs outside `holding`, which would blame its errors on the folder.
         with closing(checkpoints()) as run:
             for saved in run:
                 if callback and (answer := callback(saved)) is not None and not answer:
                     break
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(
-            f"Stopped. To go on: dominoes-rl train --resume --out {quoted(path)}"
-        ) from None
+        again = f"dominoes-rl train --resume --out {quoted(path)}"
+        raise KeyboardInterrupt(f"Stopped. To go on: {again}") from None
     return Run(path, tuple(folder.history), best_of(folder.history))
 
 
-def _file_digests(agents: Mapping[str, Agent]) -> dict[str, str]:
-    """Of those named by a path. The shipped bots may change with the release."""
-    return {s: agent.digest for s, agent in agents.items() if agent.digest and holds_path(s)}
+def _score(checkpoint: Checkpoint, opponent: Agent, config: Config, began: float) -> Milestone:
+    """Score a checkpoint. All play the same deals, which neither training nor `evaluate` uses."""
+    if not all(map(is_sound, checkpoint.weights.tensors())):
+        raise InputError("Training diverged: the weights blew up. Lower the learning_rate.")
+    rules, selection = checkpoint.rules, config.selection
+    bot = NetworkBot("checkpoint", rules, checkpoint.weights)
+    seed = derive_key(config.seed, Stream.SELECTION) % 2**64
+    [won] = arena.evaluate(bot, opponent, rules=rules, matches=selection.matches, seed=seed).results
+    exact = exploitability(bot, rules=rules).points if selection.by == "exploitability" else None
+    seconds = time.perf_counter() - began
+    return Milestone(checkpoint.steps, seconds, won.win_rate, won.ci95, exploitability=exact)
 
 
-def _check_changes(folder: RunFolder, config: Config, device: str) -> None:
-    """Of the settings that a resume may change."""
+def _lineage(config: Config, agents: Mapping[str, Agent], start: Agent | None) -> Lineage:
+    """Work out a run's lineage from the `agents` that it plays and the one that it starts from."""
+    specs = [spec for spec, weight in config.opponents.items() if weight and spec in agents]
+    specs += [config.selection.against] * (config.selection.by == "win-rate")
+    direct = {spec: agents[spec].digest for spec in specs}
+    if config.start_from:
+        direct[config.start_from] = start.digest if start else None
+    theirs = {spec: _lineage_of(spec) for spec in direct if holds_path(spec)}
+    earlier = None if config.start_from else 0
+    before = theirs.get(str(config.start_from))
+    if start and before and before["earlier_steps"] is not None:
+        earlier = before["earlier_steps"] + (start.about.steps or 0)
+    inherited = {s: sha for each in theirs.values() if each for s, sha in each["agents"].items()}
+    complete = all(each and each["complete"] for each in theirs.values())
+    return Lineage(earlier_steps=earlier, agents=inherited | direct, complete=complete)
+
+
+def _lineage_of(spec: str) -> Lineage | None:
+    """Return the lineage of the run that a path, or a `search@PATH`, lies in."""
+    with suppress(InputError):  # A resumed run's `start_from` may be gone.
+        if run := describe(spec if Path(spec).is_absolute() else spec.partition("@")[2]).about.run:
+            return read_summary(run).lineage
+    return None
+
+
+def _check_changes(folder: RunFolder, config: Config, device: str, used: str | None) -> None:
+    """Refuse to resume to fewer steps than are done, and warn of other threads or devices."""
     path, stored = folder.path, read_config(folder.path / CONFIG)
     if config.steps < folder.steps and config.steps != stored.steps:
         raise InputError(f"{path} has already taken {folder.steps:,} steps. Ask for more.")
-    former = {"threads": stored.threads, "device": recorded(path, "device") or device}
+    former = {"threads": stored.threads, "device": used or device}
     for name, value in {"threads": config.threads, "device": device}.items():
         if value != former[name] and 0 < folder.steps < config.steps:
             warnings.warn(
@@ -221,18 +279,19 @@ def _check_changes(folder: RunFolder, config: Config, device: str) -> None:
 
 
 def _starting_agent(config: Config) -> Agent:
-    """`learned` stands for the shipped weights of the network that is being trained."""
+    """Load `start_from`, where `learned` means the shipped weights of the config's network."""
     spec = str(config.start_from)
     if fold(spec) == "learned":
         shipped = {nearest_checkpoint(config.mix[0], n).weights.network: n for n in VERSIONS}
-        spec = f"learned:{shipped.get(config.kind.name, VERSIONS[-1])}"
-    rules, own = config.mix[0], trained_rules(spec)
+        spec = f"learned:{shipped.get(config.network, VERSIONS[-1])}"
+    source = describe(spec)
+    rules, own = config.mix[0], source.rules
     if own and own.max_pip != rules.max_pip and feature_names(own) == feature_names(rules):
-        rules = own  # tiles share their weights, so one set can learn from another
-    agent = load(spec, rules)
+        rules = own  # All tiles share their weights, so these suit another set of tiles too.
+    agent = load(source, rules)
     if not (weights := agent.weights):
         raise InputError(f"start_from: {spec} is not a checkpoint, run or 'learned'.")
-    if weights.network != config.kind.name:
+    if weights.network != config.network:
         raise InputError(f'start_from: {spec} needs network = "{weights.network}" in the config.')
     if weights.hidden != list(config.hidden):
         raise InputError(f"start_from: {spec} needs hidden = {weights.hidden} in the config.")
@@ -258,6 +317,7 @@ def _require_empty(path: Path) -> None:
 
 
 def _resumed(path: Path, given: str | PathLike[str] | None, overrides: Mapping[str, Any]) -> Config:
+    """Return the config to resume with, or refuse a change that would make it another run."""
     if not (path / CONFIG).is_file():
         raise InputError(
             f"{path} holds no run to resume. Name one with --out, or an empty folder to begin in."
@@ -269,19 +329,8 @@ def _resumed(path: Path, given: str | PathLike[str] | None, overrides: Mapping[s
             f"{path} was begun with other settings for {', '.join(refused)}. Resume it without "
             f"them, or begin a new run with --set start_from={quoted(path)}."
         )
-    # The stored opponents, since their order picks who plays each match.
+    # Keep the stored order of the opponents, since it decides who plays each match.
     return config.model_copy(update={"opponents": stored.opponents})
-
-
-@contextmanager
-def _writing(path: Path, resume: bool) -> Iterator[None]:
-    def advice() -> str:
-        return " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
-
-    with holding(path, "trained", advice):
-        if not resume:
-            _require_empty(path)
-        yield
 
 
 @contextmanager

@@ -1,9 +1,8 @@
-"""What a run shows as it goes: a progress bar with the live win rate, and TensorBoard logs."""
+"""Show a run's progress in a bar with the recent win rate, and log it for TensorBoard."""
 
 import time
 from collections import deque
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from rich.console import Console
@@ -14,13 +13,13 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from dominoes_training.trainer.config import Config
-from dominoes_training.trainer.folder import Milestone
+from dominoes_training.trainer.runs import Milestone
 
 _LIVE_MATCHES = 2000
 
 
 class Monitor:
-    """Writes events itself: TensorBoard's writer would hide a full disk on another thread."""
+    """A run's bar and log. It avoids TensorBoard's writer, whose thread would hide a full disk."""
 
     def __init__(self, run: Path, config: Config, steps: int, logger: Logger, show: bool) -> None:
         self._config, self._logger = config, logger
@@ -46,9 +45,7 @@ class Monitor:
         self._bar.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._bar.stop()
 
     def report(self, steps: int, matches: int, wins: int) -> None:

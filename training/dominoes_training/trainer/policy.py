@@ -1,7 +1,4 @@
-"""A MaskablePPO policy that is the move scorer, and saving one as a checkpoint.
-
-Stored zips name this module, so it never moves.
-"""
+"""Offer the move scorer as a MaskablePPO policy. Stored zips name this module, so it stays."""
 
 from os import PathLike
 from pathlib import Path
@@ -33,17 +30,17 @@ from dominoes_env.layout import space_rules
 from dominoes_training.files import write_atomically
 
 _WIDTHS = (64, 32)
-_NEVER = -1e8
+_ILLEGAL_LOGIT = -1e8
 
 
 class Choices(NamedTuple):
-    """The choices of a batch of turns, one after another. A turn has about three."""
+    """The legal plays of a batch of turns, one after another. A turn has about three."""
 
     count: int  # type: ignore[assignment]
     turns: torch.Tensor
     actions: torch.Tensor
     features: torch.Tensor
-    means: torch.Tensor  # of each turn's features, which the critic reads
+    means: torch.Tensor  # The critic reads these means of each turn's features.
 
 
 class MoveScoringPolicy(MaskableActorCriticPolicy):
@@ -101,7 +98,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         plays = self.describe(obs, action_masks)
         log_chances = self._log_chances(plays)
         noise = 0 if deterministic else torch.empty_like(log_chances).exponential_().log()
-        actions = self._by_action(plays, log_chances - noise).argmax(1)  # the Gumbel-max trick
+        actions = self._by_action(plays, log_chances - noise).argmax(1)  # This is Gumbel-max.
         return actions, self._values(plays), self._taken(plays, log_chances, actions)
 
     def evaluate_actions(
@@ -120,7 +117,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(self._by_action(plays, self._log_chances(plays)))
 
     def describe(self, obs: torch.Tensor | Choices, masks: Any) -> Choices:
-        """`evaluate_actions` takes the result in place of observations, to save doing it twice."""
+        """Return each legal play's features. `evaluate_actions` takes them in place of `obs`."""
         if isinstance(obs, Choices):
             return obs
         vectors, shape = obs.numpy(force=True), (len(obs), self.rules.num_actions)
@@ -133,7 +130,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return Choices(len(obs), turns, actions, features, means)
 
     def weights(self) -> Weights:
-        """Its scorer, as the compiled loops play it."""
+        """Return the scorer's weights, in the form that the compiled loops take."""
         return export_weights(MOVE_SCORER.name, {"scorer": self.scorer})
 
     def _log_chances(self, plays: Choices) -> torch.Tensor:
@@ -144,7 +141,7 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         return values
 
     def _by_action(self, plays: Choices, values: torch.Tensor) -> torch.Tensor:
-        table = values.new_full((plays.count, self.rules.num_actions), _NEVER)
+        table = values.new_full((plays.count, self.rules.num_actions), _ILLEGAL_LOGIT)
         return table.index_put_((plays.turns, plays.actions), values)
 
     @staticmethod

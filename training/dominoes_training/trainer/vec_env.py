@@ -1,4 +1,4 @@
-"""The batched environment as a Stable-Baselines3 `VecEnv`."""
+"""Offer the batched environment as a Stable-Baselines3 `VecEnv`."""
 
 import time
 import warnings
@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from dominoes_agents import DominoesVectorEnv
 from dominoes_agents.envs.single import DominoesGymEnv
-from dominoes_agents.loaders.lineups import Opponents
+from dominoes_agents.loaders.specs import Opponents
 from dominoes_env import InputError
 from dominoes_env.checks.values import MAX_SEED, whole
 from dominoes_env.jit.dtypes import Array
@@ -21,7 +21,7 @@ from dominoes_env.jit.streams import fresh_seed
 
 
 class DominoesVecEnv(VecEnv):
-    """Made by `make_vec_env`.
+    """A batch of one-learner environments for SB3, which `make_vec_env` makes.
 
     Each info has `is_success`, and that of a finished episode has `episode`, so SB3 logs returns
     and the win rate without a `Monitor`.
@@ -72,19 +72,19 @@ class DominoesVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Array:
-        """Which actions are legal now: bools of shape (num_envs, actions)."""
+        """Return which actions are legal now, as bools of shape (num_envs, actions)."""
         return self.envs.action_masks()
 
     def history(self) -> Array:
-        """As `DominoesVectorEnv.history`."""
+        """Return what `DominoesVectorEnv.history` does."""
         return self.envs.history()
 
     def history_seats(self) -> Array:
-        """As `DominoesVectorEnv.history_seats`."""
+        """Return what `DominoesVectorEnv.history_seats` does."""
         return self.envs.history_seats()
 
     def hidden(self) -> Array:
-        """As `DominoesVectorEnv.hidden`."""
+        """Return what `DominoesVectorEnv.hidden` does."""
         return self.envs.hidden()
 
     def set_opponents(self, opponents: Opponents) -> None:
@@ -102,7 +102,7 @@ class DominoesVecEnv(VecEnv):
         if method_name == "has_wrapper_attr":
             return [self.has_attr(args[0])] * len(chosen)
         if method_name == "close":
-            return [None] * len(chosen)  # the environments of a batch hold nothing open
+            return [None] * len(chosen)  # The environments of a batch hold nothing open.
         if method_name == "set_opponents" and len(set(chosen)) < self.num_envs:
             raise InputError("The environments of a batch share their opponents.")
         results = self.envs.call(method_name, *args, **kwargs)
@@ -132,7 +132,7 @@ class DominoesVecEnv(VecEnv):
         self.envs.close()
 
     def _chosen(self, indices: VecEnvIndices) -> list[int]:
-        """As they index a list: from the end if negative, and with `IndexError` beyond it."""
+        """Resolve `indices` as a list would: negative ones count from the end, large ones raise."""
         return [range(self.num_envs)[i] for i in self._get_indices(indices)]
 
 
@@ -155,7 +155,7 @@ def _each_info(info: dict[str, Array]) -> list[dict[str, Any]]:
 
 
 def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) -> DominoesVecEnv:
-    """`n_envs` one-learner environments, as an SB3 `VecEnv` that is stepped in compiled code.
+    """Return `n_envs` one-learner environments as an SB3 `VecEnv` that steps in compiled code.
 
     `seed` seeds the first reset, and `options` are the arguments of `DominoesVectorEnv`, such as
     `rules` and `opponents`. Raises `InputError` for a bad one.

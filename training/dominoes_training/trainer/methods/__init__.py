@@ -1,4 +1,4 @@
-"""Training methods. Each is a file here with a `Method`, and a field of that type in `Config`."""
+"""Each training method is a file here with a `Method`, and a field of that type in `Config`."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -16,8 +16,8 @@ from dominoes_env.checks.values import count, pick_keys
 from dominoes_env.rules import Rules
 from dominoes_training.trainer.pool import OpponentPool
 
-OnProgress: TypeAlias = Callable[[int, int, int], None]
-"""Told the steps so far, and the matches finished and won since the last report."""
+# It is called with the steps so far, and the matches finished and won since the last call.
+OnUpdate: TypeAlias = Callable[[int, int, int], None]
 
 
 def counted(low: int, high: int) -> BeforeValidator:
@@ -41,7 +41,7 @@ Schedule = Annotated[tuple[Amount, Amount], BeforeValidator(_as_schedule)]
 
 
 class Section(BaseModel):
-    """A table of a config."""
+    """One table of a config, whose keys may be in any case and have hyphens or underscores."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -52,9 +52,9 @@ class Section(BaseModel):
 
 
 class RunSetup(NamedTuple):
-    """What any method is told of its run."""
+    """The parts of a run that every training method needs."""
 
-    mix: tuple[Rules, ...]  # each match takes one of these
+    mix: tuple[Rules, ...]  # Each match takes one of these.
     network: Kind
     hidden: tuple[int, ...]
     steps: int
@@ -65,21 +65,21 @@ class RunSetup(NamedTuple):
 
     @property
     def rules(self) -> Rules:
-        """Those that the checkpoints are for."""
+        """Return the rules that the checkpoints are made for."""
         return self.mix[0]
 
     def scheduled(self, schedule: tuple[float, float], steps: int) -> float:
-        """A value on its straight way from the schedule's first entry to its second."""
+        """Return the value after `steps`, on a line from the schedule's first to its last."""
         first, last = schedule
         return first + (last - first) * min(steps / self.steps, 1.0)
 
 
 class Learner(Protocol):
-    parts: dict[str, nn.Module]  # of the network, by their names in `Weights`
-    module: nn.Module  # all that is trained, those parts included
+    parts: dict[str, nn.Module]  # These are the network's parts, by their names in `Weights`.
+    module: nn.Module  # This holds all that is trained, including those parts.
     optimizer: torch.optim.Optimizer
 
-    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
+    def learn(self, steps: int, until: int, key: int, report: OnUpdate) -> int:
         """Train from `steps` to at least `until`, and return the new count.
 
         The outcome depends on the arguments, the pool, `module` and `optimizer` alone, which is
@@ -90,9 +90,9 @@ class Learner(Protocol):
 class Method(Section):
     """The settings of one training method, which are the config's table of that name."""
 
-    networks: ClassVar[tuple[str, ...]] = tuple(NETWORKS)  # those that it can train
-    if TYPE_CHECKING:  # each declares it, with a limit and a default of its own
-        batch_size: int = 0  # turns in an update
+    networks: ClassVar[tuple[str, ...]] = tuple(NETWORKS)  # It can train these.
+    if TYPE_CHECKING:  # Each method declares this field, with its own limit and default.
+        batch_size: int = 0  # An update learns from this many turns.
 
     @abstractmethod
     def learner(self, setup: RunSetup) -> Learner: ...

@@ -1,8 +1,8 @@
-"""PPO, from its settings down to its buffer. The update is that of Stable-Baselines3's MaskablePPO.
+"""Train by PPO, with the update of Stable-Baselines3's MaskablePPO.
 
-The steps are gathered here. The stock way goes over each environment's mask and info in Python, and
-stores observations, whose features the update would have to work out again. Here the compiled
-network makes the moves. That leans on SB3's `_last_obs` and on what its update asks of a buffer.
+The steps are gathered here, with the compiled network making the moves. SB3's own loop would go
+over each environment's mask and info in Python, and store observations whose features the update
+must work out again. This relies on SB3's `_last_obs` and on what its update asks of a buffer.
 """
 
 from collections import Counter
@@ -26,21 +26,13 @@ from dominoes_env.checks.memory import require_memory
 from dominoes_env.engine.state import SIGHT
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.views import all_sights
-from dominoes_training.trainer.methods import (
-    Amount,
-    Learner,
-    Method,
-    OnProgress,
-    RunSetup,
-    Schedule,
-    counted,
-)
+from dominoes_training.trainer.methods import Amount, Method, OnUpdate, RunSetup, Schedule, counted
 from dominoes_training.trainer.policy import Choices, MoveScoringPolicy
 from dominoes_training.trainer.vec_env import DominoesVecEnv
 
 
 class PPO(Method):
-    networks: ClassVar[tuple[str, ...]] = (MOVE_SCORER.name,)  # which `MoveScoringPolicy` is
+    networks: ClassVar[tuple[str, ...]] = (MOVE_SCORER.name,)  # `MoveScoringPolicy` is this one.
 
     n_envs: Annotated[int, counted(1, 2**20)] = 512
     n_steps: Annotated[int, counted(2, 2**16)] = 32
@@ -57,7 +49,7 @@ class PPO(Method):
             raise InputError("n_envs x n_steps leaves a last batch of one. Change batch_size.")
         return self
 
-    def learner(self, setup: RunSetup) -> Learner:
+    def learner(self, setup: RunSetup) -> "_PPOLearner":
         return _PPOLearner(self, setup)
 
 
@@ -66,7 +58,7 @@ class _PPOLearner:
         if len(setup.mix) > ppo.n_envs:
             raise InputError(f"ppo.n_envs must be at least {len(setup.mix)}, as rules has so many.")
         self._ppo, self._setup = ppo, setup
-        stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)  # they are copied once
+        stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)  # It is copied once.
         require_memory(ppo.n_envs * ppo.n_steps, stored, "steps in PPO's buffer (n_envs x n_steps)")
         self._model = QuickPPO(
             MoveScoringPolicy,
@@ -85,7 +77,7 @@ class _PPOLearner:
         self.parts: dict[str, torch.nn.Module] = {"scorer": self._model.policy.scorer}
         self.optimizer = self._model.policy.optimizer
 
-    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
+    def learn(self, steps: int, until: int, key: int, report: OnUpdate) -> int:
         setup, model = self._setup, self._model
         frozen = NetworkBot("self", setup.rules, model.policy.weights(), sample=True)
         env = self._environment(frozen, key)
@@ -105,7 +97,7 @@ class _PPOLearner:
         return model.num_timesteps
 
     def _environment(self, present: Agent, key: int) -> "_RoundsOfMatches":
-        """The rules share the games equally, and `key` picks those that get the rest."""
+        """Divide the games equally among the rules. `key` picks the rules that get the rest."""
         mix, pool = self._setup.mix, self._setup.pool
         each, rest = divmod(self._ppo.n_envs, len(mix))
         games = Counter(mix * each + (mix * 2)[key % len(mix) :][:rest])
@@ -125,10 +117,11 @@ class _PPOLearner:
 
 
 class _RoundsOfMatches(DominoesVecEnv):
-    """Whole matches, so that scores and free leads are seen, with returns cut at each round's end.
+    """An environment that plays whole matches, but ends an episode with each round.
 
-    Later rounds are dealt afresh, so their points would add noise and little else. There is a batch
-    for each set of rules. `QuickPPO` reads their `sights`, so no observations are gathered.
+    Whole matches show the learner scores and free leads. Later rounds are dealt afresh, so their
+    points would add little but noise. There is a batch for each set of rules. `QuickPPO` reads
+    their `sights`, so no observations are gathered.
     """
 
     matches = wins = 0
@@ -149,20 +142,23 @@ class _RoundsOfMatches(DominoesVecEnv):
         for batch, stop in zip(self._batches, self._stops, strict=True):
             rows, rules = slice(stop - batch.num_envs, stop), batch.rules
             _, rewards[rows], terminated, _, info = batch.step(self._actions[rows])
-            rewards[rows] *= rules.target_score / (3 * rules.max_pip)  # to a spread of about 1
+            rewards[rows] *= rules.target_score / (3 * rules.max_pip)  # The spread is about 1.
             ended[rows] = info["round_ended"]
             self.matches += int(terminated.sum())
             self.wins += int(info["won"].sum())
         return np.empty((self.num_envs, 0)), rewards, ended, [{}] * self.num_envs
 
     def sights(self) -> Array:
-        # As bytes, since NumPy joins records field by field.
+        # Join them as bytes, since NumPy is slow to join records field by field.
         parts = [all_sights(batch.views()).view(np.uint8) for batch in self._batches]
         return np.concatenate(parts).view(SIGHT)
 
 
 class QuickPPO(MaskablePPO):
-    """For `MoveScoringPolicy` in an environment with `sights`, no forced moves and no limit."""
+    """MaskablePPO with a compiled loop for gathering steps. Its policy is `MoveScoringPolicy`.
+
+    The environment must have `sights`, skip forced moves, and never truncate an episode.
+    """
 
     policy: MoveScoringPolicy
     before_update: Callable[[], None] = staticmethod(lambda: None)
@@ -194,16 +190,14 @@ class QuickPPO(MaskablePPO):
         for step in reversed(range(n_rollout_steps - 1)):
             advantages[step] += self.gamma * self.gae_lambda * going_on[step] * advantages[step + 1]
         sampled = Sampled._make(map(np.concatenate, zip(*steps[:-1], strict=True)))
-        self.rollout_buffer = _Gathered(
-            sampled, values[:-1].ravel(), advantages.ravel(), self.device
-        )  # type: ignore[assignment]
+        self.rollout_buffer = _Buffer(sampled, values[:-1].ravel(), advantages.ravel(), self.device)  # type: ignore[assignment]
         self.num_timesteps += n_rollout_steps * env.num_envs
         self.before_update()
         return True
 
 
-class _Gathered:
-    """What `MaskablePPO.train` needs of a buffer. Arrays have a row for each turn."""
+class _Buffer:
+    """The part of a rollout buffer that `MaskablePPO.train` uses. Arrays have a row per turn."""
 
     def __init__(self, sampled: Sampled, values: Array, advantages: Array, device: Any) -> None:
         self._sampled, self._advantages, self._device = sampled, advantages, device

@@ -1,4 +1,4 @@
-"""Learning from paired rollouts.
+"""Train by paired rollouts.
 
 PPO sees one result for one move, and most of that result is the luck of the deal. Here every
 choice is played out on the same deal, so the luck cancels, and the network learns by how
@@ -15,21 +15,14 @@ from dominoes_agents.networks.modules import Student, export_weights
 from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import InputError
 from dominoes_env.jit.streams import derive_key
-from dominoes_training.trainer.methods import (
-    Learner,
-    Method,
-    OnProgress,
-    RunSetup,
-    Schedule,
-    counted,
-)
+from dominoes_training.trainer.methods import Method, OnUpdate, RunSetup, Schedule, counted
 
 
 class Rollouts(Method):
     batch_size: Annotated[int, counted(1, 2**16)] = 1024
     learning_rate: Schedule = (1e-2, 0.0)
 
-    def learner(self, setup: RunSetup) -> Learner:
+    def learner(self, setup: RunSetup) -> "_RolloutLearner":
         return _RolloutLearner(self, setup)
 
 
@@ -53,7 +46,7 @@ class _RolloutLearner:
         self.parts, self.module = self._student.parts, self._student.module
         self.optimizer = self._student.optimizer
 
-    def learn(self, steps: int, until: int, key: int, report: OnProgress) -> int:
+    def learn(self, steps: int, until: int, key: int, report: OnUpdate) -> int:
         setup, size = self._setup, self._settings.batch_size
         while steps < until:
             for group in self.optimizer.param_groups:

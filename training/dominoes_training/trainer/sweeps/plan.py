@@ -1,5 +1,9 @@
-"""Which runs a sweep has."""
+"""Work out which runs a sweep has, and where each is kept.
 
+Stored sweeps and runs are recognised by their configs, not by the names of their folders.
+"""
+
+import contextlib
 import hashlib
 import json
 import math
@@ -10,18 +14,23 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from dominoes_agents.loaders.specs import NAMES
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import fold
-from dominoes_training.arena.field import printable
-from dominoes_training.trainer.config import Config, override, parse_value
+from dominoes_training.output import printable
+from dominoes_training.trainer.config import Config, override, parse_value, read_config
+from dominoes_training.trainer.runs import CONFIG, RUNS
 
 MAX_RUNS = 10_000
+JSON, CSV, PLOT = "sweep.json", "sweep.csv", "sweep.png"
+_FIRST_NAMES = "sweep-????????"  # Version 0.1.0 named sweeps after their arguments as written.
+Place = tuple[Path, Config]  # It is a run's folder and config.
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One point of the grid, with a config for each seed."""
+    """One combination of the varied values, with a config for each seed."""
 
     values: dict[str, Any]
     configs: tuple[Config, ...]
@@ -33,21 +42,21 @@ class Setting:
         )
 
     def folder(self, root: Path, config: Config) -> Path:
-        """Named after the setting, with a hash if any file system might mangle that name."""
+        """Name a run's folder after the setting, with a hash if the name had to be simplified."""
         name = self.name.replace(", ", "+")
         plain = re.sub(r"[^a-z0-9.=+_-]+", "_", name.lower())[:80]
         if plain != name or plain.endswith("."):
-            plain += f"-{short_hash(self.values)}"
+            plain += f"-{_short_hash(self.values)}"
         return root / plain / f"seed-{config.seed}"
 
 
-def short_hash(plain: object, digits: int = 8) -> str:
-    """Of lists, dicts, text and numbers, whose `repr` stays the same."""
+def _short_hash(plain: object, digits: int = 8) -> str:
+    """Hash lists, dicts, text and numbers, whose `repr` is the same in every process."""
     return hashlib.sha256(repr(plain).encode()).hexdigest()[:digits]
 
 
 def grid(base: Config, vary: Mapping[str, Sequence[Any]], seeds: int) -> list[Setting]:
-    """Every combination of the varied values. Seeds count up from that of `base`."""
+    """Return every combination of the varied values. Seeds count up from that of `base`."""
     if not isinstance(vary, Mapping):
         raise InputError(f"vary must be a dict of keys and lists of values, not {brief(vary)}.")
     for key, values in vary.items():
@@ -69,7 +78,7 @@ def grid(base: Config, vary: Mapping[str, Sequence[Any]], seeds: int) -> list[Se
 
 
 def _plain(value: Any) -> Any:
-    """A value that the config has accepted, as JSON would give it back."""
+    """Return a value of a config as it would be read back from JSON."""
 
     def as_json(each: object) -> object:
         return each.to_dict() if isinstance(each, Rules) else str(each)
@@ -78,7 +87,7 @@ def _plain(value: Any) -> Any:
 
 
 def parse_variations(assignments: Iterable[str]) -> dict[str, list[Any]]:
-    """`KEY=A,B` pairs. A comma inside brackets, braces or quotes belongs to its value."""
+    """Read `KEY=A,B` pairs. A comma inside brackets, braces or quotes belongs to its value."""
     vary: dict[str, list[Any]] = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -87,3 +96,73 @@ def parse_variations(assignments: Iterable[str]) -> dict[str, list[Any]]:
         values = re.findall(r"""(?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^,])+""", text)
         vary.setdefault(key.strip(), []).extend(parse_value(v) for v in values if v.strip())
     return vary
+
+
+def _identity(config: Config) -> str:
+    """Return a text that is equal for all configs of one experiment, however they are written.
+
+    It leaves out whatever is at its default, so a field that a later release adds changes nothing.
+    """
+
+    def spelled(spec: str) -> str:
+        return fold(spec) if fold(spec).partition(":")[0] in NAMES and "@" not in spec else spec
+
+    total, selection = sum(config.opponents.values()), config.selection
+    plain = {
+        "opponents": {spelled(s): round(w / total, 12) for s, w in config.opponents.items() if w},
+        "selection": selection.model_copy(update={"against": spelled(selection.against)}),
+        "start_from": config.start_from and spelled(config.start_from),
+    }
+    unread = config.methods().keys() - {config.method}
+    entries = config.model_copy(update=plain).model_dump(exclude=unread, exclude_defaults=True)
+    return json.dumps(entries, sort_keys=True)
+
+
+def default_root(settings: Sequence[Setting]) -> Path:
+    """Return a folder named after the settings, or the one in which version 0.1.0 began them."""
+    wanted = {_identity(setting.configs[0]) for setting in settings}
+    named = RUNS / f"sweep-{_short_hash(sorted(wanted), 10)}"
+    if named.exists():
+        return named
+    begun = []
+    for root in sorted(RUNS.glob(_FIRST_NAMES)):
+        configs = _stored(root).values()
+        first = min((config.seed for config in configs), default=0)
+        found = {_identity(config) for config in configs if config.seed == first}
+        if found == wanted:
+            return root
+        if found and found < wanted and not (root / JSON).exists():  # It was stopped early.
+            begun.append(root)
+    return begun[0] if begun else named
+
+
+def places(root: Path, settings: Sequence[Setting]) -> list[list[Place]]:
+    """Return a place for each setting and seed: the run that `root` has of it, or a new one.
+
+    A stored run keeps its own config, in which the order of the opponents counts. Raises
+    `InputError` if a new run's folder holds another.
+    """
+    stored = _stored(root)
+    known = {_identity(config): (folder, config) for folder, config in stored.items()}
+
+    def place(folder: Path, config: Config) -> Place:
+        key = _identity(config)
+        if folder in stored and _identity(stored[folder]) == key:
+            return folder, stored[folder]
+        if key not in known and (folder / CONFIG).exists():
+            changed = ", ".join(config.differences(read_config(folder / CONFIG)))
+            raise InputError(
+                f"{folder} was begun with other settings for {changed}, and is never "
+                "overwritten. Choose another --out."
+            )
+        return known.setdefault(key, (folder, config))
+
+    return [[place(each.folder(root, run), run) for run in each.configs] for each in settings]
+
+
+def _stored(root: Path) -> dict[Path, Config]:
+    found = {}
+    for path in sorted(root.glob(f"*/seed-*/{CONFIG}")):
+        with contextlib.suppress(InputError):  # `places` reports it, if that folder is needed.
+            found[path.parent] = read_config(path)
+    return found

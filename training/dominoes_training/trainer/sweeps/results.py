@@ -1,10 +1,9 @@
-"""What a sweep found: as a table, JSON, CSV and a plot."""
+"""Give a sweep's results as a table, JSON, CSV and a plot."""
 
 import io
-import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Self, TypeAlias
@@ -12,20 +11,17 @@ from typing import Self, TypeAlias
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from dominoes_training.arena import GroupResult
-from dominoes_training.arena.field import printable
-from dominoes_training.arena.output.plots import draw_groups
-from dominoes_training.arena.output.terminal import across_runs, new_table
-from dominoes_training.arena.report import as_csv
-from dominoes_training.arena.statistics.intervals import mean_and_interval
-from dominoes_training.trainer.sweeps.plan import Setting
+from dominoes_training.arena.intervals import mean_and_interval
+from dominoes_training.arena.plots import draw_groups
+from dominoes_training.arena.tables import across_runs
+from dominoes_training.output import as_csv, as_json, draw_curve, new_figure, new_table, printable
+from dominoes_training.trainer.sweeps.plan import CSV, JSON, PLOT, Setting
 
-JSON, PLOT = "sweep.json", "sweep.png"
-Curve: TypeAlias = tuple[tuple[int, float], ...]  # each checkpoint's steps, and a score
+Curve: TypeAlias = tuple[tuple[int, float], ...]  # It has each checkpoint's steps and score.
 
 
 @dataclass(frozen=True)
@@ -57,12 +53,12 @@ class Failure:
 
 @dataclass(frozen=True)
 class SettingResult:
-    """One point of the grid.
+    """The result of one combination of the varied values.
 
     Attributes:
         name, setting: The values of its varied keys, as a line of text and as a dict.
         runs, failures: A `RunResult` for each finished run, and a `Failure` for each other one.
-        opponent: Whom each run's best checkpoint played.
+        opponent: The agent that each run's best checkpoint played.
         win_rate, exploitability: The means over the `runs`, and None without any.
         ci95, exploitability_ci95: Their 95% intervals across the runs, and None below two runs.
     """
@@ -79,7 +75,7 @@ class SettingResult:
 
     @classmethod
     def of(cls, setting: Setting, opponent: str, ends: Sequence[RunResult | Failure]) -> Self:
-        """The result of `setting` against `opponent`, from the `ends` that its runs came to."""
+        """Sum up a setting from `ends`, which has each of its runs' results or failures."""
         runs = tuple(each for each in ends if isinstance(each, RunResult))
         failures = tuple(each for each in ends if isinstance(each, Failure))
         rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
@@ -88,7 +84,7 @@ class SettingResult:
         return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
 
     def as_group(self) -> GroupResult:
-        """Its finished runs, of which there must be one, as the arena's `GroupResult`."""
+        """Return its finished runs, of which there must be some, as the arena's `GroupResult`."""
         paths, rates = zip(*((run.path, run.win_rate) for run in self.runs), strict=True)
         return GroupResult(_label(self), self.opponent, fmean(rates), self.ci95, paths, rates)
 
@@ -107,16 +103,15 @@ class Sweep:
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        """Of all settings. It is empty if every run finished."""
+        """Return the failed runs of all settings."""
         return tuple(dict.fromkeys(each for result in self.results for each in result.failures))
 
     def to_json(self) -> str:
-        """The text of `sweep.json`."""
-        head = {"format": "dominoes-sweep", "version": 1}
-        return json.dumps(head | asdict(self) | {"path": str(self.path)}, indent=2)
+        """Return the text of `sweep.json`."""
+        return as_json("dominoes-sweep", vars(self))
 
     def to_csv(self) -> str:
-        """A row for each setting."""
+        """Return CSV with a row for each setting."""
         return as_csv(
             {"name": each.name}
             | {key: str(value) for key, value in each.setting.items()}
@@ -130,7 +125,7 @@ class Sweep:
         )
 
     def table(self) -> RenderableType:
-        """For `rich.print`: the win rates, and any exploitabilities and failures."""
+        """Return tables for `rich.print`, of the win rates and any exploitability or failure."""
         title = f"Mean win rate across seeds, from {self.matches:,} matches a run"
         won = across_runs(title, [each.as_group() for each in self.results if each.runs])
         title = "Mean exploitability of the best checkpoints, in points a round"
@@ -147,11 +142,11 @@ class Sweep:
         return Group(*(table for table in (won, exact, failed) if table.rows))
 
     def plot(self) -> Figure:
-        """The final win rates above, and in the same colours the way there."""
+        """Return a figure of the final win rates, with the learning curves below them."""
         shown = [each for each in self.results if each.runs]
         exact = any(each.exploitability is not None for each in shown)
         heights = [min(0.6 + 0.45 * len(shown), 30), *[3.5] * (1 + exact)]
-        figure = Figure((9, sum(heights) + 1), dpi=150, layout="constrained")
+        figure = new_figure((9, sum(heights) + 1))
         final, won, *lowest = figure.subplots(len(heights), height_ratios=heights)
         draw_groups(final, [each.as_group() for each in shown])
         curves = [[run.curve for run in each.runs] for each in shown]
@@ -164,9 +159,9 @@ class Sweep:
         return figure
 
     def files(self) -> dict[str, bytes]:
-        """The contents of the JSON, the CSV and the plot, by their names in `path`."""
+        """Return the contents of the JSON, the CSV and the plot, by their names in `path`."""
         self.plot().savefig(picture := io.BytesIO(), format="png")
-        texts = {JSON: self.to_json() + "\n", "sweep.csv": self.to_csv()}
+        texts = {JSON: self.to_json() + "\n", CSV: self.to_csv()}
         return {name: text.encode() for name, text in texts.items()} | {PLOT: picture.getvalue()}
 
 
@@ -174,9 +169,6 @@ def _draw_curves(axes: Axes, settings: Sequence[Sequence[Curve]], scale: int, la
     for index, curves in enumerate(settings):
         if points := min(map(len, curves)):
             steps, scores = np.array([curve[:points] for curve in curves]).T
-            axes.plot(steps.mean(1), scale * scores.mean(1), ".-", color=f"C{index}")
-            low, high = scale * scores.min(1), scale * scores.max(1)
-            axes.fill_between(steps.mean(1), low, high, alpha=0.2, linewidth=0, color=f"C{index}")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set(xlabel="training steps", ylabel=f"{label}\n(bands: worst to best seed)")
-    axes.grid(alpha=0.3)
+            bands = np.column_stack([scores.mean(1), scores.min(1), scores.max(1)])
+            draw_curve(axes, steps.mean(1), scale * bands, band_alpha=0.2, color=f"C{index}")
+    axes.set_ylabel(f"{label}\n(bands: worst to best seed)")
