@@ -3,8 +3,7 @@
 import gymnasium
 
 from dominoes_agents.bots.agent import Agent, AgentError
-from dominoes_agents.envs.single import DominoesGymEnv
-from dominoes_agents.envs.vector import DominoesVectorEnv
+from dominoes_agents.envs.gym import DominoesGymEnv, DominoesVectorEnv
 from dominoes_agents.loaders.specs import load, trained_rules
 from dominoes_agents.networks.move_scorer.observations import (
     MoveFeatures,
@@ -24,8 +23,8 @@ __all__ = [
     "trained_rules",
 ]
 
-# The environment checks its own input and order of calls. Left unwrapped, it also keeps
-# `action_masks` within reach.
+# The environment checks its own input and order of calls, so it needs no wrappers. They would
+# also hide `action_masks`.
 gymnasium.register(
     "Dominoes-v0",
     entry_point="dominoes_agents:DominoesGymEnv",

@@ -88,11 +88,8 @@ class Agent:
         about: Description | None = None,
         seed: int = 0,
         sample: bool = False,
-        digest: str | None = None,  # OLD
     ) -> None:
         self.name, self.rules, self.about = name, rules, about or self.about
-        if digest:  # OLD
-            self.about = replace(self.about, digest=digest, thread_safe=True)  # OLD
         self.samples = sample and self.about.sampling == "greedy"
         if self.samples:
             self.about = replace(self.about, sampling="sampled")
@@ -108,8 +105,6 @@ class Agent:
         By default this plays by `policy`. With `forgiving`, a move that is illegal, unreadable or
         late is returned as `NO_ACTION`, and raises no error.
         """
-        if hasattr(self, "choose"):  # OLD
-            return np.asarray(self.choose(all_sights(views), keys))  # OLD
         chances = self.policy(views)
         return drawn(chances, keys) if self.mixes else np.asarray(chances.argmax(1))
 

@@ -146,9 +146,8 @@ class NetworkBot(CompiledBot):
         about: Description | None = None,
         seed: int = 0,
         sample: bool = False,
-        digest: str | None = None,  # OLD
     ) -> None:
-        super().__init__(name, rules, about, seed, sample, digest)
+        super().__init__(name, rules, about, seed, sample)
         self.kind = seats.SAMPLING if sample else seats.GREEDY
         self.weights = weights
 

@@ -89,14 +89,15 @@ def load(
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
     flag("sample", sample)
     seconds = None if move_seconds is None else real("move_seconds", move_seconds, 0.001, 86_400)
-    if isinstance(spec, ProgramAgent) and (rules != spec.rules or seconds):
-        spec, seconds = spec.name, seconds or spec.seconds
-    elif isinstance(spec, Agent) and spec.origin and (rules != spec.rules or sample > spec.samples):
-        (spec, seed), sample = spec.origin, sample or spec.samples
     source = describe(spec)
-    if isinstance(source, Agent):
-        source.require_rules(rules)
-        return source
+    if isinstance(source, ProgramAgent) and (rules != source.rules or seconds):
+        seconds, source = seconds or source.seconds, read(source.name)
+    elif isinstance(source, Agent):
+        if source.origin is None or (rules == source.rules and sample <= source.samples):
+            source.require_rules(rules)
+            return source
+        (spec, seed), sample = source.origin, sample or source.samples
+        source = read(spec)
     agent = source.build(rules, seed, sample)
     if isinstance(agent, ProgramAgent):
         agent.seconds = seconds or agent.seconds
@@ -332,7 +333,8 @@ def _read_search(budget: str | None, network: Source | Agent | None) -> Source:
     def build(rules: Rules, seed: int, sample: bool) -> Agent:
         from dominoes_agents.search.bot import SearchBot
 
-        return SearchBot(rules, seed=seed, budget=budget, network=network and load(network, rules))
+        bot = load(network, rules) if network else None
+        return SearchBot(rules, seed=seed, budget=budget, network=bot)
 
     return Source(Description(rules=network.rules if network else None, thread_safe=True), build)
 
