@@ -11,8 +11,8 @@ from typing import Annotated
 
 import typer
 
-from dominoes_training.cli.analysis import advise, exploit, replay, review
-from dominoes_training.cli.benchmarking import benchmark, scoreboard
+from dominoes_training.cli.analysis import advise, replay, review
+from dominoes_training.cli.benchmarking import benchmark, exploit, scoreboard
 from dominoes_training.cli.contests import compare, evaluate, tournament
 from dominoes_training.cli.play import play
 from dominoes_training.cli.reporting import exit_status, stopping_on_signals

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dominoes_training.cli.options import AGENT_HELP, Json, Out, Plot, RulesOption, WorkersOption
-from dominoes_training.cli.reporting import new_picture, result_of, show, stoppable
+from dominoes_training.cli.options import Json, Plot, WorkersOption
+from dominoes_training.cli.reporting import new_picture, result_of, show
 
 Seed = Annotated[str, Option(metavar="N", help="Picks the deals that are sampled.")]
 _LATER_ROUND = (
@@ -121,62 +121,3 @@ def replay(
     record = read_record(file, match)
     for line in transcript(record, arena.replay(record, agent)):
         print(line)
-
-
-def exploit(
-    agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
-    rules: RulesOption = None,
-    steps: Annotated[
-        str | None,
-        Option(
-            metavar="N",
-            help="Real choices to train on.  [default: 3000000; 1000000 against a hand reader]",
-        ),
-    ] = None,
-    matches: Annotated[
-        str | None,
-        Option(
-            metavar="N",
-            help="Matches that measure an attack. Beside training, search plays a fiftieth of "
-            "them.  [default: 20000; 2000 for search alone]",
-        ),
-    ] = None,
-    attack: Annotated[
-        list[str] | None, Option(metavar="train|search", help="Only this attack.  [default: both]")
-    ] = None,
-    seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
-    out: Out = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-) -> None:
-    """Attack an agent with training and with search."""
-    import dominoes_training
-
-    run_exploit = dominoes_training.exploit  # says what to install, if need be
-    from dominoes_agents.bots.named_rules import rules_name
-    from dominoes_env.checks.values import count
-    from dominoes_training.trainer.config import MAX_MATCHES, MAX_STEPS, MAX_TRAINING_SEED
-
-    with stoppable():
-        found = run_exploit(
-            agent,
-            rules=rules,
-            steps=None if steps is None else count("--steps", steps, 1, MAX_STEPS),
-            matches=None if matches is None else count("--matches", matches, 1, MAX_MATCHES),
-            attacks=attack or None,
-            seed=count("--seed", seed, 0, MAX_TRAINING_SEED),
-            out=out,
-            progress=True,
-        )
-    if as_json:
-        print(found.to_json())
-        return
-    for each in found.attacks:
-        who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
-        print(
-            f"{who} wins {each.win_rate:.1%} ({each.ci95[0]:.1%} to {each.ci95[1]:.1%}) of "
-            f"{each.matches:,} {rules_name(found.rules)} matches against {found.agent}."
-        )
-    print(
-        f"An even share is {found.even:.1%}. A perfect opponent may win more than any attack, so "
-        "these give only a lower bound."
-    )
