@@ -53,7 +53,7 @@ def _pairing(agent: str, opponent: str, partner: str | None) -> str:
 
 def _percents(results: Sequence[Result]) -> np.ndarray:
     """Return the win rate and its two limits for each result, in percent."""
-    return 100 * np.array([(r.win_rate, *r.ci95) for r in results])
+    return np.array([[100 * rate for rate in (r.win_rate, *r.ci95)] for r in results])
 
 
 def _learning_curves(axes: "Axes", report: Evaluation) -> Size:
