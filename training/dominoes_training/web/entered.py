@@ -85,7 +85,6 @@ class EnteredRound(BaseModel):
                 raise InputError(f"{tile_name(tile)} is among your tiles twice.")
         for action in self.moves:
             as_action(action, MAX_ACTIONS)
-        whole("opener", self.opener, 0, rules.players - 1)
         if self.scores is not None and len(self.scores) != rules.sides:
             raise InputError(f"This game keeps {rules.sides} scores, not {len(self.scores)}.")
         for score in self.scores or ():
