@@ -44,7 +44,7 @@ evaluate smart --against master --matches 2 --record duels.jsonl
 tournament casual smart learned:1 --rules draw-3p --matches 120 | | --json | --csv
 compare master smart | | --json | --csv
 replay duels.jsonl | | --agent learned
-review duels.jsonl --budget 50 | | --json | --match 1 --plot review.png
+review duels.jsonl --budget 100 | | --json | --match 1 --plot review.png
 advise {POSITION} | | --json | --scores 10,20
 solve --rules tiny | --out tiny.safetensors | --json
 evaluate tiny.safetensors --against master --matches 100 | --json
