@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from dominoes_agents import AgentError, load
 from dominoes_agents.loaders import program
 from dominoes_agents.loaders.lines import MAX_LINE_BYTES, questions, view_of
-from dominoes_agents.loaders.specs import absolute_spec
+from dominoes_agents.loaders.specs import absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, View, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.positions.view import real_choices
@@ -122,6 +122,18 @@ def test_a_program_plays_like_the_same_bot_in_python(style, started):
 def test_answers_may_come_in_any_order_and_more_may_be_open_than_a_pipe_holds():
     agent, views = pickle.loads(pickle.dumps(load(spec("swaps")))), VIEWS * (2000 // len(VIEWS))
     assert agent.act_batch(views).tolist() == [view.legal_actions[-1] for view in views]
+
+
+def test_describing_and_loading_a_program_do_not_start_it(started):
+    found = describe(spec())
+    idle, asked = load(found), load(found)
+    assert (found.rules, idle.about, found.about.sampling) == (None, found.about, "own")
+    asked.act(VIEWS[0])
+    asked.close()
+    alone = started()
+    idle.act(VIEWS[0])
+    idle.close()
+    assert started() == 2 * alone
 
 
 def test_a_programs_probabilities_are_its_policy():
