@@ -249,7 +249,7 @@ def test_cross_play_has_a_result_a_cell_and_a_column_for_each_pair():
 def test_another_root_gives_other_deals():
     def played(**root):
         contest = Contest(["smart"], 50, {"fresh_deals": True}, **root)
-        name = contest.field.enter("smart")
+        name = contest.enter("smart")
         return contest.play([contest.series(name, name)])[0].results()
 
     assert played() == played(root=Stream.ARENA) != played(root=Stream.SELECTION)

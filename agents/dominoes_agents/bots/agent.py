@@ -96,8 +96,6 @@ class Agent:
         self._key, self._turns = derive_key(seed, Stream.BOTS), 0
 
     thread_safe: Any = property(lambda self: self.about.thread_safe)  # OLD
-    in_python: Any = property(lambda self: self.about.in_python)  # OLD
-    batched: Any = property(lambda self: self.about.batched)  # OLD
 
     def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         """Return a legal action for each of `views`, taking all randomness from `keys`.

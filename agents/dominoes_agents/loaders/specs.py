@@ -143,10 +143,6 @@ def trained_rules(spec: AgentSpec) -> Rules | None:
     return None if isinstance(source, Agent) else source.rules
 
 
-def own_rules(spec: AgentSpec) -> Rules | None:  # OLD
-    return describe(spec).rules  # OLD
-
-
 def load_lineups(opponents: Opponents, rules: Rules) -> tuple[list[Agent], Array, Array]:
     """Load an environment's `opponents`, and return the agents, the lineups and their chances.
 
