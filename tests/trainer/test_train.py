@@ -303,7 +303,7 @@ def test_a_short_run_of_the_hand_reader_beats_master_and_learns_to_read(tmp_path
     )
     errors = [
         np.square(
-            np.subtract(*PairedRollouts(bot, "master").explore(0, 4000, 4000).lessons.T[-2:])
+            np.subtract(*PairedRollouts(bot, "master").explore(0, 4000, 4000).examples.T[-2:])
         ).mean()
         for bot in (trained, blind)
     ]

@@ -18,20 +18,23 @@ from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count, pick
 from dominoes_env.jit.streams import Stream
-from dominoes_training.arena.contest import Contest, Options, Progress, require_pairings
-from dominoes_training.arena.field import AgentSpecs, as_list
+from dominoes_training.arena.contest import (
+    AgentSpecs,
+    Contest,
+    Progress,
+    as_list,
+    require_pairings,
+)
 from dominoes_training.arena.intervals import half_width
-from dominoes_training.arena.report import Report
-from dominoes_training.arena.tally import Result
+from dominoes_training.arena import Interrupted, Options, Report, Result
 from dominoes_training.benchmarking.tasks import MATCHES, MAX_STATED, TASKS, Task, track_of
 from dominoes_training.output import printable
 from dominoes_training.solver.best_responses import exploitability
 from dominoes_training.trainer.runs import whole_training
-from dominoes_training.workers import Interrupted
 
 FORMAT = "dominoes-benchmark"
 _USES_SHIPPED = re.compile(r"\s*(learned|search)\s*([:@].*)?", re.IGNORECASE)
-Estimate = tuple[float, tuple[float, float]]  # It is a score and its 95% interval.
+Estimate = tuple[float, tuple[float, float]]  # An estimate is a score and its 95% interval.
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ def benchmark(
     for spec in specs:
         _require_made_for(spec, chosen, rules)
     contest = Contest(specs, matches, options, root=Stream.BENCHMARK)
-    entered = {each: contest.field.agents[each] for each in map(contest.field.enter, specs)}
+    entered = {each: contest.agents[each] for each in map(contest.enter, specs)}
     _require_distinct(list(entered.values()), len(specs))
     trained = {each: _training_of(agent.about) for each, agent in entered.items()}
 
@@ -197,20 +200,16 @@ def _require_distinct(agents: Sequence[Agent], given: int) -> None:
 def _play(contest: Contest, task: Task, names: list[str]) -> list[Result]:
     """Play the task's pairings. Every agent meets the same deals, and no two pairings share any."""
     specs = dict.fromkeys(each for pairing in task.pairings for each in pairing if each)
-    # A bot that is built in this way is never loaded again to sample its moves.
-    bots = {each: read(each).build(contest.field.rules, 0, False) for each in specs}
-    entered = {each: contest.field.enter(bot) for each, bot in bots.items()}
-    plan = list(product(names, enumerate(task.pairings)))
-    series = (
-        contest.series(name, entered[pairing.opponent], partner=entered.get(pairing.partner or ""))
-        for name, (_, pairing) in plan
-    )
-    standings = contest.play(
-        [replace(each, stream=place) for each, (_, (place, _)) in zip(series, plan, strict=True)]
-    )
+    # Unlike `load`, `build` gives a bot that the contest never loads again to sample its moves.
+    bots = {each: contest.enter(read(each).build(contest.rules, 0, False)) for each in specs}
+    series = [
+        replace(contest.series(name, bots[opponent], partner=bots.get(partner or "")), stream=place)
+        for name in names
+        for place, (opponent, partner) in enumerate(task.pairings)
+    ]
     return [
         replace(result, opponent=pairing.opponent, partner=pairing.partner)
-        for standing, (_, (_, pairing)) in zip(standings, plan, strict=True)
+        for standing, pairing in zip(contest.play(series), task.pairings * len(names), strict=True)
         for result in standing.results()
     ]
 

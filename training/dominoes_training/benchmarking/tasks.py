@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-MATCHES = 10_000  # Each pairing plays this many.
+MATCHES = 10_000  # Each pairing plays this many matches.
 MAX_STATED = 10**18  # A result may state this many steps or seconds of training.
 _TRACK_STEPS = 2_020_000  # The 2M track allows 1% more, as PPO rounds up to a whole buffer.
 

@@ -151,8 +151,10 @@ def choose_device(wanted: str, former: str | None = None) -> str:
 
     A resumed run keeps its `former` device instead, since another would round sums differently.
     """
-    auto = former or ("cuda" if wanted == "auto" and torch.cuda.is_available() else "cpu")
-    if (auto if wanted == "auto" else wanted) == "cpu":
+    device = wanted
+    if wanted == "auto":
+        device = former or ("cuda" if torch.cuda.is_available() else "cpu")
+    if device == "cpu":
         return "cpu"
     try:
         if not torch.cuda.is_available():
@@ -175,7 +177,7 @@ def _run(
     callback: Callable[[SavedCheckpoint], object] | None,
     progress: bool = False,
 ) -> Run:
-    """Train until the end, or until the callback says no. Every check comes before any writing."""
+    """Train to the end, or until the callback stops the run. All checks come before any writing."""
     former, key = read_summary(path), derive_key(config.seed, Stream.TRAINING)
     setup, learner, agents = _prepare(config, objects, former.device)
     # Only agents in files must stay the same, since a shipped bot may change with the release.
@@ -226,7 +228,7 @@ def _run(
 
 
 def _score(checkpoint: Checkpoint, opponent: Agent, config: Config, began: float) -> Milestone:
-    """Score a checkpoint. All play the same deals, which neither training nor `evaluate` uses."""
+    """Score a checkpoint on the selection deals, which neither training nor `evaluate` uses."""
     if not all(map(is_sound, checkpoint.weights.tensors())):
         raise InputError("Training diverged: the weights blew up. Lower the learning_rate.")
     rules, selection = checkpoint.rules, config.selection

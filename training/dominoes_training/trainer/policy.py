@@ -1,4 +1,4 @@
-"""Offer the move scorer as a MaskablePPO policy. Stored zips name this module, so it stays."""
+"""Offer the move scorer as an SB3 policy. Stored zips name this module, so never move it."""
 
 from os import PathLike
 from pathlib import Path
@@ -97,8 +97,9 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         plays = self.describe(obs, action_masks)
         log_chances = self._log_chances(plays)
+        # With Gumbel noise added, the largest value is a sample from the distribution.
         noise = 0 if deterministic else torch.empty_like(log_chances).exponential_().log()
-        actions = self._by_action(plays, log_chances - noise).argmax(1)  # This is Gumbel-max.
+        actions = self._by_action(plays, log_chances - noise).argmax(1)
         return actions, self._values(plays), self._taken(plays, log_chances, actions)
 
     def evaluate_actions(

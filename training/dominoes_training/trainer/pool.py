@@ -49,7 +49,7 @@ class AgentObjects:
 
     def _named(self, agent: Any) -> Any:
         if isinstance(agent, str | PathLike | list | int | float | None):
-            return agent  # It is no object, so the config will take or refuse it.
+            return agent  # This is not an agent object, so the config will check it.
         specs = (f"<{name}>" for name in numbered(name_of(agent)))
         return next(spec for spec in specs if self._objects.setdefault(spec, agent) is agent)
 
@@ -76,7 +76,7 @@ class OpponentPool:
             self._past = []
             for path in (periodic_path(run, saved[i]) for i in chosen):
                 try:
-                    # Built in this way, it plays all the run's rules as it is, with no warning.
+                    # Unlike `load`, `build` gives an agent that plays other rules with no warning.
                     self._past.append(read(path).build(self._rules, 0, False))
                 except InputError as error:  # A deleted or damaged file need not end the run.
                     warnings.warn(f"A past self is left out. {error}", stacklevel=2)

@@ -36,9 +36,9 @@ class Lineage(TypedDict):
     It is worked out when the run begins, so it outlives the files and runs that it names.
     """
 
-    earlier_steps: int | None  # Those of `start_from` and of all runs before it, if known.
-    # Each agent that the run started from, played or was chosen against, and each that went into
-    # those, with its SHA-256 if it has one.
+    earlier_steps: int | None  # These led to `start_from`, in all its runs. None means unknown.
+    # This has the SHA-256, if any, of each agent that the run started from, played or was chosen
+    # against, and of each agent that went into those.
     agents: dict[str, str | None]
     complete: bool  # This is False if one of those agents is a file whose run cannot be found.
 

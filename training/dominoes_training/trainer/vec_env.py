@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from dominoes_agents import DominoesVectorEnv
-from dominoes_agents.envs.single import DominoesGymEnv
+from dominoes_agents.envs.gym import DominoesGymEnv
 from dominoes_agents.loaders.specs import Opponents
 from dominoes_env import InputError
 from dominoes_env.checks.values import MAX_SEED, whole

@@ -16,7 +16,7 @@ from dominoes_env.checks.values import count, pick_keys
 from dominoes_env.rules import Rules
 from dominoes_training.trainer.pool import OpponentPool
 
-# It is called with the steps so far, and the matches finished and won since the last call.
+# A learner calls this with the steps so far, and the matches finished and won since the last call.
 OnUpdate: TypeAlias = Callable[[int, int, int], None]
 
 
@@ -90,7 +90,7 @@ class Learner(Protocol):
 class Method(Section):
     """The settings of one training method, which are the config's table of that name."""
 
-    networks: ClassVar[tuple[str, ...]] = tuple(NETWORKS)  # It can train these.
+    networks: ClassVar[tuple[str, ...]] = tuple(NETWORKS)  # The method can train these networks.
     if TYPE_CHECKING:  # Each method declares this field, with its own limit and default.
         batch_size: int = 0  # An update learns from this many turns.
 

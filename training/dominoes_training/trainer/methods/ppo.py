@@ -32,7 +32,7 @@ from dominoes_training.trainer.vec_env import DominoesVecEnv
 
 
 class PPO(Method):
-    networks: ClassVar[tuple[str, ...]] = (MOVE_SCORER.name,)  # `MoveScoringPolicy` is this one.
+    networks: ClassVar[tuple[str, ...]] = (MOVE_SCORER.name,)  # Its policy is the move scorer.
 
     n_envs: Annotated[int, counted(1, 2**20)] = 512
     n_steps: Annotated[int, counted(2, 2**16)] = 32
@@ -58,7 +58,8 @@ class _PPOLearner:
         if len(setup.mix) > ppo.n_envs:
             raise InputError(f"ppo.n_envs must be at least {len(setup.mix)}, as rules has so many.")
         self._ppo, self._setup = ppo, setup
-        stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)  # It is copied once.
+        # The buffer holds two copies of the float32 features of each play and of their mean.
+        stored = 2 * 4 * (PLAYS_PER_TURN + 1) * feature_count(setup.rules)
         require_memory(ppo.n_envs * ppo.n_steps, stored, "steps in PPO's buffer (n_envs x n_steps)")
         self._model = QuickPPO(
             MoveScoringPolicy,
@@ -142,7 +143,7 @@ class _RoundsOfMatches(DominoesVecEnv):
         for batch, stop in zip(self._batches, self._stops, strict=True):
             rows, rules = slice(stop - batch.num_envs, stop), batch.rules
             _, rewards[rows], terminated, _, info = batch.step(self._actions[rows])
-            rewards[rows] *= rules.target_score / (3 * rules.max_pip)  # The spread is about 1.
+            rewards[rows] *= rules.target_score / (3 * rules.max_pip)  # This gives a spread near 1.
             ended[rows] = info["round_ended"]
             self.matches += int(terminated.sum())
             self.wins += int(info["won"].sum())

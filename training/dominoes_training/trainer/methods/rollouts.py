@@ -10,8 +10,8 @@ from pkgutil import resolve_name
 from typing import Annotated
 
 from dominoes_agents.bots.builtin import NetworkBot
-from dominoes_agents.networks.kind import Notes
-from dominoes_agents.networks.modules import Student, export_weights
+from dominoes_agents.networks.kind import RolloutData
+from dominoes_agents.networks.modules import NetworkTrainer, export_weights
 from dominoes_agents.play.rollouts import PairedRollouts
 from dominoes_env import InputError
 from dominoes_env.jit.streams import derive_key
@@ -41,10 +41,10 @@ class _RolloutLearner:
                     f'{agent.name!r} is neither. Use method = "ppo".'
                 )
         self._settings, self._setup, kind = settings, setup, setup.network
-        student = resolve_name(kind.student)
-        self._student: Student = student(kind.widths(setup.rules, setup.hidden), setup.device)
-        self.parts, self.module = self._student.parts, self._student.module
-        self.optimizer = self._student.optimizer
+        widths = kind.widths(setup.rules, setup.hidden)
+        self._trainer: NetworkTrainer = resolve_name(kind.trainer)(widths, setup.device)
+        self.parts, self.module = self._trainer.parts, self._trainer.module
+        self.optimizer = self._trainer.optimizer
 
     def learn(self, steps: int, until: int, key: int, report: OnUpdate) -> int:
         setup, size = self._setup, self._settings.batch_size
@@ -56,19 +56,19 @@ class _RolloutLearner:
                 bot = NetworkBot("self", mix[0], weights)
                 rollouts[teams] = PairedRollouts(bot, setup.pool.opponents(bot, mix[0]), mix)
             explore = partial(_explore, [rollouts[rules.teams] for rules in setup.mix])
-            self._student.study(explore, derive_key(key, steps), until - steps, size, setup.threads)
+            self._trainer.learn(explore, derive_key(key, steps), until - steps, size, setup.threads)
             tallies = (tally for each in rollouts.values() for tally in each.tallies)
             turns, matches, wins = map(sum, zip(*tallies, strict=True))
             if not turns:
                 raise InputError(
                     "Under these rules no seat has a choice, so there is nothing to learn."
                 )
-            for name, loss in self._student.losses.items():
+            for name, loss in self._trainer.losses.items():
                 setup.logger.record(f"train/{name}", loss)
             steps += turns
             report(steps, matches, wins)
         return steps
 
 
-def _explore(rollouts: list[PairedRollouts], key: int, turns: int, room: int) -> Notes:
+def _explore(rollouts: list[PairedRollouts], key: int, turns: int, room: int) -> RolloutData:
     return rollouts[key % len(rollouts)].explore(key, turns, room)

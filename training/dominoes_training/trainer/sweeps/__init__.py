@@ -150,7 +150,7 @@ class _Run:
     def measure(
         self, against: str | PathLike[str], matches: int, options: arena.Options
     ) -> RunResult | Failure:
-        """Play the best checkpoint on deals of its own seed, so the interval covers their luck."""
+        """Play the best checkpoint on deals of its own seed, so intervals cover the deals' luck."""
         if self.failure:
             return self.failure
         try:
@@ -169,7 +169,7 @@ class _Run:
 
 
 def _check_setting(workers: Workers, runs: Sequence[_Run]) -> None:
-    """Refuse a setting that is known to fail. A worker checks, as its memory and GPU count."""
+    """Refuse a setting that is known to fail with a worker's memory, GPU and files."""
     if left := [run for run in runs if run.steps < run.planned]:
         call = partial(_check_on_worker, left[0].config, all(run.steps for run in left))
         workers.result(workers.submit(call))
@@ -224,7 +224,7 @@ def _read_files(folder: Path, paths: Iterable[Path]) -> Files:
 
 
 def _write_files(folder: Path, files: Files) -> None:
-    """Write a run's files. The state to resume from makes them count, so only run.json is later."""
+    """Write a run's files. The resume state needs the others, and `run.json` reports on it."""
     for name in sorted(files, key=lambda name: (name == SUMMARY, name == RESUME)):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (write_unless_held if name == SUMMARY else write_atomically)(folder / name, files[name])

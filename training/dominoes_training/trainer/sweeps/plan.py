@@ -25,7 +25,7 @@ from dominoes_training.trainer.runs import CONFIG, RUNS
 MAX_RUNS = 10_000
 JSON, CSV, PLOT = "sweep.json", "sweep.csv", "sweep.png"
 _FIRST_NAMES = "sweep-????????"  # Version 0.1.0 named sweeps after their arguments as written.
-Place = tuple[Path, Config]  # It is a run's folder and config.
+Place = tuple[Path, Config]  # A place is a run's folder and config.
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from dominoes_training.arena.tables import across_runs
 from dominoes_training.output import as_csv, as_json, draw_curve, new_figure, new_table, printable
 from dominoes_training.trainer.sweeps.plan import CSV, JSON, PLOT, Setting
 
-Curve: TypeAlias = tuple[tuple[int, float], ...]  # It has each checkpoint's steps and score.
+Curve: TypeAlias = tuple[tuple[int, float], ...]  # A curve has each checkpoint's steps and score.
 
 
 @dataclass(frozen=True)
