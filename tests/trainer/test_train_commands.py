@@ -51,12 +51,10 @@ def test_exploit_calls_its_result_a_lower_bound(command):
     assert 0.5 < found["ci95"][0] < found["win_rate"]
 
 
-def without(modules, *arguments):
+def without(modules, *arguments, script="from dominoes_training.cli import main; main()"):
     hide = f"import sys; sys.modules.update(dict.fromkeys({modules}))\n"
-    script = hide + "from dominoes_training.cli import main; main()"
-    return subprocess.run(
-        [sys.executable, "-c", script, *arguments], capture_output=True, text=True
-    )
+    command = [sys.executable, "-c", hide + script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
 
 
 @pytest.mark.slow
@@ -68,18 +66,22 @@ def test_without_torch_learned_plays_and_training_says_what_to_install():
         assert (refused.returncode, "dominoes-env[train]" in refused.stderr) == (2, True)
 
 
+TRAIN_EXTRA = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "tomli_w", "filelock"]
+PLAIN = """
+from dominoes_training import benchmark, exploit
+print(exploit("master", rules="tiny", attacks="search", matches=2).method)
+print(benchmark("duel-v1", sys.argv[1], matches=2).agents[0].steps >= 4000)
+"""
+
+
 @pytest.mark.slow
 def test_search_attacks_and_a_run_is_benchmarked_in_a_plain_install(command, tmp_path):
-    extra = ["torch", "stable_baselines3", "sb3_contrib", "tensorboard", "pydantic", "tomli_w"]
-    extra += ["filelock"]
-    search = "exploit", "master", "--rules", "tiny", "--attack", "search", "--matches", "2"
-    attacked = without(extra, *search, "--json")
-    assert attacked.returncode == 0, attacked.stderr
-    assert [each["method"] for each in json.loads(attacked.stdout)["attacks"]] == ["search"]
     command("train", *QUICK, "--out", tmp_path)
-    scored = without(extra, "benchmark", "duel-v1", tmp_path, "--matches", "2", "--json")
-    assert scored.returncode == 0, scored.stderr
-    assert json.loads(scored.stdout)["agents"][0]["steps"] >= 4000
+    called = without([*TRAIN_EXTRA, "pydantic"], tmp_path, script=PLAIN)
+    assert called.stdout.split() == ["search", "True"], called.stderr
+    search = "exploit", "master", "--rules", "tiny", "--attack", "search", "--matches", "2"
+    typed = without(TRAIN_EXTRA, *search)  # Typer itself depends on pydantic.
+    assert typed.stdout.startswith("Search wins"), typed.stderr
 
 
 def test_help_imports_nothing_heavy():

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from statistics import fmean
 
 from dominoes_agents import Agent, trained_rules
@@ -18,15 +17,9 @@ from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count, pick
 from dominoes_env.jit.streams import Stream
-from dominoes_training.arena.contest import (
-    AgentSpecs,
-    Contest,
-    Progress,
-    as_list,
-    require_pairings,
-)
-from dominoes_training.arena.intervals import half_width
 from dominoes_training.arena import Interrupted, Options, Report, Result
+from dominoes_training.arena.contest import AgentSpecs, Contest, Progress, as_list, require_pairings
+from dominoes_training.arena.intervals import half_width
 from dominoes_training.benchmarking.tasks import MATCHES, MAX_STATED, TASKS, Task, track_of
 from dominoes_training.output import printable
 from dominoes_training.solver.best_responses import exploitability
