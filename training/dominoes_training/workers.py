@@ -18,7 +18,7 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     wait,
 )
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
 from importlib.metadata import version
 from itertools import islice
@@ -114,7 +114,7 @@ class Workers(NamedTuple):
             running.update((start(job), job) for job in taken)
             if not running:
                 return
-            for future in self.finished(list(running)[: 1 if in_order else None]):
+            for future in self._finished(list(running)[: 1 if in_order else None]):
                 try:
                     result = self.result(future)
                 except WorkerDied as error:
@@ -125,13 +125,13 @@ class Workers(NamedTuple):
 
     def result(self, future: Future[T]) -> T:
         """Wait for one call, and return its result."""
-        self.finished([future])
+        self._finished([future])
         try:
             return future.result()
         except self.crashes:
             raise WorkerDied("One job crashed several workers in turn; see their logs.") from None
 
-    def finished(self, futures: Iterable[Future[T]]) -> set[Future[T]]:
+    def _finished(self, futures: Iterable[Future[T]]) -> set[Future[T]]:
         """Wait until at least one of `futures` is done, and return those that are."""
         while not (done := wait(futures, CHECK_SECONDS, FIRST_COMPLETED).done):
             self.check()
@@ -174,19 +174,31 @@ def worker_count(workers: object, scheduler: object) -> int:
     return number
 
 
+@contextmanager
 def open_workers(
     number: int, scheduler: str | None, *, threads_will_do: bool, needs: str
-) -> AbstractContextManager[Workers]:
+) -> Iterator[Workers]:
     """Start `number` workers, or connect to a cluster. Leaving the context ends all jobs.
 
     Local workers are threads if `threads_will_do`, and else processes. A cluster's workers must be
     able to import the module `needs`.
     """
     if scheduler is not None:
-        return _cluster(scheduler, needs)
-    if number == 1:
-        return nullcontext(Workers(_ThisThread(), lambda: 1))
-    return _threads(number) if threads_will_do else _processes(number)
+        with _cluster(scheduler, needs) as workers:
+            yield workers
+    elif number == 1:
+        yield Workers(_ThisThread(), lambda: 1)
+    elif threads_will_do:
+        stop = threading.Event()
+        threads = ThreadPoolExecutor(number, initializer=stopping.stop_on, initargs=(stop,))
+        try:
+            yield Workers(threads, lambda: number)
+        finally:
+            stop.set()
+            threads.shutdown(cancel_futures=True)
+    else:
+        with closing(_Processes(number)) as processes:
+            yield Workers(processes, lambda: number, bytes)
 
 
 class _ThisThread(Executor):
@@ -199,17 +211,6 @@ class _ThisThread(Executor):
         except Exception as error:
             future.set_exception(error)
         return future
-
-
-@contextmanager
-def _threads(number: int) -> Iterator[Workers]:
-    stop = threading.Event()
-    executor = ThreadPoolExecutor(number, initializer=stopping.stop_on, initargs=(stop,))
-    try:
-        yield Workers(executor, lambda: number)
-    finally:
-        stop.set()
-        executor.shutdown(cancel_futures=True)
 
 
 class _Process:
@@ -269,7 +270,8 @@ class _Processes(ThreadPoolExecutor):
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return super().submit(self._call, partial(function, *args, **kwargs))
 
-    def end(self) -> None:
+    def close(self) -> None:
+        """End every process, even in the middle of a call."""
         with self._changing:
             self._ended = True
             for process in self._living:
@@ -342,12 +344,9 @@ def _answer(call: bytes) -> bytes:
         try:
             copy = pickle.loads(pickle.dumps(error))
         except Exception:  # it holds a lock, say, or its class takes other arguments
-            plain = isinstance(error, InputError)
-            copy = (
-                InputError(str(error))
-                if plain
-                else RuntimeError(f"{type(error).__name__}: {error}")
-            )
+            copy = RuntimeError(f"{type(error).__name__}: {error}")
+            if isinstance(error, InputError):
+                copy = InputError(str(error))
         copy.add_note(f"In a worker process:\n{traceback.format_exc()}")
         return pickle.dumps((None, copy))
 
@@ -356,15 +355,6 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-@contextmanager
-def _processes(number: int) -> Iterator[Workers]:
-    executor = _Processes(number)
-    try:
-        yield Workers(executor, lambda: number, bytes)
-    finally:
-        executor.end()
 
 
 @contextmanager

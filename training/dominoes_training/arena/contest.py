@@ -135,17 +135,16 @@ class Contest:
         both_ways: bool = False,
     ) -> Series:
         """Return a series between agents that have entered under these names."""
-        rules = self.rules
-        if partner is not None and not rules.teams:
+        if partner is not None and not self.rules.teams:
             raise InputError(
                 "A partner needs rules with teams, such as partners or cuban, "
-                f"not {rules_name(rules)}."
+                f"not {rules_name(self.rules)}."
             )
         self._pairings += 1
         if self._fresh:  # an agent that plays several pairings must not meet a deal again either
             stream = self._pairings
         deals = self._seed, stream, both_ways, self._fresh
-        return Series(rules, agent, opponent, *deals, partner, self._on_illegal, self._root)
+        return Series(self.rules, agent, opponent, *deals, partner, self._on_illegal, self._root)
 
     def play(
         self,

@@ -5,11 +5,7 @@ from typing import Any, ClassVar
 
 from dominoes_env import Rules
 from dominoes_training.arena.tally import Result
-from dominoes_training.output import VERSION as VERSION
-from dominoes_training.output import as_csv as as_csv
-from dominoes_training.output import as_json
-from dominoes_training.output import versions as versions
-from dominoes_training.workers import Interrupted as Interrupted
+from dominoes_training.output import VERSION, as_csv, as_json
 
 
 @dataclass(frozen=True, kw_only=True)

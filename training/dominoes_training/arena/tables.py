@@ -98,12 +98,11 @@ def _illegal_moves(results: Sequence[Result], on_illegal: str) -> Table:
 
 def _cross_play_tables(results: Sequence[Result]) -> Iterator[Table]:
     for opponent, rows in cross_play(results).items():
+        title = f"Won by the row with the column, against {opponent}, %"
         partners = list(dict.fromkeys(name for row in rows.values() for name in row))
         for first in range(0, len(partners), _CROSS_COLUMNS):
             columns = partners[first : first + _CROSS_COLUMNS]
-            table = new_table(
-                f"Won by the row with the column, against {opponent}, %", ["agent"], []
-            )
+            table = new_table(title, ["agent"], [])
             for name in columns:
                 table.add_column(Text(name), justify="right", overflow="fold")
             for agent, row in rows.items():
@@ -156,18 +155,9 @@ def _by_round(results: Sequence[Result]) -> Table:
         shares = (r.round_win_rate_opening, r.round_win_rate_not_opening, r.blocked_share)
         return [*(f"{each:.2f}" for each in points), *map(percent, shares)]
 
-    return _pairings(
-        "Per round",
-        [
-            "agent's\npoints",
-            "a rival's\npoints",
-            "won % if\nopening",
-            "won %\nif not",
-            "blocked\n%",
-        ],
-        results,
-        cells,
-    )
+    points = ["agent's\npoints", "a rival's\npoints"]
+    shares = ["won % if\nopening", "won %\nif not", "blocked\n%"]
+    return _pairings("Per round", points + shares, results, cells)
 
 
 def _cross_tables(report: Tournament) -> Iterator[Table]:

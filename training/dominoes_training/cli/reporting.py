@@ -171,9 +171,9 @@ def stopping_on_signals() -> Iterator[None]:
 
 def _end_if_stuck(listener: socket.socket) -> None:
     with listener:
-        while number := listener.recv(1):
-            if number[0] in _STOPS and not _stopped.wait(GRACE_SECONDS):
-                _end_now(128 + number[0])
+        while received := listener.recv(1):
+            if received[0] in _STOPS and not _stopped.wait(GRACE_SECONDS):
+                _end_now(128 + received[0])
 
 
 def _end_now(status: int) -> None:

@@ -1,1 +1,0 @@
-"""Reports and matches as tables, plots, text and files."""

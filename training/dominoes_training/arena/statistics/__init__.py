@@ -1,1 +1,0 @@
-"""From matches won to intervals, ratings and verdicts."""
