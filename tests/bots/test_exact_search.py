@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
 
 
 def minimax(game, action, seat):
-    """1 or 0 for the match, which any points win. A round without points leaves it even."""
+    """Return 1 or 0, as any points win the match. A round without points leaves it even."""
     game = game.copy()
     if result := game.step(action):
         assert game.winner is not None or not result.points

@@ -14,7 +14,7 @@ PINNED = (Path(__file__).parents[1] / "data/features-v1.jsonl").read_text().spli
 
 
 def described(rules):
-    """The views of three games, their moves, and each input's column by name."""
+    """Return the views of three games, their moves, and each input's column by name."""
     views = [view for seed in range(3) for view in choices(rules, seed)]
     observations = np.array([view.observation() for view in views])
     moves = move_features(observations, [view.action_mask() for view in views], rules)

@@ -46,7 +46,7 @@ def scratch_after(bot, view):
 
 
 def holders(bot, view):
-    """(other seats in turn order, tiles)"""
+    """Return the reader's chances, with a row for each other seat and a column for each tile."""
     rules = view.rules
     return scratch_after(bot, view)["holders"]["chance"][
         1 : rules.players, : len(rules.tiles)
@@ -161,7 +161,7 @@ def test_the_network_behind_each_learned(preset):
 
 
 def lines_of(bot, view):
-    """For each real choice, the inputs that the planner adds."""
+    """Return the inputs that the planner adds for each real choice."""
     common, first = scratch_after(bot, view)["common"], feature_count(view.rules)
     return {
         int(action): OfLines(*row[first : first + LINE_INPUTS].tolist())
@@ -178,7 +178,7 @@ def after(game, action):
 
 
 def gains(game):
-    """What each legal action scores, or None if one of them ends the round."""
+    """Return what each legal action scores, or None if one of them ends the round."""
     seat, games = game.turn, {action: after(game, action) for action in game.legal_actions()}
     if any(each.round != game.round for each in games.values()):
         return None

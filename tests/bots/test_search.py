@@ -27,7 +27,7 @@ def draw_decks(sights, searches, clues, decks, weights):
 
 
 def sampled(game, count):
-    """Weighted deals for the seat on turn. Its own places keep their true tiles."""
+    """Draw weighted deals for the seat on turn. Its own places keep their true tiles."""
     decks, weights = np.tile(game._states["deck"], (count, 1)), np.zeros(count)
     sights = sights_of(game.view(game.turn))
     draw_decks(sights, np.zeros(1, SEARCH), np.zeros(55, CLUE), decks, weights)
@@ -46,7 +46,7 @@ def test_sampled_deals_never_contradict_what_was_seen(rules, seed):
 
 
 def fitting_deals(game):
-    """Every deal that gives the seat on turn this view, by trying them all."""
+    """Find every deal that gives the seat on turn this view, by trying them all."""
     rules, view = game.rules, game.view(game.turn)
     own = game.deal.hands[view.seat]
 

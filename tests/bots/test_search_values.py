@@ -23,7 +23,7 @@ RULES = Rules.preset("block-2p")
 
 
 def searched(view, key, budget, bots=None):
-    """The search's own record, which ends with the last deal that it kept."""
+    """Return the search's own record, which ends with the last deal that it kept."""
     searches, styles = np.zeros(1, SEARCH), bots or load("search", view.rules)._bots
     searches["random_share"], searches["steepness"] = 0.04, 2.0
     arguments = searches, np.zeros(55, CLUE), styles.arguments()

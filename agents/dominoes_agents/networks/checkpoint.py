@@ -109,7 +109,27 @@ def read_checkpoint(path: Path) -> Checkpoint:
         path /= BEST
     data = read_bytes(path, MAX_BYTES)
     with naming(path):
-        return _parse(path, data)
+        if not data:
+            raise InputError("the file is empty.")
+        if (about := read_header(path, FORMAT, VERSION)) is None:
+            raise InputError("a safetensors file, but not a dominoes checkpoint.")
+        rules = stored_rules(about.get("rules"))
+        if about.get("observation") != Layout(rules).id:
+            raise InputError(
+                f"it is for observation layout {brief(about.get('observation'))}, "
+                f"but this release gives {Layout(rules).id!r} under its rules."
+            )
+        kind, widths = _widths(about.get("architecture"), rules)
+        try:
+            tensors = safetensors.numpy.load(data)
+        except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
+            raise InputError(f"the file is truncated or damaged ({error}).") from None
+        weights = Weights(kind.name, _parts(tensors, widths, _stored_name))
+        found = checksum(weights.tensors())
+        if about.get("weights_sha256", found) != found:  # early files have none
+            raise InputError("the file is damaged: its weights do not match their checksum.")
+        steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
+    return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest())
 
 
 def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
@@ -121,30 +141,6 @@ def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
 
 def periodic_path(run: Path, steps: int) -> Path:
     return run / PERIODIC / f"step-{steps:010d}.safetensors"
-
-
-def _parse(path: Path, data: bytes) -> Checkpoint:
-    if not data:
-        raise InputError("the file is empty.")
-    if (about := read_header(path, FORMAT, VERSION)) is None:
-        raise InputError("a safetensors file, but not a dominoes checkpoint.")
-    rules = stored_rules(about.get("rules"))
-    if about.get("observation") != Layout(rules).id:
-        raise InputError(
-            f"it is for observation layout {brief(about.get('observation'))}, "
-            f"but this release gives {Layout(rules).id!r} under its rules."
-        )
-    kind, widths = _widths(about.get("architecture"), rules)
-    try:
-        tensors = safetensors.numpy.load(data)
-    except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
-        raise InputError(f"the file is truncated or damaged ({error}).") from None
-    weights = Weights(kind.name, _parts(tensors, widths, _stored_name))
-    found = checksum(weights.tensors())
-    if about.get("weights_sha256", found) != found:  # early files have none
-        raise InputError("the file is damaged: its weights do not match their checksum.")
-    steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
-    return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest())
 
 
 def _widths(architecture: Any, rules: Rules) -> tuple[Kind, dict[str, list[int]]]:

@@ -15,11 +15,11 @@ from dominoes_env.envs.batch import share_out
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.streams import derive_key
 
-BATCHES = 16  # of updates, before paired rollouts get a new copy of the network
+BATCHES = 16  # how many updates are made before paired rollouts get a new copy of the network
 Explore: TypeAlias = Callable[[int, int, int], RolloutData]  # `PairedRollouts.explore`
-_VALUE_WEIGHT = 0.25
+_VALUE_WEIGHT = 0.25  # of the value in the hand reader's loss
 _LOGIT_EPSILON = 1e-4
-_BETA1, _BETA2 = 0.9, 0.99  # as in Adam
+_BETA1, _BETA2 = 0.9, 0.99  # these and the next three are the settings of `Soap`
 _STEPS_PER_BASIS = 16
 _WARM_UP_STEPS = 50
 _WEIGHT_DECAY = 0.02

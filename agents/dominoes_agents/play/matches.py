@@ -32,7 +32,7 @@ UNDEALT, PLAYING, ASKING, PAUSED = range(4)  # PAUSED is at the end of a round
 
 class Outcome(Protocol):
     winner: Seat
-    first_opener: Seat  # of the first round
+    first_opener: Seat  # who opened the first round
     rounds: int
     blocked: int  # how many rounds were blocked
     scores: PerSeat
