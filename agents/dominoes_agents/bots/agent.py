@@ -95,8 +95,6 @@ class Agent:
             self.about = replace(self.about, sampling="sampled")
         self._key, self._turns = derive_key(seed, Stream.BOTS), 0
 
-    thread_safe: Any = property(lambda self: self.about.thread_safe)  # OLD
-
     def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         """Return a legal action for each of `views`, taking all randomness from `keys`.
 
