@@ -36,13 +36,6 @@ class RolloutData(NamedTuple):
     extras: Array  # (choices, columns) the inputs of other parts
     examples: Array  # (any number, columns) labelled examples of who holds a hidden tile
 
-    @property
-    def lessons(self) -> Array:
-        return self.examples
-
-
-Notes = RolloutData
-
 
 class Kind(NamedTuple):
     """A row of `NETWORKS` holds all that the rest of the project knows about a network."""
@@ -61,10 +54,6 @@ class Kind(NamedTuple):
     # This kernel takes (state, scratch, plays, extras, examples), fills the last two arrays of
     # `RolloutData` for one turn, and returns the number of examples.
     writer: Callable[..., int] | None = None
-
-    @property
-    def student(self) -> str:
-        return self.trainer
 
 
 def _record(kind: np.dtype[np.void]) -> Any:

@@ -88,9 +88,6 @@ class NetworkTrainer(ABC):
     def learn(self, explore: Explore, key: int, most: int, size: int, threads: int) -> None:
         """Learn from up to `BATCHES` batches of `size` turns, and at most `most` turns in all."""
 
-    def study(self, explore: Explore, key: int, most: int, size: int, threads: int) -> None:
-        self.learn(explore, key, most, size, threads)
-
     def _update(self, total: torch.Tensor, losses: dict[str, torch.Tensor]) -> None:
         self.optimizer.zero_grad()
         torch.autograd.backward(total)
@@ -105,9 +102,6 @@ class NetworkTrainer(ABC):
 
     def _tensor(self, array: Array) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device)
-
-
-Student = NetworkTrainer
 
 
 class ScorerTrainer(NetworkTrainer):

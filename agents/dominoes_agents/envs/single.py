@@ -1,3 +1,0 @@
-from dominoes_agents.envs.gym import DominoesGymEnv
-
-__all__ = ["DominoesGymEnv"]
