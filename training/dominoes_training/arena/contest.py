@@ -110,7 +110,6 @@ class Contest:
         self._names: dict[object, str] = {}
         self._root, self._interrupted, self._pairings = root, False, 0
         self._failure: AgentError | None = None
-        self.field = self
 
     def enter(self, spec: AgentSpec) -> str:
         """Load `spec` unless it has entered already, and return its name, which is unique here."""
