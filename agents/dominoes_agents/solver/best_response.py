@@ -22,7 +22,7 @@ from dominoes_env.engine.state import SIGHT
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.rules import has_shape
 
-_MOST_NODES = 2048  # in a batch; with few hands for each, more would only fill the memory
+_MOST_NODES = 4096  # in a batch; more would fill the memory, and fewer take longer
 _MOST_ASKED = 4096  # positions in one call of the agent
 _ASKED_AGAIN = 32  # An agent that should always answer alike is asked twice about 1 position in 32.
 

@@ -8,6 +8,7 @@ holds only one.
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -157,7 +158,7 @@ def _require_same(name: str, solved: Rules, rules: Rules) -> None:
 
 def is_solution(path: Path) -> bool:
     """Say whether the file's header is a solution's. A damaged header is an `InputError`."""
-    if not path.is_file() or not path.stat().st_size:
+    if not (path.is_file() and os.access(path, os.R_OK) and path.stat().st_size):
         return False
     with naming(path):
         return read_header(path, FORMAT, VERSION) is not None
