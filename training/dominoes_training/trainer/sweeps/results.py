@@ -75,7 +75,7 @@ class SettingResult:
 
     @classmethod
     def of(cls, setting: Setting, opponent: str, ends: Sequence[RunResult | Failure]) -> Self:
-        """Sum up a setting from `ends`, which has each of its runs' results or failures."""
+        """Return the result of `setting` against `opponent`. `ends` has each run's outcome."""
         runs = tuple(each for each in ends if isinstance(each, RunResult))
         failures = tuple(each for each in ends if isinstance(each, Failure))
         rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
