@@ -80,17 +80,15 @@ def is_sound(weights: Array) -> bool:
 def read_header(
     path: Path, key: str, newest: int, limit: int = MAX_HEADER_BYTES
 ) -> dict[str, Any] | None:
-    """Return the JSON object that a safetensors file keeps under `key`, or None if it has none.
+    """Return the JSON under `key` in a safetensors header, or None for any other file.
 
-    Raises `InputError` if it is damaged, longer than `limit`, or of a version after `newest`.
+    Raises `InputError` if that JSON is damaged, longer than `limit` or newer than `newest`.
     """
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get(key)
-    except (safetensors.SafetensorError, OSError) as error:
-        raise InputError(
-            f"the file is truncated, damaged or in another format than safetensors ({error})."
-        ) from None
+    except (safetensors.SafetensorError, OSError):
+        return None
     if text is None:
         return None
     if len(text) > limit:
@@ -111,7 +109,13 @@ def read_checkpoint(path: Path) -> Checkpoint:
     with naming(path):
         if not data:
             raise InputError("the file is empty.")
-        if (about := read_header(path, FORMAT, VERSION)) is None:
+        about = read_header(path, FORMAT, VERSION)
+        try:
+            tensors = safetensors.numpy.load(data)
+        except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
+            cause = f"truncated, damaged or in another format than safetensors ({error})"
+            raise InputError(f"the file is {cause}.") from None
+        if about is None:
             raise InputError("a safetensors file, but not a dominoes checkpoint.")
         rules = stored_rules(about.get("rules"))
         if about.get("observation") != Layout(rules).id:
@@ -120,10 +124,6 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 f"but this release gives {Layout(rules).id!r} under its rules."
             )
         kind, widths = _widths(about.get("architecture"), rules)
-        try:
-            tensors = safetensors.numpy.load(data)
-        except Exception as error:  # the library's own, or a KeyError for a type that NumPy lacks
-            raise InputError(f"the file is truncated or damaged ({error}).") from None
         weights = Weights(kind.name, _parts(tensors, widths, _stored_name))
         found = checksum(weights.tensors())
         if about.get("weights_sha256", found) != found:  # early files have none
