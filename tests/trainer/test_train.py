@@ -134,7 +134,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(tmp_path, monkeypatch, writ
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(InputError, match=r"No space left on device.*intact.*--resume"):
             train(out=tmp_path / "full", overrides=overrides)
-    assert read_checkpoint(tmp_path / "full").steps in (1024, 2048)
+    assert read_checkpoint(tmp_path / "full/best.safetensors").steps in (1024, 2048)
     assert not list(tmp_path.rglob("*.partial"))
     resumed = train(out=tmp_path / "full", resume=True)
     whole = train(out=tmp_path / "whole", overrides=overrides)
@@ -183,7 +183,7 @@ def test_a_run_whose_checkpoints_were_pruned_resumes(tmp_path):
     train(out=tmp_path, overrides=SMALL)
     shutil.rmtree(tmp_path / "checkpoints")
     run = train(out=tmp_path, overrides={"steps": 3584}, resume=True)
-    assert read_checkpoint(tmp_path).steps == run.best.steps
+    assert read_checkpoint(run.checkpoint).steps == run.best.steps
 
 
 @pytest.mark.parametrize(
