@@ -68,7 +68,7 @@ def test_a_run_remembers_all_that_went_into_it_after_those_runs_are_gone(tmp_pat
             "master": None,
             "search:1": load("learned").digest,
             str(run_checkpoints(first.path)[0][1]): load(run_checkpoints(first.path)[0][1]).digest,
-            str(second.path): read_checkpoint(second.path).digest,
+            str(second.path): read_checkpoint(second.checkpoint).digest,
         },
         "complete": True,
     }
