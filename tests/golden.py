@@ -39,7 +39,7 @@ evaluate --group runs=s/*/seed-0 --against master --matches 100 | | --json | --c
 evaluate learned:1 --partner master --partner smart --against master --matches 100 | | --json
 evaluate learned --rules fives-2p --against master --matches 100 --workers 2 | --json
 evaluate search:50 --against master --matches 4 | --json
-evaluate policy.zip checkpoint.safetensors --against casual --matches 50 | --json
+evaluate --against casual --matches 50 --json | policy.zip | checkpoint.safetensors
 evaluate smart --against master --matches 2 --record duels.jsonl
 tournament casual smart learned:1 --rules draw-3p --matches 120 | | --json | --csv
 compare master smart | | --json | --csv
