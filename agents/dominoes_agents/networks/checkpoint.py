@@ -100,11 +100,7 @@ def read_header(
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """Read the checkpoint in a file, or the best one in a run folder."""
-    if path.is_dir():
-        if not (path / BEST).is_file():
-            raise InputError(f"{path}: this folder has no {BEST}, so it is not a trained run.")
-        path /= BEST
+    """Read the checkpoint in a file, or raise an `InputError` that says what is wrong with it."""
     data = read_bytes(path, MAX_BYTES)
     with naming(path):
         if not data:
