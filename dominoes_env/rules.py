@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from os import PathLike
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -154,10 +155,7 @@ class Rules:
             )
         path = named_file(spec, PRESETS)
         if path is None:
-            if fold(str(spec)) in PRESETS:
-                return cls.preset(str(spec))
-            shipped = shipped_files("rules")
-            path = shipped[pick("preset", spec, [*PRESETS, *shipped])]
+            return named_rules()[pick("preset", spec, named_rules())]
         entries = read_toml(path)
         with naming(path):
             return cls.from_dict(entries)
@@ -175,8 +173,8 @@ class Rules:
 
     @property
     def name(self) -> str:
-        """Return the name of the preset with exactly these rules, or else "custom"."""
-        return next((name for name, rules in PRESETS.items() if rules == self), "custom")
+        """Return the name of the preset or shipped file with these rules, or else "custom"."""
+        return next((name for name, rules in named_rules().items() if rules == self), "custom")
 
     @property
     def sides(self) -> int:
@@ -202,6 +200,13 @@ class Rules:
 
 
 RulesSpec: TypeAlias = Rules | str | PathLike[str]
+
+
+@cache
+def named_rules() -> dict[str, Rules]:
+    """Return the presets and the shipped rules files by name."""
+    files = shipped_files("rules")
+    return {**PRESETS, **{name: Rules.resolve(path) for name, path in files.items()}}
 
 
 def stored_rules(entries: Any) -> Rules:

@@ -91,11 +91,14 @@ def _replace(partial: Path, path: Path) -> None:
 
 
 @contextmanager
-def new_file(path: str | PathLike[str]) -> Iterator[Callable[[bytes], None]]:
+def new_file(path: str | PathLike[str] | None) -> Iterator[Callable[[bytes], None] | None]:
     """Give a function that appends to a new file. Each call's data is kept whole or not at all.
 
     A path that exists or cannot be written is refused at once. An empty file is never left.
     """
+    if path is None:
+        yield None
+        return
     target = user_path(path)
     _create(target).close()
     target.unlink()

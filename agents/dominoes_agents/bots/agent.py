@@ -8,7 +8,6 @@ from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL, write_forced
 from dominoes_agents.networks.kind import Weights
 from dominoes_env import Game, InputError, Rules, View, Views
@@ -224,7 +223,7 @@ class Agent:
         return self.recipe or super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
-        return f"<Agent {self.name!r} for {rules_name(self.rules)}>"
+        return f"<Agent {self.name!r} for {self.rules.name}>"
 
 
 def certain(view: View, action: int) -> dict[int, float]:

@@ -1,29 +1,17 @@
-"""Naming a set of rules, and checking that an agent made for one set can play another."""
+"""Read the rules that an agent states, and check that it can play under others."""
 
 import warnings
-from functools import cache
 
-from dominoes_env import PRESETS, InputError, Layout, Rules, RulesWarning
-from dominoes_env.checks.files import shipped_files
+from dominoes_env import InputError, Layout, Rules, RulesWarning
 from dominoes_env.checks.values import pick
-
-
-@cache
-def _shipped() -> dict[str, Rules]:
-    files = shipped_files("rules")
-    return {**PRESETS, **{name: Rules.resolve(path) for name, path in files.items()}}
-
-
-def rules_name(rules: Rules) -> str:
-    """Return a name to show. Unlike `rules.name`, this knows shipped files such as "small"."""
-    return next((name for name, each in _shipped().items() if each == rules), rules.name)
+from dominoes_env.rules import named_rules
 
 
 def sent_rules(given: object) -> Rules:
     """Read the rules in a model or a question, which may be a name or fields but never a path."""
     if isinstance(given, dict):
         return Rules.from_dict(given)
-    return _shipped()[pick("preset", given, _shipped())]
+    return named_rules()[pick("preset", given, named_rules())]
 
 
 def differences(before: Rules, after: Rules) -> list[tuple[str, object, object]]:
@@ -39,8 +27,8 @@ def require_fit(name: str, trained: Rules | None, rules: Rules) -> None:
     theirs, ours = Layout(trained).id, Layout(rules).id
     if theirs != ours:
         raise InputError(
-            f"{name} was trained on {rules_name(trained)} rules, with observation layout "
-            f"{theirs}; {rules_name(rules)} rules have layout {ours}. "
+            f"{name} was trained on {trained.name} rules, with observation layout "
+            f"{theirs}; {rules.name} rules have layout {ours}. "
             "Use the rules it was trained on."
         )
     warn_of_changes(name, trained, rules)
@@ -51,7 +39,7 @@ def warn_of_changes(name: str, trained: Rules, rules: Rules) -> None:
     changes = [f"{field} {new} instead of {old}" for field, old, new in differences(trained, rules)]
     if changes:
         warnings.warn(
-            f"{name} was trained on other rules ({rules_name(trained)}) and may be weaker "
+            f"{name} was trained on other rules ({trained.name}) and may be weaker "
             f"here, with {', '.join(changes)}.",
             RulesWarning,
             stacklevel=5,

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent, AgentError, Description
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import naming
 from dominoes_env.jit.dtypes import Array
@@ -87,7 +86,7 @@ def require_sizes(shape: object, actions: object, rules: Rules, advice: str = ""
     if (shape, actions) != ((size,), rules.num_actions):
         raise InputError(
             f"it is for another observation layout: it takes the shape {shape} and has {actions} "
-            f"actions, but {rules_name(rules)} rules give {size} entries and {rules.num_actions} "
+            f"actions, but {rules.name} rules give {size} entries and {rules.num_actions} "
             f"actions.{advice}"
         )
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent, AgentError, Source, digest_of, first_choice
-from dominoes_agents.bots.named_rules import require_fit, rules_name, sent_rules
+from dominoes_agents.bots.named_rules import require_fit, sent_rules
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.loaders.logits import LogitsAgent
 from dominoes_env import InputError, Layout, Rules, Views
@@ -102,7 +102,7 @@ class OnnxAgent(LogitsAgent):
         if logits.shape != expected or logits.dtype.kind != "f":
             raise AgentError(
                 f"The first output of {self.name} must be logits, floats of shape (N, "
-                f"{expected[1]}) under {rules_name(self.rules)} rules. For N = {expected[0]} "
+                f"{expected[1]}) under {self.rules.name} rules. For N = {expected[0]} "
                 f"it gave {logits.dtype} of shape {logits.shape}."
             )
         return logits
@@ -158,7 +158,7 @@ def _inputs(model: Any, rules: Rules) -> tuple[dict[str, np.dtype[Any]], int | N
         if tensor.HasField("shape") and shape[1:] not in ([width], ["N"]):
             raise InputError(
                 f"its input {name} has the shape ({', '.join(map(str, shape))}), but "
-                f"{rules_name(rules)} rules give (N, {width}). If it is for other rules, give them "
+                f"{rules.name} rules give (N, {width}). If it is for other rules, give them "
                 f"as --rules or in its metadata as {RULES_KEY}."
             )
         try:

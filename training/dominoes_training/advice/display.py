@@ -9,7 +9,6 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_env import View, action_name
 from dominoes_env.actions import Tile, tile_name
 from dominoes_env.render.text import view_text
@@ -86,7 +85,7 @@ def outcome(match: ReviewedMatch) -> str:
     else:
         how = f"seat {match.winner} wins"
     return (
-        f"{rules_name(match.rules)} to {match.rules.target_score}, match {match.match}: {how}. "
+        f"{match.rules.name} to {match.rules.target_score}, match {match.match}: {how}. "
         f"Scores: {', '.join(map(str, match.scores[:sides]))}."
     )
 

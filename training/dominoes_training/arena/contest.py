@@ -1,13 +1,11 @@
 """What `evaluate`, `tournament` and `compare` share: options, agents, playing and reporting."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from copy import deepcopy
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar, cast
 
 from dominoes_agents import Agent, AgentError, load
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.loaders.specs import AgentSpec, describe
 from dominoes_agents.play.matches import ON_ILLEGAL
 from dominoes_env import InputError, Rules
@@ -137,7 +135,7 @@ class Contest:
         if partner is not None and not self.rules.teams:
             raise InputError(
                 "A partner needs rules with teams, such as partners or cuban, "
-                f"not {rules_name(self.rules)}."
+                f"not {self.rules.name}."
             )
         self._pairings += 1
         if self._fresh:  # an agent that plays several pairings must not meet a deal again either
@@ -161,7 +159,7 @@ class Contest:
         safe = all(agent.about.thread_safe for agent in self.agents.values())
         try:
             with (
-                nullcontext() if self._record is None else new_file(self._record) as write,
+                new_file(self._record) as write,
                 open_workers(
                     self._workers, self._scheduler, threads_will_do=safe, needs=__name__
                 ) as workers,
@@ -233,6 +231,6 @@ def _key(spec: AgentSpec) -> object:
 def _common_rules(made_for: set[Rules | None]) -> Rules | None:
     found = [rules for rules in made_for if rules is not None]
     if len(found) > 1:
-        names = ", ".join(sorted(rules_name(rules) for rules in found))
+        names = ", ".join(sorted(rules.name for rules in found))
         raise InputError(f"The agents were made for different rules ({names}). Give --rules.")
     return found[0] if found else None

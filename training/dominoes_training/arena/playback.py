@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dominoes_agents import load
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.loaders.specs import AgentSpec
 from dominoes_agents.search.bot import SearchBot
 from dominoes_env import RoundResult, Rules, View, action_name
@@ -54,7 +53,7 @@ def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move
 def transcript(record: MatchRecord, moves: Iterable[Move]) -> Iterator[str]:
     """Yield lines that show each deal, each move with the ends and hand before it, and results."""
     names = [f"seat {seat} ({printable(name)})" for seat, name in enumerate(record.players)]
-    yield f"{rules_name(record.rules)} to {record.rules.target_score}: {', '.join(names)}"
+    yield f"{record.rules.name} to {record.rules.target_score}: {', '.join(names)}"
     winner = None
     width = 7 if record.rules.spinner else 4  # the width of the column of ends
     for move in moves:

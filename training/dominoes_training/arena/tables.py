@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from dominoes_agents.bots.named_rules import differences, rules_name
+from dominoes_agents.bots.named_rules import differences
 from dominoes_env import PRESETS, Rules
 from dominoes_training.arena.comparison import Comparison
 from dominoes_training.arena.evaluation import Evaluation, GroupResult, cross_play
@@ -49,7 +49,7 @@ def tabulate(report: Report) -> RenderableType:
 def setting(report: Report) -> str:
     """Describe the rules, the seed and the way of play in one line."""
     rules = report.rules
-    if (name := rules_name(rules)) == "custom":
+    if (name := rules.name) == "custom":
         near = min(PRESETS.values(), key=lambda preset: len(differences(preset, rules)))
         changes = (f"{field}={new}" for field, _, new in differences(near, rules))
         name = f"{near.name} with {' '.join(changes)}"

@@ -1,7 +1,6 @@
 """Define the commands `dominoes-rl advise`, `review` and `replay`."""
 
 import sys
-from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
@@ -94,7 +93,7 @@ def review(
     counts |= {"budget": budget, "seed": seed, "workers": workers}
     work = partial(dominoes_training.review, file, **counts)
     with (
-        nullcontext() if plot is None else new_picture(plot) as save,
+        new_picture(plot) as save,
         result_of(work, "choices", worth_showing=lambda found: found.matches) as found,
     ):
         if json:

@@ -1,6 +1,5 @@
 """Define the commands `benchmark`, `scoreboard` and `exploit`."""
 
-from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
@@ -58,7 +57,7 @@ def benchmark(
     options |= {"move_seconds": move_seconds, "workers": workers, "scheduler": scheduler}
     work = partial(dominoes_training.benchmark, task, agents or [], **options)
     running = result_of(work, "matches", lambda found: getattr(found, "score", None) is not None)
-    with nullcontext() if out is None else new_file(out) as write, running as found:
+    with new_file(out) as write, running as found:
         if write:
             write(f"{found.to_json()}\n".encode())
         if json:
@@ -91,7 +90,7 @@ def scoreboard(
 
     if csv and markdown:
         raise InputError("Give --csv or --markdown, not both.")
-    with nullcontext() if plot is None else new_picture(plot) as save:
+    with new_picture(plot) as save:
         board = dominoes_training.scoreboard(files or [])
         if csv or markdown:
             echo((board.to_csv() if csv else board.to_markdown()).encode(), nl=False)
@@ -128,7 +127,6 @@ def exploit(
 ) -> None:
     """Attack an agent with training and with search."""
     import dominoes_training
-    from dominoes_agents.bots.named_rules import rules_name
 
     counts: dict[str, Any] = {"steps": steps, "matches": matches, "seed": seed}
     with stoppable():
@@ -142,7 +140,7 @@ def exploit(
         who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
         print(
             f"{who} wins {each.win_rate:.1%} ({each.ci95[0]:.1%} to {each.ci95[1]:.1%}) of "
-            f"{each.matches:,} {rules_name(found.rules)} matches against {found.agent}."
+            f"{each.matches:,} {found.rules.name} matches against {found.agent}."
         )
     print(
         f"An even share is {found.even:.1%}. A perfect opponent may win more than any attack, so "

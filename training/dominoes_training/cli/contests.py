@@ -1,7 +1,6 @@
 """`dominoes-rl evaluate`, `tournament` and `compare`."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from glob import glob
 from inspect import Parameter, Signature, signature
@@ -67,7 +66,7 @@ def _report(
     if plot and record and user_path(record).resolve() == user_path(plot).resolve():
         raise InputError("--plot and --record need a file each.")
     with (
-        nullcontext() if plot is None else new_picture(plot) as save,
+        new_picture(plot) as save,
         result_of(work, "matches", lambda found: found.results or not found.error) as found,
     ):
         if json:

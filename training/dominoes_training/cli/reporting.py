@@ -58,20 +58,24 @@ def result_of(
 
 
 @contextmanager
-def new_picture(path: str) -> Iterator[Callable[["Figure"], None]]:
-    """Give a function that saves a figure in a new file. A bad name is refused at once."""
+def new_picture(path: str | None) -> Iterator[Callable[["Figure"], None] | None]:
+    """Give a function that saves a figure in a new file, or None without a `path`.
+
+    A bad name is refused at once.
+    """
     from dominoes_env.checks.values import pick
     from dominoes_training.files import new_file
 
-    kind = pick("plot format", PurePath(path).suffix[1:], ("png", "svg", "pdf"))
-    with new_file(path) as write:
+    def save(figure: "Figure") -> None:
+        assert write
+        figure.savefig(image := io.BytesIO(), format=kind)
+        write(image.getvalue())
+
+    if path is not None:
+        kind = pick("plot format", PurePath(path).suffix[1:], ("png", "svg", "pdf"))
         import_module("matplotlib.figure")  # now, so that stopping does not wait for it
-
-        def save(figure: "Figure") -> None:
-            figure.savefig(image := io.BytesIO(), format=kind)
-            write(image.getvalue())
-
-        yield save
+    with new_file(path) as write:
+        yield save if write else None
 
 
 def show(tables: object) -> None:

@@ -1,7 +1,6 @@
 """Define the commands `dominoes-rl solve` and `dominoes-rl exploitability`."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -38,12 +37,10 @@ def solve(
 
 
 def _solution_lines(found: "Solution", out: str | None) -> Iterator[str]:
-    from dominoes_agents.bots.named_rules import rules_name
-
     if found.interrupted:
         yield "Stopped early. This is the solution so far."
     yield (
-        f"Under {rules_name(found.rules)} rules, the opener of a first round wins "
+        f"Under {found.rules.name} rules, the opener of a first round wins "
         f"{found.value:.4f} points on average."
     )
     yield (
@@ -91,7 +88,7 @@ def exploitability(
     counts: dict[str, Any] = {"hands": hands, "seed": seed, "workers": workers}
     work = partial(best_responses.exploitability, agent, rules=rules, sample=sample, **counts)
     with (
-        nullcontext() if plot is None else new_picture(plot) as save,
+        new_picture(plot) as save,
         result_of(partial(work, checkpoints=checkpoints, scheduler=scheduler), "hands") as found,
     ):
         print(found.to_json() if json else "\n".join(_response_lines(found)))
@@ -100,8 +97,6 @@ def exploitability(
 
 
 def _response_lines(found: "Exploitability") -> Iterator[str]:
-    from dominoes_agents.bots.named_rules import rules_name
-
     digits = 4 if found.exact else 2
 
     def interval(ci95: tuple[float, float]) -> str:
@@ -117,6 +112,6 @@ def _response_lines(found: "Exploitability") -> Iterator[str]:
     play = ", sampling its moves" if found.sample else ""
     yield (
         f"A best response wins {found.points:.{digits}f} points a round from {found.agent}{play} "
-        f"({rules_name(found.rules)} rules; {how} {found.hands:,} hands).\n"
+        f"({found.rules.name} rules; {how} {found.hands:,} hands).\n"
         "From a perfect agent it would win 0."
     )

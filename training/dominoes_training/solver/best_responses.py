@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dominoes_agents import Agent, load
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of, describe
 from dominoes_agents.solver.best_response import best_response_points, rival_hands, whole_response
 from dominoes_agents.solver.public_tree import (
@@ -183,7 +182,7 @@ def require_exact(rules: Rules) -> None:
     if all_deals(rules) > SMALL_DEALS:
         raise InputError(
             f"Exact exploitability needs a game of at most {SMALL_DEALS:,} deals, such as small or "
-            f"medium, but this one ({rules_name(rules)}) has {all_deals(rules):,}."
+            f"medium, but this one ({rules.name}) has {all_deals(rules):,}."
         )
 
 
@@ -195,12 +194,12 @@ def _require_walkable(rules: Rules) -> None:
     if cause:
         raise InputError(
             f"An exact best response needs two seats, no draws and at most {MAX_RIVAL_HANDS:,} "
-            f"possible hands for the rival, as in block-2p, but this game ({rules_name(rules)}) "
+            f"possible hands for the rival, as in block-2p, but this game ({rules.name}) "
             f"{cause}. `exploit` gives a lower bound under any rules."
         )
     if (endings := rivals * estimated_size(rules, opens_freely(rules)).responses) > MAX_ENDINGS:
         raise InputError(
-            f"This game ({rules_name(rules)}) is too large for an exact best response: each hand "
+            f"This game ({rules.name}) is too large for an exact best response: each hand "
             f"has about {endings:.0e} lines of play, and the limit is {MAX_ENDINGS:.0e}. The rules "
             "block-2p are within it, and `exploit` gives a lower bound under any rules."
         )

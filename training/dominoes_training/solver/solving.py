@@ -8,14 +8,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from statistics import fmean
 from typing import Any
 
 from dominoes_agents import Agent
-from dominoes_agents.bots.named_rules import rules_name
 from dominoes_agents.solver.equilibrium import AveragePlay, Learning, ThreadMap, Tree
 from dominoes_agents.solver.public_tree import (
     ANY_TILE,
@@ -155,7 +154,7 @@ def solve_until_stopped(
             done, due = (sum(each) for each in zip(*(g.work() for g in games), strict=True))
             progress(round(done), round(due))
 
-    with nullcontext() if out is None else new_file(out) as write:
+    with new_file(out) as write:
         try:
             with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
                 _solve_all(pool, games, tell, here=here)
@@ -193,7 +192,7 @@ def _require_solvable(rules: Rules, *, trees_here: bool) -> None:
     """Refuse rules that have no tree, or whose solution would not fit in memory."""
     if cause := why_no_tree(rules):
         raise InputError(
-            f"Solving needs two seats and no draws, but this game ({rules_name(rules)}) {cause}. "
+            f"Solving needs two seats and no draws, but this game ({rules.name}) {cause}. "
             "The rules tiny, small and medium can be solved."
         )
     try:
@@ -201,7 +200,7 @@ def _require_solvable(rules: Rules, *, trees_here: bool) -> None:
     except InputError as error:
         fitting = " or ".join(_what_fits(rules, trees_here)) or "the rules small"
         raise InputError(
-            f"This game ({rules_name(rules)}) is too large to solve. About {error} "
+            f"This game ({rules.name}) is too large to solve. About {error} "
             f"It would fit with {fitting}."
         ) from None
 
