@@ -9,7 +9,7 @@ from unittest import mock
 
 import torch
 
-from dominoes_agents.networks.hand_reader import student
+from dominoes_agents.networks import modules
 from dominoes_training import evaluate, train
 
 STEPS = 500_000
@@ -26,7 +26,7 @@ def without_the_reader() -> AbstractContextManager[Any]:
 
 
 def with_adam() -> AbstractContextManager[Any]:
-    return mock.patch.object(student, "Soap", torch.optim.Adam)
+    return mock.patch.object(modules, "Soap", torch.optim.Adam)
 
 
 VARIANTS: dict[str, tuple[dict[str, Any], Callable[[], AbstractContextManager[Any]]]] = {
