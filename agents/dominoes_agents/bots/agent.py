@@ -34,11 +34,12 @@ class Description:
     """What an agent is, as far as that is known without choosing rules or starting a program."""
 
     rules: Rules | None = None  # the rules that it says it was made for
-    encoding: Literal["plain", "own"] = "own"  # "plain" if it reads the observation vector
+    encoding: Literal["plain", "moves", "own"] = "own"  # "own" if it reads no observation vector
     digest: str | None = None  # the SHA-256 that reports give
     steps: int | None = None  # the training steps that its file records
     run: Path | None = None  # the folder of the training run that its file lies in
     # It plays its policy's likeliest move, draws from its policy, or picks moves in its own way.
+    # A `Source` gives the default here, and `sample` can turn either of the first two to the other.
     sampling: Literal["greedy", "sampled", "own"] = "own"
     thread_safe: bool = False
     in_python: bool = False  # it runs a user's code, which may remember what it has seen
@@ -51,7 +52,7 @@ class Source:
     """An agent that has been read and described, but not yet made for any rules."""
 
     about: Description
-    build: Callable[[Rules, int, bool], "Agent"]  # takes the rules, the seed and `sample`
+    build: Callable[[Rules, int, Any], "Agent"]  # takes the rules, the seed and `sample`
     spec: Any = None  # what it was read from
     by_name: bool = False  # its agent pickles as `spec`, so that each process loads its own
 
@@ -86,12 +87,12 @@ class Agent:
         rules: Rules,
         about: Description | None = None,
         seed: int = 0,
-        sample: bool = False,
+        sample: bool | None = None,
     ) -> None:
         self.name, self.rules, self.about = name, rules, about or self.about
-        self.samples = sample and self.about.sampling == "greedy"
-        if self.samples:
-            self.about = replace(self.about, sampling="sampled")
+        if sample is not None and self.about.sampling != "own":
+            self.about = replace(self.about, sampling="sampled" if sample else "greedy")
+        self.samples = self.about.sampling == "sampled"
         self._key, self._turns = derive_key(seed, Stream.BOTS), 0
 
     def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:

@@ -145,10 +145,10 @@ class NetworkBot(CompiledBot):
         weights: Weights,
         about: Description | None = None,
         seed: int = 0,
-        sample: bool = False,
+        sample: bool | None = None,
     ) -> None:
         super().__init__(name, rules, about, seed, sample)
-        self.kind = seats.SAMPLING if sample else seats.GREEDY
+        self.kind = seats.SAMPLING if self.samples else seats.GREEDY
         self.weights = weights
 
     def policy(self, views: Views) -> Array:

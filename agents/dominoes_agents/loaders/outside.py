@@ -150,7 +150,7 @@ def _describe(player: Any) -> Description:
         rules=None if loaded else _declared_rules(player),
         encoding="plain" if "call" in has else "own",
         digest=_digest(player),
-        sampling="greedy" if not acts or (loaded and player.about.sampling == "greedy") else "own",
+        sampling=player.about.sampling if loaded else "own" if acts else "sampled",
         in_python=True,
         batched=bool(has & {"call", "act_batch" if acts else "probabilities_batch"}),
     )
@@ -160,11 +160,17 @@ class ObjectAgent(Agent):
     """A user's object or batched function. If it has no way to act, it plays by its policy."""
 
     def __init__(
-        self, name: str, rules: Rules, player: Any, about: Description, seed: int, sample: bool
+        self,
+        name: str,
+        rules: Rules,
+        player: Any,
+        about: Description,
+        seed: int,
+        sample: bool | None,
     ) -> None:
         self._player, self._has = player, _abilities(player)
         self._acts = bool(self._has & _WAYS_TO_ACT)
-        super().__init__(name, rules, about, seed, sample and not self._acts)
+        super().__init__(name, rules, about, seed, None if self._acts else sample)
         self.has_policy = bool(self._has & {"probabilities", "probabilities_batch"})
         if isinstance(player, Agent):
             self.has_policy = player.has_policy
@@ -257,7 +263,7 @@ def read_object(player: Any, spec: str | None = None) -> Source:
     kind = ObjectAgent if _abilities(player) else LiveModelAgent
     about = _describe(player) if kind is ObjectAgent else describe_model(player)
 
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
         require_fit(name, about.rules, rules)
         return kind(name, rules, player, about, seed, sample)
 

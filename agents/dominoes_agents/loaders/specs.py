@@ -1,4 +1,4 @@
-"""Turning a spec into an agent: the built-in names, and the table of kinds of file."""
+"""Turning a spec into an agent: the built-in names, and telling them from paths."""
 
 import math
 import os
@@ -9,20 +9,17 @@ from functools import partial
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from dominoes_agents.bots.agent import Agent, Description, Source
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
-from dominoes_agents.bots.named_rules import require_fit, warn_of_changes
-from dominoes_agents.loaders.onnx_model import is_onnx, read_onnx
+from dominoes_agents.bots.named_rules import warn_of_changes
 from dominoes_agents.loaders.outside import read_imported, read_object
+from dominoes_agents.loaders.paths import as_saved, checkpoints_in, read_path
 from dominoes_agents.loaders.program import ProgramAgent, is_program, read_program
-from dominoes_agents.loaders.sb3_zip import is_zip, read_zip
-from dominoes_agents.networks.checkpoint import BEST, PERIODIC, read_checkpoint, run_checkpoints
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
-from dominoes_agents.solver.solution import is_solution, read_solution
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief, unknown
 from dominoes_env.checks.files import named_file, user_path
@@ -62,7 +59,7 @@ def load(
     rules: RulesSpec = DEFAULT_RULES,
     seed: int = 0,
     *,
-    sample: bool = False,
+    sample: bool | None = None,
     move_seconds: float | None = None,
 ) -> Agent:
     """Return the agent that `spec` names, ready to play under `rules`.
@@ -75,7 +72,9 @@ def load(
             actions`. A spec can run code, so never take one from a stranger.
         rules: A preset's name, a `Rules` or a rules file.
         seed: Picks the agent's random numbers.
-        sample: A network draws its moves from its policy. By default it plays the likeliest.
+        sample: Whether an agent that is only a policy draws its moves from it, or plays the
+            likeliest. By default an object with only probabilities draws, while checkpoints, SB3
+            models and ONNX models play the likeliest. An agent that picks its own moves ignores it.
         move_seconds: How long a program may take over each answer; by default 30.
 
     Returns:
@@ -87,16 +86,18 @@ def load(
             An agent that was made for other rules, but can play these, gives a `RulesWarning`.
     """
     rules, seed = Rules.resolve(rules), whole("seed", seed, 0, MAX_SEED)
-    flag("sample", sample)
+    sample = None if sample is None else flag("sample", sample)
     seconds = None if move_seconds is None else real("move_seconds", move_seconds, 0.001, 86_400)
     source = describe(spec)
     if isinstance(source, ProgramAgent) and (rules != source.rules or seconds):
         seconds, source = seconds or source.seconds, read(source.name)
     elif isinstance(source, Agent):
-        if source.origin is None or (rules == source.rules and sample <= source.samples):
+        if sample is None or source.about.sampling == "own":
+            sample = source.samples
+        if source.origin is None or (rules, sample) == (source.rules, source.samples):
             source.require_rules(rules)
             return source
-        (spec, seed), sample = source.origin, sample or source.samples
+        spec, seed = source.origin
         source = read(spec)
     agent = source.build(rules, seed, sample)
     if isinstance(agent, ProgramAgent):
@@ -129,7 +130,7 @@ def read(spec: AgentSpec) -> Source:
     elif (path := spec_path(spec)) is None:
         source = _read_name(str(spec))
     else:
-        source = _loader(path).read(str(spec), path)
+        source = read_path(str(spec), path)
     return replace(source, spec=spec)
 
 
@@ -188,53 +189,6 @@ def _seats(lineup: Any, others: int) -> Sequence[AgentSpec]:
     return lineup
 
 
-def _read_checkpoint(name: str, path: Path) -> Source:
-    saved = read_checkpoint(path)
-    folder = path.parent if path.name == BEST else None
-    if path.parent.name == PERIODIC and path.suffix == ".safetensors":
-        folder = path.parents[1]
-    run = folder if folder and (folder / "config.toml").is_file() else None
-    about = replace(
-        NetworkBot.about, rules=saved.rules, digest=saved.digest, steps=saved.steps, run=run
-    )
-
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
-        require_fit(name, saved.rules, rules)
-        return NetworkBot(name, rules, saved.weights, about, seed, sample)
-
-    return Source(about, build)
-
-
-def _read_run(name: str, folder: Path) -> Source:
-    """Read one of our run folders, for which its best checkpoint stands."""
-    if not (folder / BEST).is_file():
-        raise InputError(f"{folder}: this folder has no {BEST}, so it is not a trained run.")
-    return _read_checkpoint(name, folder / BEST)
-
-
-class Loader(NamedTuple):
-    """One kind of agent file or folder."""
-
-    recognises: Callable[[Path], bool]
-    read: Callable[[str, Path], Source]  # takes the agent's name and the path
-    checkpoints: Callable[[Path], list[tuple[int, Path]]] | None = None  # only a run has these
-
-
-# The first row that recognises a path reads it. The last takes whatever is left, and so explains
-# a file that is missing or too damaged to recognise.
-LOADERS = (
-    Loader(Path.is_dir, _read_run, run_checkpoints),
-    Loader(is_onnx, read_onnx),
-    Loader(is_zip, read_zip),
-    Loader(is_solution, read_solution),
-    Loader(lambda path: True, _read_checkpoint),
-)
-
-
-def _loader(path: Path) -> Loader:
-    return next(row for row in LOADERS if row.recognises(path))
-
-
 def absolute_spec(spec: str, base: Path) -> str:
     """Return `spec` with any path in it taken from `base`, so that it means the same anywhere.
 
@@ -260,11 +214,11 @@ def holds_path(spec: str) -> bool:
 def spec_path(spec: str | PathLike[str], base: Path | None = None) -> Path | None:
     """Return the file or folder that `spec` means, or None for a name. Built-in names win."""
     if not isinstance(spec, str):
-        return _as_saved(user_path(spec, base))
+        return as_saved(user_path(spec, base))
     if not spec.strip() or _is_name(spec) or _SEARCH_WITH.fullmatch(spec):
         return None
     _refuse_source(spec, base)
-    if (path := _as_saved(user_path(spec, base))).exists():
+    if (path := as_saved(user_path(spec, base))).exists():
         return path
     return None if _IMPORT.fullmatch(spec) else named_file(spec, NAMES, base)
 
@@ -274,10 +228,7 @@ def checkpoints_of(spec: AgentSpec) -> list[tuple[int, Path]] | None:
     spec = spec.spec if isinstance(spec, Source) else spec
     if not isinstance(spec, str | PathLike) or (path := spec_path(spec)) is None:
         return None
-    listing = _loader(path).checkpoints
-    if (found := listing(path) if listing else None) == []:
-        raise InputError(f"{path} holds no periodic checkpoints.")
-    return found
+    return checkpoints_in(path)
 
 
 def _is_name(spec: str) -> bool:
@@ -294,13 +245,6 @@ def _refuse_source(spec: str, base: Path | None) -> None:
             f"{source[1]} is Python source. Name the agent in it as module:attribute, like "
             f"{file.stem}:{source[2] or 'Name'}.{where}"
         )
-
-
-def _as_saved(path: Path) -> Path:
-    """Add the `.zip` that SB3's `model.save("name")` adds, unless the path itself is an agent."""
-    zipped = f"{path}.zip"
-    taken = os.path.isfile(path) or os.path.isfile(path / BEST)  # noqa: PTH113  (these never raise)
-    return Path(zipped) if not taken and os.path.isfile(zipped) else path  # noqa: PTH113
 
 
 def _read_name(spec: str) -> Source:
@@ -326,7 +270,7 @@ def _read_name(spec: str) -> Source:
 
 
 def _read_search(budget: str | None, network: Source | Agent | None) -> Source:
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
         from dominoes_agents.search.bot import SearchBot
 
         bot = load(network, rules) if network else None
@@ -338,7 +282,7 @@ def _read_search(budget: str | None, network: Source | Agent | None) -> Source:
 def _read_learned(name: str, version: int) -> Source:
     """Describe `learned`, which has a hash only once the rules have picked its weights."""
 
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
         saved = nearest_checkpoint(rules, version)
         warn_of_changes("learned", saved.rules, rules)
         about = replace(NetworkBot.about, digest=saved.digest)

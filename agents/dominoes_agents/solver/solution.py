@@ -175,7 +175,7 @@ def read_solution(name: str, path: Path) -> Source:
         require_memory(path.stat().st_size, 2, "bytes of a solution")
     about = replace(SolutionAgent.about, rules=solved, digest=digest_of([path]))
 
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
         _require_same(name, solved, rules)
         with naming(path):
             try:
