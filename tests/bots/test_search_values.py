@@ -117,3 +117,12 @@ def test_in_views_that_playouts_often_meet_it_plays_as_the_judge_would():
                 differing += action != quick.act(game.view(seat))
             game.step(action)
     assert differing >= 3
+
+
+def test_its_hash_differs_with_its_budget_its_network_and_its_rival():
+    specs = "learned", "search", "search:10", "search@learned:1", "search:10@learned:1"
+    rivals = [load(name, RULES) for name in ("smart", "master", "learned:1", "learned:2")]
+    rivals.append(load("learned:1", RULES, sample=True))
+    bots = [load(spec, RULES) for spec in specs] + [SearchBot(RULES, rival=each) for each in rivals]
+    assert len({bot.digest for bot in bots}) == len(bots)
+    assert load("search:3000@learned", RULES, seed=1).digest == load("search", RULES).digest

@@ -18,6 +18,7 @@ from dominoes_env.rules import Rules, empty_table
 
 PLAYS_PER_TURN = 4  # the rows that are kept for an average turn
 EXAMPLES_PER_TURN = 8  # likewise; once these rows are full, further turns give no examples
+_TALLIED = "turns", "simulated", "matches", "wins"
 
 
 class PairedRollouts:
@@ -27,7 +28,7 @@ class PairedRollouts:
         """Play each match under one of the rules in `mix`, or else under the learner's."""
         self._tables = np.stack([empty_table(rules) for rules in mix or [learner.rules]])
         self._rules, self._kind = learner.rules, NETWORKS[learner.weights.network]
-        self.tallies: list[list[int]] = []  # the turns, matches and wins of each call
+        self.tallies: list[list[int]] = []  # `_TALLIED`, for each call
         agents, lineups, chances = load_lineups(opponents, learner.rules)
         self._bots = PackedBots([learner, *agents], ASK_CHOICES)
         self._seating = lineups + 1, chances  # the opponents come after the learner
@@ -49,6 +50,6 @@ class PairedRollouts:
         bots = self._bots.arguments()
         explore(explorers, key, self._tables, NO_DECKS, *self._seating, bots, data)
         [done] = explorers
-        self.tallies.append([int(done[name]) for name in ("turns", "matches", "wins")])
+        self.tallies.append([int(done[name]) for name in _TALLIED])
         filled = ("turns", "rows", "rows", "rows", "examples")
         return RolloutData._make(array[: done[n]] for array, n in zip(data, filled, strict=True))

@@ -27,6 +27,7 @@ class Explorer(Protocol):
     turns: int  # how many of the learner's turns are recorded so far
     rows: int  # how many choices those turns had
     examples: int
+    simulated: int  # the learner's real choices in playouts, besides the turns themselves
     writer_code: int  # the address of the `writer` of the learner's kind of network
     idle: int  # rounds since the last turn
     scored: int  # how many plays of the present turn the scratch record already has
@@ -75,6 +76,7 @@ def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
             value: float = scratch.values[best]
             return worth(start, seat, chance_at(table, seat, value)) if table.plays_score else value
         play(branch, scratch.actions[best])
+        explorer.simulated += 1
     if network.has_value:
         return worth(start, seat, match_chance(table, seat, STEEPNESS))
     return net_points(table, start.scores, seat, 1)
@@ -104,6 +106,7 @@ def _try_choices(explorer: Explorer, bots: Bots, data: RolloutData) -> None:
     data.counts[explorer.turns] = plays
     explorer.turns += 1
     explorer.rows += plays
+    explorer.simulated += plays - network.has_value  # the rollout that the match follows is a turn
     explorer.idle = 0
 
 

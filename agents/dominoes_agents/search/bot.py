@@ -20,6 +20,7 @@ With `search@AGENT`, that checkpoint gives the prior. If it is a move scorer, it
 place of `learned:1`.
 """
 
+import hashlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -66,6 +67,16 @@ def _sharpened(weights: Weights) -> Weights:
     return weights._replace(parts=weights.parts | {"scorer": scorer})
 
 
+def _digest(budget: int, bots: Iterable[Agent]) -> str:
+    """Return the SHA-256 of a search's budget, and of the bots that it asks and supposes."""
+    digest = hashlib.sha256(f"search:{budget}".encode())
+    for bot in bots:
+        digest.update(f" {bot.kind}".encode())
+        for tensor in bot.weights.tensors() if bot.weights else ():
+            digest.update(tensor.tobytes())
+    return digest.hexdigest()
+
+
 class SearchBot(Agent):
     """This bot looks ahead on deals that fit its view, with at most `budget` playouts a move.
 
@@ -92,14 +103,13 @@ class SearchBot(Agent):
         if network is None:
             checkpoint = nearest_checkpoint(rules)
             warn_of_changes("search", checkpoint.rules, rules)
-            network, digest = NetworkBot("learned", rules, checkpoint.weights), checkpoint.digest
+            network = NetworkBot("learned", rules, checkpoint.weights)
         elif isinstance(network, NetworkBot):
-            name, digest = f"{name}@{network.name}", network.digest
+            name = f"{name}@{network.name}"
         else:
             raise InputError(
                 f"In search@AGENT, the agent is a checkpoint, and {network.name} is none."
             )
-        super().__init__(name, rules, Description(digest=digest, thread_safe=True), seed)
         self._knows_rivals = rival is not None
         self._random_share = _random_share(rules) if rival is None else _RANDOM_SHARE_IF_KNOWN
         self._steepness = STEEPNESS[nearest_preset(rules)]
@@ -111,6 +121,8 @@ class SearchBot(Agent):
             [network, NetworkBot("ours", rules, quick), *((rival, rival) if rival else styles)],
             ASK_CHOICES,
         )
+        about = Description(digest=_digest(self.budget, self._bots.agents), thread_safe=True)
+        super().__init__(name, rules, about, seed)
 
     def values(self, view: View) -> dict[int, float]:
         """Return the estimated chance of winning the match after each legal action.

@@ -7,7 +7,7 @@ many points each choice did better than the others.
 
 from functools import partial
 from pkgutil import resolve_name
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.networks.kind import RolloutData
@@ -19,6 +19,7 @@ from dominoes_training.trainer.methods import Method, OnUpdate, RunSetup, Schedu
 
 
 class Rollouts(Method):
+    privileged: ClassVar[bool] = True  # It copies states.
     batch_size: Annotated[int, counted(1, 2**16)] = 1024
     learning_rate: Schedule = (1e-2, 0.0)
 
@@ -27,6 +28,8 @@ class Rollouts(Method):
 
 
 class _RolloutLearner:
+    simulated = 0
+
     def __init__(self, settings: Rollouts, setup: RunSetup) -> None:
         # Partnerships are seated in another way than the rest, so each kind has its own rollouts.
         self._mixes = {
@@ -47,7 +50,7 @@ class _RolloutLearner:
         self.optimizer = self._trainer.optimizer
 
     def learn(self, steps: int, until: int, key: int, report: OnUpdate) -> int:
-        setup, size = self._setup, self._settings.batch_size
+        setup, size, self.simulated = self._setup, self._settings.batch_size, 0
         while steps < until:
             for group in self.optimizer.param_groups:
                 group["lr"] = setup.scheduled(self._settings.learning_rate, steps)
@@ -58,7 +61,7 @@ class _RolloutLearner:
             explore = partial(_explore, [rollouts[rules.teams] for rules in setup.mix])
             self._trainer.learn(explore, derive_key(key, steps), until - steps, size, setup.threads)
             tallies = (tally for each in rollouts.values() for tally in each.tallies)
-            turns, matches, wins = map(sum, zip(*tallies, strict=True))
+            turns, simulated, matches, wins = map(sum, zip(*tallies, strict=True))
             if not turns:
                 raise InputError(
                     "Under these rules no seat has a choice, so there is nothing to learn."
@@ -66,6 +69,7 @@ class _RolloutLearner:
             for name, loss in self._trainer.losses.items():
                 setup.logger.record(f"train/{name}", loss)
             steps += turns
+            self.simulated += simulated
             report(steps, matches, wins)
         return steps
 
