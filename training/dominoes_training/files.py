@@ -7,7 +7,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import FileIO
 from os import PathLike
 from pathlib import Path
@@ -94,25 +94,29 @@ def _replace(partial: Path, path: Path) -> None:
 def new_file(path: str | PathLike[str] | None) -> Iterator[Callable[[bytes], None] | None]:
     """Give a function that appends to a new file. Each call's data is kept whole or not at all.
 
-    A path that exists or cannot be written is refused at once. An empty file is never left.
+    A path that exists or cannot be written is refused at once. An empty file is never left. If
+    another job takes the name meanwhile, the data goes to a numbered name beside it, and leaving
+    the context raises an `InputError` that gives that name.
     """
     if path is None:
         yield None
         return
-    target = user_path(path)
-    _create(target).close()
-    target.unlink()
+    wanted = user_path(path)
+    with _writing(wanted), wanted.open("xb", buffering=0) as trial:
+        try:
+            trial.write(b"\n")  # a full disk may still take an empty file
+        finally:
+            trial.close()
+            wanted.unlink()
     file: FileIO | None = None
     size = 0
 
     def append(data: bytes) -> None:
         nonlocal file, size
-        file, rest = file or _create(target), memoryview(data)
-        try:
+        with _writing(wanted):
+            file, rest = file or _first_free(wanted), memoryview(data)
             while rest:
                 rest = rest[file.write(rest) :]
-        except OSError as error:
-            raise InputError(f"{target}: cannot be written: {error.strerror}.") from None
         size += len(data)
 
     try:
@@ -122,12 +126,25 @@ def new_file(path: str | PathLike[str] | None) -> Iterator[Callable[[bytes], Non
             with file:
                 file.truncate(size)
             if not size:
-                target.unlink(missing_ok=True)
+                Path(file.name).unlink(missing_ok=True)
+    if file is not None and Path(file.name) != wanted:
+        raise InputError(f"Something else made {wanted} meanwhile, so this is in {file.name}.")
 
 
-def _create(path: Path) -> FileIO:
+def _first_free(path: Path) -> FileIO:
+    """Create `path`, or else the first of `name-2`, `name-3` and so on that does not exist."""
+    free, number = path, 1
+    while True:
+        with suppress(FileExistsError):
+            return free.open("xb", buffering=0)
+        number += 1
+        free = path.with_stem(f"{path.stem}-{number}")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        return path.open("xb", buffering=0)
+        yield
     except FileExistsError:
         raise InputError(f"{path} exists already. Remove it or choose another name.") from None
     except OSError as error:

@@ -129,6 +129,24 @@ def draw_curve(
     axes.grid(alpha=0.3)
 
 
+def draw_seeds(axes: "Axes", runs: Sequence[ArrayLike], **style: Any) -> None:
+    """Draw the mean curve of a method's runs. Each run has rows of (steps, value, low, high).
+
+    The band reaches from the lowest limit of any run to the highest. The mean is drawn over the
+    steps that all runs span, and several runs also get a thin line each.
+    """
+    curves = [np.reshape(run, (-1, 4)).T for run in runs]
+    first, last = max(curve[0, 0] for curve in curves), min(curve[0, -1] for curve in curves)
+    steps = np.unique(np.clip(np.concatenate([curve[0] for curve in curves]), first, last))
+    steps = steps[steps >= first]
+    values, low, high = ([np.interp(steps, c[0], c[row]) for c in curves] for row in (1, 2, 3))
+    points = np.column_stack([np.mean(values, 0), np.min(low, 0), np.max(high, 0)])
+    draw_curve(axes, steps, points, **style)
+    colour = axes.lines[-1].get_color()
+    for curve in curves if len(curves) > 1 else ():
+        axes.plot(curve[0], curve[1], ".-", color=colour, alpha=0.4, linewidth=0.6, markersize=2)
+
+
 def draw_intervals(
     axes: "Axes", rows: ArrayLike, points: ArrayLike, *, capsize: int = 3, **style: Any
 ) -> None:

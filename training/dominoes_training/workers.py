@@ -54,6 +54,21 @@ class Interrupted(KeyboardInterrupt):
         self.result = self.report = self.review = self.solution = result
 
 
+@contextmanager
+def keeping(so_far: Callable[[], object]) -> Iterator[None]:
+    """If Ctrl-C or an error ends the block, give it `so_far()` as its `report`.
+
+    Ctrl-C becomes `Interrupted`. `so_far` returns the finished results, or None if there are none.
+    """
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted(so_far()) from None
+    except Exception as error:
+        vars(error)["report"] = so_far()
+        raise
+
+
 class WorkerDied(InputError):
     """One job ended several workers in turn. Other jobs are not affected."""
 

@@ -1,11 +1,12 @@
 """What `evaluate`, `tournament` and `compare` share: options, agents, playing and reporting."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar, cast
 
-from dominoes_agents import Agent, AgentError, load
+from dominoes_agents import Agent, load
 from dominoes_agents.loaders.specs import AgentSpec, describe
 from dominoes_agents.play.matches import ON_ILLEGAL
 from dominoes_env import InputError, Rules
@@ -17,7 +18,7 @@ from dominoes_training.arena.series import Outcomes, Series, batches
 from dominoes_training.arena.tally import Standing
 from dominoes_training.files import new_file
 from dominoes_training.output import printable, versions
-from dominoes_training.workers import Interrupted, open_workers, worker_count
+from dominoes_training.workers import keeping, open_workers, worker_count
 
 MAX_MATCHES = 10**12
 MAX_PAIRINGS = 200_000
@@ -94,7 +95,7 @@ class Contest:
         self._matches = count("matches", matches, 1, MAX_MATCHES)
         self._seed = count("seed", given.get("seed", 0), 0, MAX_SEED)
         self._sample = flag("sample", given.get("sample", False))
-        self._fresh = flag("fresh_deals", given.get("fresh_deals", False))
+        self.fresh_deals = flag("fresh_deals", given.get("fresh_deals", False))
         self._record, self._progress = given.get("record"), given.get("progress")
         self._scheduler, self._move_seconds = given.get("scheduler"), given.get("move_seconds")
         self._workers = worker_count(given.get("workers", 1), self._scheduler)
@@ -106,8 +107,8 @@ class Contest:
         self.rules = Rules.resolve(rules)
         self.agents: dict[str, Agent] = {}
         self._names: dict[object, str] = {}
-        self._root, self._interrupted, self._pairings = root, False, 0
-        self._failure: AgentError | None = None
+        self._root, self._pairings = root, 0
+        self._stop: KeyboardInterrupt | Exception | None = None
 
     def enter(self, spec: AgentSpec) -> str:
         """Load `spec` unless it has entered already, and return its name, which is unique here."""
@@ -138,9 +139,11 @@ class Contest:
                 f"not {self.rules.name}."
             )
         self._pairings += 1
-        if self._fresh:  # an agent that plays several pairings must not meet a deal again either
+        if (
+            self.fresh_deals
+        ):  # an agent that plays several pairings must not meet a deal again either
             stream = self._pairings
-        deals = self._seed, stream, both_ways, self._fresh
+        deals = self._seed, stream, both_ways, self.fresh_deals
         return Series(self.rules, agent, opponent, *deals, partner, self._on_illegal, self._root)
 
     def play(
@@ -157,41 +160,49 @@ class Contest:
         standings = [Standing(series) for series in all_series]
         # Threads would neither speed up agents written in Python nor keep them apart.
         safe = all(agent.about.thread_safe for agent in self.agents.values())
-        try:
-            with (
-                new_file(self._record) as write,
-                open_workers(
-                    self._workers, self._scheduler, threads_will_do=safe, needs=__name__
-                ) as workers,
+        with (
+            self.until_stopped(),
+            new_file(self._record) as write,
+            open_workers(
+                self._workers, self._scheduler, threads_will_do=safe, needs=__name__
+            ) as workers,
+        ):
+            for index, (outcomes, lines, _) in batches(
+                workers, self.agents, all_series, groups, record=bool(write)
             ):
-                for index, (outcomes, lines, _) in batches(
-                    workers, self.agents, all_series, groups, record=bool(write)
-                ):
-                    last = enough(outcomes) if enough else None
-                    outcomes = outcomes[:last]
-                    # The batch goes into a copy, so that Ctrl-C cannot leave a batch half counted.
-                    standing = deepcopy(standings[index])
-                    standing.add(outcomes)
+                last = enough(outcomes) if enough else None
+                outcomes = outcomes[:last]
+                # The batch goes into a copy, so that Ctrl-C cannot leave a batch half counted.
+                standing = deepcopy(standings[index])
+                standing.add(outcomes)
+                try:
                     if write:
                         write("".join(f"{line}\n" for line in lines[: outcomes.size]).encode())
+                except InputError:  # the matches count, although the record lacks them
                     standings[index] = standing
-                    played += outcomes.size
-                    if self._progress:
-                        self._progress(played, planned)
-                    if last is not None:
-                        break
-        except KeyboardInterrupt:
-            self._interrupted = True
-        except AgentError as error:
-            self._interrupted, self._failure = True, error
+                    raise
+                standings[index] = standing
+                played += outcomes.size
+                if self._progress:
+                    self._progress(played, planned)
+                if last is not None:
+                    break
+        return standings
+
+    @contextmanager
+    def until_stopped(self) -> Iterator[None]:
+        """Hold back Ctrl-C or an error in the block, for `report` to raise. Close the agents."""
+        try:
+            yield
+        except (KeyboardInterrupt, Exception) as stop:
+            self._stop = stop
         finally:
             for agent in self.agents.values():
                 agent.close()
-        return standings
 
     def _caution(self) -> str | None:
         names = [name for name, agent in self.agents.items() if agent.about.in_python]
-        if self._fresh or not names:
+        if self.fresh_deals or not names:
             return None
         return (
             f"Every deal was played from each side, so an outside agent "
@@ -207,19 +218,17 @@ class Contest:
             sample=self._sample,
             versions=versions(self.rules),
             sha256={name: agent.digest for name, agent in self.agents.items()},
-            interrupted=self._interrupted,
-            fresh_deals=self._fresh,
+            interrupted=self._stop is not None,
+            fresh_deals=self.fresh_deals,
             caution=self._caution(),
             policies={name: agent.about.sampling for name, agent in self.agents.items()},
             on_illegal=self._on_illegal,
-            error=str(self._failure) if self._failure else None,
+            error=str(self._stop) if isinstance(self._stop, Exception) else None,
             **fields,
         )
-        if self._failure:
-            self._failure.report = report
-            raise self._failure
-        if self._interrupted:
-            raise Interrupted(report)
+        if self._stop is not None:
+            with keeping(lambda: report):
+                raise self._stop
         return report
 
 

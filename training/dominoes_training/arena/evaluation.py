@@ -12,7 +12,7 @@ from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import flag
 from dominoes_env.rules import DEFAULT_RULES
 from dominoes_training.arena.contest import AgentSpecs, Contest, Options, as_list, require_pairings
-from dominoes_training.arena.intervals import mean_and_interval
+from dominoes_training.arena.intervals import across_seeds
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.tally import Result
 from dominoes_training.output import printable
@@ -26,7 +26,8 @@ class GroupResult:
         name, opponent, partner: The group's name, whom it played, and who sat opposite, if anyone.
         agents, win_rates: Its members, and the win rate of each.
         win_rate: The mean of the members' win rates.
-        ci95: Student's 95% interval across the members, or None for a group of one.
+        ci95: Its 95% interval, which covers the spread between the members and the luck of their
+            matches. It is None for a group of one.
     """
 
     name: str
@@ -124,7 +125,7 @@ def evaluate(
     return contest.report(
         Evaluation,
         results=results,
-        groups=tuple(_group_results(names, tables, results)),
+        groups=tuple(_group_results(names, tables, results, contest.fresh_deals)),
         runs={name: tuple(enter(path) for _, path in run) for name, run in runs.items()},
     )
 
@@ -157,12 +158,15 @@ def _group_results(
     groups: Mapping[str, list[str]],
     tables: Iterable[tuple[str, str | None]],
     results: Iterable[Result],
+    fresh_deals: bool,
 ) -> Iterator[GroupResult]:
-    rates = {(each.agent, each.opponent, each.partner): each.win_rate for each in results}
+    found = {(r.agent, r.opponent, r.partner): (r.win_rate, r.ci95) for r in results}
     for (name, agents), (opponent, partner) in product(groups.items(), tables):
-        if played := tuple(agent for agent in agents if (agent, opponent, partner) in rates):
-            each = tuple(rates[agent, opponent, partner] for agent in played)
-            yield GroupResult(name, opponent, *mean_and_interval(each), played, each, partner)
+        if played := tuple(agent for agent in agents if (agent, opponent, partner) in found):
+            seeds = [found[agent, opponent, partner] for agent in played]
+            mean, ci95 = across_seeds(seeds, same_deals=not fresh_deals)
+            rates = tuple(rate for rate, _ in seeds)
+            yield GroupResult(name, opponent, mean, ci95, played, rates, partner)
 
 
 def _runs(specs: list[AgentSpec]) -> dict[str, list[tuple[int, Path]]]:

@@ -24,6 +24,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
+Estimate = tuple[float, tuple[float, float]]  # a score and its 95% interval
 
 Z95 = 1.959963984540054
 _HALVINGS = 40
@@ -98,6 +99,31 @@ def bisect(holds: Callable[[Floats], Bools], inside: Floats, outside: Floats) ->
         step = step / 2
         inside = inside + step * holds(inside + step)
     return inside
+
+
+def across_seeds(
+    seeds: Sequence[Estimate], *, same_deals: bool, most: float = 1.0
+) -> tuple[float, tuple[float, float] | None]:
+    """Return the mean score of a method's seeds, and its 95% interval within 0 to `most`.
+
+    Each seed has a score and that score's own interval, which has no width if the score is exact.
+    Student's interval covers whatever differs between the seeds. On the `same_deals` they may
+    share all their luck, which their spread does not show, so one seed's own error is added in
+    squares. On separate deals the luck is in the spread, and only sets the least width, in case
+    the scores happen to lie close together.
+
+    There is no interval for one seed, or for exact scores that are all equal.
+    """
+    scores, limits = [score for score, _ in seeds], np.array([ci95 for _, ci95 in seeds])
+    mean = fmean(scores)
+    if len(seeds) < 2 or np.ptp(limits) == 0:
+        return mean, None
+    spread, luck = half_width(scores), np.sqrt(((limits.T - scores) ** 2).mean(1))
+    below, above = (
+        math.hypot(spread, each) if same_deals else max(spread, each / math.sqrt(len(seeds)))
+        for each in luck.tolist()
+    )
+    return mean, (max(mean - below, 0.0), min(mean + above, most))
 
 
 def mean_and_interval(

@@ -19,8 +19,8 @@ class Report:
         sha256: By name, the hash of each agent's files, or the one that it declares, or None.
         policies: By name, whether each agent played "greedy" or "sampled" from its probabilities,
             or picked its "own" moves.
-        interrupted: Whether Ctrl-C or an agent's failure left matches unplayed.
-        error: That failure's message, or None.
+        interrupted: Whether Ctrl-C or an error stopped the play.
+        error: That error's message, or None.
         caution: Why duplicate play may have flattered an agent, or None.
     """
 

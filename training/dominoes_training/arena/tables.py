@@ -41,7 +41,7 @@ def tabulate(report: Report) -> RenderableType:
     if isinstance(report, Comparison):
         parts.append(Text(f"\n{_verdict(report)}", "bold"))
     if report.interrupted:
-        cause = "An agent failed" if report.error else "Interrupted"
+        cause = "Stopped by an error" if report.error else "Interrupted"
         parts.append(Text(f"{cause}: these are the matches finished so far.", "bold"))
     return Group(*parts)
 

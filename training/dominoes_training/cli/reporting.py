@@ -35,22 +35,19 @@ def result_of(
 ) -> Iterator[T]:
     """Call `work(progress=...)` with progress counted in `unit`, and give its result to show.
 
-    After Ctrl-C or an agent's failure this gives the result so far, if that is `worth_showing`. The
-    command then fails with the right status once the result has been shown.
+    If Ctrl-C or an error comes with a `report` that is `worth_showing`, this gives that. The
+    command then fails with the right status once the report has been shown.
     """
-    from dominoes_agents import AgentError
-    from dominoes_training.workers import Interrupted
-
     found: Any
     failure: Exception | None = None
     with stoppable():
         try:
             with progress_of(unit) as progress:
                 found = work(progress=progress)
-        except (Interrupted, AgentError) as stop:
-            if (found := stop.report) is None or not worth_showing(found):
+        except (KeyboardInterrupt, Exception) as stop:
+            if (found := getattr(stop, "report", None)) is None or not worth_showing(found):
                 raise
-            failure = stop if isinstance(stop, AgentError) else typer.Exit(130)
+            failure = stop if isinstance(stop, Exception) else typer.Exit(130)
     stopped_in_time()
     yield found
     if failure:

@@ -15,7 +15,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from dominoes_training.arena import GroupResult
-from dominoes_training.arena.intervals import mean_and_interval
+from dominoes_training.arena.intervals import across_seeds
 from dominoes_training.arena.plots import draw_groups
 from dominoes_training.arena.tables import across_runs
 from dominoes_training.output import as_csv, as_json, draw_curve, new_figure, new_table, printable
@@ -60,7 +60,8 @@ class SettingResult:
         runs, failures: A `RunResult` for each finished run, and a `Failure` for each other one.
         opponent: The agent that each run's best checkpoint played.
         win_rate, exploitability: The means over the `runs`, and None without any.
-        ci95, exploitability_ci95: Their 95% intervals across the runs, and None below two runs.
+        ci95, exploitability_ci95: Their 95% intervals across the runs. They are None below two
+            runs, and the second also if all runs are exactly as exploitable.
     """
 
     name: str
@@ -78,9 +79,12 @@ class SettingResult:
         """Return the result of `setting` against `opponent`. `ends` has each run's outcome."""
         runs = tuple(each for each in ends if isinstance(each, RunResult))
         failures = tuple(each for each in ends if isinstance(each, Failure))
-        rate, ci95 = mean_and_interval([run.win_rate for run in runs]) if runs else (None, None)
-        points = [run.exploitability for run in runs if run.exploitability is not None]
-        mean, limits = mean_and_interval(points, most=math.inf) if points else (None, None)
+        won = [(run.win_rate, run.ci95) for run in runs]
+        rate, ci95 = across_seeds(won, same_deals=False) if runs else (None, None)
+        exact = [(x, (x, x)) for run in runs if (x := run.exploitability) is not None]
+        mean, limits = (
+            across_seeds(exact, same_deals=False, most=math.inf) if exact else (None, None)
+        )
         return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
 
     def as_group(self) -> GroupResult:
