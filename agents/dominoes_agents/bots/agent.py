@@ -9,6 +9,7 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 
 from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, CASUAL, write_forced
+from dominoes_agents.networks.checkpoint import Lineage
 from dominoes_agents.networks.kind import Weights
 from dominoes_env import Game, InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief
@@ -37,7 +38,8 @@ class Description:
     encoding: Literal["plain", "moves", "own"] = "own"  # "own" if it reads no observation vector
     digest: str | None = None  # the SHA-256 that reports give
     steps: int | None = None  # the training steps that its file records
-    run: Path | None = None  # the folder of the training run that its file lies in
+    lineage: Lineage | None = None  # what its training is known to be, if it is a checkpoint
+    run: Path | None = None  # the folder, if it was given as one of our runs
     # It plays its policy's likeliest move, draws from its policy, or picks moves in its own way.
     # A `Source` gives the default here, and `sample` can turn either of the first two to the other.
     sampling: Literal["greedy", "sampled", "own"] = "own"

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, fields
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -40,12 +40,48 @@ def _stored_name(part: str, index: int) -> str:
     return f"{'layers' if part == 'scorer' else part}.{index}"
 
 
+@dataclass(frozen=True)
+class Lineage:
+    """All the training that went into some weights, with that of the runs that they started from.
+
+    It holds no time and no path, so equal runs write equal files. The defaults claim nothing.
+    """
+
+    steps: int = 0  # the real choices that are known to have been made or simulated for the learner
+    counted: bool = False  # there were no others
+    # This has the name and any SHA-256 of each agent that the training started from, played or was
+    # chosen against, and of each agent that went into those. A file's name is its SHA-256.
+    agents: dict[str, str | None] = field(default_factory=dict, hash=False)
+    complete: bool = False  # there were no others
+    privileged: bool | None = None  # the training saw hidden tiles or copied states
+    # These measures chose it or an ancestor: "exploitability", or the rival of a win rate.
+    chosen_by: list[str] | None = field(default=None, hash=False)
+
+
+def stored_lineage(stored: Any) -> Lineage:
+    """Check a `Lineage` that was read from JSON, and return it."""
+    match stored:
+        case {
+            "steps": int(steps),
+            "counted": bool(),
+            "agents": dict(agents),
+            "complete": bool(),
+            "privileged": bool() | None,
+            "chosen_by": list() | None as measures,
+        } if steps >= 0 and all(
+            isinstance(text, str) for text in (*filter(None, agents.values()), *(measures or ()))
+        ):
+            return Lineage(**{each.name: stored[each.name] for each in fields(Lineage)})
+    raise InputError("its lineage is damaged.")
+
+
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
     rules: Rules
     weights: Weights
     steps: int
     digest: str | None = None  # SHA-256 of the file that it was read from
+    lineage: Lineage | None = None  # older files have none
 
     def to_bytes(self) -> bytes:
         weights = self.weights
@@ -58,6 +94,8 @@ class Checkpoint:
             "steps": self.steps,
             "weights_sha256": checksum(weights.tensors()),
         }
+        if self.lineage:
+            about["lineage"] = asdict(self.lineage)
         tensors = {
             f"{_stored_name(part, index)}.{name}": np.ascontiguousarray(tensor, np.float32)
             for part, layers in weights.parts.items()
@@ -125,7 +163,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
         if about.get("weights_sha256", found) != found:  # early files have none
             raise InputError("the file is damaged: its weights do not match their checksum.")
         steps = whole("its step count", about.get("steps"), 0, 2**63 - 1)
-    return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest())
+        lineage = stored_lineage(about["lineage"]) if "lineage" in about else None
+    return Checkpoint(rules, weights, steps, hashlib.sha256(data).hexdigest(), lineage)
 
 
 def run_checkpoints(run: Path) -> list[tuple[int, Path]]:
