@@ -16,8 +16,10 @@ def serving(line):
     start = [sys.executable, "-m", "dominoes_training", *line.split()]
     with subprocess.Popen(start, stdout=subprocess.PIPE, text=True) as server:
         try:
-            address = server.stdout.readline().split()[4]
+            address, token = server.stdout.readline().split()[4].split("?token=")
             with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
+                assert client.get("/api/options").status_code == 401
+                client.headers["Authorization"] = f"Bearer {token}"
                 yield client
         finally:
             server.kill()

@@ -16,6 +16,7 @@ from dominoes_training.web.roster import Roster
 from tests.web.visitor import Visitor
 
 PATIENCE_MS = 60_000  # only a failure waits this long
+TOKEN = "the-token-of-these-tests"
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -26,10 +27,16 @@ QUIET = [
 ]
 
 
+def client_of(address, token=TOKEN):
+    headers = {"Authorization": f"Bearer {token}"}
+    options = {"trust_env": False, "timeout": PATIENCE_MS / 1000, "verify": False}
+    return httpx.Client(base_url=address, headers=headers, **options)
+
+
 @contextmanager
-def serving(lobby, port=0):
+def serving(lobby, port=0, token=TOKEN):
     with listen(port) as listener:
-        server = TableServer(lobby)
+        server = TableServer(lobby, token)
         thread = threading.Thread(target=server.run, args=[[listener]])
         address = f"http://{HOST}:{listener.getsockname()[1]}"
         thread.start()
@@ -68,7 +75,7 @@ def _repeatable_deals(monkeypatch):
 
 @pytest.fixture(scope="session")
 def client(address):
-    with httpx.Client(base_url=address, trust_env=False, timeout=PATIENCE_MS / 1000) as session:
+    with client_of(address) as session:
         yield session
 
 
@@ -96,7 +103,7 @@ def visit(browser, address, lobby):
         context.on("weberror", lambda thrown: faults.append(thrown.error))
         context.on("request", lambda sent: address in sent.url or faults.append(sent.url))
         page = context.new_page()
-        page.goto(address)
+        page.goto(f"{address}/?token={TOKEN}")
         expect(page.locator("#start")).to_be_visible()
         page.select_option("#pace", pace, force=True)
         return Visitor(page, lobby)

@@ -20,6 +20,7 @@ import httpx
 from dominoes_training.web.app import HOST, TableServer, listen
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.roster import Roster
+from tests.web.conftest import TOKEN, client_of
 
 SETUP = {"preset": "draw-2p", "target": 40, "bots": ["casual"]}
 
@@ -32,7 +33,7 @@ def serve(lobby, listener, fatal_call):
         setattr(
             os, fatal_call, lambda *given: (die if next(calls, None) is None else plain)(*given)
         )
-    TableServer(lobby).run([listener])
+    TableServer(lobby, TOKEN).run([listener])
 
 
 def require_nothing_hidden(reply, frame):
@@ -81,9 +82,7 @@ def main(folder, kills):
             server.start()
         killer = threading.Timer(60 if fatal_call else chance.uniform(0.02, 0.3), server.kill)
         try:
-            with httpx.Client(
-                base_url=address, trust_env=False, timeout=60, verify=False
-            ) as client:
+            with client_of(address) as client:
                 client.get("/api/options")
                 killer.start()
                 with suppress(httpx.TransportError):

@@ -8,6 +8,7 @@ import time
 import httpx
 import pytest
 
+from tests.web.conftest import TOKEN
 from tests.web.visitor import SETTLED
 
 # Firefox would look up its makers' servers in the background.
@@ -69,7 +70,7 @@ def firefox():
 @pytest.mark.slow
 def test_a_whole_match_with_a_hint_a_break_and_a_review(firefox, address, lobby, monkeypatch):
     monkeypatch.setattr("dominoes_training.web.coach.REVIEW_BUDGET", 300)
-    firefox.send("/url", url=address)
+    firefox.send("/url", url=f"{address}/?token={TOKEN}")
     firefox.text("#deal")
     firefox.wait_for("() => document.getElementById('pace').value = 'instant'")
     firefox.wait_for("() => document.forms.setup.target.value = 50")

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 
 from dominoes_env import InputError
@@ -18,7 +17,7 @@ from dominoes_training.web.lobby import Lobby, Setup, data_folder
 from dominoes_training.web.refusals import UnknownMatch
 from dominoes_training.web.roster import Roster, offers
 from tests.web.arranged import step
-from tests.web.conftest import serving
+from tests.web.conftest import client_of, serving
 from tests.web.test_table_server import DUEL, go_on, refused, start
 
 SAMPLE = Path(__file__).parents[1] / "data" / "kept-match-v1.json"
@@ -28,10 +27,7 @@ FIRST, SECOND = "tests.web.test_play_command:FirstMove", "tests.web.test_table_t
 @contextmanager
 def another_table(roster):
     """A client of a second server on the same data folder."""
-    with (
-        serving(Lobby(roster)) as address,
-        httpx.Client(base_url=address, trust_env=False) as other,
-    ):
+    with serving(Lobby(roster)) as address, client_of(address) as other:
         yield other
 
 

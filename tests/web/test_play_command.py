@@ -6,7 +6,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from dominoes_env import InputError, Rules
@@ -18,6 +17,7 @@ from dominoes_training.web.roster import Roster, offers
 from tests.arena.test_programs import spec as program_spec
 from tests.bots.test_onnx import linear
 from tests.web.arranged import round_over, until
+from tests.web.conftest import client_of
 
 
 class FirstMove:
@@ -50,9 +50,9 @@ def test_it_serves_the_agents_given_and_stops_cleanly_though_one_hangs(request):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
-            address = process.stdout.readline().split()[4]
+            address, token = process.stdout.readline().split()[4].split("?token=")
             assert address.startswith("http://127.0.0.1:")
-            client = httpx.Client(base_url=address, trust_env=False, timeout=60)
+            client = client_of(address, token)
             with client, ThreadPoolExecutor() as pool:
 
                 def first_move_of(bot):

@@ -3,7 +3,6 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -12,7 +11,7 @@ from dominoes_env import InputError, Rules
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.roster import Roster
 from tests.web.arranged import Stalling, dealt, finished
-from tests.web.conftest import serving
+from tests.web.conftest import client_of, serving
 
 stalling = Stalling()
 
@@ -57,7 +56,7 @@ def test_others_are_served_while_a_bot_hangs_and_it_is_asked_once(client, lobby,
 def test_a_users_code_gets_one_question_at_a_time_and_the_server_closes(bot, monkeypatch):
     monkeypatch.setattr("dominoes_training.web.background.AGENT_WAIT_SECONDS", 0.01)
     setup = {"preset": "block-2p", "target": 9, "bots": ["guest-1"] * 2, "watch": True}
-    with ThreadPoolExecutor() as pool, httpx.Client(trust_env=False, timeout=60) as client:
+    with ThreadPoolExecutor() as pool, client_of("") as client:
         with serving(Lobby(Roster([f"{__name__}:stalling"]))) as address:
             matches = f"{address}/api/matches"
             ids = [client.post(matches, json=setup).json()["id"] for _ in range(2)]

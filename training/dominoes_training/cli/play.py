@@ -1,9 +1,9 @@
 """Define the command `dominoes-rl play`."""
 
 import warnings
-from contextlib import suppress
-from threading import Thread
+from contextlib import nullcontext, suppress
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -41,8 +41,7 @@ def play(
 
     require_extra("table", "The browser table", "fastapi", "filelock", "platformdirs", "uvicorn")
 
-    import webbrowser
-
+    from dominoes_training.web.access import browser_at, table_token
     from dominoes_training.web.app import HOST, TableServer, listen
     from dominoes_training.web.lobby import Lobby, data_folder
     from dominoes_training.web.roster import Roster, offers
@@ -61,12 +60,15 @@ def play(
             if data:
                 raise InputError(cause) from None
             typer.echo(f"{cause} Choose another folder with --data.", err=True)
-        server = TableServer(lobby)
-        address = f"http://{HOST}:{listener.getsockname()[1]}/"
+        with lobby.folder.locked():
+            token = table_token(folder)
+        server = TableServer(lobby, token)
+        address = f"http://{HOST}:{listener.getsockname()[1]}/?token={quote(token)}"
         quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)  # the page warns
-        with suppress(KeyboardInterrupt), quiet:
+        with (
+            suppress(KeyboardInterrupt),
+            quiet,
+            nullcontext() if no_browser else browser_at(address),
+        ):
             typer.echo(f"The table is at {address} (Ctrl+C closes it)")
-            if not no_browser:
-                # Use a thread, because opening a terminal browser blocks until it quits.
-                Thread(target=webbrowser.open, args=[address], daemon=True).start()
             server.run([listener])

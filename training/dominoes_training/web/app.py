@@ -1,5 +1,7 @@
 """Serve the table on a local port. The routes for advice and reviews are in `coach.py`.
 
+Every request to `/api` needs the header `Authorization: Bearer TOKEN`, or it is answered with 401.
+
 Programs may rely on the routes, whose docstrings say what they take and return. Most return a
 *frame*: one position as JSON, with the match's `id` and its `position` number. `frames.py`
 describes its keys. A move names the position that it is for, so a stale or repeated move is
@@ -26,6 +28,7 @@ from pydantic import BaseModel, ConfigDict
 from dominoes_env import InputError
 from dominoes_env.checks.values import whole
 from dominoes_training.advice.advice import advise
+from dominoes_training.web.access import Access
 from dominoes_training.web.background import Background
 from dominoes_training.web.coach import coach_routes, opinion
 from dominoes_training.web.frames import Json, every_move, frame, move
@@ -47,7 +50,7 @@ class PlayRequest(PositionRequest):
     action: int
 
 
-def create_app(lobby: Lobby, background: Background) -> FastAPI:
+def create_app(lobby: Lobby, background: Background, access: Access) -> FastAPI:
     """Build the application with all its routes.
 
     Anything that may be slow, such as a call to an agent, runs in the background. Matches and the
@@ -56,7 +59,12 @@ def create_app(lobby: Lobby, background: Background) -> FastAPI:
     roster = lobby.roster
     advancing: WeakKeyDictionary[LiveMatch, asyncio.Lock] = WeakKeyDictionary()
     app = FastAPI(openapi_url=None)
-    add_refusals(app, lobby.edition)
+    add_refusals(app, access, lobby.edition)
+
+    @app.post("/api/session")
+    async def session(response: Response) -> Json:
+        """Give the page a cookie and a `key`, which together stand in for the token."""
+        return {"key": access.grant(response)}
 
     @app.get("/api/options")
     async def options() -> Json:
@@ -168,9 +176,9 @@ def listen(port: int) -> socket.socket:
         listener = socket.create_server((HOST, whole("--port", port, 0, 65535)))
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            cause = f"is in use. If a table is already running, open http://{HOST}:{port}/"
+            cause = "is in use. If your table is already running, open the address that it printed."
         else:
-            cause = f"cannot be opened ({error.strerror})"
+            cause = f"cannot be opened ({error.strerror})."
         raise InputError(
             f"Port {port} {cause}\nChoose another with --port N, or any free one with --port 0."
         ) from None
@@ -182,10 +190,10 @@ def listen(port: int) -> socket.socket:
 class TableServer(uvicorn.Server):
     """A server to `run` on a socket from `listen`. It shuts down without waiting for a bot."""
 
-    def __init__(self, lobby: Lobby) -> None:
+    def __init__(self, lobby: Lobby, token: str) -> None:
         self._background = Background()
         config = uvicorn.Config(
-            create_app(lobby, self._background),
+            create_app(lobby, self._background, Access(token)),
             log_level="warning",
             lifespan="off",
             ws="none",

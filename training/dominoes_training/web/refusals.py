@@ -11,6 +11,7 @@ from starlette.middleware.base import RequestResponseEndpoint
 from dominoes_agents import AgentError
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
+from dominoes_training.web.access import Access
 
 MAX_BODY_BYTES = 4 << 10
 MAX_RECORD_BYTES = 8 << 20
@@ -23,6 +24,10 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+_NO_TOKEN = (
+    "This table needs its token. Open the whole address that “dominoes-rl play” printed in its "
+    "terminal, with the part after “?token=”."
+)
 
 
 class Refusal(InputError):
@@ -53,14 +58,14 @@ class Unavailable(Refusal):
     status = 503
 
 
-def add_refusals(app: FastAPI, edition: str) -> None:
+def add_refusals(app: FastAPI, access: Access, edition: str) -> None:
     """Make `app` refuse foreign, stale, oversized and invalid requests, and say why in JSON."""
     app.exception_handler(InputError)(_refuse_input)
     app.exception_handler(RequestValidationError)(_refuse_shape)
 
     @app.middleware("http")
     async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = _check_headers(request, edition) or await call_next(request)
+        response = _check_headers(request, access, edition) or await call_next(request)
         response.headers.update(_HEADERS)
         return response
 
@@ -69,12 +74,14 @@ def _refusal(status: int, message: str, **details: object) -> JSONResponse:
     return JSONResponse({"error": message, **details}, status)
 
 
-def _check_headers(request: Request, edition: str) -> Response | None:
+def _check_headers(request: Request, access: Access, edition: str) -> Response | None:
     host = request.headers.get("host", "")
     if not _LOCAL_HOST.fullmatch(host):
         return _refusal(403, "The table answers only as 127.0.0.1 or localhost.")
     if request.headers.get("origin", f"http://{host}") != f"http://{host}":
         return _refusal(403, "The table answers only its own page.")
+    if request.scope["path"].startswith("/api") and not access.admits(request):
+        return JSONResponse({"error": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
     if request.headers.get("table-edition", edition) != edition:
         return _refusal(412, "The table has been restarted with other agents or games.")
     if "transfer-encoding" in request.headers:

@@ -15,10 +15,33 @@ class Refusal extends Error {
   }
 }
 
-const edition = {}; // the header that names the edition which this page was built from
+const KEY = "dominoes-table/key";
+const headers = {}; // those that every request has
 
 /** Send this edition with every request, so that a server with other agents or games refuses it. */
-export const holdTo = (name) => (edition["Table-Edition"] = name);
+export const holdTo = (name) => (headers["Table-Edition"] = name);
+
+/** Take the token out of the address, and exchange it for a cookie and a key. access.py says why both. */
+export async function signIn() {
+  const token = new URLSearchParams(location.search).get("token");
+  if (!token) return;
+  history.replaceState(history.state, "", location.pathname);
+  headers.Authorization = `Bearer ${token}`;
+  try {
+    localStorage.setItem(KEY, (await post("session", {})).key);
+  } catch (error) {
+    if (error.status !== 401) return; // without storage, the token serves as long as the page is open
+  }
+  delete headers.Authorization;
+}
+
+function storedKey() {
+  try {
+    return localStorage.getItem(KEY) ?? "";
+  } catch {
+    return "";
+  }
+}
 
 /** Reload the page at the same place and show `why` there. The promise never settles. */
 function startAfresh(why) {
@@ -30,7 +53,7 @@ function startAfresh(why) {
 async function exchange(path, options) {
   let response, text;
   try {
-    response = await fetch(`api/${path}`, { ...options, headers: { ...options.headers, ...edition } });
+    response = await fetch(`api/${path}`, { ...options, headers: { ...options.headers, ...headers, "Table-Key": storedKey() } });
     text = await response.text();
   } catch {
     options.signal?.throwIfAborted();

@@ -1,7 +1,7 @@
 // Starts the page, by registering its screens and setting up what they share.
 
 import { analyseRound } from "./analysis.js";
-import { get, holdTo } from "./api.js";
+import { get, holdTo, signIn } from "./api.js";
 import { $ } from "./dom.js";
 import { enterRound } from "./entry.js";
 import { BOARD, resumeBoard } from "./notebook.js";
@@ -45,4 +45,4 @@ async function boot() {
 for (const button of document.querySelectorAll(".menu")) button.onclick = () => go(START);
 $("analyse").onclick = () => go(BOARD);
 ignoreDoubledPresses();
-boot();
+signIn().then(boot);
