@@ -9,9 +9,10 @@ import numpy as np
 from dominoes_env.checks.errors import InputError, brief
 from dominoes_env.engine.entry import PADDING, take_sights, write_history
 from dominoes_env.engine.state import SIGHT
+from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.game import View
 from dominoes_env.jit.dtypes import Array, OwnsArrays
-from dominoes_env.layout import Layout, legal_masks, observe
+from dominoes_env.layout import Layout, as_encoding, legal_masks, listed_actions, observe
 from dominoes_env.positions.view import sights_of
 from dominoes_env.rules import Rules
 
@@ -20,23 +21,25 @@ class Views(OwnsArrays, Sequence[View]):
     """This sequence of `View` also has their contents as arrays, with a row for each.
 
     A batch's `views()` gives one, and so does the arena when it asks an agent. An array, like a
-    single view, is made only when it is asked for.
+    single view, is made only when it is asked for. `observations` and `masks` are in the batch's
+    `encoding`, and all else has plain action ids.
     """
 
-    def __init__(self, rules: Rules, sights: Array) -> None:
-        self.rules, self._sights = rules, sights
+    def __init__(self, rules: Rules, sights: Array, encoding: str = "plain") -> None:
+        self.rules, self._sights, self.encoding = rules, sights, as_encoding(encoding)
 
     @classmethod
-    def of(cls, views: Iterable[View]) -> "Views":
-        """Make a batch of single `views`. They must share their rules, or it is an `InputError`."""
+    def of(cls, views: Iterable[View], encoding: str = "plain") -> "Views":
+        """Make a batch of `views` in `encoding`. Unless they share their rules, it is an error."""
         if isinstance(views, Views):
-            return views
+            same = views.encoding == as_encoding(encoding)
+            return views if same else cls(views.rules, views._sights, encoding)
         listed = list(views) if isinstance(views, Iterable) else []
         if not listed or not all(isinstance(view, View) for view in listed):
             raise InputError(f"Expected a list of one or more Views, not {brief(views)}.")
         if any(view.rules != listed[0].rules for view in listed):
             raise InputError("The views of a batch must share their rules.")
-        return cls(listed[0].rules, np.concatenate([sights_of(view) for view in listed]))
+        return cls(listed[0].rules, np.concatenate([sights_of(view) for view in listed]), encoding)
 
     def __len__(self) -> int:
         return len(self._sights)
@@ -51,17 +54,45 @@ class Views(OwnsArrays, Sequence[View]):
         rows = range(len(self))
         if isinstance(index, int | np.integer):
             return View(self.rules, self._sights[rows[index] :][:1])
-        return Views(self.rules, np.ascontiguousarray(self._sights[index]).reshape(-1))
+        return Views(
+            self.rules, np.ascontiguousarray(self._sights[index]).reshape(-1), self.encoding
+        )
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Return the `Layout` of `observations` and `masks`."""
+        return Layout(self.rules, self.encoding)
 
     @cached_property
     def observations(self) -> Array:
         """Return each view's observation vector, as float32 of shape (views, `Layout.size`)."""
-        return observe(self._sights, Layout(self.rules))[0]
+        return observe(self._sights, self.layout)[0]
 
     @cached_property
     def masks(self) -> Array:
         """Return each view's action mask, as int8 of shape (views, actions)."""
-        return legal_masks(self._sights, self.rules)
+        return legal_masks(self._sights, self.rules, self.encoding)
+
+    def plain_actions(self, actions: Array) -> Array:
+        """Turn an action for each view into its plain id. One that is not listed becomes -1."""
+        if self.encoding == "plain":
+            return actions
+        listed = listed_actions(self._sights, self.rules)
+        chosen = np.arange(listed.shape[1]) == np.reshape(actions, (len(self), 1))
+        ids: Array = listed.max(1, where=chosen, initial=NO_ACTION)
+        return ids
+
+    def plain_probabilities(self, rows: Array) -> Array:
+        """Turn a row of probabilities for each view into one by plain id, less unlisted moves."""
+        if self.encoding == "plain":
+            return rows
+        listed = listed_actions(self._sights, self.rules)
+        plain, where = (
+            np.zeros((len(self), self.rules.num_actions)),
+            np.nonzero(listed != NO_ACTION),
+        )
+        plain[where[0], listed[where]] = np.asarray(rows)[where]
+        return plain
 
     @property
     def seats(self) -> Array:

@@ -1,5 +1,7 @@
 """Dominoes bots, and the Gymnasium environments in which one learner plays against them."""
 
+from functools import partial
+
 import gymnasium
 
 from dominoes_agents.bots.agent import Agent, AgentError
@@ -25,10 +27,21 @@ __all__ = [
 
 # The environment checks its own input and order of calls, so it needs no wrappers. They would
 # also hide `action_masks`.
-gymnasium.register(
-    "Dominoes-v0",
+_register = partial(
+    gymnasium.register,
     entry_point="dominoes_agents:DominoesGymEnv",
     vector_entry_point="dominoes_agents:DominoesVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
+)
+_register("Dominoes-v0")
+_register(
+    "Dominoes-v1",
+    kwargs={
+        "encoding": "moves",
+        "skip_forced": True,
+        "episode": "round",
+        "reward": "points",
+        "on_illegal": "random",
+    },
 )

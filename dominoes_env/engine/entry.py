@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from dominoes_env.engine import Action, End, Number, Seat, TileSet
 from dominoes_env.engine.episode import begin_turns, take_turn
-from dominoes_env.engine.observation import encode, mark_legal
+from dominoes_env.engine.observation import encode, mark_legal, write_observation
 from dominoes_env.engine.play import look, new_match, next_round, play
 from dominoes_env.engine.scoring import most_for_round, points_for_play
 from dominoes_env.engine.shape import ARMS_OPEN, SPINNER_TO_COME, count_of, number_at, shape_after
@@ -50,6 +50,7 @@ from dominoes_env.jit.bits import has, lowest, size, without_lowest
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.intrinsics import (
     Object,
+    call_at,
     failed,
     give_item,
     give_list_item,
@@ -165,6 +166,15 @@ def observe_one(episodes: Array, seat: Seat, vector: Array, mask: Array) -> None
     state = episodes[0].state
     encode(state.table, seat, state.hands[seat], vector)
     mark_legal(state.table, seat, state.hands[seat], mask)
+
+
+@atomic_kernel
+def observe_one_with(
+    episodes: Array, seat: Seat, vector: Array, mask: Array, encoder: int, listed: Array
+) -> None:
+    """Act as `observe_one` for another encoding. That one is quicker for its fewer arguments."""
+    state = episodes[0].state
+    call_at(encoder, (state.table, seat, state.hands[seat], vector, mask, listed))
 
 
 @atomic_kernel
@@ -309,6 +319,8 @@ def step_episodes(
     episodes: Array,
     actions: Array,
     no_decks: Array,
+    encoder: int,
+    listed: Array,
     seats: Array,
     vectors: Array,
     masks: Array,
@@ -330,8 +342,7 @@ def step_episodes(
         if episode.done or not len(actions):
             begin_turns(episode, no_decks)
         seats[i], hand = table.turn, episode.state.hands[table.turn]
-        encode(table, table.turn, hand, vectors[i])
-        mark_legal(table, table.turn, hand, masks[i])
+        write_observation(encoder, table, table.turn, hand, vectors[i], masks[i], listed[i])
 
 
 @kernel
@@ -372,11 +383,12 @@ def write_hidden(states: Array, seats: Array, out: Array) -> None:
 
 
 @kernel
-def observe_sights(sights: Array, vectors: Array, masks: Array) -> None:
+def observe_sights(
+    sights: Array, encoder: int, listed: Array, vectors: Array, masks: Array
+) -> None:
     for i in range(len(sights)):
-        sight = sights[i]
-        encode(sight.table, sight.seat, sight.hand, vectors[i])
-        mark_legal(sight.table, sight.seat, sight.hand, masks[i])
+        table, seat, hand = sights[i].table, sights[i].seat, sights[i].hand
+        write_observation(encoder, table, seat, hand, vectors[i], masks[i], listed)
 
 
 @kernel

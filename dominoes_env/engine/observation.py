@@ -1,4 +1,4 @@
-"""Write and read the observation vector, and write the action mask.
+"""Write and read the plain observation vector, and write the action mask.
 
 `sections` names the parts; `encode` writes them in that order and `decode` reads them back.
 Per-seat parts start with the observer and follow the turns. Every entry lies in [0, 1].
@@ -26,47 +26,57 @@ from dominoes_env.engine.table import (
     unseen,
     whole_set,
 )
-from dominoes_env.engine.tiles import DOWN, LEFT, PASS, RIGHT, UP, any_play, take_play
+from dominoes_env.engine.tiles import DOWN, LEFT, PASS, RIGHT, TILES, UP, any_play, take_play
 from dominoes_env.jit.bits import lowest, only, only_if, size
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.intrinsics import (
     BITS_AT_ONCE,
     COUNTS_AT_ONCE,
+    call_at,
     natural,
     store_bits,
     store_counts,
 )
-from dominoes_env.jit.kernel import inline, kernel, outline
+from dominoes_env.jit.kernel import inline, kernel, outline, splice
 
+PLAIN = 0  # in place of the address of another encoding's kernel
 VERSION = 1
 WITH_SHAPE = 2  # for Fives and spinners: the parts of version 1, and then more
 
 
-def sections(players: int, numbers: int, tiles: int, with_shape: bool) -> dict[str, int]:
+def sections(players: int, numbers: int, with_shape: bool) -> dict[str, list[str]]:
+    """Return the vector's parts in order, each with a label for every entry."""
+    digits = [str(number) for number in range(numbers)]
+    tiles = [f"{low}-{high}" for low, high in TILES if high < numbers]
+    seats = ["self", *(f"seat+{steps}" for steps in range(1, players))]
     first = {
         "hand": tiles,
-        "played": players * tiles,
-        "lacks": (players - 1) * tiles,
-        "ends": 2 * numbers,
-        "turn": players,
-        "opener": players,
-        "leader": players,
-        "may_hold": players * numbers,
-        "covered": players * numbers,
-        "declined": players * numbers,
-        "hand_sizes": players,
-        "scores": players,
-        "boneyard_size": 1,
+        "played": _pairs(seats, tiles),
+        "lacks": _pairs(seats[1:], tiles),
+        "ends": _pairs(["left", "right"], digits),
+        "turn": seats,
+        "opener": seats,
+        "leader": seats,
+        "may_hold": _pairs(seats, digits),
+        "covered": _pairs(seats, digits),
+        "declined": _pairs(seats, digits),
+        "hand_sizes": seats,
+        "scores": seats,
+        "boneyard_size": [""],
     }
     more = {
-        "arms": 2 * numbers,
-        "halves": ENDS,
-        "at_spinner": 2,
-        "spinner_to_come": 1,
-        "count": 1,
-        "count_mod_5": 5,
+        "arms": _pairs(["up", "down"], digits),
+        "halves": ["left", "right", "up", "down"],
+        "at_spinner": ["left", "right"],
+        "spinner_to_come": [""],
+        "count": [""],
+        "count_mod_5": list("01234"),
     }
     return first | more if with_shape else first
+
+
+def _pairs(groups: list[str], labels: list[str]) -> list[str]:
+    return [f"{group}.{label}" for group in groups for label in labels]
 
 
 @inline
@@ -233,3 +243,15 @@ def mark_legal(table: Table, seat: Seat, hand: TileSet, mask: Array) -> None:
         while any_play(plays):
             action, plays = take_play(plays)
             mask[natural(action)] = 1
+
+
+@splice
+def write_observation(
+    encoder: int, table: Table, seat: Seat, hand: TileSet, vector: Array, mask: Array, listed: Array
+) -> None:
+    """Fill `vector` and a zeroed `mask`. `encoder` is `PLAIN` or the address of `encode_moves`."""
+    if encoder == PLAIN:
+        encode(table, seat, hand, vector)
+        mark_legal(table, seat, hand, mask)
+    else:
+        call_at(encoder, (table, seat, hand, vector, mask, listed))

@@ -13,8 +13,10 @@ from dominoes_env.actions import as_action
 from dominoes_env.checks.errors import IllegalMove, brief, unknown
 from dominoes_env.checks.values import MAX_SEED, whole
 from dominoes_env.deal import NO_DECKS
-from dominoes_env.engine.entry import observe_one, reset_one, step_one
+from dominoes_env.engine.entry import observe_one, observe_one_with, reset_one, step_one
+from dominoes_env.engine.moves import list_one
 from dominoes_env.engine.state import NOBODY
+from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.envs.options import (
     RENDER_METADATA,
     as_render_mode,
@@ -26,11 +28,12 @@ from dominoes_env.game import Game, View, snapshot
 from dominoes_env.jit.dtypes import Array, OwnsArrays
 from dominoes_env.jit.kernel import Direct
 from dominoes_env.jit.streams import as_key, fresh_seed
-from dominoes_env.layout import Layout
+from dominoes_env.layout import Layout, encoder
 from dominoes_env.positions.view import refusal
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 
 _STEP, _OBSERVE = Direct(step_one), Direct(observe_one)
+_LIST, _OBSERVE_WITH = Direct(list_one), Direct(observe_one_with)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _NOT_RESET = "Call reset() before using the environment."
 _EPISODE_OVER = "The episode is over. Call reset() to begin another."
@@ -42,7 +45,8 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     `rules` is a preset's name, a `Rules` or a rules file. An `episode` is a "match" or only its
     first "round". `reward` is "win", which pays 1 at the episode's end, or "points", which pays the
     points scored divided by `target_score`. With `skip_forced`, draws, passes and only-moves are
-    played for you. `render_mode` is "ansi", "human" or "rgb_array".
+    played for you. `render_mode` is "ansi", "human" or "rgb_array". `encoding` is "plain" or
+    "moves", which `Layout` describes.
 
     One tile that fits two equal ends is an only-move, unless Fives or a spinner makes them differ.
     If an episode has no choice at all, you are asked for its first forced move.
@@ -65,14 +69,16 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
         reward: str = "win",
         skip_forced: bool = False,
         render_mode: str | None = None,
+        encoding: str = "plain",
     ) -> None:
         self.rules = Rules.resolve(rules)
-        self.layout = Layout(self.rules)
+        self.layout = Layout(self.rules, encoding)
         self.render_mode = as_render_mode(render_mode)
         self._episodes = new_episodes(self.rules, episode, reward, skip_forced)
         self._episodes["seed"] = as_key(fresh_seed())
         self._decks, self._size = NO_DECKS, self.layout.size
-        self._num_actions = actions = self.rules.num_actions
+        self._num_actions = actions = self.layout.num_actions
+        self._listed = np.empty(actions, np.int64) if self.layout.encoding == "moves" else None
         self._started = self._paid = False
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
@@ -86,7 +92,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             for agent in self._seats
         }
         hidden = self.rules.players * len(self.rules.tiles)
-        self.state_space = spaces.Box(0.0, 1.0, (self.layout.size + hidden,), np.float32)
+        self.state_space = spaces.Box(0.0, 1.0, (Layout(self.rules).size + hidden,), np.float32)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         """Return the space of `agent`'s observations. An unknown agent is an `InputError`."""
@@ -135,10 +141,13 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
                 )
             self._was_dead_step(None)
             return
-        action = as_action(action, self._num_actions)
-        turn, rewards_due = _STEP.call(self._episodes, action, self._decks)
+        plain = action = as_action(action, self._num_actions)
+        if self._listed is not None:
+            count = _LIST.call(self._episodes, self._listed)
+            plain = self._listed.item(action) if action < count else NO_ACTION
+        turn, rewards_due = _STEP.call(self._episodes, plain, self._decks)
         if turn == NOBODY:
-            raise refusal(self.view(agent), action)
+            raise refusal(self.view(agent), action, self.layout.encoding)
         self.agent_selection = self.possible_agents[turn]
         self._cumulative_rewards[agent] = 0.0
         if rewards_due:
@@ -167,7 +176,11 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             self._require_reset()
             self._seat(agent)
         vector, mask = np.empty(self._size, _FLOAT32), np.zeros(self._num_actions, _INT8)
-        _OBSERVE.call(self._episodes, self._seats[agent], vector, mask)
+        if self._listed is None:
+            _OBSERVE.call(self._episodes, self._seats[agent], vector, mask)
+        else:
+            writer = encoder("moves"), self._listed
+            _OBSERVE_WITH.call(self._episodes, self._seats[agent], vector, mask, *writer)
         return {"observation": vector, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -202,8 +215,8 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
     def state(self) -> Array:
         """Return the whole position as a vector for critics. Before `reset`, raise `ResetNeeded`.
 
-        With T tiles in the set, it is seat 0's observation, then T entries for each other hand, and
-        then T for the boneyard. A tile there has 1 - (tiles behind it) / T, and any other has 0.
+        With T tiles in the set, it is seat 0's plain observation, T entries for each other hand,
+        and T for the boneyard. A tile there has 1 - (tiles behind it) / T, and any other has 0.
         """
         game, tiles = self._game(), self.rules.tiles
         view = game.view(0)

@@ -25,7 +25,7 @@ from dominoes_env.envs.options import new_episodes
 from dominoes_env.game import Game, View, snapshot
 from dominoes_env.jit.dtypes import Array, OwnsArrays, repeat
 from dominoes_env.jit.streams import Stream, as_key, derive_key, derive_keys, fresh_seed
-from dominoes_env.layout import Layout
+from dominoes_env.layout import Layout, encoder
 from dominoes_env.positions.view import refusal
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 from dominoes_env.views import Views, histories, sights_in
@@ -78,17 +78,26 @@ class EpisodeBatch(OwnsArrays, ABC):
 
     _ROW = "Game"  # what a message calls one of them
 
-    def __init__(self, size: int, rules: RulesSpec, threads: int, record: np.dtype[Any]) -> None:
+    def __init__(
+        self, size: int, rules: RulesSpec, encoding: str, threads: int, record: np.dtype[Any]
+    ) -> None:
         self.rules = Rules.resolve(rules)
-        self.layout = Layout(self.rules)
+        self.layout = Layout(self.rules, encoding)
+        self._lists = self.layout.encoding == "moves"
         self.size = whole("The number of games", size, 1, 2**40)
         self.threads = min(whole("threads", threads, 1, MAX_THREADS), self.size)
         # A game needs its record and five observations: current, previous, final and two bounds.
-        each = record.itemsize + 5 * 4 * self.layout.size + 5 * self.rules.num_actions
+        each = (
+            record.itemsize
+            + 5 * 4 * self.layout.size
+            + (5 + 8 * self._lists) * self.layout.num_actions
+        )
         require_memory(self.size, each, "games")
         self._exclusive, self._ready = Exclusive(), False
-        self._masks = np.zeros((self.size, self.rules.num_actions), np.int8)  # as last returned
-        self._row_starts = np.arange(self.size) * self.rules.num_actions
+        self._masks = np.zeros((self.size, self.layout.num_actions), np.int8)  # as last returned
+        self._row_starts = np.arange(self.size) * self.layout.num_actions
+        # Under the moves encoding, this has the plain id of each action that the masks allow.
+        self._listed = np.zeros(self._masks.shape if self._lists else (self.size, 0), np.int64)
 
     @property
     @abstractmethod
@@ -109,9 +118,10 @@ class EpisodeBatch(OwnsArrays, ABC):
         return self.game(index).view(self._seats[index])
 
     def views(self) -> Views:
-        """Return the `view` of every game, as an agent's `act_batch` takes them."""
+        """Return the `view` of every game in the batch's encoding, as an agent takes them."""
         with self._locked_states() as states:
-            return Views(self.rules, sights_in(states, np.arange(self.size), self._seats))
+            sights = sights_in(states, np.arange(self.size), self._seats)
+        return Views(self.rules, sights, self.layout.encoding)
 
     def history(self) -> Array:
         """Return this round's action ids, padded with -1 to (games, `rules.longest_round`)."""
@@ -147,7 +157,7 @@ class EpisodeBatch(OwnsArrays, ABC):
             episodes["seed"][which], episodes["number"][which] = keys[which], 0
 
     def _checked(self, actions: Any) -> Array:
-        limit = self.rules.num_actions
+        limit = self.layout.num_actions
         array = actions if isinstance(actions, list | tuple) else np.asarray(actions)
         shape = (len(array),) if isinstance(array, list | tuple) else array.shape
         if shape != (self.size,):
@@ -168,6 +178,14 @@ class EpisodeBatch(OwnsArrays, ABC):
     def _masked_out(self, actions: Array) -> Array:
         """Mark the illegal actions by the saved masks. Asking the games adds a tenth to a step."""
         return np.logical_not(self._masks.take(self._row_starts + actions))
+
+    def _plain(self, actions: Array) -> Array:
+        return self._listed.take(self._row_starts + actions) if self._lists else actions
+
+    def _refusal(self, actions: Array, illegal: Array) -> InputError:
+        index = int(illegal.argmax())
+        error = refusal(self.view(index), int(actions[index]), self.layout.encoding)
+        return self._naming(index, error)
 
     def _naming(self, index: int, error: InputError) -> InputError:
         return type(error)(f"{self._ROW} {index}: {error}" if self.size > 1 else error)
@@ -214,7 +232,7 @@ class GameBatch(EpisodeBatch):
     `rules` is a preset's name, a `Rules` or a rules file. An `episode` is a "match" or only its
     first "round". `reward` is "win", which pays 1 at the episode's end, or "points", which pays the
     points scored divided by `target_score`. With `skip_forced`, draws, passes and only-moves are
-    played for you.
+    played for you. `encoding` is "plain" or "moves", which `Layout` describes.
 
     `reset` and `step` each return a `BatchStep`. Reset with a list of seeds, each game equals the
     AEC environment with its seed step for step. A bad option, or a size that the memory cannot
@@ -231,8 +249,9 @@ class GameBatch(EpisodeBatch):
         reward: str = "win",
         skip_forced: bool = False,
         threads: int = 1,
+        encoding: str = "plain",
     ) -> None:
-        super().__init__(size, rules, threads, EPISODE)
+        super().__init__(size, rules, encoding, threads, EPISODE)
         self._records = repeat(new_episodes(self.rules, episode, reward, skip_forced), self.size)
         self._records["seed"] = self._keys(fresh_seed())
 
@@ -263,21 +282,21 @@ class GameBatch(EpisodeBatch):
             self._require_reset()
             actions = self._checked(actions)
             if np.count_nonzero(illegal := self._masked_out(actions)):
-                index = int(illegal.argmax())
-                raise self._naming(index, refusal(self.view(index), int(actions[index])))
-            return self._advance(actions)
+                raise self._refusal(actions, illegal)
+            return self._advance(self._plain(actions))
 
     def _advance(self, actions: Array) -> BatchStep:
         size, rules = self.size, self.rules
         step = BatchStep(
             seat=np.empty(size, np.int64),
             observation=np.empty((size, self.layout.size), np.float32),
-            action_mask=np.zeros((size, rules.num_actions), np.int8),
+            action_mask=np.zeros((size, self.layout.num_actions), np.int8),
             rewards=np.zeros((size, rules.players)),
             terminated=np.zeros(size, bool),
             round_ended=np.zeros(size, bool),
         )
-        arrays = self._records, actions, NO_DECKS, *vars(step).values()
+        writer = encoder(self.layout.encoding), self._listed
+        arrays = self._records, actions, NO_DECKS, *writer, *vars(step).values()
         self._ready = False
         share_out(lambda start, stop: step_episodes(start, stop, *arrays), size, self.threads)
         self._masks, self._ready = step.action_mask.copy(), True

@@ -18,7 +18,7 @@ from dominoes_env.engine.state import NO_END, NOBODY, SIGHT, RoundEnd
 from dominoes_env.engine.tiles import DRAW, LEFT, MAX_TILES, PASS, RIGHT
 from dominoes_env.jit.dtypes import Array, reader
 from dominoes_env.jit.kernel import Direct
-from dominoes_env.layout import Layout, observe
+from dominoes_env.layout import Layout, legal_masks, listed_actions, observe
 from dominoes_env.rules import Rules, plays_score
 
 Line: TypeAlias = tuple[tuple[int, int], ...]
@@ -126,6 +126,12 @@ class BareView:
         return _ACTIONS.call(self._record)
 
     @property
+    def listed_actions(self) -> tuple[int, ...]:
+        """Return the plain id of each distinct legal move, in the order of the moves encoding."""
+        listed, legal = listed_actions(self._sights, self.rules)[0].tolist(), self.legal_actions
+        return tuple(action for action in listed if action in legal)
+
+    @property
     def history(self) -> tuple[tuple[int, int], ...]:
         """Return this round's `(seat, action)` pairs."""
         return _HISTORY.call(self._record, PAIRS)
@@ -145,14 +151,14 @@ class BareView:
         """Return the up and down tiles from the spinner outwards: `(inner half, outer half)`."""
         return _LAID.call(self._record, PAIRS)[1]
 
-    def observation(self) -> NDArray[np.float32]:
-        """Return the vector that the environments give this seat."""
-        vector: NDArray[np.float32] = observe(self._sights, Layout(self.rules))[0][0]
+    def observation(self, encoding: str = "plain") -> NDArray[np.float32]:
+        """Return the vector that the environments give this seat in `encoding`."""
+        vector: NDArray[np.float32] = observe(self._sights, Layout(self.rules, encoding))[0][0]
         return vector
 
-    def action_mask(self) -> NDArray[np.int8]:
-        """Return the environments' mask. After play is over it allows a pass, so is never empty."""
-        mask: NDArray[np.int8] = observe(self._sights, Layout(self.rules))[1][0]
+    def action_mask(self, encoding: str = "plain") -> NDArray[np.int8]:
+        """Return the environments' mask. After play is over it allows action 0, so is not empty."""
+        mask: NDArray[np.int8] = legal_masks(self._sights, self.rules, encoding)[0]
         return mask
 
     def key(self) -> str:
@@ -246,11 +252,17 @@ def why_no_draw(view: BareView) -> str:
     return f"the draw_limit is {rules.draw_limit} in a turn"
 
 
-def refusal(view: BareView, action: int) -> IllegalMove:
+def refusal(view: BareView, action: int, encoding: str = "plain") -> IllegalMove:
     """Return the error that says why the seat on turn cannot take `action`."""
     legal = view.legal_actions
     if not legal:
         return IllegalMove("The match is over, so no action is legal.")
+    if encoding == "moves":
+        listed = (f"{i} ({action_name(move)})" for i, move in enumerate(view.listed_actions))
+        return IllegalMove(
+            f'Seat {view.seat} cannot take action {action}: in the encoding "moves" an action is '
+            f'a place in the list of moves, not an id as in "plain". Legal: {", ".join(listed)}.'
+        )
     if action in (PASS, DRAW):
         if legal[0] > DRAW:
             reason = "a tile can be played, so one must be"

@@ -6,22 +6,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dominoes_agents.bots.agent import drawn
 from dominoes_agents.bots.builtin import PackedBots
-from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES
+from dominoes_agents.bots.seats import ASK_ALWAYS, ASK_CHOICES, turn_number
 from dominoes_agents.envs import batch_kernel
 from dominoes_agents.loaders.specs import Opponents, load_lineups
-from dominoes_env import IllegalActionWarning, InputError
+from dominoes_env import IllegalActionWarning, IllegalMove, InputError
 from dominoes_env.checks.values import pick, whole
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.state import NOBODY
 from dominoes_env.envs.batch import NO_ACTIONS, EpisodeBatch, share_out
 from dominoes_env.envs.options import given_decks, new_episodes
 from dominoes_env.jit.dtypes import Array, repeat
-from dominoes_env.jit.streams import fresh_seed
-from dominoes_env.positions.view import refusal
+from dominoes_env.jit.streams import derive, fresh_seed
+from dominoes_env.layout import encoder
 from dominoes_env.rules import RulesSpec
 
 _NO_LIMIT = 2**62
+_USE_MASKS = (
+    'Choose among env.action_masks() or info["action_mask"], as MaskablePPO and the '
+    'evaluate_policy of sb3_contrib do. Without masks, pass on_illegal="random".'
+)
 
 
 class LearnerStep(NamedTuple):
@@ -63,15 +68,17 @@ class LearnerBatch(EpisodeBatch):
         reward: str,
         skip_forced: bool,
         on_illegal: str,
+        encoding: str,
         same_step: bool = False,
         threads: int = 1,
         step_limit: int | None = None,
     ) -> None:
-        super().__init__(size, rules, threads, batch_kernel.SLOT)
-        self._raises = pick("on_illegal", on_illegal, ["forfeit", "raise"]) == "raise"
+        super().__init__(size, rules, encoding, threads, batch_kernel.SLOT)
+        self._on_illegal = pick("on_illegal", on_illegal, ["forfeit", "raise", "random"])
         self._same_step = same_step
         slot = np.zeros(1, batch_kernel.SLOT)
         slot["episode"] = new_episodes(self.rules, episode, reward, skip_forced)
+        slot["forfeits"] = self._on_illegal == "forfeit"
         last_seat = self.rules.players - 1
         slot["fixed_seat"] = NOBODY if seat is None else whole("seat", seat, 0, last_seat)
         limit = _NO_LIMIT if step_limit in (None, -1) else step_limit  # -1 as in gymnasium.make
@@ -150,27 +157,30 @@ class LearnerBatch(EpisodeBatch):
             if np.count_nonzero(illegal := self._masked_out(actions)):
                 # A finished episode ignores its action.
                 flags[batch_kernel.ILLEGAL] = illegal & ~self.ended & ~self._episodes["done"]
-                self._report_illegal(actions, flags[batch_kernel.ILLEGAL])
-            return self._advance(actions, flags)
+                self._handle_illegal(actions, flags[batch_kernel.ILLEGAL])
+            return self._advance(self._plain(actions), flags)
 
-    def _report_illegal(self, actions: Array, illegal: Array) -> None:
+    def _handle_illegal(self, actions: Array, illegal: Array) -> None:
+        """Raise, warn of the forfeit, or replace the marked actions, as `on_illegal` says."""
         if not illegal.any():
             return
-        if self._raises:
-            index = int(illegal.argmax())
-            raise self._naming(index, refusal(self.view(index), int(actions[index])))
-        warnings.warn(
-            "A masked-out action forfeits the episode. Choose among env.action_masks() or "
-            'info["action_mask"], as MaskablePPO does, or pass on_illegal="raise".',
-            IllegalActionWarning,
-            stacklevel=4,
-        )
+        if self._on_illegal == "raise":
+            raise IllegalMove(f"{self._refusal(actions, illegal)} {_USE_MASKS}")
+        if self._on_illegal == "forfeit":
+            message = f"A masked-out action forfeits the episode. {_USE_MASKS}"
+            warnings.warn(message, IllegalActionWarning, stacklevel=4)
+            return
+        # No bot uses the random key of the learner's own turn.
+        tables = self._episodes["state"]["table"]
+        turns = turn_number(tables["round"][illegal], tables["length"][illegal])
+        keys: Any = derive(self._slots["key"][illegal], turns)  # type: ignore[arg-type]
+        actions[illegal] = drawn(self._masks[illegal], keys)
 
     def _no_flags(self) -> Array:
         return np.zeros((len(batch_kernel.FLAGS), self.size), bool)
 
     def _advance(self, actions: Array, flags: Array) -> LearnerStep:
-        slots, width, count = self._slots, self.layout.size, self.rules.num_actions
+        slots, width, count = self._slots, self.layout.size, self.layout.num_actions
         finals = self.size if self._same_step else 0
         step = LearnerStep(
             vectors=np.empty((self.size, width), np.float32),
@@ -183,7 +193,8 @@ class LearnerBatch(EpisodeBatch):
 
         def work(start: int, stop: int) -> int:
             setting = self._decks, self._lineups, self._chances, self._packed.arguments()
-            return batch_kernel.advance_slots(start, stop, slots, actions, *setting, *step)
+            writer = encoder(self.layout.encoding), self._listed
+            return batch_kernel.advance_slots(start, stop, slots, actions, *setting, *writer, *step)
 
         self._ready = False  # if an opponent raises, the step is half done
         while any(share_out(work, self.size, self.threads)):

@@ -5,7 +5,7 @@ from typing import Annotated, Protocol
 from dominoes_agents.bots.seats import Bots, Packed, play_on, seat_lineup, unpacked
 from dominoes_env.engine import Action, Seat
 from dominoes_env.engine.episode import Episode, begin, forfeit, run
-from dominoes_env.engine.observation import encode, mark_legal
+from dominoes_env.engine.observation import write_observation
 from dominoes_env.engine.play import play
 from dominoes_env.engine.state import MAX_SEATS
 from dominoes_env.engine.table import NO_ACTION, same_side
@@ -30,6 +30,7 @@ class Slot(Protocol):
     steps: int  # that the learner has taken in this episode
     step_limit: int
     use_decks: bool
+    forfeits: bool  # whether an illegal action ends the episode
     seating: Annotated[Array, "i8", MAX_SEATS]
     episode: Episode
 
@@ -74,7 +75,7 @@ def _accept(slot: Slot, action: Action, illegal: bool) -> None:
         return
     slot.phase = STEPPING
     slot.steps += 1
-    if illegal:
+    if illegal and slot.forfeits:
         forfeit(slot.episode, slot.learner)
     elif not slot.episode.done:
         slot.answer = action
@@ -86,7 +87,7 @@ def _report(slot: Slot, i: int, rewards: Array, flags: Array) -> None:
     rewards[i], episode.rewards[natural(slot.learner)] = episode.rewards[natural(slot.learner)], 0.0
     flags[ROUND_ENDED, i], episode.round_ended = episode.round_ended, False
     flags[TERMINATED, i], flags[TRUNCATED, i] = episode.done, slot.steps >= slot.step_limit
-    if episode.done and not flags[ILLEGAL, i]:
+    if episode.done and not (flags[ILLEGAL, i] and slot.forfeits):
         flags[WON, i] = same_side(table, table.round_winner, slot.learner)
 
 
@@ -100,6 +101,8 @@ def advance_slots(
     lineups: Array,
     chances: Array,
     packed: Packed,
+    encoder: int,
+    listed: Array,
     vectors: Array,
     masks: Array,
     rewards: Array,
@@ -131,6 +134,7 @@ def advance_slots(
             restart = ended and len(final_vectors) > 0
             slot.phase = UNDEALT if restart else ENDED if ended else READY
             hand = state.hands[natural(slot.learner)]
-            encode(state.table, slot.learner, hand, final_vectors[i] if restart else vectors[i])
-            mark_legal(state.table, slot.learner, hand, final_masks[i] if restart else masks[i])
+            vector = final_vectors[i] if restart else vectors[i]
+            mask = final_masks[i] if restart else masks[i]
+            write_observation(encoder, state.table, slot.learner, hand, vector, mask, listed[i])
     return waiting

@@ -34,7 +34,9 @@ class DominoesGymEnv(Env[Array, Any]):
         reward: "win" pays for the result of the episode, and "points" for the points scored.
         skip_forced: Play the learner's turns for it wherever they offer no real choice.
         on_illegal: With "forfeit" a masked-out action loses the episode, and with "raise" it
-            raises `IllegalMove`.
+            raises `IllegalMove`. With "random" a uniformly drawn legal one is taken in its place,
+            so that a learner needs no masks.
+        encoding: "plain" or "moves", which `Layout` describes.
         render_mode: "ansi", "human" or "rgb_array".
 
     Raises:
@@ -53,14 +55,15 @@ class DominoesGymEnv(Env[Array, Any]):
         reward: str = "win",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
+        encoding: str = "plain",
         render_mode: str | None = None,
     ) -> None:
         self.render_mode = as_render_mode(render_mode)
-        options = rules, opponents, seat, episode, reward, skip_forced, on_illegal
+        options = rules, opponents, seat, episode, reward, skip_forced, on_illegal, encoding
         self._batch = LearnerBatch(1, *options)
         self.rules, self.layout = self._batch.rules, self._batch.layout
         self.observation_space = self.layout.space()
-        self.action_space = spaces.Discrete(self.rules.num_actions)
+        self.action_space = spaces.Discrete(self.layout.num_actions)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -82,7 +85,7 @@ class DominoesGymEnv(Env[Array, Any]):
         """
         if self._batch.ended[0]:
             raise ResetNeeded("The episode is over. Call reset() to begin another.")
-        step = self._batch.step(np.array([as_action(action, self.rules.num_actions)]))
+        step = self._batch.step(np.array([as_action(action, self.layout.num_actions)]))
         terminated = bool(step.flags[TERMINATED, 0])
         return step.vectors[0], float(step.rewards[0]), terminated, False, self._finish(step)
 
@@ -114,8 +117,8 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
 
     Args:
         num_envs: How many environments there are.
-        rules, opponents, seat, episode, reward, skip_forced, on_illegal, render_mode: As for
-            `DominoesGymEnv`.
+        rules, opponents, seat, episode, reward, skip_forced, on_illegal, encoding, render_mode: As
+            for `DominoesGymEnv`.
         autoreset_mode: Any of Gymnasium's three.
         threads: How many cores step the batch. No result depends on it.
         max_episode_steps: Truncate an episode after so many of the learner's steps.
@@ -138,6 +141,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         reward: str = "win",
         skip_forced: bool = False,
         on_illegal: str = "forfeit",
+        encoding: str = "plain",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
@@ -147,14 +151,14 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         self.autoreset_mode = _MODES[pick("autoreset_mode", name, _MODES)]
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = as_render_mode(render_mode)
-        options = rules, opponents, seat, episode, reward, skip_forced, on_illegal
+        options = rules, opponents, seat, episode, reward, skip_forced, on_illegal, encoding
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._batch = LearnerBatch(num_envs, *options, self._same_step, threads, max_episode_steps)
         self.num_envs = self._batch.size
         self._everywhere = np.ones(self.num_envs, bool)
         self.rules, self.layout = self._batch.rules, self._batch.layout
         self.single_observation_space = self.layout.space()
-        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.single_action_space = spaces.Discrete(self.layout.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 

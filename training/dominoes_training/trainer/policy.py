@@ -26,7 +26,7 @@ from dominoes_env import InputError
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.files import user_path
 from dominoes_env.checks.values import whole
-from dominoes_env.layout import space_rules
+from dominoes_env.layout import space_layout
 from dominoes_training.files import write_atomically
 
 _WIDTHS = (64, 32)
@@ -65,15 +65,20 @@ class MoveScoringPolicy(MaskableActorCriticPolicy):
         activation_fn: type[torch.nn.Module] = torch.nn.ReLU,
         **kwargs: Any,
     ) -> None:
-        rules = space_rules(observation_space)
-        if rules is None:
+        layout = space_layout(observation_space)
+        if layout is None:
             raise InputError(
                 "MoveScoringPolicy takes its rules from the observation space of a dominoes "
                 "environment. Use one, with no wrapper that changes the observations."
             )
+        if layout.encoding != "plain":
+            raise InputError(
+                'MoveScoringPolicy needs the encoding "plain", as in Dominoes-v0. With "moves", '
+                'use "MlpPolicy".'
+            )
         if activation_fn is not torch.nn.ReLU:
             raise InputError("MoveScoringPolicy has ReLU layers, and takes no other activation_fn.")
-        self.rules, self.feature_names = rules, feature_names(rules)
+        self.rules, self.feature_names = layout.rules, feature_names(layout.rules)
         given = net_arch if isinstance(net_arch, dict) else {"pi": net_arch}
         widths = {
             k: list(_WIDTHS if given.get(k) is None else given[k] or ()) for k in ("pi", "vf")

@@ -158,8 +158,10 @@ def make_vec_env(n_envs: int = 1, *, seed: int | None = None, **options: Any) ->
     """Return `n_envs` one-learner environments as an SB3 `VecEnv` that steps in compiled code.
 
     `seed` seeds the first reset, and `options` are the arguments of `DominoesVectorEnv`, such as
-    `rules` and `opponents`. Raises `InputError` for a bad one.
+    `rules` and `opponents`. Raises `InputError` for a bad one. Here `on_illegal` is "raise" by
+    default, since a tool that ignores the masks would otherwise measure nothing but forfeits.
     """
+    options.setdefault("on_illegal", "raise")
     venv = DominoesVecEnv(DominoesVectorEnv(n_envs, autoreset_mode="SameStep", **options))
     if seed is not None:
         venv.seed(seed)

@@ -31,12 +31,9 @@ from dominoes_agents.networks.hand_reader.outlook import (
     prepare_forecast,
 )
 from dominoes_agents.networks.kind import Kind
-from dominoes_agents.networks.move_scorer.inputs import (
-    describe_plays,
-    feature_count,
-    feature_version,
-)
+from dominoes_agents.networks.move_scorer.inputs import feature_count, feature_version
 from dominoes_env.engine import Seat, TileSet
+from dominoes_env.engine.features import describe_plays
 from dominoes_env.engine.state import State, Table
 from dominoes_env.engine.table import seat_after
 from dominoes_env.engine.tiles import MAX_NUMBERS, MAX_PLAYS

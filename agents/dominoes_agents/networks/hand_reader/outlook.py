@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple, Protocol
 import numpy as np
 
 from dominoes_agents.networks.hand_reader.holders import Holders, chance_of_none
-from dominoes_agents.networks.move_scorer.inputs import harmful_replies
 from dominoes_env.engine import Action, Number, Seat, TileSet
+from dominoes_env.engine.features import harmful_replies
 from dominoes_env.engine.observation import put
 from dominoes_env.engine.scoring import most_points
 from dominoes_env.engine.shape import shape_after

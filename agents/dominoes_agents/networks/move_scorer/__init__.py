@@ -2,12 +2,9 @@
 
 from dominoes_agents.networks.forward import Network, Scratch, run_scorer
 from dominoes_agents.networks.kind import Kind
-from dominoes_agents.networks.move_scorer.inputs import (
-    describe_plays,
-    feature_count,
-    feature_version,
-)
+from dominoes_agents.networks.move_scorer.inputs import feature_count, feature_version
 from dominoes_env.engine import Seat, TileSet
+from dominoes_env.engine.features import describe_plays
 from dominoes_env.engine.state import Table
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.kernel import kernel

@@ -8,9 +8,9 @@ from dominoes_agents.networks.move_scorer.inputs import (
     NO_ROOM,
     describe_observations,
     feature_count,
-    input_names,
 )
 from dominoes_env.checks.errors import InputError
+from dominoes_env.engine.features import input_names
 from dominoes_env.engine.tiles import MAX_PLAYS
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.layout import Layout
@@ -44,9 +44,9 @@ def room_for(turns: int) -> tuple[int, int]:
 def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
     """Return the move scorer's inputs for each real choice under `rules`, as `MoveFeatures`.
 
-    `observations` and `masks` are as the environments give them, with a row for each turn; other
-    shapes are an `InputError`. A tile that fits two equal ends is one choice, on the left. A turn
-    with one legal action gets just that action, with features of zero.
+    `observations` and `masks` are in the plain encoding, with a row for each turn; other shapes
+    are an `InputError`. A tile that fits two equal ends is one choice, on the left. A turn with
+    one legal action gets just that action, with features of zero.
     """
     rules = Rules.resolve(rules)
     observations, masks = np.ascontiguousarray(observations, np.float32), np.asarray(masks) != 0
@@ -55,7 +55,8 @@ def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULE
         raise InputError(
             f"Under {rules.name} rules, a batch of observations and masks has the shapes "
             f"(N, {wanted[0][-1]}) and (N, {wanted[1][-1]}), not {observations.shape} and "
-            f"{masks.shape}."
+            f'{masks.shape}. It must be in the encoding "plain", since "moves" holds the features '
+            "already."
         )
     tables, width = empty_table(rules).reshape(1), feature_count(rules)
     for room in room_for(len(observations)):
