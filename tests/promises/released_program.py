@@ -267,8 +267,9 @@ def table():
     start = [sys.executable, "-m", "dominoes_training", "play", "search:5", "--port", "0"]
     with subprocess.Popen([*start, "--no-browser"], stdout=subprocess.PIPE, text=True) as server:
         try:
-            address = server.stdout.readline().split()[4]
+            address, token = server.stdout.readline().split()[4].split("?token=")
             with httpx.Client(base_url=f"{address}api", trust_env=False, timeout=120) as client:
+                client.headers["Authorization"] = f"Bearer {token}"
                 routes(client)
         finally:
             server.kill()

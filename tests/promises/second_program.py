@@ -463,8 +463,9 @@ def on_a_cluster():
 @contextlib.contextmanager
 def serving(line):
     with running("dominoes_training", *line.split(), stdout=subprocess.PIPE) as server:
-        address = server.stdout.readline().split()[4]
+        address, token = server.stdout.readline().split()[4].split("?token=")
         with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
+            client.headers["Authorization"] = f"Bearer {token}"
             yield client
 
 
