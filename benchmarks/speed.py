@@ -60,17 +60,22 @@ def against_peers() -> None:
     print(f"\nOnly writing the observations and masks: {limit:,.0f} decisions per second.")
 
 
+@one_core()
 def batches() -> None:
     jobs = {
         "one learner against Master: decisions": workloads.batched(1024, 500_000),
+        "the same in the `moves` encoding": workloads.batched(1024, 500_000, encoding="moves"),
         "every seat: steps": workloads.every_seat(1024, 500_000),
         "every seat, with `history()` and `hidden()`: steps": workloads.every_seat(
             1024, 500_000, looking=True
         ),
     }
     header("1,024 games of `classic-duel`", "per second")
-    for name, rate in rates(jobs, REPEATS).items():
+    found = rates(jobs, REPEATS)
+    for name, rate in found.items():
         row(name, f"{rate:,.0f}")
+    plain, moves, *_ = found.values()
+    print(f"\nThe `moves` encoding is {moves / plain:.2f}x as quick as the plain one.")
 
 
 def threads() -> None:

@@ -41,9 +41,10 @@ def dominoes_rounds() -> int:
     return steps
 
 
-def batched(size: int, decisions: int, threads: int = 1) -> Workload:
+def batched(size: int, decisions: int, threads: int = 1, encoding: str = "plain") -> Workload:
     """Replays random actions recorded beforehand, so that choosing them is not timed."""
-    envs = gymnasium.make_vec(ENV_ID, size, opponents="master", skip_forced=True, threads=threads)
+    options = {"opponents": "master", "skip_forced": True, "encoding": encoding}
+    envs = gymnasium.make_vec(ENV_ID, size, threads=threads, **options)
     rng, actions, real = np.random.default_rng(0), [], 0
     info = envs.reset(seed=0)[1]
     for _ in range(decisions // size):
