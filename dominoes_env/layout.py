@@ -72,8 +72,8 @@ class Layout:
             play. Features that all plays share are left out.
         more_than (5): Whether there are more than 1, 2, 3, 4 and 5 moves.
 
-    That vector is all zeros for a pass or a draw, off turn, and once play is over. The rest of this
-    text is about the encoding "plain".
+    For a pass or a draw, off turn, and once play is over, all but the shared features are zero. The
+    rest of this text is about the encoding "plain".
 
     docs/environments.md lists the parts of version 1. In detail, `may_hold` is zeroed by a pass or
     a draw on the number, raised by each drawn tile kept, and lowered by each played. A drawn tile
@@ -156,7 +156,7 @@ def listed_actions(sights: Array, rules: Rules) -> Array:
 
 def legal_masks(sights: Array, rules: Rules, encoding: str = "plain") -> Array:
     if as_encoding(encoding) == "moves":
-        return (listed_actions(sights, rules) != NO_ACTION).astype(np.int8)
+        return np.asarray(listed_actions(sights, rules) != NO_ACTION, np.int8)
     masks = np.zeros((len(sights), rules.num_actions), np.int8)
     mark_sights(sights, masks)
     return masks

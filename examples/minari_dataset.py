@@ -15,6 +15,11 @@ class WithProbabilities(gymnasium.Wrapper):
         super().__init__(env)
         self.agent = agent
 
+    @property
+    def spec(self):
+        """Leave this wrapper out, so that `recover_environment` works in any program."""
+        return self.env.spec
+
     def reset(self, **options):
         observation, info = self.env.reset(**options)
         return observation, self.added_to(info)

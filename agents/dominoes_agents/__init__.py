@@ -45,3 +45,5 @@ _register(
         "on_illegal": "random",
     },
 )
+# The two differ only in defaults. Under one name, Gymnasium would warn that v0 is out of date.
+gymnasium.spec("Dominoes-v1").name = "Dominoes-v1"

@@ -11,9 +11,20 @@ from dominoes_env.engine.features import describe_play, input_names, survey
 from dominoes_env.engine.scoring import points_for_play
 from dominoes_env.engine.shape import shape_after
 from dominoes_env.engine.state import MAX_SEATS, Table
-from dominoes_env.engine.table import choices, fitting_after, stuck_action
-from dominoes_env.engine.tiles import DRAW, PASS, PIPS, any_play, is_double, take_play, tile_of
-from dominoes_env.jit.bits import size, without
+from dominoes_env.engine.table import choices, fitting_after, is_empty, stuck_action
+from dominoes_env.engine.tiles import (
+    DRAW,
+    LEFT,
+    PASS,
+    PIPS,
+    any_play,
+    is_double,
+    play_id,
+    suit,
+    take_play,
+    tile_of,
+)
+from dominoes_env.jit.bits import lowest, size, without
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.intrinsics import natural
 from dominoes_env.jit.kernel import atomic_kernel, inline, kernel
@@ -53,7 +64,7 @@ def _rank(table: Table, hand: TileSet, action: Action) -> int:
         rank = points_for_play(table, shape_after(table.shape, action))
     rank = (rank << 8 | is_double(tile)) << 8 | PIPS[tile]
     rank = rank << 8 | size(without(hand, tile) & fitting_after(table, action))
-    return rank << 8 | 255 - action
+    return rank << 8 | 255 - action  # type: ignore[no-any-return]
 
 
 @kernel
@@ -81,6 +92,12 @@ def list_moves(table: Table, seat: Seat, hand: TileSet, listed: Array) -> int:
     return count
 
 
+@inline
+def _stand_in(table: Table, hand: TileSet) -> Action:
+    """Return a play that leaves the hand as it is, to get the shared features of any position."""
+    return play_id(lowest(~hand if is_empty(table) else suit(table.ends[LEFT]) & ~hand), LEFT)
+
+
 @kernel
 def encode_moves(
     table: Table, seat: Seat, hand: TileSet, vector: Array, mask: Array, listed: Array
@@ -91,17 +108,18 @@ def encode_moves(
         mask[i] = 1
     for i in range(len(vector)):
         vector[i] = 0.0
-    if not count or listed[0] <= DRAW:
-        return count
     flags, shared = len(vector) - DESCRIBED, _SHARED_COUNT[table.players]
     width, columns = (flags - shared) // DESCRIBED, _VARYING[table.players]
-    known, described = survey(table, seat, hand), min(count, DESCRIBED)
+    plays = count > 0 and listed[0] > DRAW
+    known, described = survey(table, seat, hand), min(count, DESCRIBED) if plays else 1
     # A kernel cannot allocate, so each play is described in the first one's place, that one last.
     for move in range(described - 1, -1, -1):
-        describe_play(table, seat, known, listed[move], vector)
+        describe_play(table, seat, known, listed[move] if plays else _stand_in(table, hand), vector)
         part = vector[shared + move * width :]
         for i in range(width if move else 0):
             part[i] = vector[columns[i]]
+    for i in range(0 if plays else width):
+        vector[columns[i]] = 0.0
     for move in range(1, described):
         part = vector[shared + move * width :]
         for i in range(width):

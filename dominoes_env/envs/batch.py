@@ -295,8 +295,8 @@ class GameBatch(EpisodeBatch):
             terminated=np.zeros(size, bool),
             round_ended=np.zeros(size, bool),
         )
-        writer = encoder(self.layout.encoding), self._listed
-        arrays = self._records, actions, NO_DECKS, *writer, *vars(step).values()
+        setting = self._records, actions, NO_DECKS, encoder(self.layout.encoding), self._listed
+        arrays: tuple[Any, ...] = *setting, *vars(step).values()
         self._ready = False
         share_out(lambda start, stop: step_episodes(start, stop, *arrays), size, self.threads)
         self._masks, self._ready = step.action_mask.copy(), True

@@ -56,16 +56,19 @@ def test_the_example_runs(name, arguments, expected, tmp_path, monkeypatch, caps
     assert re.search(expected, capsys.readouterr().out)
 
 
-def test_minaris_probabilities_are_those_of_the_observation_beside_them(tmp_path, monkeypatch):
+def test_minaris_data_set_has_each_steps_probabilities_and_replays(tmp_path, monkeypatch):
     import minari
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     monkeypatch.setattr(sys, "argv", ["minari_dataset.py", "--matches", "1"])
     runpy.run_path(str(ROOT / "examples/minari_dataset.py"), run_name="__main__")
-    [episode] = minari.load_dataset("dominoes/learned-v0").iterate_episodes()
+    [episode] = dataset = minari.load_dataset("dominoes/learned-v0")
     chances, masks = (episode.infos[key][:-1] for key in ("probabilities", "action_mask"))
     assert (chances * masks).sum(1) == pytest.approx(1)
     assert chances[range(len(chances)), episode.actions].min() > 0
+    env = dataset.recover_environment()
+    seen = [env.reset(seed=0)[0], *(env.step(action)[0] for action in episode.actions)]
+    assert (episode.observations == seen).all()
 
 
 needs_node = pytest.mark.skipif(

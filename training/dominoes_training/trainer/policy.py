@@ -11,7 +11,7 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 
-from dominoes_agents.networks.checkpoint import Checkpoint, is_sound
+from dominoes_agents.networks.checkpoint import Checkpoint, Lineage, is_sound
 from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_agents.networks.kind import Weights
 from dominoes_agents.networks.modules import (
@@ -178,7 +178,9 @@ def save_checkpoint(model: Any, path: str | PathLike[str]) -> Path:
     weights = policy.weights()
     if not all(map(is_sound, weights.tensors())):
         raise InputError("The model has NaN, infinite or absurdly large weights.")
-    data = Checkpoint(policy.rules, weights, getattr(model, "num_timesteps", 0)).to_bytes()
+    steps = getattr(model, "num_timesteps", 0)
+    lineage = Lineage(steps, counted=hasattr(model, "num_timesteps"))
+    data = Checkpoint(policy.rules, weights, steps, lineage=lineage).to_bytes()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, data)

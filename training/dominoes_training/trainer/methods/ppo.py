@@ -54,6 +54,8 @@ class PPO(Method):
 
 
 class _PPOLearner:
+    simulated = 0  # It has no playouts.
+
     def __init__(self, ppo: PPO, setup: RunSetup) -> None:
         if len(setup.mix) > ppo.n_envs:
             raise InputError(f"ppo.n_envs must be at least {len(setup.mix)}, as rules has so many.")
