@@ -15,12 +15,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import VecNormalize
 
 from dominoes_agents import load
 from dominoes_agents.loaders import sb3_zip
 from dominoes_env import Game, InputError
-from dominoes_training import make_vec_env
 from dominoes_training.arena import evaluate, series
 
 
@@ -84,13 +82,6 @@ def test_the_name_given_to_save_names_the_agent(tmp_path, monkeypatch, name):
     new_model().save(name)
     for spec in (name, tmp_path / name):
         assert evaluate(spec, matches=2).results[0].matches == 2
-
-
-def test_a_zip_trained_under_vecnormalize_says_that_it_may_play_otherwise(tmp_path):
-    env = VecNormalize(make_vec_env(4))
-    MaskablePPO("MlpPolicy", env, n_steps=16, n_epochs=1).learn(64).save(tmp_path / "ppo")
-    with pytest.warns(UserWarning, match="VecNormalize"):
-        load(tmp_path / "ppo.zip")
 
 
 def test_every_plain_activation_of_torch_is_known():
@@ -173,7 +164,7 @@ def with_tensors(changes):
         (lambda stock: repacked(stock, "policy.pth", lambda data: None), "no 'policy.pth'"),
         (lambda stock: repacked(stock, "data", lambda data: "[]"), "names no policy"),
         (lambda stock: repacked(stock, "", None, zipfile.ZIP_BZIP2), "another method"),
-        (with_settings(policy_class={"__module__": "mine"}), "not MaskablePPO's"),
+        (with_settings(policy_class={"__module__": "mine"}), "not that of MaskablePPO"),
         (with_settings(policy_kwargs={"activation_fn": "PReLU"}), "activation, 'PReLU'"),
         (with_settings(policy_kwargs={"features_extractor_class": "Cnn"}), "extractor"),
         (with_tensors({"action_net.bias": torch.full((58,), torch.nan)}), "NaN"),
@@ -190,7 +181,7 @@ def test_a_bad_zip_is_refused_with_the_cause(stock, tmp_path, damage, cause):
 
 
 def test_other_layouts_and_sizes_past_the_limits_are_refused(stock, monkeypatch):
-    with pytest.raises(InputError, match="another observation layout"):
+    with pytest.raises(InputError, match="trained on classic-duel rules"):
         load(stock, "classic-4p")
     for limit, value in {"MAX_WIDTH": 63, "MAX_HIDDEN_LAYERS": 1, "MAX_UNPACKED_BYTES": 99}.items():
         with monkeypatch.context() as patch:

@@ -139,9 +139,8 @@ def test_its_metadata_gives_its_rules(tmp_path, rules):
     ("changes", "message"),
     [
         ({"weights": WEIGHTS[:100]}, r"shape \(N, 100\), but classic-duel rules give \(N, 179\)"),
-        ({"weights": WEIGHTS[:, :9]}, r"shape \(N, 58\).*shape \(1, 9\)"),
+        ({"weights": WEIGHTS[:, :9]}, r"shape \(N, 58\).*shape \(8, 9\)"),
         ({"weights": WEIGHTS * np.nan}, "must give finite logits, but gave NaN"),
-        ({"name": "board"}, r"\['board'\]. It must take observation"),
         ({"more": [("memory", TensorProto.FLOAT, 4)]}, "'memory'.*may take action_mask"),
         ({"more": [("history", TensorProto.INT64, 4)]}, r"history has the shape \(N, 4\)"),
         ({"rows": 10**9}, "past the limit"),

@@ -6,31 +6,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, Source, digest_of, first_choice
+from dominoes_agents.bots.agent import Agent, AgentError, Source, digest_of
 from dominoes_agents.bots.named_rules import require_fit, sent_rules
 from dominoes_agents.bots.seats import ASK_CHOICES
-from dominoes_agents.loaders.logits import LogitsAgent
-from dominoes_env import InputError, Layout, Rules, Views
+from dominoes_agents.loaders.logits import LogitsAgent, fitting_layout
+from dominoes_env import Game, InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import brief, naming, require_extra
 from dominoes_env.checks.files import read_bytes
 from dominoes_env.jit.dtypes import Array
+from dominoes_env.layout import as_encoding
+from dominoes_env.positions.view import real_choices
 
 MAX_BYTES = 1 << 30  # of a model with its side files
-RULES_KEY = "dominoes-rules"
+RULES_KEY, ENCODING_KEY = "dominoes-rules", "dominoes-encoding"
 _ROWS = 1024  # in one run, which bounds the memory that a large model takes
 _MOST_FIXED_ROWS = 65_536
-# Each name of an input gets this array of `Views`. torch.nn.Sequential names its input "input".
-_ARRAYS = {
-    "observation": "observations",
-    "input": "observations",
-    "action_mask": "masks",
-    "history": "history",
-    "history_seats": "history_seats",
-}
+_HISTORIES = ("history", "history_seats")
+_SLACK = 0.02  # in a sum of probabilities, which may have been worked out in half precision
 
 
 def is_onnx(path: Path) -> bool:
@@ -38,23 +34,41 @@ def is_onnx(path: Path) -> bool:
 
 
 def read_onnx(name: str, path: Path) -> Source:
-    """Read a model and its side files. Building the agent also tries it on one position."""
+    """Read a model and its side files. Building the agent also tries it on a few positions."""
     model = _parsed(path)
-    trained = _own_rules(model, path)
+    metadata = {each.key: each.value for each in model.metadata_props}
+    with naming(f"{path}: {RULES_KEY}"):
+        trained = _own_rules(metadata[RULES_KEY]) if RULES_KEY in metadata else None
     with naming(path):
+        stated = as_encoding(metadata[ENCODING_KEY]) if ENCODING_KEY in metadata else None
         digest = digest_of([path, *_load_side_files(model, path)])
-    about = replace(OnnxAgent.about, rules=trained, digest=digest, batched=True)
+        inputs = _inputs(model)
+    encoding = "own" if inputs.keys() & _HISTORIES else stated or "plain"
+    about = replace(OnnxAgent.about, rules=trained, encoding=encoding, digest=digest, batched=True)
 
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
         require_fit(name, trained, rules)
-        agent = OnnxAgent(name, rules, about, seed, sample)
         with naming(path):
-            agent.inputs, agent.rows = _inputs(model, rules)
-        agent.model = model.SerializeToString()
-        agent.probabilities_batch(first_choice(rules))
+            layout = fitting_layout(rules, stated, inputs["observations"].width, None)
+            for array, each in inputs.items():
+                _require_room(each, array, layout)
+        agent = OnnxAgent(name, layout, about, seed, sample)
+        agent.model, agent.inputs = model.SerializeToString(), inputs
+        views = _some_choices(layout)
+        agent.gives_probabilities = _are_probabilities(agent.logits(views))
+        agent.policy(views)
         return agent
 
     return Source(about, build)
+
+
+class Input(NamedTuple):
+    """One input of a model. A dimension that it leaves open is None."""
+
+    name: str
+    dtype: np.dtype[Any]
+    rows: int | None
+    width: int | None
 
 
 class OnnxAgent(LogitsAgent):
@@ -62,8 +76,8 @@ class OnnxAgent(LogitsAgent):
 
     kind = ASK_CHOICES
     model: bytes
-    inputs: dict[str, np.dtype[Any]]
-    rows: int | None  # if it was exported for batches of one size only
+    inputs: dict[str, Input]  # by the array of `Views` that each gets
+    gives_probabilities = False
 
     @cached_property
     def _session(self) -> Any:
@@ -77,35 +91,42 @@ class OnnxAgent(LogitsAgent):
         return onnxruntime.InferenceSession(self.model, options, ["CPUExecutionProvider"])
 
     def logits(self, views: Views) -> Array:
-        size = self.rows or _ROWS
+        rows = max(each.rows or 0 for each in self.inputs.values())
+        size = rows or _ROWS
         arrays = {
-            name: getattr(views, _ARRAYS[name]).astype(dtype, copy=False)
-            for name, dtype in self.inputs.items()
+            each.name: getattr(views, array).astype(each.dtype, copy=False)
+            for array, each in self.inputs.items()
         }
-        if self.rows:  # the last batch is filled up from the first positions
+        if rows:  # the last batch is filled up from the first positions
             whole = -(-len(views) // size) * size
             arrays = {name: np.resize(a, (whole, a.shape[1])) for name, a in arrays.items()}
         parts = [
             self._run({name: array[start : start + size] for name, array in arrays.items()})
             for start in range(0, len(views), size)
         ]
-        return np.concatenate(parts)[: len(views)]
+        outputs = np.concatenate(parts)[: len(views)]
+        if not self.gives_probabilities:
+            return outputs
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(np.log(outputs, dtype=float))
 
     def _run(self, feed: dict[str, Array]) -> Array:
-        expected = len(next(iter(feed.values()))), self.rules.num_actions
+        """Return the first output that has a float for each action."""
+        expected = len(next(iter(feed.values()))), self.layout.num_actions
         try:
-            logits = np.asarray(self._session.run(None, feed)[0])
+            outputs = [np.asarray(each) for each in self._session.run(None, feed)]
         except InputError:
             raise
         except Exception as error:
             raise AgentError(f"ONNX Runtime cannot run {self.name}: {error}") from None
-        if logits.shape != expected or logits.dtype.kind != "f":
-            raise AgentError(
-                f"The first output of {self.name} must be logits, floats of shape (N, "
-                f"{expected[1]}) under {self.rules.name} rules. For N = {expected[0]} "
-                f"it gave {logits.dtype} of shape {logits.shape}."
-            )
-        return logits
+        for output in outputs:
+            if output.shape == expected and output.dtype.kind == "f":
+                return output
+        raise AgentError(
+            f"{self.name} must give logits or probabilities, floats of shape (N, {expected[1]}) "
+            f"under {self.rules.name} rules in the {self.layout.encoding!r} encoding. For N = "
+            f"{expected[0]} its first output is {outputs[0].dtype} of shape {outputs[0].shape}."
+        )
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
@@ -125,75 +146,112 @@ def _parsed(path: Path) -> Any:
     return model
 
 
-def _own_rules(model: Any, path: Path) -> Rules | None:
-    text = next((each.value for each in model.metadata_props if each.key == RULES_KEY), None)
-    if text is None:
-        return None
-    with naming(f"{path}: {RULES_KEY}"):
-        try:
-            given = json.loads(text) if str(text).lstrip().startswith(("{", '"')) else text
-        except (ValueError, RecursionError):
-            raise InputError(f"{brief(text)} is not valid JSON.") from None
-        return sent_rules(given)
+def _own_rules(text: str) -> Rules:
+    try:
+        given = json.loads(text) if str(text).lstrip().startswith(("{", '"')) else text
+    except (ValueError, RecursionError):
+        raise InputError(f"{brief(text)} is not valid JSON.") from None
+    return sent_rules(given)
 
 
-def _inputs(model: Any, rules: Rules) -> tuple[dict[str, np.dtype[Any]], int | None]:
-    """Return the type of each input, and the size of a batch if that is fixed."""
+def _some_choices(layout: Layout) -> Views:
+    """Return early positions on which to try a model: real choices, if the rules have any."""
+    views = []
+    for game in (Game(layout.rules, seed=seed) for seed in range(8)):
+        while game.winner is None and len(real_choices(view := game.view(game.turn))) == 1:
+            game.step(view.legal_actions[0])
+        views.append(view)
+    return Views.of(
+        [view for view in views if len(real_choices(view)) > 1] or views, layout.encoding
+    )
+
+
+def _are_probabilities(rows: Array) -> bool:
+    return bool((rows >= 0).all() and (abs(rows.sum(1, dtype=float) - 1) < _SLACK).all())
+
+
+def _inputs(model: Any) -> dict[str, Input]:
+    """Return a model's inputs, by the array of `Views` that each gets."""
+    weights = {each.name for each in model.graph.initializer}
+    given = [each for each in model.graph.input if each.name not in weights]
+    inputs = {}
+    for each in given:
+        array = "masks" if "mask" in each.name.lower() else each.name
+        inputs[array if len(given) > 1 and array in ("masks", *_HISTORIES) else "observations"] = (
+            each
+        )
+    if len(inputs) < len(given) or "observations" not in inputs:
+        raise InputError(
+            f"its inputs are {brief([each.name for each in given])}. It must take the observation, "
+            "and may take action_mask, history and history_seats. In torch.onnx.export, name them "
+            "with input_names."
+        )
+    return {array: _input(each.name, each.type.tensor_type) for array, each in inputs.items()}
+
+
+def _input(name: str, tensor: Any) -> Input:
     from onnx.helper import tensor_dtype_to_np_dtype
 
-    weights = {each.name for each in model.graph.initializer}
-    inputs = {each.name: each.type.tensor_type for each in model.graph.input}
-    inputs = {name: tensor for name, tensor in inputs.items() if name not in weights}
-    if inputs.keys() - _ARRAYS.keys() or len(inputs.keys() & {"observation", "input"}) != 1:
-        raise InputError(
-            f"its inputs are {brief(list(inputs))}. It must take observation, and may take "
-            "action_mask, history and history_seats. In torch.onnx.export, name them with "
-            "input_names."
-        )
-    widths = {"observations": Layout(rules).size, "masks": rules.num_actions}
-    dtypes, rows = {}, None
-    for name, tensor in inputs.items():
-        width = widths.get(_ARRAYS[name], rules.longest_round)
-        shape = [dim.dim_value if dim.dim_value > 0 else "N" for dim in tensor.shape.dim]
-        if tensor.HasField("shape") and shape[1:] not in ([width], ["N"]):
-            raise InputError(
-                f"its input {name} has the shape ({', '.join(map(str, shape))}), but "
-                f"{rules.name} rules give (N, {width}). If it is for other rules, give them "
-                f"as --rules or in its metadata as {RULES_KEY}."
-            )
-        try:
-            dtypes[name] = tensor_dtype_to_np_dtype(tensor.elem_type)
-        except KeyError:
-            raise InputError(f"its input {name} is not a tensor of numbers.") from None
-        if _ARRAYS[name] == "observations" and dtypes[name].kind != "f":
-            raise InputError(f"its input {name} must be float32, not {dtypes[name]}.")
-        if shape and isinstance(shape[0], int):
-            rows = shape[0]
+    shape = [max(dim.dim_value, 0) or None for dim in tensor.shape.dim]
+    if tensor.HasField("shape") and len(shape) != 2:
+        raise InputError(f"its input {name} must have two dimensions, the first for the batch.")
+    rows, width = shape or (None, None)
     if rows and rows > _MOST_FIXED_ROWS:
         raise InputError(f"its batch of {rows:,} is past the limit of {_MOST_FIXED_ROWS:,}.")
-    return dtypes, rows
+    try:
+        return Input(name, tensor_dtype_to_np_dtype(tensor.elem_type), rows, width)
+    except KeyError:
+        raise InputError(f"its input {name} is not a tensor of numbers.") from None
+
+
+def _require_room(given: Input, array: str, layout: Layout) -> None:
+    """Refuse an input whose shape or type cannot hold the array of `Views` that it gets."""
+    rules = layout.rules
+    width, values = {
+        "observations": (layout.size, np.array([-0.25, 0.25])),
+        "masks": (layout.num_actions, np.arange(2)),
+        "history": (rules.longest_round, np.arange(-1, rules.num_actions)),
+        "history_seats": (rules.longest_round, np.arange(-1, rules.players)),
+    }[array]
+    if given.width not in (None, width):
+        raise InputError(
+            f"its input {given.name} has the shape (N, {given.width}), but {rules.name} rules give "
+            f"(N, {width}) in the {layout.encoding!r} encoding."
+        )
+    if (values.astype(given.dtype) != values).any():
+        raise InputError(
+            f"its input {given.name} is {given.dtype}, which cannot hold the values from "
+            f"{values[0]} to {values[-1]}. Make it float32."
+        )
 
 
 def _load_side_files(model: Any, path: Path) -> list[Path]:
-    """Move weights from other files into `model`, and return those files in order of name."""
-    from onnx.external_data_helper import load_external_data_for_tensor
+    """Move weights from other files into `model`, and return those files in order of name.
 
+    They must lie in the model's folder or, if the model is a link, in the folder that it leads to.
+    A Hugging Face cache keeps its files so.
+    """
     files, total = set(), path.stat().st_size
+    stores = path.parent.resolve(), path.resolve().parent
     for tensor in list(_external_tensors(model)):
         where = {entry.key: entry.value for entry in tensor.external_data}
         location = str(where.get("location", ""))
-        file = path.parent / location
         try:
-            if not file.resolve().is_relative_to(path.parent.resolve()):
+            file = stores[not (stores[0] / location).exists()] / location
+            if not any(map(file.resolve().is_relative_to, stores)):
                 raise ValueError("a side file must lie in the model's folder")
-            total += min(file.stat().st_size, int(where.get("length", MAX_BYTES)))
-            if max(total, file.stat().st_size) > MAX_BYTES:
+            size, offset = file.stat().st_size, int(where.get("offset", 0))
+            length = int(where.get("length", size - offset))
+            if not (file.is_file() and 0 <= offset <= offset + length <= size):
+                raise ValueError("the file is too short")
+            if max(total := total + length, size) > MAX_BYTES:
                 raise ValueError(f"the model is larger than the limit of {MAX_BYTES:,} bytes")
-            load_external_data_for_tensor(tensor, str(path.parent))
-        except Exception as error:
+            tensor.raw_data = np.fromfile(file, np.uint8, length, offset=offset).tobytes()
+        except (OSError, RuntimeError, ValueError) as error:
             cause = getattr(error, "strerror", None) or str(error).rstrip(".")
             raise InputError(f"its weights in {brief(location)} cannot be read: {cause}.") from None
-        tensor.ClearField("data_location")  # onnx 1.17 leaves it pointing at the file
+        tensor.ClearField("data_location")
+        tensor.ClearField("external_data")
         files.add(file)
     return sorted(files)
 

@@ -1,34 +1,42 @@
-"""MaskablePPO `.zip` files as agents, read without running anything that is in them.
+"""Stable-Baselines3's `.zip` files as agents, read without running anything that is in them.
 
-`MaskablePPO.load` unpickles a dozen fields and reseeds the global generators. This reader takes the
-zip's plain JSON and its tensors alone. `POLICY_KINDS` then makes an agent of those, which plays
-without Stable-Baselines3.
+`PPO.load` unpickles a dozen fields and reseeds the global generators. This reader takes the zip's
+plain JSON and its tensors, and plays without Stable-Baselines3.
 """
 
+import base64
 import contextlib
 import hashlib
 import io
 import json
 import re
-import warnings
 import zipfile
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, Description, Source
+from dominoes_agents.bots.agent import Agent, Source
 from dominoes_agents.bots.builtin import NetworkBot
 from dominoes_agents.bots.named_rules import require_fit
-from dominoes_agents.loaders.logits import MlpAgent, require_sizes
+from dominoes_agents.loaders.logits import LogitsAgent, fitting_layout, require_vector
+from dominoes_agents.loaders.pickles import floats, unpickled
+from dominoes_agents.loaders.vec_normalize import (
+    Statistics,
+    read_statistics,
+    require_statistics,
+    statistics_file,
+    was_normalised,
+)
 from dominoes_agents.networks.checkpoint import is_sound, scorer_weights
-from dominoes_env import InputError, Rules
+from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import brief, naming, require_extra
 from dominoes_env.checks.files import read_bytes
+from dominoes_env.checks.values import whole
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.layout import RULES_ON_SPACE
+from dominoes_env.jit.kernel import kernel
+from dominoes_env.layout import ENCODING_ON_SPACE, RULES_ON_SPACE, as_encoding
 from dominoes_env.rules import stored_rules
 
 MAX_BYTES = 512 << 20  # of the zip, which also holds the optimiser's state
@@ -43,7 +51,26 @@ _ACTIVATIONS = (
     "LeakyReLU", "LogSigmoid", "Mish", "ReLU", "ReLU6", "RReLU", "SELU", "SiLU", "Sigmoid",
     "Softplus", "Softshrink", "Softsign", "Tanh", "Tanhshrink",
 )  # fmt: skip
-_STOCK_TENSOR = re.compile(r"(mlp_extractor\.(policy|value)_net\.\d+|(action|value)_net)\.\w+")
+_STOCK_TENSOR = re.compile(
+    r"((mlp_extractor\.(policy|value)_net|q_net(_target)?\.q_net)\.\d+|(action|value)_net)\.\w+"
+)
+
+
+class MlpKind(NamedTuple):
+    """Where a stock `MlpPolicy` keeps the layers that choose its moves."""
+
+    numbered: str  # the prefix of its numbered layers
+    last: tuple[str, ...]  # the layer that follows those, if any
+    activation: str  # its default
+
+
+_ACTOR = MlpKind("mlp_extractor.policy_net.", ("action_net",), "Tanh")
+MLP_KINDS = {  # by the module of the policy's class
+    "sb3_contrib.common.maskable.policies": _ACTOR,
+    "stable_baselines3.common.policies": _ACTOR,
+    "stable_baselines3.dqn.policies": MlpKind("q_net.q_net.", (), "ReLU"),
+}
+_MOVE_SCORER = "dominoes_training.trainer.policy"
 
 
 class SavedModel(NamedTuple):
@@ -52,7 +79,18 @@ class SavedModel(NamedTuple):
     settings: dict[str, Any]  # its JSON, in which the pickled fields stay as text
     module: str  # that of its policy's class
     options: dict[str, Any]  # its `policy_kwargs`
+    space: dict[str, Any]  # the attributes of its observation space
+    steps: int
     policy: bytes  # its policy's tensors, as torch saved them
+
+    def was_normalised(self, layout: Layout) -> bool | None:
+        """Say whether it learnt from normalised observations, or None if nothing shows it."""
+        try:
+            field = self.settings.get("_last_obs")
+            last = floats(unpickled(base64.b64decode(field[":serialized:"]))) if field else None
+            return was_normalised(self.settings, last, layout)
+        except (ValueError, LookupError, TypeError):
+            raise InputError("its last observation is damaged.") from None
 
     def tensors(self) -> dict[str, Array]:
         """Read the policy's tensors with torch's restricted reader, which builds nothing else."""
@@ -97,9 +135,11 @@ def _unzip(data: bytes) -> SavedModel:
         raise InputError(f"the zip is truncated or damaged: {brief(str(error))}.") from None
     try:
         module = str(settings["policy_class"]["__module__"])
-        return SavedModel(settings, module, dict(settings["policy_kwargs"]), policy)
+        options, space = dict(settings["policy_kwargs"]), dict(settings["observation_space"])
     except (KeyError, TypeError, ValueError):
         raise InputError("not a Stable-Baselines3 model: its data names no policy.") from None
+    steps = whole("its num_timesteps", settings.get("num_timesteps"), 0, 2**63 - 1)
+    return SavedModel(settings, module, options, space, steps, policy)
 
 
 def _part(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -119,75 +159,104 @@ def _limit(name: str, entries: list[zipfile.ZipInfo]) -> None:
         raise InputError(f"its {name!r} unpacks to over the limit of {MAX_UNPACKED_BYTES:,} bytes.")
 
 
-def _describe_scorer(saved: SavedModel) -> Description:
-    space = saved.settings.get("observation_space")
-    rules = stored_rules(space.get(RULES_ON_SPACE) if isinstance(space, dict) else None)
-    return replace(NetworkBot.about, rules=rules)
-
-
-def _build_scorer(
-    saved: SavedModel, name: str, rules: Rules, about: Description, seed: int, sample: bool
-) -> Agent:
-    weights = scorer_weights(saved.tensors(), about.rules or rules)
-    return NetworkBot(name, rules, weights, about, seed, sample)
-
-
-def _build_mlp(
-    saved: SavedModel, name: str, rules: Rules, about: Description, seed: int, sample: bool
-) -> Agent:
-    agent = MlpAgent(name, rules, about, seed, sample)
-    agent.activation, agent.layers = _activation(saved.options), _layers(saved.tensors(), rules)
-    return agent
-
-
-class PolicyKind(NamedTuple):
-    """One kind of policy that a zip may hold."""
-
-    describe: Callable[[SavedModel], Description]  # reads the settings alone, without torch
-    build: Callable[[SavedModel, str, Rules, Description, int, bool], Agent]
-
-
-POLICY_KINDS = {  # by the module of the policy's class
-    "dominoes_training.trainer.policy": PolicyKind(_describe_scorer, _build_scorer),
-    "sb3_contrib.common.maskable.policies": PolicyKind(lambda saved: MlpAgent.about, _build_mlp),
-}
-
-
 def read_zip(name: str, path: Path) -> Source:
-    """Read a zip's settings. Its tensors, which need torch, are read when the agent is built."""
+    """Read a zip's settings and find its statistics. Building the agent reads its tensors."""
     data, name = read_bytes(path, MAX_BYTES), str(path)  # `name` may lack the suffix
     with naming(path):
         saved = _unzip(data)
-        if (kind := POLICY_KINDS.get(saved.module)) is None:
+        kind = MLP_KINDS.get(saved.module)
+        if kind is None and saved.module != _MOVE_SCORER:
             raise InputError(
-                f"its policy, from {brief(saved.module)}, is not MaskablePPO's. {_OWN_POLICY}"
+                f"its policy, from {brief(saved.module)}, is not that of MaskablePPO, PPO, A2C or "
+                f"DQN. {_OWN_POLICY}"
             )
-        about = replace(kind.describe(saved), digest=hashlib.sha256(data).hexdigest())
+        require_vector(str(saved.space.get(":type:"))[-80:].strip("'>").rpartition(".")[2])
+        about = replace((LogitsAgent if kind else NetworkBot).about, steps=saved.steps)
+        if RULES_ON_SPACE in saved.space:
+            about = replace(about, rules=stored_rules(saved.space[RULES_ON_SPACE]))
+        if kind:
+            about = replace(
+                about, encoding=as_encoding(saved.space.get(ENCODING_ON_SPACE, "plain"))
+            )
+        file = (
+            statistics_file(path, saved.steps) if saved.settings.get("_last_original_obs") else None
+        )
+        pickled = read_bytes(file, MAX_UNPACKED_BYTES) if file else b""
+    about = replace(about, digest=hashlib.sha256(data + pickled).hexdigest())
 
-    def build(rules: Rules, seed: int, sample: bool) -> Agent:
-        require_extra("train", "Reading a MaskablePPO zip", "torch")
+    def statistics_for(layout: Layout) -> Statistics | None:
+        needed, statistics = saved.was_normalised(layout), None
+        if file and needed is not False:
+            with naming(file):
+                statistics = read_statistics(pickled, layout)
+        advice = (
+            "Save them beside it as vecnormalize.pkl, or use CheckpointCallback with "
+            "save_vecnormalize=True."
+        )
+        require_statistics(statistics, needed, saved.steps, advice)
+        return statistics
+
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
+        require_extra("train", "Reading a Stable-Baselines3 zip", "torch")
         require_fit(name, about.rules, rules)
         with naming(path):
-            agent = kind.build(saved, name, rules, about, seed, sample)
-        if saved.settings.get("_last_original_obs") is not None:
-            warnings.warn(
-                f"{path} was trained under VecNormalize, whose statistics a zip does not hold. "
-                "Unless norm_obs was False, it makes other moves here than the model did. Pass the "
-                "live model, with its VecNormalize as its env, in place of the zip.",
-                stacklevel=3,
-            )
+            if kind is None:
+                if saved.was_normalised(Layout(rules)):
+                    raise InputError("MoveScoringPolicy cannot play through VecNormalize.")
+                weights = scorer_weights(saved.tensors(), about.rules or rules)
+                return NetworkBot(name, rules, weights, about, seed, sample)
+            activation, layers = _activation(saved.options, kind), _layers(saved.tensors(), kind)
+            sizes = len(layers[0][0]), len(layers[-1][1])
+            layout = fitting_layout(rules, about.rules and about.encoding, *sizes)
+            agent = MlpAgent(name, layout, about, seed, sample)
+            agent.activation, agent.layers = activation, layers
+            agent.statistics = statistics_for(layout)
         return agent
 
     return Source(about, build)
 
 
-def _activation(options: dict[str, Any]) -> str:
+@kernel
+def _accumulate(inputs: Array, weights: Array, sums: Array) -> None:
+    """Add `inputs @ weights` to `sums`. Unlike BLAS, this rounds alike in a batch of any size."""
+    for row in range(len(inputs)):
+        for i in range(len(weights)):
+            value = inputs[row, i]
+            if value != 0:
+                for j in range(weights.shape[1]):
+                    sums[row, j] += value * weights[i, j]
+
+
+class MlpAgent(LogitsAgent):
+    """A plain perceptron over the observation, such as the actor of an `MlpPolicy`."""
+
+    layers: list[tuple[Array, Array]]  # weights of shape (inputs, outputs), and biases
+    activation: str  # a class of torch.nn
+    statistics: Statistics | None
+
+    def logits(self, views: Views) -> Array:
+        import torch
+
+        activation, values = getattr(torch.nn, self.activation)().eval(), views.observations
+        if self.statistics:
+            values = self.statistics.normalised(values)
+        for depth, (weights, bias) in enumerate(self.layers):
+            # The batch's size can change the last digits, so use doubles and then drop those.
+            inputs = (
+                activation(torch.from_numpy(values).double()).float().numpy() if depth else values
+            )
+            values = np.tile(bias, (len(inputs), 1))
+            _accumulate(inputs, weights, values)
+        return values
+
+
+def _activation(options: dict[str, Any], kind: MlpKind) -> str:
     """Return the activation's name, from the text that SB3 writes beside a pickled class."""
     extractor = options.get("features_extractor_class")
     if extractor not in (None, "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"):
         raise InputError(f"its features extractor is not the stock one. {_OWN_POLICY}")
     if "activation_fn" not in options:
-        return "Tanh"
+        return kind.activation
     for name in _ACTIVATIONS:
         home = "linear" if name == "Identity" else "activation"
         if options["activation_fn"] == f"<class 'torch.nn.modules.{home}.{name}'>":
@@ -198,17 +267,18 @@ def _activation(options: dict[str, Any]) -> str:
     )
 
 
-def _layers(tensors: dict[str, Array], rules: Rules) -> list[tuple[Array, Array]]:
+def _layers(tensors: dict[str, Array], kind: MlpKind) -> list[tuple[Array, Array]]:
     """Check the tensors of a stock `MlpPolicy`, and return its actor's weights and biases."""
     if other := [name for name in tensors if not _STOCK_TENSOR.fullmatch(name)]:
         raise InputError(f"a stock MlpPolicy has no tensor {brief(other[0])}. {_OWN_POLICY}")
     if sum(tensor.nbytes for tensor in tensors.values()) > MAX_UNPACKED_BYTES:
         raise InputError(f"its tensors pass the limit of {MAX_UNPACKED_BYTES:,} bytes.")
-    hidden = sum(name.startswith("mlp_extractor.policy_net") for name in tensors) // 2
-    if hidden > MAX_HIDDEN_LAYERS:
+    numbered = sum(name.startswith(kind.numbered) for name in tensors) // 2
+    names = [*(f"{kind.numbered}{2 * i}" for i in range(numbered)), *kind.last]
+    if len(names) - 1 > MAX_HIDDEN_LAYERS:
         raise InputError(f"it has more hidden layers than the limit of {MAX_HIDDEN_LAYERS}.")
     layers: list[tuple[Array, Array]] = []
-    for name in [*(f"mlp_extractor.policy_net.{2 * i}" for i in range(hidden)), "action_net"]:
+    for name in names or [f"{kind.numbered}0"]:
         weight, bias = (tensors.get(f"{name}.{part}", np.empty(())) for part in ("weight", "bias"))
         inputs = layers[-1][1].shape if layers else weight.shape[-1:]
         if weight.ndim != 2 or bias.ndim != 1 or weight.shape != bias.shape + inputs:
@@ -218,6 +288,4 @@ def _layers(tensors: dict[str, Array], rules: Rules) -> list[tuple[Array, Array]
         if not (is_sound(weight) and is_sound(bias)):
             raise InputError(f"its layer {name} holds NaN, infinite or absurdly large weights.")
         layers.append((np.ascontiguousarray(weight.T, np.float32), bias.astype(np.float32)))
-    advice = " A zip does not say which rules it was trained on; name them."
-    require_sizes((len(layers[0][0]),), len(layers[-1][1]), rules, advice)
     return layers
