@@ -17,7 +17,7 @@ from hypothesis import given, settings
 
 from dominoes_agents import AgentError, load
 from dominoes_agents.loaders import program
-from dominoes_agents.loaders.lines import MAX_LINE_BYTES, questions, view_of
+from dominoes_agents.loaders.lines import MAX_LINE_BYTES, policy_in, questions, view_of
 from dominoes_agents.loaders.specs import absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, View, Views
 from dominoes_env.checks.errors import brief
@@ -106,7 +106,7 @@ def test_reshuffling_hidden_tiles_changes_no_line_and_no_description(preset):
     assert reshuffled > 6
 
 
-@pytest.mark.parametrize("style", ["", "text"])
+@pytest.mark.parametrize("style", ["", "text", "floats", "unset"])
 def test_a_program_plays_like_the_same_bot_in_python(style, started):
     class Skipping(Heaviest):
         skip_forced = True
@@ -116,7 +116,51 @@ def test_a_program_plays_like_the_same_bot_in_python(style, started):
     [expected] = arena.evaluate(Skipping(), matches=30).results
     assert vars(report.results[0]) == vars(expected) | {"agent": report.results[0].agent}
     assert set(report.policies.values()) == {"own"}
-    assert hashlib.sha256(SCRIPT.read_bytes()).hexdigest() in report.sha256.values()
+    assert report.sha256[report.results[0].agent] == describe(spec(style)).about.digest
+
+
+def test_a_hash_covers_the_command_and_its_files_or_there_is_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {"one.py": "1", "copy.py": "1", "two.py": "2", "a.bin": "a", "b.bin": "b"}
+    for name, text in (files | {"main.py": "import two", "reads.py": "open('a.bin')"}).items():
+        Path(name).write_text(text)
+
+    def digest(words, program=sys.executable):
+        return describe(f"exec:{shlex.quote(program)} {words}").about.digest
+
+    assert digest("one.py") == digest("copy.py") == hashlib.sha256(b"1").hexdigest()
+    known = ["one.py", "two.py", "one.py --depth 2", "one.py --depth 3", "one.py --w=a.bin"]
+    known += ["one.py --w=b.bin", "main.py two.py", "reads.py a.bin"]
+    before = set(map(digest, known))
+    assert len(before - {None}) == len(known)
+    Path("b.bin").write_text("trained further")
+    assert digest("one.py --w=b.bin") not in before
+    for hidden in ("-m one", "-m one a.bin", "one.py --weights .", "main.py", "reads.py"):
+        assert digest(hidden) is None
+    assert digest("python one.py", "env") is None
+
+
+def test_an_edited_program_is_not_started_under_its_old_hash(tmp_path):
+    (script := tmp_path / "bot.py").write_bytes(SCRIPT.read_bytes())
+    agent = load("exec:" + shlex.join([sys.executable, str(script)]))
+    agent.act(VIEWS[0])
+    agent.close()
+    script.write_text(SCRIPT.read_text().replace("[-1]", "[0]"))
+    for each in (agent, pickle.loads(pickle.dumps(agent))):
+        with pytest.raises(AgentError, match="has changed since it was loaded"):
+            each.act(VIEWS[0])
+    assert load(agent.name).act(VIEWS[0]) == VIEWS[0].legal_actions[0]
+
+
+def test_probabilities_may_be_rounded_but_not_far_from_a_sum_of_one():
+    view = View.from_moves("classic-duel", "3-5 3-4 3-2 6-1 6-2 6-0", "6-6, 6-3")
+    legal = list(view.legal_actions)
+    sparse = [0.167 if action in legal else None for action in range(legal[-1] + 1)]
+    for chances in (dict.fromkeys(legal, 0.17), {f"{a}.0": 0.167 for a in legal}, sparse):
+        assert policy_in({"probabilities": chances}, view)[legal] == pytest.approx(1 / 6)
+    assert policy_in({"probabilities": dict.fromkeys(legal, 0.16)}, view).sum() == pytest.approx(
+        0.96
+    )
 
 
 def test_answers_may_come_in_any_order_and_more_may_be_open_than_a_pipe_holds():
@@ -147,7 +191,10 @@ def test_a_programs_probabilities_are_its_policy():
     ("fault", "message"),
     [
         ("exits", r"(?s)exited with status 1.*no weights \\x1b"),
-        ("hangs", "no answer within 0.3 s"),
+        ("leaves-a-child", "exited with status 3"),
+        ("java", "the book is damaged"),
+        ("go", "the book is damaged"),
+        ("hangs", "no answer within 1.3 s"),
         ("chats", "printed what is no answer.*'thinking'"),
         ("floods", "longer than the limit of 65,536 bytes"),
         ("wrong-id", "wrong id.*1001.*has the id 1"),
@@ -167,9 +214,54 @@ def test_a_faulty_program_is_named_and_ended(fault, message, started, monkeypatc
 
 
 @pytest.mark.parametrize("fault", ["passes", "gives-up"])
-def test_a_programs_bad_moves_can_be_forfeits(fault):
+def test_a_programs_bad_moves_can_be_forfeits(fault, caplog):
     [result] = arena.evaluate(spec(fault), matches=6, on_illegal="forfeit").results
     assert (result.win_rate, result.illegal_moves) == (0, 6)
+    assert caplog.text.count("warming up") == 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "on_illegal"), [("crashes", "forfeit"), ("dies-mid-line", "random")]
+)
+def test_a_crash_costs_what_an_illegal_move_does(fault, on_illegal, caplog):
+    class Cheat(Heaviest):
+        skip_forced = True
+
+        def act(self, view):
+            return 0 if (1, 1) in view.hand else view.legal_actions[-1]
+
+    [ours], [expected] = (
+        arena.evaluate(each, matches=2, seed=1, on_illegal=on_illegal).results
+        for each in (spec(fault), Cheat())
+    )
+    assert vars(ours) == vars(expected) | {"agent": ours.agent}
+    assert ours.illegal_moves > 0
+    assert "the book is damaged" in caplog.text
+
+
+def test_a_crash_on_the_first_question_is_no_failure_to_start():
+    fatal = View.from_moves("classic-duel", "3-5 6-1 4-3 2-2 0-0 1-1", "6-6, 6-3")
+    fine = next(view for view in VIEWS if (1, 1) not in view.hand)
+    moves = load(spec("crashes")).choose_moves(Views.of([fatal, fine]), np.zeros(2, int), True)
+    assert moves.tolist() == [-1, fine.legal_actions[-1]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("cannot-start", "no weights"), ("hangs", "flush"), ("chats", "thinking")],
+)
+def test_a_program_that_never_answers_is_an_error_and_no_forfeit(fault, message, monkeypatch):
+    monkeypatch.setattr(program, "START_SECONDS", 0.2 if fault == "hangs" else 20.0)
+    with pytest.raises(AgentError, match=message) as caught:
+        arena.evaluate(spec(fault), matches=2, on_illegal="forfeit", move_seconds=0.1)
+    assert not any(result.matches for result in caught.value.report.results)
+
+
+def test_starting_is_not_timed_as_a_move():
+    agent = load(spec("starts-slowly"), move_seconds=0.1)
+    for _ in range(2):
+        assert agent.act(VIEWS[0]) == VIEWS[0].legal_actions[-1]
+        agent.close()
 
 
 @pytest.mark.slow
@@ -208,7 +300,9 @@ def test_a_hanging_program_does_not_outlive_a_caller_that_is_killed(started):
         ("exec:", "names no command"),
         ("exec:no-such-program-here", "cannot be started: there is no such program"),
         ("exec:bot.js", "make it executable"),
-        ("exec:./text", "cannot be started: Exec format error"),
+        ("exec:./text", "cannot be started: .* no #! line"),
+        ("exec:./windows", "Windows line ending"),
+        ("exec:./orphan", "the interpreter in its #! line is missing"),
         ("exec:echo 'open", "No closing quotation"),
         ("exec:touch planted", "also the name of a file"),
         ("search@exec:touch made", "the agent is a checkpoint"),
@@ -218,9 +312,11 @@ def test_a_hanging_program_does_not_outlive_a_caller_that_is_killed(started):
 def test_a_command_that_cannot_start_is_explained(bad, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("bot.js").touch(), Path("exec:touch planted").touch(), Path("text").touch(0o755)
+    for name, text in {"windows": b"#!/usr/bin/env sh\r\n", "orphan": b"#!/no/such\n"}.items():
+        Path(name).touch(0o755), Path(name).write_bytes(text)
     with pytest.raises(InputError, match=message):
         load(bad).act(VIEWS[0])
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.iterdir())) == 5
 
 
 @pytest.mark.parametrize("seconds", [0, -1, float("nan"), 10**400, "soon", True], ids=brief)
@@ -252,7 +348,7 @@ def line(**changes):
         (b"\xff\xfe\n", "UTF-8"),
         (b"[" * 60_000 + b"\n", "one JSON object"),
         (b"x" * 3 * MAX_LINE_BYTES + b"\n", "longer than the limit"),
-        (b'{"id": 1}\n', "lacks rules, hand, moves"),
+        (b'{"id": 1}\n', "lacks rules, hand"),
         (line(id=[1]), "id must be"),
         (line(rules="blok-2p"), "Did you mean 'block-2p'"),
         (line(rules="configs/rules/small.toml"), "Unknown preset"),
@@ -290,8 +386,8 @@ def test_serve_gives_a_slow_agents_answers_one_by_one():
 
 @pytest.mark.parametrize("key", ["rules", "hand", "moves", "seat", "scores", "round", "leader"])
 def test_no_value_of_any_type_stops_serve(key):
-    values = [True, 1.5, -1, 10**30, "", "\ud800\0", [None], [[]], [[1.5, "x"]], [{}], {"": []}]
-    values += [{"preset": []}, {"players": {}}, {"version": [2]}, float("nan")]
+    values = [True, 1.5, -1, 10**30, "\ud800\0", [None], [[]], [[1.5, "x"]], [{}], {"": 1}]
+    values += [{"preset": [1]}, {"players": {"": 1}}, {"version": [2]}, float("nan")]
     answers = served(b"".join(line(**{key: value}) for value in values))
     assert [sorted(answer) for answer in answers] == [["error", "id"]] * len(values)
 
@@ -301,6 +397,16 @@ def test_serve_reads_lines_as_other_systems_write_them():
     assert served(b"\xef\xbb\xbf", clean.replace(b"\n", b"\r\n\r\n"), clean[:-1]) == 2 * served(
         line()
     )
+
+
+@pytest.mark.parametrize("absent", [None, "", [], {}])
+def test_serve_reads_whole_floats_and_any_empty_value(absent):
+    hand = [*QUESTION["hand"], [6, 6]]
+    rules = {"preset": "classic-duel", "players": 2.0, "spinner": absent}
+    other = line(id=1.0, hand=np.array(hand, float).tolist(), rules=rules, moves=absent, seat=0.0)
+    [answer] = served(line(hand=hand, moves=[]))
+    assert served(other, line(hand=hand, moves=absent, scores=absent)) == [answer] * 2
+    assert answer["move"] == "6-6 left"
 
 
 def test_serve_gives_a_networks_probabilities_under_each_questions_rules():

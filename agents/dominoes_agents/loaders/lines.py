@@ -14,12 +14,13 @@ from dominoes_env.checks.errors import brief
 from dominoes_env.engine.state import SIGHT
 from dominoes_env.engine.tiles import MAX_NUMBERS
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.positions.view import same_choice
+from dominoes_env.positions.view import refusal, same_choice
 from dominoes_env.views import all_sights
 
 MAX_LINE_BYTES = 1 << 16
-_REQUIRED = ("id", "rules", "hand", "moves")
-_OPTIONAL = ("seat", "opener", "scores", "round", "leader", "after_tie")
+_REQUIRED = ("id", "rules", "hand")
+_OPTIONAL = ("moves", "seat", "opener", "scores", "round", "leader", "after_tie")
+_ROUNDING = 0.005001  # the most that rounding to two places changes a probability
 
 # A question is put together from these, which is quicker than `json.dumps`.
 _MOVE = [f'"{action_name(action)}"' for action in range(MAX_ACTIONS)]
@@ -57,12 +58,21 @@ def _tiles(tiles: tuple[tuple[int, int], ...]) -> str:
     return f"[{','.join([_PAIR[tile] for tile in tiles])}]"
 
 
+# JSON has one kind of number, and languages differ in how they write what is absent.
+_DECODER = json.JSONDecoder(
+    parse_float=lambda text: int(number) if (number := float(text)).is_integer() else number,
+    object_pairs_hook=lambda pairs: {
+        key: value for key, value in pairs if value not in (None, "", [], {}) or key == "id"
+    },
+)
+
+
 def read_line(line: bytes) -> dict[str, Any]:
-    """Return the JSON object on a line, or raise an `InputError` that shows the line."""
+    """Return a line's JSON object without its empty values, or raise an `InputError`."""
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"The line is longer than the limit of {MAX_LINE_BYTES:,} bytes.")
     try:
-        found = json.loads(line.decode().lstrip("\ufeff"))
+        found = _DECODER.decode(line.decode().lstrip("\ufeff"))
     except (ValueError, RecursionError):
         found = None
     if not isinstance(found, dict):
@@ -80,16 +90,17 @@ def view_of(question: dict[str, Any]) -> View:
     for key in ("hand", "moves", "scores"):
         if isinstance(question.get(key), dict):
             raise InputError(f"{key} must be a list, not {brief(question[key])}.")
-    given = {key: question[key] for key in _OPTIONAL if question.get(key) is not None}
+    given = {key: question[key] for key in _OPTIONAL if key in question}
     rules = sent_rules(question["rules"])
-    return View.from_moves(rules, question["hand"], question["moves"], **given)
+    return View.from_moves(rules, question["hand"], **given)
 
 
 def move_in(answer: dict[str, Any], view: View) -> int:
-    """Return the action id that an answer gives, or raise `IllegalMove` if it gives none."""
-    action, move = answer.get("action"), answer.get("move")
+    """Return the legal action that an answer gives, or raise `IllegalMove`."""
+    action, move, said = map(answer.get, ("action", "move", "error"))
+    if action == 0 and (move or said):  # a field left unset, since no question allows a pass
+        action = None
     if action is None and move is None:
-        said = answer.get("error")
         raise MalformedAction(
             f"It answered with the error {str(said)[:500]!r}."
             if said
@@ -98,6 +109,8 @@ def move_in(answer: dict[str, Any], view: View) -> int:
     if action is None:
         return view.read_move(str(move))
     action = as_action(action, view.rules.num_actions)
+    if action not in view.legal_actions:
+        raise refusal(view, action)
     if move not in (None, action_name(action)):
         meant = view.read_move(str(move))
         if same_choice(view, meant) != same_choice(view, action):
@@ -110,8 +123,11 @@ def policy_in(answer: dict[str, Any], view: View) -> Array:
     if (given := answer.get("probabilities")) is None:
         given = {move_in(answer, view): 1}
     try:
-        return as_row(given, view)
+        pairs = given.items() if isinstance(given, dict) else enumerate(given)
+        row = as_row({str(key).removesuffix(".0"): each or 0 for key, each in pairs}, view)
     except (TypeError, ValueError, OverflowError):
         raise MalformedAction(
             f'probabilities go by action id, as in {{"14": 0.75, "20": 0.25}}, not {brief(given)}.'
         ) from None
+    rounded = abs(row.sum() - 1) <= _ROUNDING * len(view.legal_actions)
+    return row / row.sum() if rounded else row

@@ -1,6 +1,10 @@
 """Agents named `exec:COMMAND`, which are programs in any language."""
 
+import errno
+import hashlib
+import logging
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +17,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import BufferedReader
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from subprocess import DEVNULL, PIPE, Popen
@@ -32,7 +36,7 @@ from dominoes_agents.bots.agent import (
 )
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.loaders.lines import MAX_LINE_BYTES, move_in, policy_in, questions, read_line
-from dominoes_agents.loaders.outside import checked_move, checked_policy, move_error
+from dominoes_agents.loaders.outside import checked_policy, move_error
 from dominoes_env import IllegalMove, InputError, Rules, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.engine.table import NO_ACTION
@@ -42,18 +46,36 @@ from dominoes_env.views import all_sights
 
 PREFIX = "exec:"
 MOVE_SECONDS = 30.0
-START_SECONDS = 5.0  # of extra time for a program's first answer
+START_SECONDS = 60.0  # of extra time for a program's first answer
 IDLE_SECONDS = 60.0  # without a question, after which it is ended until it is needed again
 _EXIT_SECONDS = 1.0
 _AT_ONCE = 256  # questions in one write, so that it can begin while the rest are written
-_TAIL_BYTES, _TAIL_LINES = 2000, 10
+_TAIL_BYTES, _TAIL_LINES, _TAIL_WIDTH = 1 << 18, 30, 300
+_FAULTS_SHOWN = 3  # of those that only cost a move
+_STARTS = 3  # that may fail in a row
 _CHUNKS_AHEAD = 64  # of output that nobody has asked for yet
 _POLL_SECONDS = 0.2
 # This script leads the program's process group, and kills the group when its own input has a line
 # or closes. The system closes that input even if we are killed, as workers are.
 _GUARD = "import os, sys; sys.stdin.readline(); os.killpg(0, 9)"
+_STACK_LINE = re.compile(r"\s|\S+\(.*\)$")  # an indented line, or a call as Go prints it
+_INTERPRETER = re.compile(
+    r"(python|pypy|node|bun|java|ruby|perl|php|lua|julia|Rscript|(ba)?sh)[\d.]*"
+)
+_CANNOT_START = {
+    errno.ENOEXEC: "it is no program for this machine, and has no #! line to name an interpreter",
+    errno.ENOENT: "it or the interpreter in its #! line is missing",
+}
 
 Answer = dict[str, Any]
+
+
+class _Crashed(AgentError):
+    """The program ended before it had answered."""
+
+
+class _Late(AgentError):
+    """The program stayed silent for too long."""
 
 
 def is_program(spec: object) -> bool:
@@ -63,8 +85,9 @@ def is_program(spec: object) -> bool:
 def read_program(spec: str) -> Source:
     """Check the command in `spec` and hash its files, without starting it."""
     words = _words(spec := spec.strip())
-    about = Description(digest=digest_of(_own_files(words)), in_python=True, any_rules=True)
-    return Source(about, lambda rules, *_: ProgramAgent(spec, rules, about, words), by_name=True)
+    digest = _digest(words, Path()) if _stands_alone(words) else None
+    about = Description(digest=digest, in_python=True, any_rules=True)
+    return Source(about, lambda rules, *_: ProgramAgent(spec, rules, about))
 
 
 class Process:
@@ -115,9 +138,12 @@ class Process:
             stopping.check()
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
+            exited = self._program.poll() is not None
             try:
                 chunk = self._output.get(timeout=min(left, _POLL_SECONDS))
             except Empty:
+                if exited:  # but a process that it started keeps the pipe open
+                    raise EOFError from None
                 continue
             self._room.release()
             if not chunk:
@@ -146,12 +172,17 @@ class Process:
             self._guard.communicate(b"\n")
             self._program.wait()
 
-    def error_tail(self) -> str:
-        """Return the end of its standard error, once it has been stopped, as printable lines."""
-        self._threads[-1].join(1)
-        lines = self._errors.decode(errors="replace").strip().splitlines()[-_TAIL_LINES:]
-        shown = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
-        return "\n".join(f"  {line}" for line in shown)
+    def explain(self, error: AgentError) -> str:
+        """Add the end of its standard error to a message, less the middle of any long stack."""
+        self._threads[-1].join(_POLL_SECONDS)
+        lines: list[str] = []
+        written = self._errors.decode(errors="replace").strip().splitlines()
+        for in_stack, group in groupby(written, lambda line: bool(_STACK_LINE.match(line))):
+            run = [line.expandtabs(4)[:_TAIL_WIDTH] for line in group]
+            lines += [*run[:4], "  ...", *run[-4:]] if in_stack and len(run) > 9 else run
+        text = "".join(f"\n  {line}" for line in lines[-_TAIL_LINES:])
+        text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+        return f"{error}\nIts standard error ended with:{text}" if text else str(error)
 
     def _write(self) -> None:
         assert self._program.stdin
@@ -178,12 +209,16 @@ class ProgramAgent(Agent):
 
     kind = ASK_CHOICES
 
-    def __init__(self, spec: str, rules: Rules, about: Description, words: list[str]) -> None:
+    def __init__(self, spec: str, rules: Rules, about: Description) -> None:
         super().__init__(spec, rules, about)
-        self._words, self._folder, self.seconds = words, Path.cwd(), MOVE_SECONDS
+        self._words, self._folder, self.seconds = _words(spec), Path.cwd(), MOVE_SECONDS
         self._process: Process | None = None
         self._lock = threading.RLock()
-        self._next_id, self._last_asked, self._start_seconds = 1, 0.0, START_SECONDS
+        self._next_id, self._last_asked, self._faults = 1, 0.0, 0
+        self._answered: Views | None = None  # a position that it has answered, to try it on
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProgramAgent, (self.name, self.rules, self.about), {"seconds": self.seconds}
 
     @cached_property
     def has_policy(self) -> bool:  # type: ignore[override]
@@ -207,10 +242,9 @@ class ProgramAgent(Agent):
                     continue
                 view = views[index]
                 try:
-                    action = move_in(answer, view)
+                    actions[index] = move_in(answer, view)
                 except IllegalMove as error:
-                    action = error
-                actions[index] = checked_move(self.name, view, action, forgiving)
+                    self._fail(move_error(self.name, view, error), forgiving)
         return actions
 
     def policy(self, views: Views) -> Array:
@@ -233,77 +267,109 @@ class ProgramAgent(Agent):
                 process, self._process = self._process, None
                 if process is not None:
                     process.stop()
-                    if isinstance(error, AgentError) and (tail := process.error_tail()):
-                        message = f"{error}\nIts standard error ended with:\n{tail}"
-                        raise AgentError(message) from None
+                    if isinstance(error, AgentError):
+                        raise AgentError(process.explain(error)) from None
                 raise
 
+    def _fail(self, error: AgentError, forgiving: bool) -> None:
+        """Raise the error over a move. With `forgiving`, only show the first few."""
+        if not forgiving:
+            raise error
+        self._faults += 1
+        if self._faults <= _FAULTS_SHOWN and self._process:
+            logging.getLogger("dominoes_agents").warning("%s", self._process.explain(error))
+
     def _answers(self, views: Views, *, forgiving: bool) -> list[Answer | None]:
-        """Return an answer for each of `views`. With `forgiving`, one that is late is None."""
+        """Return an answer for each of `views`.
+
+        With `forgiving`, the oldest question that is open when it crashes or is late gets None.
+        """
         answers: list[Answer | None] = [None] * len(views)
-        unanswered = np.arange(len(views))
+        left = list(range(len(views)))
         with self._ended_on_error():
-            while len(unanswered):
-                left = self._exchange(views[unanswered], unanswered.tolist(), answers)
-                if left and not forgiving:
-                    raise AgentError(
-                        f"Agent {self.name!r} gave no answer within {self.seconds:g} s at "
-                        f"{views[left[0]]}. A program must flush each line that it prints. To "
-                        "allow more time, raise --move-seconds."
-                    )
-                if left:  # the oldest question is the late one, and a new start gets the others
-                    self.close(0)
-                unanswered = np.array(left[1:])
+            while left:
+                try:
+                    self._exchange(views, left, answers)
+                    break
+                except (_Crashed, _Late) as error:
+                    self._fail(error, forgiving)
+                    left = [place for place in left if answers[place] is None][1:]
+                    self._restart()
             self._last_asked = time.monotonic()
         return answers
 
-    def _exchange(self, views: Views, places: list[int], answers: list[Answer | None]) -> list[int]:
-        """Fill in those `places` of `answers` until one is late, and return those left."""
+    def _restart(self) -> None:
+        """Start it again and have it answer a trial question, or raise the error that stops that.
+
+        This tells a program that cannot start from one that fails over some positions. The trial
+        also uses up the time for starting, so that a slow program gains none for a real move.
+        """
+        for tries_left in reversed(range(_STARTS)):
+            self.close(0)
+            try:
+                return self._exchange(self._answered or first_choice(self.rules), [0], [None])
+            except _Crashed:
+                if not tries_left:
+                    raise
+
+    def _exchange(self, views: Views, places: list[int], answers: list[Answer | None]) -> None:
+        """Ask about those `places` of `views`, and put the answers in the same of `answers`."""
         process, fresh = self._running()
+        seconds = self.seconds + START_SECONDS * fresh
         waiting = dict(enumerate(places, self._next_id))
-        lines = questions(views, self._next_id)
-        self._next_id += len(views)
+        lines = questions(views[np.array(places)], self._next_id)
+        self._next_id += len(places)
         while text := "".join(islice(lines, _AT_ONCE)):
             process.send(text.encode())
         try:
-            if fresh:
-                allowed, self._start_seconds, began = self._start_seconds, 0.0, time.monotonic()
-                self._take(process.receive(self.seconds + allowed), waiting, answers)
-                self._start_seconds = min(2 * (time.monotonic() - began) + 0.5, START_SECONDS)
             while waiting:
-                self._take(process.receive(self.seconds), waiting, answers)
+                answer = self._answer_from(process, seconds, waiting)
+                answers[place := waiting.pop(answer["id"])], seconds = answer, self.seconds
+                self._answered = self._answered or views[place : place + 1]
         except TimeoutError:
-            pass
+            raise _Late(
+                f"Agent {self.name!r} gave no answer within {seconds:g} s at "
+                f"{views[min(waiting.values())]}. A program must flush each line that it prints. "
+                "To allow more time, raise --move-seconds."
+            ) from None
         except EOFError:
             status = process.stop(_EXIT_SECONDS)
             how = "closed its output" if status is None else f"exited with status {status}"
-            raise AgentError(f"Agent {self.name!r} {how} before it had answered.") from None
-        return list(waiting.values())
+            where = views[min(waiting.values())]
+            raise _Crashed(
+                f"Agent {self.name!r} {how} before it had answered at {where}."
+            ) from None
 
-    def _take(self, line: bytes, waiting: dict[int, int], answers: list[Answer | None]) -> None:
+    def _answer_from(self, process: Process, seconds: float, waiting: dict[int, int]) -> Answer:
         try:
-            answer = read_line(line)
+            answer = read_line(process.receive(seconds))
         except InputError as error:
-            raise AgentError(
+            kind = _Crashed if process.stop(_EXIT_SECONDS) else AgentError  # it may die mid-line
+            raise kind(
                 f"Agent {self.name!r} printed what is no answer. {error} "
                 "Anything else belongs on standard error."
             ) from None
-        number = answer.get("id")
-        if isinstance(number, bool) or not isinstance(number, int | float) or number not in waiting:
+        if type(number := answer.get("id")) is not int or number not in waiting:
             raise AgentError(
                 f"Agent {self.name!r} answered with the wrong id: {brief(answer)}. The oldest "
                 f"open question has the id {next(iter(waiting))}."
             )
-        answers[waiting.pop(int(number))] = answer
+        return answer
 
     def _running(self) -> tuple[Process, bool]:
         """Return the process, and whether it has only just been started."""
         if self._process is not None and self._process.owner == os.getpid():
             return self._process, False
+        if self.digest and self.digest != _digest(self._words, self._folder):
+            raise AgentError(
+                f"Agent {self.name!r} cannot be started: a file that its command names has changed "
+                "since it was loaded. Load it again, and name no file that it writes to."
+            )
         try:
             self._process = process = Process(self._words, self._folder)
         except OSError as error:
-            raise AgentError(f"Agent {self.name!r} cannot be started: {error.strerror}.") from None
+            cause = _CANNOT_START.get(error.errno or 0, error.strerror)
+            raise AgentError(f"Agent {self.name!r} cannot be started: {cause}.") from None
         self._ending = weakref.finalize(self, process.stop, _EXIT_SECONDS)
         threading.Thread(target=_end_idle, args=[weakref.ref(self), process], daemon=True).start()
         return process, True
@@ -336,16 +402,49 @@ def _words(spec: str) -> list[str]:
     if not words or "\0" in spec:
         raise InputError(f"{brief(spec)} names no command. Write it as in 'exec:node bot.js'.")
     words = [os.path.expanduser(word) for word in words]  # noqa: PTH111  (it keeps ./)
-    if shutil.which(words[0]) is None:
+    if (program := shutil.which(words[0])) is None:
         cause = "there is no such program"
         if os.path.isfile(words[0]):  # noqa: PTH113  (it never raises)
             cause = "write ./ before a program in this folder, and make it executable"
         raise AgentError(f"Agent {spec!r} cannot be started: {cause} ({brief(words[0])}).")
+    with suppress(OSError), Path(program).open("rb") as file:
+        if re.fullmatch(rb"#!.*\r\n", file.readline(1000)):
+            raise AgentError(
+                f"Agent {spec!r} cannot be started: its #! line has a Windows line ending (CRLF)."
+            )
     return words
 
 
-def _own_files(words: list[str]) -> list[Path]:
-    """Return the files that a command names, less an installed interpreter that only runs them."""
-    program = Path(shutil.which(words[0]) or "")
-    named = [Path(word) for word in words[1:] if os.path.isfile(word)]  # noqa: PTH113
-    return named if named and shutil.which(program.name) else [program, *named]
+def _digest(words: list[str], folder: Path) -> str | None:
+    """Hash a command's words and the files that they name. A lone file keeps its own SHA-256."""
+    parts = [
+        (os.path.isfile(folder / part) and digest_of([folder / part])) or part  # noqa: PTH113
+        for part in _parts(words)
+    ]
+    return parts[0] if len(parts) == 1 else hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _parts(words: list[str]) -> list[str]:
+    """Return a command's words without an interpreter, and with `--key=value` split in two."""
+    own = words[1:] if _INTERPRETER.fullmatch(Path(words[0]).name) else words
+    return [part for word in own for part in word.split("=", word.startswith("-"))]
+
+
+def _stands_alone(words: list[str]) -> bool:
+    """Say whether the files that a command names seem to hold all its code and data.
+
+    They do not if a launcher such as `npm` or `python -m` finds the code, if the command names a
+    folder, or if the code mentions a file or folder beside it, as an import does.
+    """
+    paths = [Path(part) for part in _parts(words) if part and not part.startswith("-")]
+    if not paths or any(map(os.path.isdir, paths)):
+        return False
+    try:
+        mentioned = set(re.findall(rb"[\w-]+", paths[0].read_bytes()))
+        beside = {
+            each.resolve() for folder in (paths[0].parent, Path()) for each in folder.iterdir()
+        }
+    except OSError:
+        return False
+    unnamed = beside - {path.resolve() for path in paths}
+    return not any(os.fsencode(each.name.partition(".")[0]) in mentioned for each in unnamed)
