@@ -16,7 +16,8 @@ from dominoes_env.engine.state import NOBODY, STATE
 from dominoes_env.jit.dtypes import Array, OwnsArrays, copy_of, reader
 from dominoes_env.jit.kernel import Direct
 from dominoes_env.jit.streams import as_key, fresh_seed
-from dominoes_env.positions.typed import typed_action, typed_sights
+from dominoes_env.positions.replies import chosen_action
+from dominoes_env.positions.typed import typed_sights
 from dominoes_env.positions.view import BareView, RoundResult, possible_places, refusal, result_of
 from dominoes_env.render.text import ending_text, seat_text, table_text
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec, empty_table
@@ -45,7 +46,7 @@ class View(BareView):
     def from_moves(
         rules: RulesSpec,
         hand: str | Iterable[str | Sequence[int]],
-        moves: str | Iterable[str | int] = (),
+        moves: str | Iterable[str | int | Sequence[int]] = (),
         seat: int = 0,
         opener: int | None = None,
         scores: Sequence[int] | None = None,
@@ -59,7 +60,7 @@ class View(BareView):
         Args:
             rules: A preset's name, a `Rules` or a rules file.
             hand: The tiles that the seat holds now, as text or as pairs.
-            moves: Every action of the round so far, by all seats, as text or as action ids.
+            moves: Every action of the round so far, by all seats, as text, pairs or action ids.
             seat: Whose view it is.
             opener: The seat that made the first move. By default it is the one that the move names,
                 or else seat 0.
@@ -84,12 +85,17 @@ class View(BareView):
         return seat_text(self)
 
     def read_move(self, text: str) -> int:
-        """Return the action id of one typed move, such as "3-5 on 5", "3-5 left" or "pass".
+        """Return the action id of a typed move, such as "3-5 on 5", or of a reply's choice.
 
-        A move that cannot be taken, or fits two different ends and names neither, is an
-        `IllegalMove`. So is text that is not one move, as its subclass `MalformedAction`.
+        A reply must end with a sentence that only states its move, as in "I play 3-5 left", or mark
+        it, as in "Final answer: 3-5 left". The last mark counts, unless what follows it names a
+        tile or shows doubt. Only the last 10,000 characters are read.
+
+        Raises:
+            IllegalMove: The move cannot be taken, or fits two different ends and names neither.
+                Text with no clear choice is its subclass `MalformedAction`.
         """
-        return typed_action(self, text)
+        return chosen_action(self, text)
 
     def sample_games(self, count: int, seed: int | None = None) -> "list[Game]":
         """Return `count` games in this position, up to 100,000, on deals that fit this view.

@@ -7,8 +7,7 @@ import re
 from dominoes_env import View
 from dominoes_training import evaluate
 
-REQUEST = "Which move do you play? Answer with one of the legal moves, and nothing else."
-MOVE = re.compile(r"\d-\d(?: left| right| up| down| on \d)?", re.IGNORECASE)
+REQUEST = "Which move do you play? End your reply with 'Final answer:' and one of the legal moves."
 
 
 class TextAgent:
@@ -20,16 +19,15 @@ class TextAgent:
     def act(self, view: View) -> int:
         self.calls += 1
         reply = self.model(f"{view.describe()}\n\n{REQUEST}")
-        found = MOVE.search(reply)
-        return view.read_move(found[0] if found else reply)  # or raises IllegalMove
+        return view.read_move(reply)  # or raises IllegalMove
 
 
 def mock_model(seed=0):
     rng = random.Random(seed)
 
     def reply(prompt):
-        last_legal_move = MOVE.findall(prompt)[-1]
-        return "Good game!" if rng.random() < 0.1 else f"I play {last_legal_move}."
+        last_legal_move = re.findall(r"\d-\d \w+", prompt)[-1]
+        return "Good game!" if rng.random() < 0.1 else f"Final answer: {last_legal_move}."
 
     return reply
 
@@ -41,7 +39,8 @@ def real_model(name):
 
     def reply(prompt):
         # A small model begins an essay unless its answer is begun for it.
-        turns = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "I play"}]
+        begun = {"role": "assistant", "content": "Final answer:"}
+        turns = [{"role": "user", "content": prompt}, begun]
         return chat(turns)[0]["generated_text"][-1]["content"]
 
     return reply

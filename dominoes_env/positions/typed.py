@@ -26,7 +26,7 @@ from dominoes_env.actions import (
     tile_names,
     tiles_in,
 )
-from dominoes_env.checks.errors import IllegalMove, InputError, MalformedAction, brief, naming
+from dominoes_env.checks.errors import IllegalMove, InputError, brief, naming
 from dominoes_env.checks.values import flag, whole
 from dominoes_env.engine import TileSet, entry
 from dominoes_env.engine.state import NOBODY, SIGHT
@@ -65,7 +65,7 @@ _PLAIN_FORMS = {
     r"(?<!draw )\b(\d) ?[x\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}] ?(\d)\b": r"\1-\2",
     r"(?m)(^|[,;]) ?(\d) (\d)(?= ?(?:[,;]|$))": r"\1 \2-\3",  # "6 4", alone between commas
     r"(?m)-+>|=>|\N{RIGHTWARDS ARROW}|\b(?:and|then)\b|[!?]|^ ?- ": ",",
-    r"\b(?:passes|passed|knock(?:s|ed)?)\b": "pass",
+    r"\b(?:passes|passed|pas[oa\N{LATIN SMALL LETTER O WITH ACUTE}]|knock(?:s|ed)?)\b": "pass",
     r"\b(\d\d?) ?x? draws\b|\b(\d\d?) ?x draw\b": r"draw x\1\2",
     r"\b(?:draws?|drew) \(?(\d)\)?(?: tiles?)?(?! ?[-|:/\d])": r"draw x\1",
     r"\b(?:draws|drew)\b(?! [\[(]?\d)": "draw",  # "drew 3-1" might name the tile, or a play
@@ -124,12 +124,20 @@ def _read_hand(hand: Any) -> list[Tile]:
 
 
 def _read_moves(moves: Any) -> list[TypedMove]:
-    """Return the moves in a text, or in a list of texts and action ids."""
-    texts = (
-        item if isinstance(item, str) else action_name(as_action(item, MAX_ACTIONS))
-        for item in _items("moves", moves)
-    )
-    return [move for text in texts for move in _scan("moves", text)]
+    """Return the moves in a text, or in a list of texts, pairs and action ids."""
+    return [move for item in _items("moves", moves) for move in _scan("moves", _as_text(item))]
+
+
+def _as_text(move: Any) -> str:
+    if isinstance(move, list | tuple):
+        return tile_name(as_tile(move))
+    return move if isinstance(move, str) else action_name(as_action(move, MAX_ACTIONS))
+
+
+def one_move(text: str) -> TypedMove | None:
+    """Return the move that `text` is, or None if it holds anything more or less."""
+    text = _plain(text).rstrip(" .,;").lstrip()
+    return next(_scan("move", text)) if _ITEM.fullmatch(text) else None
 
 
 def _items(name: str, given: Any) -> list[Any]:
@@ -309,17 +317,8 @@ def _require_mover(view: BareView, move: TypedMove, seats: dict[str, int]) -> No
         )
 
 
-def typed_action(view: BareView, text: Any) -> int:
-    """Return the legal action that one typed move means for the seat of `view`."""
-    if not view.legal_actions:
-        raise IllegalMove(f"Seat {view.seat} has no move: it is not on turn, or play is over.")
-    try:
-        moves = _read_moves(text if isinstance(text, str) else [text])
-    except InputError as error:
-        raise MalformedAction(str(error)) from None
-    if len(moves) != 1:
-        raise MalformedAction(f"Expected one move, but {brief(text)} has {len(moves)}.")
-    [move] = moves
+def typed_action(view: BareView, move: TypedMove) -> int:
+    """Return the legal action that a typed move means for the seat of `view`, which is on turn."""
     if move.tile is None:
         action = PASS if move.text == "pass" else DRAW
     elif move.tile not in view.hand:

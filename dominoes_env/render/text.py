@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dominoes_env.actions import END_NAMES, Tile, action_name, tile_name
 from dominoes_env.engine.scoring import SCORINGS
 from dominoes_env.positions.view import BareView, RoundResult, round_is_over
-from dominoes_env.rules import Rules
+from dominoes_env.rules import Rules, plays_score
 
 _WIDTH = 80
 _OPENINGS = {
@@ -50,19 +50,45 @@ def _sentences(rules: Rules) -> Iterator[str]:
         yield f"Going out with a tile that shows both open numbers earns {rules.capicua} more."
 
 
+def _details(rules: Rules) -> Iterator[str]:
+    """Yield what `_sentences` takes for granted, for someone who has never played."""
+    yield "On your turn you must play a tile that matches an open end, if you can."
+    if rules.draw:
+        yield "If you can neither play nor draw, you pass."
+    if rules.spinner:
+        yield (
+            "The first double is the spinner: once both its long sides are covered, the ends up "
+            "and down open too, and show its number."
+        )
+    if plays_score(rules):
+        yield (
+            "The sum of the ends is the count, and a play that scores earns the count at once. "
+            "A tile at an end counts its free half, but a double at an end counts both halves, "
+            "as does the first tile while it is alone."
+        )
+    if plays_score(rules) and rules.spinner:
+        yield (
+            "The spinner counts both halves until both its long sides are covered, and then "
+            "nothing. Up and down count nothing until a tile lies there."
+        )
+    lightest = "side" if rules.teams and rules.blocked_by == "side" else "seat"
+    less = " less its side's own" if rules.blocked_score == "difference" else ""
+    tie = "scores nothing" if rules.blocked_tie == "no-score" else "goes to fewer tiles"
+    yield (
+        "Whoever plays their last tile wins the round, and scores the pips that the rivals still "
+        f"hold. If all pass in a row, the round is blocked: the {lightest} with the fewest pips "
+        f"wins, and scores the rivals' pips{less}; a tie {tie}. The first to {rules.target_score} "
+        f"points wins the match{', even in the middle of a round' * plays_score(rules)}."
+    )
+
+
 def seat_text(view: BareView) -> str:
     """Return the text of `View.describe`. Each move is written as `read_move` takes it."""
     rules, seat = view.rules, view.seat
-    less = " less its own" if rules.blocked_score == "difference" else ""
-    tie = "scores nothing" if rules.blocked_tie == "no-score" else "goes to fewer tiles"
     partner = f", and seat {(seat + 2) % 4} is your partner" if rules.teams else ""
     rows = [
         f"Dominoes for {rules.players} seats, with a double-{rules.max_pip} set. "
-        "On your turn you must play a tile that matches an open end, if you can. "
-        f"{rules_text(rules)} Whoever plays their last tile wins the round, and scores the pips "
-        "that the rivals still hold. If nobody can play, the side with the fewest pips wins, and"
-        f" scores the rivals' pips{less}; a tie {tie}. The first to {rules.target_score} "
-        "points wins the match.",
+        f"{rules_text(rules)} {' '.join(_details(rules))}",
         "",
         f"You are seat {seat}{partner}. This is round {view.round + 1}.",
         f"Scores: {_by_seat(view.scores)}.",

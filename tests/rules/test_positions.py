@@ -312,10 +312,10 @@ def test_a_description_reads_back_and_gives_no_hidden_tile_away(rules, seed):
         ("4-4", IllegalMove, "fits no end"),
         ("6-1 on 3", IllegalMove, "Did you mean 1-6 on 6"),
         ("pass", IllegalMove, "a tile can be played"),
-        ("6-1 or 3-0", MalformedAction, "cannot be read"),
-        ("6-1, 3-0", MalformedAction, "has 2"),
-        ("", MalformedAction, "has 0"),
-        (None, MalformedAction, "NoneType"),
+        ("6-1 or 3-0", MalformedAction, "No clear choice"),
+        ("6-1, 3-0", MalformedAction, "No clear choice"),
+        ("", MalformedAction, "No clear choice"),
+        (None, MalformedAction, "in None"),
     ],
 )
 def test_read_move_says_why_a_move_will_not_do(text, kind, words):
@@ -323,6 +323,11 @@ def test_read_move_says_why_a_move_will_not_do(text, kind, words):
     assert action_name(view.read_move("I play 3-0 on the 3.")) == "0-3 left"
     with pytest.raises(kind, match=words):
         view.read_move(text)
+
+
+@pytest.mark.parametrize("moves", [[(5, 5), "paso"], [[5, 5], 0], "5-5, Ana pasa", "5-5 pasó"])
+def test_moves_may_be_pairs_and_a_pass_may_be_spanish(moves):
+    assert View.from_moves("block-2p", HAND, moves) == View.from_moves("block-2p", HAND, "5-5 pass")
 
 
 def test_an_impossible_position_carries_its_move_seat_and_cause():
