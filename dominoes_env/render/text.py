@@ -64,7 +64,8 @@ def _details(rules: Rules) -> Iterator[str]:
         yield (
             "The sum of the ends is the count, and a play that scores earns the count at once. "
             "A tile at an end counts its free half, but a double at an end counts both halves, "
-            "as does the first tile while it is alone."
+            "as does the first tile while it is alone. The pips won at the end of a round go to "
+            "the nearest five, so 12 scores 10 and 13 scores 15."
         )
     if plays_score(rules) and rules.spinner:
         yield (
@@ -72,7 +73,7 @@ def _details(rules: Rules) -> Iterator[str]:
             "nothing. Up and down count nothing until a tile lies there."
         )
     lightest = "side" if rules.teams and rules.blocked_by == "side" else "seat"
-    less = " less its side's own" if rules.blocked_score == "difference" else ""
+    less = " less the winners' own" if rules.blocked_score == "difference" else ""
     tie = "scores nothing" if rules.blocked_tie == "no-score" else "goes to fewer tiles"
     yield (
         "Whoever plays their last tile wins the round, and scores the pips that the rivals still "
@@ -95,7 +96,8 @@ def seat_text(view: BareView) -> str:
         f"Tiles held: {_by_seat(view.hand_sizes)}; boneyard: {view.boneyard_size}.",
         f"Moves of this round: {', '.join(_moves(view)) or 'none'}.",
         *(
-            re.sub(r"\s+", " ", row).capitalize().replace(" ", ": ", 1) + "."
+            re.sub(r"\s+", " ", row).capitalize().replace(" ", ": ", 1).replace(" -", " empty")
+            + "."
             for row in ([*_table(view)[1:], _ends(view, view.ends)] if view.ends else [])
         ),
         f"Your hand: {', '.join(map(tile_name, view.hand)) or 'empty'}.",

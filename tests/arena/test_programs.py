@@ -184,7 +184,7 @@ def test_a_programs_probabilities_are_its_policy():
     even, plain, legal = load(spec("even")), load(spec()), VIEWS[0].legal_actions
     assert (even.has_policy, plain.has_policy) == (True, False)
     assert even.probabilities(VIEWS[0]) == pytest.approx(dict.fromkeys(legal, 1 / len(legal)))
-    assert even.chances(Views.of(VIEWS)).max() < 1 == plain.probabilities(VIEWS[0])[legal[-1]]
+    assert even.probabilities_batch(VIEWS).max() < 1 == plain.probabilities(VIEWS[0])[legal[-1]]
 
 
 @pytest.mark.parametrize(
