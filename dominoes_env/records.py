@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dominoes_env.checks.errors import InputError, brief, naming
-from dominoes_env.checks.files import user_path
+from dominoes_env.checks.files import json_number, user_path
 from dominoes_env.checks.values import count, pick_keys, require_version
 from dominoes_env.deal import Deal, as_decks
 from dominoes_env.game import Game
@@ -190,7 +190,7 @@ def _json(line: str) -> object:
     if "\ufffd" in line:
         raise InputError("not UTF-8 or UTF-16 text. Save the file as UTF-8.")
     try:
-        return json.loads(line, object_pairs_hook=_without_repeats)
+        return json.loads(line, parse_float=json_number, object_pairs_hook=_without_repeats)
     except InputError:
         raise
     except json.JSONDecodeError as error:

@@ -79,6 +79,11 @@ def json_object(data: str | bytes) -> dict[str, Any] | None:
     return found if isinstance(found, dict) else None
 
 
+def json_number(text: str) -> int | float:
+    """Read a JSON number that has a point, as an int if it is whole. JSON has only one kind."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file in UTF-8 or UTF-16, with any line endings."""
     data = read_bytes(path, MAX_TOML_BYTES)

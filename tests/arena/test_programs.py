@@ -22,6 +22,7 @@ from dominoes_agents.loaders.specs import absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, View, Views
 from dominoes_env.checks.errors import brief
 from dominoes_env.positions.view import real_choices
+from dominoes_env.records import parse_record
 from dominoes_training import arena
 from dominoes_training.serving import Server
 from tests.arena.bots import Heaviest
@@ -407,6 +408,12 @@ def test_serve_reads_whole_floats_and_any_empty_value(absent):
     [answer] = served(line(hand=hand, moves=[]))
     assert served(other, line(hand=hand, moves=absent, scores=absent)) == [answer] * 2
     assert answer["move"] == "6-6 left"
+
+
+def test_a_record_may_have_whole_floats_too():
+    stored = (SCRIPT.parents[1] / "data/match-v1.jsonl").read_bytes().splitlines()[0]
+    floats = json.dumps(json.loads(stored, parse_int=float)).encode()
+    assert parse_record(floats, "floats", 1) == parse_record(stored, "stored", 1)
 
 
 def test_serve_gives_a_networks_probabilities_under_each_questions_rules():

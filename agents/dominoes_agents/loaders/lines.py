@@ -11,6 +11,7 @@ from dominoes_agents.loaders.outside import as_row
 from dominoes_env import PRESETS, IllegalMove, InputError, MalformedAction, View, Views, action_name
 from dominoes_env.actions import MAX_ACTIONS, as_action
 from dominoes_env.checks.errors import brief
+from dominoes_env.checks.files import json_number
 from dominoes_env.engine.state import SIGHT
 from dominoes_env.engine.tiles import MAX_NUMBERS
 from dominoes_env.jit.dtypes import Array
@@ -58,9 +59,9 @@ def _tiles(tiles: tuple[tuple[int, int], ...]) -> str:
     return f"[{','.join([_PAIR[tile] for tile in tiles])}]"
 
 
-# JSON has one kind of number, and languages differ in how they write what is absent.
+# Languages differ in how they write what is absent.
 _DECODER = json.JSONDecoder(
-    parse_float=lambda text: int(number) if (number := float(text)).is_integer() else number,
+    parse_float=json_number,
     object_pairs_hook=lambda pairs: {
         key: value for key, value in pairs if value not in (None, "", [], {}) or key == "id"
     },
