@@ -1,7 +1,9 @@
 import csv
 import hashlib
+import inspect
 import io
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,12 +12,22 @@ from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from rich.console import Console
 
-from dominoes_env import Rules, RulesWarning
-from dominoes_training.arena import evaluate, plot, read_records, tabulate, tournament
+from dominoes_env import InputError, Rules, RulesWarning
+from dominoes_training.arena import (
+    compare,
+    evaluate,
+    plot,
+    read_records,
+    replay,
+    tabulate,
+    tournament,
+)
 from dominoes_training.cli import reporting
+from dominoes_training.files import new_file
 from tests.arena.bots import Heaviest
 
 SAMPLE = Path(__file__).parents[1] / "data" / "match-v1.jsonl"
@@ -71,6 +83,70 @@ def test_every_checkpoint_of_a_run_makes_a_learning_curve(command, run, tmp_path
     picture = tmp_path / "curve.PNG"
     assert command("evaluate", run, "--checkpoints", "--matches", 3, "--plot", picture)[0] == 0
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_several_runs_are_seeds_and_each_group_has_a_curve(run):
+    other = shutil.copytree(run, run.with_name("other"))
+    _, second, third = sorted(other.glob("*/*.safetensors"))
+    third.replace(second)  # so it differs at 2,000 steps, and ends there
+    report = evaluate([run, other], "casual", matches=300, checkpoints=True)
+    (axes,) = plot(report).axes
+    one, two = report.results[:2], report.results[3:]
+    means = [[a.steps, 50 * (a.win_rate + b.win_rate)] for a, b in zip(one, two, strict=True)]
+    assert axes.lines[0].get_xydata() == pytest.approx(np.array(means))
+    limits = 100 * np.array([*one[1].ci95, *two[1].ci95])
+    band = {y for x, y in axes.collections[0].get_paths()[0].vertices if x == 2000}
+    assert (band, len(set(limits))) == ({min(limits), max(limits)}, 4)
+    assert axes.get_legend_handles_labels()[1] == ["the mean of 2 runs against casual", "even"]
+
+    report = evaluate(groups={"a": run, "b": other}, matches=3, checkpoints=True)
+    assert report.groups[1].agents == (str(second),)
+    labels = plot(report).axes[0].get_legend_handles_labels()[1]
+    assert labels == ["a against master", "b against master", "even"]
+
+
+def test_the_short_csv_has_the_main_columns_of_the_full_one(command):
+    arguments = "tournament", "smart", "--matches", 20
+    full, short = (
+        list(csv.DictReader(io.StringIO(command(*arguments, form)[1])))
+        for form in ("--csv", "--short-csv")
+    )
+    assert short == [{column: row[column] for column in short[0]} for row in full]
+    assert {"agent", "win_rate", "ci95_low", "agent_elo"} < set(short[0])
+    assert len(short[0]) <= 13
+
+
+def test_a_full_disk_is_refused_at_once_or_keeps_the_finished_matches(command, tmp_path):
+    resource = pytest.importorskip("resource")
+    arguments = "evaluate", "smart", "--json", "--record", tmp_path / "games", "--matches"
+    command(*arguments, 2)  # so that all is compiled before the disk is full
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in (0, 10):
+        (tmp_path / "games").unlink(missing_ok=True)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            status, out, err = command(*arguments, 10_000)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert (status, "cannot be written" in err, '"win_rate"' in out) == (2, True, room > 0)
+        assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_is_taken_meanwhile_costs_neither_file(tmp_path):
+    def two_jobs():
+        with new_file(tmp_path / "a.json") as write:
+            (tmp_path / "a.json").write_text("theirs")
+            write(b"ours")
+
+    with pytest.raises(InputError, match=r"this is in .*a-2\.json"):
+        two_jobs()
+    found = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert found == {"a.json": "theirs", "a-2.json": "ours"}
+
+
+@pytest.mark.parametrize("function", [evaluate, tournament, compare, replay])
+def test_help_spells_out_no_long_type(function):
+    assert len(str(inspect.signature(function))) < 450
 
 
 @pytest.mark.parametrize("contest", [evaluate, tournament])

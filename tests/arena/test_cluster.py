@@ -54,8 +54,9 @@ def test_a_cluster_that_cannot_go_on_is_an_error_and_not_a_wait(cluster, monkeyp
         for worker in workers:
             worker.kill()
 
-    with pytest.raises(InputError, match="had no worker for"):
+    with pytest.raises(InputError, match="had no worker for") as lost:
         evaluate("smart", matches=1e9, scheduler=address, progress=kill_workers)
+    assert lost.value.report.results[0].matches > 0
     assert "has no worker" in caplog.text
 
     monkeypatch.setattr(watching, "NO_WORKER_SECONDS", 1000)

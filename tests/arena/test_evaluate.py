@@ -57,8 +57,9 @@ def test_every_figure_equals_a_count_from_the_records(tmp_path, preset):
     assert result.opponent_points_per_round == rival_points / len(rounds) / (sides - 1)
     assert result.duplicate_saving == pytest.approx(1 - by_group.mean(1).var() * sides / won.var())
     residuals = (points - result.points_per_round * np.array(lengths)).reshape(-1, sides).sum(1)
-    reach = 1.96 * residuals.std(ddof=1) * 30**0.5 / len(rounds)
-    assert result.points_ci95[1] - result.points_per_round == pytest.approx(reach, rel=1e-3)
+    reach = 2.045 * residuals.std(ddof=1) * 30**0.5 / sum(points)  # with Student's t for 30 groups
+    logs = np.log(np.array(result.points_ci95) / result.points_per_round)
+    assert logs == pytest.approx([-reach, reach], rel=1e-3)
 
 
 def test_intervals_cover_in_real_play():
@@ -273,8 +274,14 @@ def test_compare_finds_level_agents_and_admits_running_out(tmp_path):
 def test_the_stored_reports_are_still_what_their_calls_give(name, contest):
     stored = json.loads((DATA / f"{name}-v1.json").read_text())
     fresh = json.loads(contest().to_json(), parse_float=lambda text: pytest.approx(float(text)))
-    pairs = zip(fresh["results"], stored["results"], strict=True)
-    fresh["results"] = [{key: new[key] for key in old} for new, old in pairs]
+    # These stored intervals covered too seldom. test_statistics.py checks the present ones.
+    mended = [
+        "points_ci95",
+        *["ci95", "by_seat", "opening", "not_opening"] * (name == "comparison"),
+    ]
+    pairs = list(zip(fresh["results"], stored["results"], strict=True))
+    assert all(new.keys() >= old.keys() for new, old in pairs)
+    fresh["results"] = [{k: (old if k in mended else new)[k] for k in old} for new, old in pairs]
     assert {key: fresh[key] for key in stored} | {"versions": stored["versions"]} == stored
 
 

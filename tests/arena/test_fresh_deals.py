@@ -58,6 +58,32 @@ def test_every_report_says_how_it_was_played(contest):
 
 def test_so_do_the_tables(command):
     arguments = ["evaluate", "tests.arena.bots:heaviest", "--matches", 2]
-    duplicate, fresh = command(*arguments)[1], command(*arguments, "--fresh-deals")[1]
+    duplicate, fresh = command(*arguments, "--no-fresh-deals")[1], command(*arguments)[1]
     assert ("duplicate deals" in duplicate, "--fresh-deals" in duplicate) == (True, True)
     assert ("fresh deals" in fresh, "--fresh-deals" in fresh) == (True, False)
+
+
+@pytest.mark.parametrize("role", ["agents", "against", "partners"])
+def test_by_default_an_object_meets_no_deal_twice_wherever_it_sits(tmp_path, role):
+    table = {"agents": "smart", "against": "casual", "partners": "smart", "matches": 6}
+    report = evaluate(**table | {role: Heaviest()}, record=tmp_path / "games")
+    assert (len(set(first_deals(tmp_path / "games"))), report.caution) == (6, None)
+    assert (report.fresh_deals, evaluate(**table).fresh_deals) == (True, False)
+
+
+class Even:
+    def probabilities_batch(self, views):
+        return views.masks / views.masks.sum(1, keepdims=True)
+
+
+def test_the_heading_says_how_each_agent_really_played(command):
+    def said(*arguments):
+        return command("evaluate", *arguments, "--against", "casual", "--matches", 2)[1]
+
+    even = "tests.arena.test_fresh_deals:Even"
+    assert said("smart", "--sample").startswith("classic-duel, seed 0, duplicate deals")
+    mixed = said(even, "learned")
+    assert all(each in mixed for each in ("greedy and sampled", "Even (sampled)", "ed (greedy)"))
+    assert ", sampled play" in said(even, "learned", "--sample")
+    assert all(", greedy play" in said(even, flag) for flag in ("--no-sample", "--greedy"))
+    assert [evaluate(each, matches=2).sample for each in (even, "learned")] == [True, False]

@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from dominoes_agents import load
+from dominoes_env import Rules
+from dominoes_training.arena import compare
 from dominoes_training.arena.comparison import Sprt
-from dominoes_training.arena.intervals import interval, log_likelihood
+from dominoes_training.arena.intervals import Z_SEQUENTIAL, across_seeds, interval, log_likelihood
 from dominoes_training.arena.round_robin import fit_ratings
+from dominoes_training.arena.series import Job, Series, play
+from dominoes_training.arena.tally import Tally
 
 ELO = 400 / math.log(10)
 
@@ -83,6 +88,69 @@ def test_the_likelihood_equals_a_general_optimisers(counts, rate):
     assert log_likelihood(counts, rate) == pytest.approx(-best.fun, abs=1e-4)
 
 
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+@pytest.mark.parametrize("matches", [10, 10_000])
+@pytest.mark.parametrize("same_deals", [False, True])
+def test_the_interval_across_seeds_covers_their_true_mean(seeds, matches, same_deals):
+    """On the same deals, each seed wins exactly those that are easy enough for it."""
+    rng, trials = np.random.default_rng(0), 800
+    for truth, spread in [(0.7, 0), (0.7, 0.005), (0.5, 0.1), (0.05, 0.01)]:
+        rates = np.sort(rng.normal(truth, spread, (trials, seeds)).clip(0, 1))
+        if same_deals:
+            wins = rng.multinomial(matches, np.diff(rates, prepend=0, append=1)).cumsum(1)[:, :-1]
+        else:
+            wins = rng.binomial(matches, rates)
+        distinct, which = np.unique(wins, return_inverse=True)
+        own = interval(np.stack([matches - distinct, distinct], -1))[which.reshape(wins.shape)]
+        low, high = np.transpose(
+            [
+                across_seeds(list(zip(*each, strict=True)), same_deals=same_deals)[1]
+                for each in zip((wins / matches).tolist(), own, strict=True)
+            ]
+        )
+        assert np.mean((low <= truth) & (truth <= high)) >= 0.93, (truth, spread)
+        assert (low < high).all()
+
+
+def test_seeds_that_tie_keep_the_luck_of_their_matches():
+    tied = [(0.7, (0.68, 0.71))] * 4
+    assert across_seeds(tied, same_deals=True)[1] == pytest.approx((0.68, 0.71))
+    assert across_seeds(tied, same_deals=False)[1] == pytest.approx((0.69, 0.705))
+    exact = [(each, (each, each)) for each in (0.6, 0.7, 0.8)]
+    assert across_seeds(exact, same_deals=True)[1] == pytest.approx((0.4516, 0.9484), abs=1e-4)
+    for seeds in (tied[:1], exact[1:2] * 3):
+        assert across_seeds(seeds, same_deals=True) == (pytest.approx(0.7), None)
+
+
+def test_the_interval_of_the_points_covers_with_few_and_lopsided_matches():
+    rules, rng, held = Rules(target_score=1), np.random.default_rng(0), []
+    job = Job(Series(rules, "casual", "master", 0), 0, 4000, False)
+    outcomes = play(job, load("casual", rules), load("master", rules)).outcomes
+    truth = outcomes["scores"][:, [0, 1], [0, 1]].sum() / outcomes["rounds"].sum()
+    for _ in range(2000):
+        (tally := Tally(2, False)).add(rng.choice(outcomes, 30))
+        low, high = tally._points_interval(30)
+        held.append(low <= truth <= high)
+    assert 0.935 <= np.mean(held) <= 0.97
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("alpha", "beta", "rate"), [(0.25, 1e-4, 0.5), (0.05, 0.05, 0.525)])
+def test_intervals_cover_although_the_sequential_test_picks_the_end(alpha, beta, rate):
+    rng, counts = np.random.default_rng(4), []
+    for _ in range(300):
+        scores = rng.binomial(2, rate, 500)
+        used = Sprt(2, margin=0.1, alpha=alpha, beta=beta).take(scores)
+        counts.append(np.bincount(scores[:used], minlength=3))
+    low, high = interval(counts, Z_SEQUENTIAL).T
+    assert np.mean((low <= rate) & (rate <= high)) >= 0.95
+
+
+def test_compare_gives_those_wider_intervals():
+    for result in compare("master", "smart").results:
+        assert result.ci95 == pytest.approx(interval(result.group_wins, Z_SEQUENTIAL))
+
+
 def verdicts(chances, trials, margin=0.05):
     rng = np.random.default_rng(1)
     found = []
@@ -141,6 +209,8 @@ def simulated_scores(rng, elos, sides, groups):
         ((0, -350, 120, 0), 2, 500, 0.97),
         ((0, -350, 120, 0), 4, 300, 0.97),
         ((0, -900, 800), 2, 100, 1),  # perfect scores are common
+        ((0, 50), 2, 15, 1),
+        ((0, -350, 120), 4, 3, 1),
     ],
 )
 def test_rating_intervals_cover_95_percent(elos, sides, groups, most):

@@ -13,8 +13,8 @@ import pytest
 from stable_baselines3.common import env_util
 
 from dominoes_agents.networks.shipped import WEIGHTS
-from dominoes_env import InputError
-from dominoes_training import exploitability, make_vec_env, sweep, train
+from dominoes_env import InputError, Rules
+from dominoes_training import arena, exploitability, make_vec_env, sweep, train
 from dominoes_training import files as writing
 from dominoes_training.workers import WorkerDied
 from tests.promises.test_second_release_files import DATA, SWEEP
@@ -124,11 +124,10 @@ def test_whatever_ends_one_run_ends_no_other_and_it_is_tried_again(tmp_path, mon
         ({"device": ["cpu", "cuda"]}, "finds no GPU"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*has no effect")
 def test_what_is_known_to_fail_is_refused_before_any_training(tmp_path, monkeypatch, vary, message):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.raises(InputError, match=message):
-        swept(tmp_path / "sweep", vary)
+        swept(tmp_path / "sweep", vary, overrides={k: QUICK[k] for k in QUICK if k not in vary})
     assert not list(tmp_path.iterdir())
 
 
@@ -139,48 +138,81 @@ def test_a_finished_sweep_no_longer_needs_what_it_started_from(tmp_path):
     assert not swept(tmp_path / "sweep", overrides=QUICK | {"start_from": start}).failures
 
 
-def no_effect(call):
-    with warnings.catch_warnings(record=True, action="always") as heard:
-        call()
-    return [str(each.message).partition(" has no effect")[0] for each in heard]
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"PPO.N-Envs": 512}, 'ppo.n_envs has no effect with method = "rollouts"'),  # the default
+        ({"ppo": {"entropy": 0}}, "ppo.entropy has no effect"),
+        ({"method": "ppo", "rollouts.batch_size": 8}, "rollouts.batch_size has no effect"),
+        ({"rules": "block-2p", "rules.draw_limit": 1}, "draw_limit .* with rules.draw = false"),
+        ({"rules.blocked_by": "hand"}, "rules.blocked_by has no effect"),
+        ({"rules.target_score": 50, "rules": "block-2p"}, "target_score is never used: the later"),
+    ],
+)
+def test_a_setting_that_is_not_read_is_refused(tmp_path, changes, message):
+    for start in (swept, train):
+        with pytest.raises(InputError, match=message):
+            start(out=tmp_path / "out", overrides=QUICK | changes)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
-    ("changes", "keys"),
+    "changes",
     [
-        ({"rollouts.batch_size": 64, "rules.reserve": 2}, []),
-        ({"PPO.N-Envs": 512}, ["ppo.n_envs"]),  # though it is the default
-        ({"ppo": {"entropy": 0, "n_epochs": 1}}, ["ppo.n_epochs", "ppo.entropy"]),
-        ({"method": "ppo", "ppo.n_envs": 2, "ppo.batch_size": 64, "rollouts.batch_size": 8},
-         ["rollouts.batch_size"]),
-        ({"rules": "block-2p", "rules.draw_limit": 1}, ["rules.draw_limit"]),
-        ({"rules": ["block-2p", "draw-2p"], "rules.draw_limit": 1}, []),
-        ({"rules.blocked_by": "hand"}, ["rules.blocked_by"]),
-        ({"rules.target_score": 50, "rules": "block-2p"}, ["rules.target_score"]),
+        {"rollouts.batch_size": 64, "rules.reserve": 2},
+        {"rules": ["block-2p", "draw-2p"], "rules.draw_limit": 1},
+        {"rules": Rules(draw=False, reserve=2)},  # whole rules, as an agent may bring them
     ],
-)  # fmt: skip
-def test_a_setting_that_is_not_read_is_named(tmp_path, changes, keys):
-    assert no_effect(lambda: train(out=tmp_path, overrides=QUICK | changes)) == keys
+)
+def test_a_setting_that_some_part_reads_is_taken(tmp_path, changes):
+    assert train(out=tmp_path, overrides=QUICK | changes).history
 
 
-def test_so_is_one_in_a_file_but_not_the_defaults_that_a_runs_own_lists(tmp_path):
+def test_a_files_unread_key_is_refused_unless_an_override_made_it_so(tmp_path):
     (config := tmp_path / "a.toml").write_text("[ppo]\nn_envs = 8")
-    assert no_effect(lambda: train(config, out=tmp_path / "a", overrides=QUICK)) == ["ppo.n_envs"]
-    own = train(out=tmp_path / "b", overrides=QUICK).path / "config.toml"
-    assert no_effect(lambda: train(own, out=tmp_path / "c")) == []
+    own = train(config, out=tmp_path / "a", overrides=QUICK).path / "config.toml"
+    assert weights(train(own, out=tmp_path / "b").path) == weights(own.parent)
+    config.write_text('method = "rollouts"\n[ppo]\nn_envs = 8')
+    with pytest.raises(InputError, match=r"ppo\.n_envs has no effect"):
+        train(config, out=tmp_path / "c", overrides=QUICK)
 
 
-def test_a_sweep_names_it_once_and_trains_equal_runs_once(tmp_path):
+def test_a_sweep_refuses_to_compare_equal_runs_but_a_stored_one_goes_on(tmp_path, monkeypatch):
     rates = {"ppo.learning_rate": [0.001, 0.1]}
-    assert no_effect(lambda: swept(tmp_path / "a", rates)) == ["ppo.learning_rate"]
-    assert len(list(tmp_path.glob("a/*/seed-0"))) == 1
-    shared = QUICK | {"ppo.n_envs": 2, "ppo.batch_size": 64, "rules.target_score": 10}
-    both = {"method": ["ppo", "rollouts"], "rules": ["block-2p"]}
-    heard = no_effect(lambda: swept(tmp_path / "b", both, overrides=shared))
-    assert heard == ["method", "rules.target_score"]  # which the varied keys replace
+    swept(tmp_path / "a")
+    with pytest.raises(InputError, match=r"ppo\.learning_rate has no effect"):
+        swept(tmp_path / "a", rates)
+    with pytest.raises(InputError, match="set for steps is never used: varying steps replaces it"):
+        swept(tmp_path / "a", {"steps": [128, 256]})
+    with monkeypatch.context() as as_released:
+        as_released.setattr("dominoes_training.trainer.sweeps.require_read", Mock())
+        swept(tmp_path / "b", rates)
+    assert not swept(tmp_path / "b", rates, progress=untrained).failures
+    assert train(out=next(tmp_path.glob("b/*/seed-0")), resume=True).history
 
 
-@pytest.mark.filterwarnings("ignore:.*has no effect")
+@pytest.mark.parametrize("name", ["sweep.csv", "sweep.json", "sweep.png"])
+def test_a_sweep_leaves_alone_a_file_that_no_sweep_wrote(tmp_path, name):
+    (mine := tmp_path / name).write_text("name,notes")
+    with pytest.raises(InputError, match="never overwritten"):
+        swept(tmp_path, progress=untrained)
+    mine.unlink()
+    with pytest.raises(InputError, match="never overwritten") as refused:
+        swept(tmp_path, progress=lambda *_: mine.write_text("name,notes"))
+    assert (mine.read_text(), len(refused.value.report.results[0].runs)) == ("name,notes", 1)
+
+
+@pytest.mark.parametrize(("stop", "status"), [(KeyboardInterrupt, 130), (InputError("lost"), 2)])
+def test_a_sweep_that_stops_prints_what_it_measured(command, tmp_path, monkeypatch, stop, status):
+    first = arena.evaluate("smart", matches=4)
+    swept(tmp_path, seeds=2)
+    monkeypatch.setattr(arena, "evaluate", Mock(side_effect=[first, stop]))
+    found, out, err = command("sweep", *SETS, "--seeds", 2, "--out", tmp_path)
+    assert (found, out.split()[0], "not yet measured" in out) == (status, "classic-duel:", True)
+    assert f" {100 * first.results[0].win_rate:.1f} " in out
+    assert ("same command goes on" if status == 130 else "lost") in err
+
+
 def test_an_experiment_written_in_another_way_is_not_trained_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first = swept(None, {"rollouts.learning_rate": [0.01, 0.02], "hidden": [[2]]})

@@ -10,12 +10,15 @@ from scipy import stats
 
 from dominoes_env import InputError
 from dominoes_training import arena, sweep, train
-from dominoes_training.arena.intervals import critical_t
+from dominoes_training.arena.intervals import across_seeds, critical_t
 from dominoes_training.trainer import sweeps
 from dominoes_training.trainer.sweeps.plan import parse_variations
-from tests.trainer.test_train import SMALL, contents, weights
+from tests.trainer.test_train import contents, weights
 
-SETTINGS = SMALL | {"steps": 1536, "selection.matches": 10}
+SHARED = {"steps": 1536, "checkpoints": 3, "selection.matches": 10}
+ROLLOUTS = SHARED | {"rollouts.batch_size": 64, "opponents": {"master": 1, "self": 1, "past": 1}}
+PPO = {"ppo": {"n_envs": 32, "n_steps": 16, "batch_size": 128}}
+SETTINGS = ROLLOUTS | PPO
 GRID = {"seeds": 2, "vary": {"method": ["ppo", "rollouts"]}, "overrides": SETTINGS, "matches": 100}
 
 
@@ -29,7 +32,7 @@ def local(tmp_path_factory):
 
 
 def test_each_run_is_the_one_that_train_gives(local, tmp_path):
-    run = train(out=tmp_path, overrides=SETTINGS | {"method": "rollouts", "seed": 1})
+    run = train(out=tmp_path, overrides=ROLLOUTS | {"method": "rollouts", "seed": 1})
     swept = Path(local.results[1].runs[1].path)
     assert swept == local.path / "method=rollouts/seed-1"
     assert weights(swept) == weights(tmp_path)
@@ -40,13 +43,14 @@ def test_it_ends_in_means_with_intervals_across_seeds(local):
     stored = json.loads((local.path / "sweep.json").read_text())["results"]
     rows = list(csv.DictReader(io.StringIO((local.path / "sweep.csv").read_text())))
     for result, row in zip(stored, rows, strict=True):
-        rates = [
-            arena.evaluate(run["path"], matches=100, seed=run["seed"]).results[0].win_rate
+        played = [
+            arena.evaluate(run["path"], matches=100, seed=run["seed"]).results[0]
             for run in result["runs"]
         ]
-        limits = np.mean(rates) + stats.t.ppf([0.025, 0.975], 1) * stats.sem(rates)
+        rates = [each.win_rate for each in played]
+        _, limits = across_seeds([(r.win_rate, r.ci95) for r in played], same_deals=False)
         assert result["win_rate"] == float(row["win_rate"]) == pytest.approx(np.mean(rates))
-        assert result["ci95"] == pytest.approx(np.clip(limits, 0, 1), abs=1e-4)
+        assert result["ci95"] == pytest.approx(limits)
     assert (local.path / "sweep.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -84,7 +88,11 @@ def test_a_cluster_gives_the_same_weights_even_when_a_worker_is_killed(local, cl
         sweep(out=tmp_path / "t", scheduler=address, seeds=1, vary={"start_from": ["master"]})
     vary = {"opponents": ["tests.arena.bots:broken", "smart"]}
     with pytest.warns(UserWarning, match="the sweep goes on"):
-        found = sweep(out=tmp_path / "t", scheduler=address, **GRID | {"seeds": 1, "vary": vary})
+        found = sweep(
+            out=tmp_path / "t",
+            scheduler=address,
+            **GRID | {"seeds": 1, "vary": vary, "overrides": SHARED | PPO},
+        )
     assert [(len(each.runs), len(each.failures)) for each in found.results] == [(0, 1), (1, 0)]
 
 
@@ -115,7 +123,9 @@ def test_evaluate_gives_the_same_for_named_groups(local, command, tmp_path):
     rates = [each["win_rate"] for each in report["results"]]
     [found] = report["groups"]
     assert (found["name"], found["win_rates"], len(rates)) == ("ppo", rates, 2)
-    assert found["ci95"][0] <= found["win_rate"] == pytest.approx(np.mean(rates))
+    seeds = [(each["win_rate"], each["ci95"]) for each in report["results"]]
+    mean, limits = across_seeds(seeds, same_deals=True)
+    assert [found["win_rate"], *found["ci95"]] == pytest.approx([mean, *limits])
     assert "Groups" in command(*arguments, "--plot", tmp_path / "groups.png")[1]
     assert "group_ci95_low" in command(*arguments, "smart", "--csv")[1]
 
@@ -142,5 +152,5 @@ def test_values_are_split_at_the_commas_between_them():
 )
 def test_a_mistake_is_refused_before_anything_is_trained(tmp_path, changes, words):
     with pytest.raises(InputError, match=words):
-        sweep(out=tmp_path / "sweep", **GRID | changes)
+        sweep(out=tmp_path / "sweep", **GRID | {"overrides": SHARED} | changes)
     assert not list(tmp_path.iterdir())

@@ -56,9 +56,14 @@ def _json_value(value: Any) -> object:
     return {each.name: getattr(value, each.name) for each in fields(value)}
 
 
-def as_csv(nested_rows: Iterable[dict[str, Any]]) -> str:
-    """Return CSV in which each item of a nested dict or tuple has a column of its own."""
+def as_csv(nested_rows: Iterable[dict[str, Any]], only: Sequence[str] | None = None) -> str:
+    """Return CSV in which each item of a nested dict or tuple has a column of its own.
+
+    With `only`, it has just those of the columns, in that order.
+    """
     rows, text = [dict(_cells("", row)) for row in nested_rows], io.StringIO()
+    if only is not None:
+        rows = [{column: row[column] for column in only if column in row} for row in rows]
     writer = csv.writer(text, lineterminator="\n")
     writer.writerows([*map(list, rows[:1]), *(row.values() for row in rows)])
     return text.getvalue()

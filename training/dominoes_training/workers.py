@@ -82,6 +82,7 @@ class Workers(NamedTuple):
             jobs run in this process.
         check: Is called now and then during a wait, and raises if the wait would never end.
         crashes: The errors that the executor raises in place of `WorkerDied`.
+        client: Tells this use of a cluster from earlier ones, whose agents must not play again.
     """
 
     executor: Executor
@@ -89,6 +90,7 @@ class Workers(NamedTuple):
     share: Callable[[bytes], Any] | None = None
     check: Callable[[], object] = lambda: None
     crashes: tuple[type[Exception], ...] = ()
+    client: str = ""
 
     def send(self, agent: Agent) -> Any:
         """Return what stands for `agent` in any number of calls to `submit`."""
@@ -96,7 +98,8 @@ class Workers(NamedTuple):
 
     def submit(self, call: Callable[..., T], *sent: Any) -> Future[T]:
         """Start `call` on a worker, with the agents that were `sent` as its arguments."""
-        return self.executor.submit(partial(_call_with_agents, call) if self.share else call, *sent)
+        job = partial(_call_with_agents, call, self.client) if self.share else call
+        return self.executor.submit(job, *sent)
 
     def run(
         self,
@@ -157,7 +160,7 @@ def _pack(agent: Agent) -> bytes:
     import cloudpickle
 
     try:
-        return bytes(cloudpickle.dumps(agent))
+        return bytes(cloudpickle.dumps((agent, agent.digest)))
     except Exception as error:
         raise InputError(
             f"{printable(agent.name)} cannot be sent to other processes ({error}). "
@@ -165,12 +168,23 @@ def _pack(agent: Agent) -> bytes:
         ) from error
 
 
-_unpack = lru_cache(maxsize=64)(pickle.loads)
+def _unpack(packed: bytes) -> Agent:
+    agent: Agent
+    agent, digest = pickle.loads(packed)
+    if agent.digest != digest:
+        raise InputError(f"A worker has another version of {printable(agent.name)}. Update it.")
+    return agent
 
 
-def _call_with_agents(call: Callable[..., T], *packed: bytes) -> T:
+@lru_cache(maxsize=2)
+def _unpacker(client: str) -> Callable[[bytes], Agent]:
+    """Return a function that unpacks each of one client's agents only once."""
+    return lru_cache(maxsize=64)(_unpack)
+
+
+def _call_with_agents(call: Callable[..., T], client: str, *packed: bytes) -> T:
     """Unpack agents on a worker and pass them to `call`, alone if they are not thread-safe."""
-    agents = [_unpack(each) for each in packed]
+    agents = list(map(_unpacker(client), packed))
     with nullcontext() if all(agent.about.thread_safe for agent in agents) else _one_at_a_time:
         return call(*agents)
 
@@ -394,6 +408,7 @@ def _cluster(address: str, needs: str) -> Iterator[Workers]:
                 lambda data: client.submit(bytes, data),
                 watch.count_workers,
                 (KilledWorker,),
+                client.id,
             )
         except (CancelledError, ConnectionError, CommClosedError, TimeoutError):
             raise InputError(

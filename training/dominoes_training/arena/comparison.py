@@ -67,6 +67,8 @@ class Sprt:
 class Comparison(Report):
     """The `Report` of `compare`. Its results are each agent's against the other.
 
+    Their intervals are wider than `evaluate`'s, to allow for the test's choice of when to stop.
+
     Attributes:
         agent, opponent: Their names.
         verdict: Whether `agent` is "stronger", "weaker" or "level", or else "undecided".
@@ -99,8 +101,8 @@ class Comparison(Report):
 
 
 def compare(
-    agent: AgentSpec,
-    opponent: AgentSpec,
+    agent: "AgentSpec",
+    opponent: "AgentSpec",
     *,
     matches: int = 1_000_000,
     margin: float = 0.01,

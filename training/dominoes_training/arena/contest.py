@@ -13,6 +13,7 @@ from dominoes_env import InputError, Rules
 from dominoes_env.checks.values import MAX_SEED, count, flag, numbered, pick, pick_keys
 from dominoes_env.jit.streams import Stream
 from dominoes_env.rules import DEFAULT_RULES, RulesSpec
+from dominoes_training.arena.intervals import Z95, Z_SEQUENTIAL
 from dominoes_training.arena.report import Report
 from dominoes_training.arena.series import Outcomes, Series, batches
 from dominoes_training.arena.tally import Standing
@@ -35,9 +36,11 @@ class Options(TypedDict, total=False):
         rules: A preset's name, a `Rules` or a rules file. By default they are those that the agents
             were made for, or else `classic-duel`.
         seed: Picks the deals and our agents' random numbers; by default 0.
-        sample: Networks draw their moves from their policies. By default they play the likeliest.
-        fresh_deals: Every match has deals of its own. By default each deal is played from every
-            side.
+        sample: Whether agents that are only a policy draw their moves from it, or play the
+            likeliest. By default an object with only probabilities draws, and networks do not.
+        fresh_deals: Whether every match has deals of its own, or each deal is played from every
+            side. By default deals are fresh if a Python object or a program plays, since it could
+            remember them.
         record: A new file, which gets a record of every match.
         on_illegal: After an illegal, unreadable or late move, "raise" an `AgentError` (the
             default), "forfeit" the match, or play a "random" legal move. A forfeit gives the match
@@ -51,8 +54,8 @@ class Options(TypedDict, total=False):
 
     rules: "RulesSpec | None"
     seed: int
-    sample: bool
-    fresh_deals: bool
+    sample: bool | None
+    fresh_deals: bool | None
     record: str | PathLike[str] | None
     on_illegal: str
     move_seconds: float | None
@@ -94,16 +97,20 @@ class Contest:
         given = pick_keys("option", options, Options.__annotations__)
         self._matches = count("matches", matches, 1, MAX_MATCHES)
         self._seed = count("seed", given.get("seed", 0), 0, MAX_SEED)
-        self._sample = flag("sample", given.get("sample", False))
-        self.fresh_deals = flag("fresh_deals", given.get("fresh_deals", False))
+        self._sample, fresh = (
+            None if given.get(name) is None else flag(name, given[name])
+            for name in ("sample", "fresh_deals")
+        )
         self._record, self._progress = given.get("record"), given.get("progress")
         self._scheduler, self._move_seconds = given.get("scheduler"), given.get("move_seconds")
         self._workers = worker_count(given.get("workers", 1), self._scheduler)
         self._on_illegal = pick("on_illegal", given.get("on_illegal", "raise"), ON_ILLEGAL)
         distinct = {_key(spec): spec for spec in specs}
         self._sources = {key: describe(spec) for key, spec in distinct.items()}
+        may_remember = any(each.about.in_python for each in self._sources.values())
+        self.fresh_deals = may_remember if fresh is None else fresh
         if (rules := given.get("rules")) is None:
-            rules = _common_rules({each.rules for each in self._sources.values()}) or usual_rules
+            rules = common_rules({each.rules for each in self._sources.values()}) or usual_rules
         self.rules = Rules.resolve(rules)
         self.agents: dict[str, Agent] = {}
         self._names: dict[object, str] = {}
@@ -117,8 +124,6 @@ class Contest:
             agent = load(
                 source, self.rules, self._seed, sample=self._sample, move_seconds=self._move_seconds
             )
-            if agent.samples and not self._sample:
-                raise InputError(f"{agent.name} was loaded to sample its moves. Pass sample=True.")
             name = next(n for n in numbered(printable(agent.name)) if n not in self.agents)
             self._names[key], self.agents[name] = name, agent
         return self._names[key]
@@ -157,7 +162,7 @@ class Contest:
         """
         groups = -(-self._matches // self.rules.sides)
         played, planned = 0, groups * sum(series.group_size for series in all_series)
-        standings = [Standing(series) for series in all_series]
+        standings = [Standing(series, Z_SEQUENTIAL if enough else Z95) for series in all_series]
         # Threads would neither speed up agents written in Python nor keep them apart.
         safe = all(agent.about.thread_safe for agent in self.agents.values())
         with (
@@ -215,7 +220,7 @@ class Contest:
         report = kind(
             rules=self.rules,
             seed=self._seed,
-            sample=self._sample,
+            sample=self._sample or any(agent.samples for agent in self.agents.values()),
             versions=versions(self.rules),
             sha256={name: agent.digest for name, agent in self.agents.items()},
             interrupted=self._stop is not None,
@@ -237,7 +242,8 @@ def _key(spec: AgentSpec) -> object:
     return str(spec) if isinstance(spec, str | PathLike) else id(spec)
 
 
-def _common_rules(made_for: set[Rules | None]) -> Rules | None:
+def common_rules(made_for: set[Rules | None]) -> Rules | None:
+    """Return the rules that some agents were made for, or None. Refuse several different ones."""
     found = [rules for rules in made_for if rules is not None]
     if len(found) > 1:
         names = ", ".join(sorted(rules.name for rules in found))

@@ -65,13 +65,13 @@ class Evaluation(Report):
 
 
 def evaluate(
-    agents: AgentSpecs = (),
-    against: AgentSpecs = ("master",),
+    agents: "AgentSpecs" = (),
+    against: "AgentSpecs" = ("master",),
     *,
     matches: int = 10_000,
     checkpoints: bool = False,
-    groups: Mapping[str, AgentSpecs] | None = None,
-    partners: AgentSpecs | None = None,
+    groups: "Mapping[str, AgentSpecs] | None" = None,
+    partners: "AgentSpecs | None" = None,
     **options: Unpack[Options],
 ) -> Evaluation:
     """Play each agent on one side against a table of each opponent, with the seats rotated.
@@ -80,7 +80,8 @@ def evaluate(
         agents, against: Each is one spec, as for `dominoes_agents.load`, or a list of them. There
             may be up to 200,000 pairings.
         matches: How many each pairing plays, up to 10**12. It is rounded up to whole deal groups.
-        checkpoints: A run folder among `agents` stands for all its checkpoints, not only the best.
+        checkpoints: Every checkpoint of each run folder plays, and not only its best. That may be a
+            folder of zips or ONNX files. In a group's mean, a run then counts by its last.
         groups: Named lists of agents, such as one setting's runs. Each list also gets a mean, and
             an interval across its agents.
         partners: Each of these in turn sits opposite each agent. The rules must have teams, and are
@@ -92,17 +93,16 @@ def evaluate(
 
     Raises:
         InputError: For a bad argument.
-        AgentError, Interrupted: If an agent fails, and on Ctrl-C. Each has a `report` of the deal
-            groups that were finished.
+        AgentError, Interrupted: If an agent fails, and on Ctrl-C. These, and any other error during
+            play, have a `report` of the deal groups that were finished.
     """
     members = _members(groups)
     grouped = [spec for specs in members.values() for spec in specs]
     agents = [] if grouped and agents in ((), []) else as_list("agent", agents)
     against = as_list("opponent", against)
-    runs = _runs(agents) if flag("checkpoints", checkpoints) else {}
+    runs = _runs([*agents, *grouped]) if flag("checkpoints", checkpoints) else {}
     entries: list[tuple[int | None, AgentSpec]] = [each for run in runs.values() for each in run]
-    entries += [(None, spec) for spec in agents if str(spec) not in runs]
-    entries += [(None, spec) for spec in grouped]
+    entries += [(None, spec) for spec in (*agents, *grouped) if str(spec) not in runs]
     partners = [] if partners in (None, (), []) else as_list("partner", partners)
     require_pairings(len(entries) * len(against) * max(len(partners), 1))
     everyone = [*(spec for _, spec in entries), *against, *partners]
@@ -121,7 +121,11 @@ def evaluate(
         for standing in standings
         for result in standing.results()
     )
-    names = {group: list(dict.fromkeys(map(enter, specs))) for group, specs in members.items()}
+    last = {name: run[-1][1] for name, run in runs.items()}
+    names = {
+        group: list(dict.fromkeys(enter(last.get(str(spec), spec)) for spec in specs))
+        for group, specs in members.items()
+    }
     return contest.report(
         Evaluation,
         results=results,

@@ -17,6 +17,7 @@ never seen: all lost, or all won.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from statistics import fmean, stdev
 
 import numpy as np
@@ -27,6 +28,9 @@ Bools = NDArray[np.bool_]
 Estimate = tuple[float, tuple[float, float]]  # a score and its 95% interval
 
 Z95 = 1.959963984540054
+# A sequential test tends to stop when luck has moved the figures, which leaves as few as 83% of
+# usual intervals right. With this in place of Z95, simulations give 95% or more for any settings.
+Z_SEQUENTIAL = 2.8
 _HALVINGS = 40
 _TINY = 1e-100
 
@@ -45,7 +49,7 @@ def variance(counts: ArrayLike) -> Floats:
     return np.asarray(squares.sum(-1) / histogram.sum(-1))
 
 
-def interval(counts: ArrayLike) -> Floats:
+def interval(counts: ArrayLike, z: float = Z95) -> Floats:
     """Return the 95% score interval for the win rate, as `[..., (low, high)]`.
 
     It holds the rates that a score test with a continuity correction would not reject. The test
@@ -62,7 +66,7 @@ def interval(counts: ArrayLike) -> Floats:
     def accepted(rate: Floats) -> Bools:
         # That variance is gap / tilt, so the test rejects a rate whose tilt passes this one.
         gap = observed - rate
-        critical = Z95**2 * gap / (groups * np.maximum(np.abs(gap) - correction, _TINY) ** 2)
+        critical = z**2 * gap / (groups * np.maximum(np.abs(gap) - correction, _TINY) ** 2)
         return ~_tilt_exceeds(histogram, _deviations(histogram, rate), critical)
 
     return bisect(accepted, observed, np.array([0.0, 1.0]))
@@ -142,6 +146,7 @@ def half_width(values: Sequence[float]) -> float:
     return critical_t(len(values) - 1) * stdev(values) / math.sqrt(len(values))
 
 
+@cache
 def critical_t(freedom: int) -> float:
     """Return the value that Student's t passes, either way, with a chance of 5%.
 

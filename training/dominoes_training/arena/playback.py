@@ -35,7 +35,7 @@ class Move:
     win_chances: dict[int, float] | None = None
 
 
-def replay(record: MatchRecord, agent: AgentSpec | None = None) -> Iterator[Move]:
+def replay(record: MatchRecord, agent: "AgentSpec | None" = None) -> Iterator[Move]:
     """Yield a `Move` for each action of the match in `record`.
 
     With `agent`, a spec as for `dominoes_agents.load`, each also says what that agent would have

@@ -1,7 +1,7 @@
 """Reports as Matplotlib figures."""
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ from dominoes_training.arena.report import Report
 from dominoes_training.arena.round_robin import Tournament
 from dominoes_training.arena.tables import setting
 from dominoes_training.arena.tally import Result
-from dominoes_training.output import draw_curve, draw_intervals, label_rows, new_figure, plain_label
+from dominoes_training.output import draw_intervals, draw_seeds, label_rows, new_figure, plain_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,18 +24,19 @@ Size = tuple[float, float]  # the width and height that a drawing needs, in inch
 def plot(report: Report) -> "Figure":
     """Draw `report`, and return the Matplotlib figure.
 
-    A tournament or cross-play gives a heat map, groups give their means, and checkpoints give
-    learning curves. Any other report gives its win rates with their intervals.
+    A tournament or cross-play gives a heat map, and groups give their means. Checkpoints give a
+    learning curve for each group of runs, and one for all other runs, which are taken for seeds.
+    Any other report gives its win rates with their intervals.
     """
     figure = new_figure()
     axes = figure.add_subplot()
     if isinstance(report, Tournament):
         size = _heat_map(axes, report)
+    elif isinstance(report, Evaluation) and report.runs:
+        size = _learning_curves(axes, report)
     elif isinstance(report, Evaluation) and report.groups:
         size = draw_groups(axes, report.groups)
         axes.axvline(100 / report.rules.sides, color="grey", linestyle=":")
-    elif isinstance(report, Evaluation) and report.runs:
-        size = _learning_curves(axes, report)
     elif cross_play(report.results):
         axes.remove()
         size = _cross_play_maps(figure, report)
@@ -56,25 +57,33 @@ def _percents(results: Sequence[Result]) -> np.ndarray:
     return np.array([[100 * rate for rate in (r.win_rate, *r.ci95)] for r in results])
 
 
+def _seeds(report: Evaluation) -> dict[str, list[str]]:
+    """Return the names of the runs that make up each learning curve, by the curve's name."""
+    ends = {checkpoints[-1]: run for run, checkpoints in report.runs.items()}
+    seeds = {g.name: [ends[agent] for agent in g.agents if agent in ends] for g in report.groups}
+    if rest := [run for run in report.runs if not any(run in each for each in seeds.values())]:
+        seeds[rest[0] if len(rest) == 1 else f"the mean of {len(rest)} runs"] = rest
+    return seeds
+
+
 def _learning_curves(axes: "Axes", report: Evaluation) -> Size:
     colours = (f"C{number}" for number in count())
-    for run, checkpoints in report.runs.items():
-        names = set(checkpoints)
-        for others in dict.fromkeys((r.opponent, r.partner) for r in report.results):
-            results = [
-                r for r in report.results if r.agent in names and (r.opponent, r.partner) == others
-            ]
-            steps, label = [r.steps or 0 for r in results], _pairing(run, *others)
-            draw_curve(axes, steps, _percents(results), color=next(colours), label=label)
+    rows: dict[tuple[str, str | None], dict[str, list[float]]] = {}
+    for r, point in zip(report.results, _percents(report.results), strict=True):
+        rows.setdefault((r.opponent, r.partner), {})[r.agent] = [r.steps or 0, *point]
+    for (name, runs), (others, found) in product(_seeds(report).items(), rows.items()):
+        curves = [[found[each] for each in report.runs[run] if each in found] for run in runs]
+        if curves := list(filter(None, curves)):
+            draw_seeds(axes, curves, color=next(colours), label=_pairing(name, *others))
     for result in report.results:
         if result.steps is None:
             [(rate, low, high)], colour = _percents([result]), next(colours)
             label = _pairing(result.agent, result.opponent, result.partner)
             axes.axhline(rate, color=colour, linestyle="--", label=label)
             axes.axhspan(low, high, color=colour, alpha=0.15, linewidth=0)
-    height = 4.5 + 0.2 * len(axes.lines)
+    height = 4.5 + 0.2 * len(axes.get_legend_handles_labels()[1])
     axes.axhline(100 / report.rules.sides, color="grey", linestyle=":", label="even")
-    axes.set_ylabel("matches won, % (bands: 95% intervals)")
+    axes.set_ylabel("matches won, %\n(a band spans the 95% intervals of all its runs)")
     axes.figure.legend(loc="outside lower center", frameon=False, fontsize="small")
     return 8, height
 

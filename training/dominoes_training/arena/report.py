@@ -7,6 +7,12 @@ from dominoes_env import Rules
 from dominoes_training.arena.tally import Result
 from dominoes_training.output import VERSION, as_csv, as_json
 
+_SHORT_COLUMNS = (
+    "agent partner opponent steps matches win_rate ci95_low ci95_high preset interrupted "
+    "group group_win_rate group_ci95_low group_ci95_high "
+    "agent_elo agent_elo_ci95_low agent_elo_ci95_high test_verdict"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
@@ -14,14 +20,16 @@ class Report:
 
     Attributes:
         results: A `Result` for each pairing.
-        rules, seed, sample, fresh_deals, on_illegal: The `Options` that they were played with.
+        rules, seed, fresh_deals, on_illegal: The `Options` that they were played with.
+        sample: Whether sampling was asked for, or some agent samples by default.
         versions: The versions of the packages, of Python and of the observation layout.
-        sha256: By name, the hash of each agent's files, or the one that it declares, or None.
+        sha256: By name, the hash of each agent's files, or None. A Python object has only the one
+            that it declares.
         policies: By name, whether each agent played "greedy" or "sampled" from its probabilities,
             or picked its "own" moves.
         interrupted: Whether Ctrl-C or an error stopped the play.
         error: That error's message, or None.
-        caution: Why duplicate play may have flattered an agent, or None.
+        caution: Why `fresh_deals=False` may have flattered an agent, or None.
     """
 
     _format: ClassVar[str]
@@ -43,12 +51,13 @@ class Report:
         """Return one JSON object with `format`, `version`, `preset` and every attribute."""
         return as_json(self._format, {"preset": self.rules.name} | vars(self))
 
-    def to_csv(self) -> str:
+    def to_csv(self, *, short: bool = False) -> str:
         """Return CSV with a row for each result. Each row repeats the settings and versions.
 
-        A name that a spreadsheet would take for a formula gets a leading apostrophe.
+        With `short`, it has only who played, the win rate with its interval, and any group, rating
+        or verdict. A name that a spreadsheet would take for a formula gets a leading apostrophe.
         """
-        return as_csv(map(self._row, self.results))
+        return as_csv(map(self._row, self.results), _SHORT_COLUMNS.split() if short else None)
 
     def _row(self, result: Result) -> dict[str, Any]:
         settings = "seed", "sample", "fresh_deals", "on_illegal", "interrupted", "error", "caution"

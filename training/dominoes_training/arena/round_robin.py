@@ -131,7 +131,7 @@ class Tournament(Report):
 
 
 def tournament(
-    agents: AgentSpecs, *, matches: int = 10_000, **options: Unpack[Options]
+    agents: "AgentSpecs", *, matches: int = 10_000, **options: Unpack[Options]
 ) -> Tournament:
     """Play every agent against a table of every other, and rate them with Master at 0.
 

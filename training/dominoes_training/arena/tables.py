@@ -53,10 +53,11 @@ def setting(report: Report) -> str:
         near = min(PRESETS.values(), key=lambda preset: len(differences(preset, rules)))
         changes = (f"{field}={new}" for field, _, new in differences(near, rules))
         name = f"{near.name} with {' '.join(changes)}"
-    play = "sampled" if report.sample else "greedy"
+    ways = " and ".join(sorted(set(report.policies.values()) - {"own"}))
+    play = f"{ways} play, " if ways else ""
     deals = "fresh" if report.fresh_deals else "duplicate"
     even = f"an even share is {1 / rules.sides:.1%}"
-    return f"{name}, seed {report.seed}, {play} play, {deals} deals; {even}"
+    return f"{name}, seed {report.seed}, {play}{deals} deals; {even}"
 
 
 def _with_short_names(report: Report) -> list[Result]:
@@ -211,5 +212,6 @@ def _verdict(report: Comparison) -> str:
 def _versions_and_hashes(report: Report) -> Iterator[str]:
     yield "\n" + ", ".join(f"{name} {number}" for name, number in report.versions.items())
     for name, digest in report.sha256.items():
-        if digest:
-            yield f"sha256 {digest[:16]}  {name}"
+        way = "" if report.policies[name] == "own" else f" ({report.policies[name]})"
+        if digest or way:
+            yield f"sha256 {digest[:16] if digest else 'unknown':<16}  {name}{way}"

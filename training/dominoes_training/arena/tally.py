@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dominoes_training.arena.intervals import Z95, interval, mean, variance
+from dominoes_training.arena.intervals import Z95, critical_t, interval, mean, variance
 from dominoes_training.arena.series import Outcomes, Series
 
 MIN_GROUPS_FOR_POINTS_INTERVAL = 30
@@ -37,7 +37,7 @@ class Result:
             width. It is noisy in a short run, and None at 0%, at 100% and with fresh deals.
         rounds, blocked_share: How many rounds were played, and the share that ended blocked.
         points_per_round: What its side scored in a round.
-        points_ci95: The 95% interval of that, by the delta method. It is None below 30 groups.
+        points_ci95: The 95% interval of that. It is None below 30 groups, or if all scored alike.
         opponent_points_per_round: What a rival side scored in a round, as the mean of all rivals.
         by_seat: A `Rate` for each side. With teams those are seats 0 and 2, then seats 1 and 3.
         opening, not_opening: A `Rate` for the matches whose first round its side opened, and one
@@ -76,8 +76,8 @@ class Result:
 class Tally:
     """The totals of the matches in which one agent takes each side in turn."""
 
-    def __init__(self, sides: int, fresh_deals: bool) -> None:
-        self._sides, self._fresh = sides, fresh_deals
+    def __init__(self, sides: int, fresh_deals: bool, z: float = Z95) -> None:
+        self._sides, self._fresh, self._z = sides, fresh_deals, z
         # Groups by [wins in the matches that it opened, wins in the others].
         self._groups = np.zeros((sides + 1, sides + 1), np.int64)
         self._seat_wins = np.zeros(sides, np.int64)
@@ -115,7 +115,7 @@ class Tally:
         flipped = self._groups[::-1]  # its diagonals hold the groups with equal totals of wins
         counts = np.array([flipped.trace(wins - sides) for wins in range(sides + 1)])
         opening, not_opening = self._by_opening(groups * sides)
-        overall, rounds = _rate(counts), sums["rounds"]
+        overall, rounds = self._rate(counts), sums["rounds"]
         divisor = max(rounds, 1)  # every match may have been forfeited in its first round
         independent = overall.win_rate * (1 - overall.win_rate) / sides
         saving = 1 - float(variance(counts)) / independent if independent else None
@@ -132,7 +132,7 @@ class Tally:
             points_ci95=self._points_interval(groups),
             opponent_points_per_round=(sums["all_points"] - sums["points"]) / divisor / (sides - 1),
             blocked_share=sums["blocked"] / divisor,
-            by_seat=tuple(_rate(np.array([groups - wins, wins])) for wins in self._seat_wins),
+            by_seat=tuple(self._rate(np.array([groups - wins, wins])) for wins in self._seat_wins),
             opening=opening,
             not_opening=not_opening,
             round_win_rate_opening=sums["opened_won"] / max(sums["opened"], 1),
@@ -146,18 +146,25 @@ class Tally:
     def _by_opening(self, matches: int) -> tuple[Rate, Rate]:
         opening, others = self._groups.sum(1), self._groups.sum(0)
         if not self._fresh:  # the deal sets the opening, so it falls to one rotation of each group
-            return _rate(opening[:2]), _rate(others[:-1])
+            return self._rate(opening[:2]), self._rate(others[:-1])
         opened = self._sums["opened_match"]
         won_opening, won_others = (int(each @ np.arange(len(each))) for each in (opening, others))
         return (
-            _rate(np.array([opened - won_opening, won_opening])),
-            _rate(np.array([matches - opened - won_others, won_others])),
+            self._rate(np.array([opened - won_opening, won_opening])),
+            self._rate(np.array([matches - opened - won_others, won_others])),
         )
 
+    def _rate(self, counts: NDArray[np.int64]) -> Rate:
+        if not counts.any():
+            return Rate(0, 0.0, (0.0, 1.0))
+        low, high = interval(counts, self._z).tolist()
+        return Rate(int(counts.sum()) * (len(counts) - 1), float(mean(counts)), (low, high))
+
     def _points_interval(self, groups: int) -> tuple[float, float] | None:
-        """Return the interval of the points per round, by the delta method for a ratio of sums."""
-        if groups < MIN_GROUPS_FOR_POINTS_INTERVAL or not self._sums["rounds"]:
-            return None
+        """Return the interval of the points per round, by the delta method for a ratio of sums.
+
+        It is worked out for their logarithm, since a few rounds score far more than the rest.
+        """
         sums = self._sums
         points, rounds = sums["points"], sums["rounds"]
         residuals = (
@@ -165,18 +172,21 @@ class Tally:
             - 2 * sums["points*rounds"] * points * rounds
             + sums["rounds*rounds"] * points**2
         )
-        reach = Z95 * math.sqrt(residuals * groups / (groups - 1)) / rounds**2
-        return max(points / rounds - reach, 0.0), points / rounds + reach
+        if groups < MIN_GROUPS_FOR_POINTS_INTERVAL or not residuals:
+            return None
+        error = math.sqrt(residuals * groups / (groups - 1)) / (rounds * points)
+        factor = math.exp(critical_t(groups - 1) * self._z / Z95 * error)
+        return points / rounds / factor, points / rounds * factor
 
 
 class Standing:
     """The totals of a series: a tally for each agent that it rotates, and the agent's scores."""
 
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: Series, z: float = Z95) -> None:
         self.series = series
         self.scores = np.zeros(series.group_size + 1, np.int64)  # a histogram of `group_scores`
         self._tallies = [
-            Tally(series.rules.sides, series.fresh_deals) for _ in range(1 + series.both_ways)
+            Tally(series.rules.sides, series.fresh_deals, z) for _ in range(1 + series.both_ways)
         ]
 
     def add(self, outcomes: Outcomes) -> None:
@@ -212,10 +222,3 @@ def group_scores(series: Series, outcomes: Outcomes) -> NDArray[np.int64]:
 def _won(outcomes: Outcomes) -> NDArray[np.bool_]:
     sides = outcomes.shape[1]
     return np.asarray(outcomes["winner"] % sides == np.arange(sides))
-
-
-def _rate(counts: NDArray[np.int64]) -> Rate:
-    if not counts.any():
-        return Rate(0, 0.0, (0.0, 1.0))
-    low, high = interval(counts).tolist()
-    return Rate(int(counts.sum()) * (len(counts) - 1), float(mean(counts)), (low, high))

@@ -20,10 +20,16 @@ def _common_options(
         str, Option(metavar="N", help="For each pairing; rounded up to whole deal groups.")
     ] = "10000",
     seed: Annotated[str, Option(metavar="N", help="Picks the deals.")] = "0",
-    sample: shared.Sample = False,
+    sample: shared.Sample = None,
     fresh_deals: Annotated[
-        bool, Option("--fresh-deals", help="Play no deal twice, so that no agent can remember one.")
-    ] = False,
+        bool | None,
+        Option(
+            "--fresh-deals/--no-fresh-deals",
+            help="Play no deal twice, or each from every side.  [default: fresh if a Python object "
+            "or a program plays, as it could remember a deal]",
+            show_default=False,
+        ),
+    ] = None,
     on_illegal: shared.OnIllegal = "raise",
     move_seconds: shared.MoveSeconds = None,
     workers: shared.WorkersOption = "1",
@@ -34,6 +40,7 @@ def _common_options(
     plot: shared.Plot = None,
     json: shared.Json = False,
     csv: shared.Csv = False,
+    short_csv: Annotated[bool, Option("--short-csv", help="Print only its main columns.")] = False,
 ) -> None:
     """Declare the options that all three commands take. Only this signature is used."""
 
@@ -53,15 +60,21 @@ def _with_common_options(command: Any, without: str | None = None) -> Any:
 
 
 def _report(
-    contest: Callable[..., Any], *, json: bool, csv: bool, plot: str | None = None, **options: Any
+    contest: Callable[..., Any],
+    *,
+    json: bool,
+    csv: bool,
+    short_csv: bool,
+    plot: str | None = None,
+    **options: Any,
 ) -> None:
     """Call an arena function with `options`, and print and plot its report."""
     from dominoes_env import InputError
     from dominoes_env.checks.files import user_path
     from dominoes_training import arena
 
-    if json and csv:
-        raise InputError("Give --json or --csv, not both.")
+    if json and (csv or short_csv):
+        raise InputError("Give --json or a CSV option, not both.")
     record, work = options["record"], partial(contest, **options)
     if plot and record and user_path(record).resolve() == user_path(plot).resolve():
         raise InputError("--plot and --record need a file each.")
@@ -71,8 +84,8 @@ def _report(
     ):
         if json:
             echo(found.to_json())
-        elif csv:
-            echo(found.to_csv().encode(), nl=False)
+        elif csv or short_csv:
+            echo(found.to_csv(short=short_csv).encode(), nl=False)
         else:
             show(arena.tabulate(found))
         if save and found.results:
@@ -94,12 +107,9 @@ def evaluate(
         ),
     ] = None,
     checkpoints: Annotated[
-        bool, Option("--checkpoints", help="Every checkpoint of a run folder, not only its best.")
+        bool, Option("--checkpoints", help="Every checkpoint of each run. Several runs are seeds.")
     ] = False,
-    group: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=A,B", help="Runs to average; a name may be a pattern, as runs/lr-*."),
-    ] = None,
+    group: shared.Group = None,
     **options: Any,
 ) -> None:
     """Measure win rates, with seats rotated and 95% intervals."""
@@ -107,10 +117,10 @@ def evaluate(
 
     against = against or ["casual", "smart", "master"]
     contest = partial(arena.evaluate, agents or [], against, partners=partner)
-    _report(contest, checkpoints=checkpoints, groups=_groups(group or []), **options)
+    _report(contest, checkpoints=checkpoints, groups=read_groups(group or []), **options)
 
 
-def _groups(assignments: list[str]) -> dict[str, list[str]]:
+def read_groups(assignments: list[str]) -> dict[str, list[str]]:
     """Read each `--group NAME=A,B`, and expand any patterns among its agents."""
     from dominoes_env import InputError
 

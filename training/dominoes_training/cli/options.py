@@ -14,11 +14,18 @@ RulesOption = Annotated[
     Option(
         "--rules",
         metavar="RULES",
-        help="A preset or a TOML file.  [default: a checkpoint's own, else classic-duel]",
+        help="A preset or a TOML file.  [default: an agent's own, else classic-duel]",
     ),
 ]
 Sample = Annotated[
-    bool, Option("--sample/--greedy", help="Networks sample their moves, or play the likeliest.")
+    bool | None,
+    Option(
+        "--sample/--no-sample",
+        " /--greedy",
+        help="Policies draw their moves, or play the likeliest.  [default: networks play the "
+        "likeliest, and an object with only probabilities draws]",
+        show_default=False,
+    ),
 ]
 OnIllegal = Annotated[
     str,
@@ -33,6 +40,10 @@ MoveSeconds = Annotated[
 ]
 WorkersOption = Annotated[str, Option(metavar="N", help="Cores to use; the results are the same.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")]
+Group = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=A,B", help="Runs to average; a name may be a pattern, as runs/lr-*."),
+]
 Plot = Annotated[str | None, Option(metavar="FILE", help="Draw the results: .png, .svg or .pdf.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV instead of tables.")]

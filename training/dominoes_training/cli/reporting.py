@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from importlib import import_module
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -31,27 +31,30 @@ _stopped = threading.Event()
 
 @contextmanager
 def result_of(
-    work: Callable[..., T], unit: str, worth_showing: Callable[[T], object] = lambda _: True
+    work: Callable[..., T], unit: str | None, worth_showing: Callable[[T], object] = lambda _: True
 ) -> Iterator[T]:
     """Call `work(progress=...)` with progress counted in `unit`, and give its result to show.
+
+    Without a `unit`, `progress` is True, for work that shows its own.
 
     If Ctrl-C or an error comes with a `report` that is `worth_showing`, this gives that. The
     command then fails with the right status once the report has been shown.
     """
     found: Any
-    failure: Exception | None = None
+    failure: BaseException | None = None
     with stoppable():
         try:
-            with progress_of(unit) as progress:
+            with progress_of(unit) if unit else nullcontext(True) as progress:
                 found = work(progress=progress)
         except (KeyboardInterrupt, Exception) as stop:
             if (found := getattr(stop, "report", None)) is None or not worth_showing(found):
                 raise
-            failure = stop if isinstance(stop, Exception) else typer.Exit(130)
+            failure = stop
     stopped_in_time()
     yield found
     if failure:
-        raise failure
+        with stoppable():
+            raise failure
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Define the commands `train` and `sweep`."""
 
 import sys
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from dominoes_training.cli.options import Out
-from dominoes_training.cli.reporting import progress_of, show, stoppable
+from dominoes_training.cli.reporting import result_of, show, stoppable
 
 ConfigName = Annotated[
     str | None,
@@ -21,7 +22,12 @@ Assignments = Annotated[
 def train(
     config: ConfigName = None,
     rules: Annotated[
-        str | None, Option("--rules", metavar="RULES", help="A preset or a TOML file.")
+        str | None,
+        Option(
+            "--rules",
+            metavar="RULES",
+            help="A preset or a TOML file.  [default: the config's, else classic-duel]",
+        ),
     ] = None,
     out: Out = None,
     seed: Annotated[str | None, Option(metavar="N", help="Picks the weights and deals.")] = None,
@@ -33,7 +39,8 @@ def train(
 ) -> None:
     """Train a bot, and keep its best checkpoint."""
     from dominoes_training import train as run_training  # This says what to install, if need be.
-    from dominoes_training.trainer.config import parse_assignments
+    from dominoes_training.trainer.config import parse_assignments, read_config
+    from dominoes_training.trainer.runs import CONFIG
 
     flags = {"rules": rules, "seed": seed, "steps": steps}
     overrides = {key: value for key, value in flags.items() if value is not None}
@@ -42,7 +49,8 @@ def train(
         run = run_training(config, out=out, overrides=overrides, resume=resume, progress=True)
     points = run.best.exploitability
     score = "" if points is None else f", exploitability {points:.4f} points a round"
-    print(f"Best checkpoint: {run.checkpoint} ({run.best.steps:,} steps{score})")
+    rules = read_config(run.path / CONFIG).mix[0].name
+    print(f"Best checkpoint: {run.checkpoint} ({rules}, {run.best.steps:,} steps{score})")
 
 
 def sweep(
@@ -64,27 +72,23 @@ def sweep(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use a Dask cluster.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Train settings with several seeds each, and compare them. Run it again to resume."""
+    """Train settings with several seeds each, and compare them. Run it again to resume.
+
+    The rules are the config's, else classic-duel. Change them with --set rules=RULES.
+    """
     from dominoes_training import sweep as run_sweep  # This says what to install, if need be.
     from dominoes_training.trainer.config import parse_assignments
     from dominoes_training.trainer.sweeps.plan import PLOT, parse_variations
 
     counts: dict[str, Any] = {"seeds": seeds, "matches": matches, "workers": workers}
-    with stoppable(), progress_of("steps") as progress:
-        found = run_sweep(
-            config,
-            vary=parse_variations(vary or []),
-            overrides=parse_assignments(assignments or []),
-            out=out,
-            against=against,
-            scheduler=scheduler,
-            progress=progress,
-            **counts,
-        )
-    if as_json:
-        print(found.to_json())
-    else:
-        show(found.table())
+    work = partial(run_sweep, config, out=out, against=against, scheduler=scheduler, **counts)
+    vary_keys, overrides = parse_variations(vary or []), parse_assignments(assignments or [])
+    with result_of(partial(work, vary=vary_keys, overrides=overrides), "steps") as found:
+        if as_json:
+            print(found.to_json())
+        else:
+            show(found.table())
+    if not as_json:
         print(f"\nThe runs, this table as CSV and JSON, and the plot {PLOT} are in {found.path}")
     if found.failures:
         failed = len(found.failures)

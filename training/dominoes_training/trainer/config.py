@@ -1,7 +1,6 @@
 """Read and check the settings of a training run. docs/training.md lists them."""
 
 import contextlib
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -22,7 +21,7 @@ from dominoes_agents.networks.forward import MAX_HIDDEN_LAYERS, MAX_WIDTH
 from dominoes_agents.networks.kind import Kind
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief, naming
-from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped_files
+from dominoes_env.checks.files import named_file, parse_toml, read_toml, shipped_files, user_path
 from dominoes_env.checks.values import count, fold, pick, require_version
 from dominoes_env.layout import layout_id
 from dominoes_env.rules import PRESETS
@@ -31,6 +30,7 @@ from dominoes_training.trainer.methods import Amount, Method, Section, counted
 from dominoes_training.trainer.methods.ppo import PPO
 from dominoes_training.trainer.methods.rollouts import Rollouts
 from dominoes_training.trainer.pool import PAST, SELF, names_an_object
+from dominoes_training.trainer.runs import SUMMARY
 
 VERSION = 1
 MAX_CHECKPOINTS = 10_000
@@ -270,23 +270,36 @@ def _with_absolute_paths(config: Config, base: Path) -> Config:
     )
 
 
-def warn_of_unread(
-    configs: Sequence[Config], overrides: Mapping[str, Any], vary: Mapping[str, Sequence[Any]] = {}
+def require_read(
+    spec: str | PathLike[str] | None,
+    configs: Sequence[Config],
+    overrides: Mapping[str, Any],
+    vary: Mapping[str, Sequence[Any]] = {},
 ) -> None:
-    """Warn of each key that is set but read by none of `configs`, or varied but not read by all.
+    """Refuse a setting that none of `configs` reads. They were made from the config `spec`.
 
-    A key in a file counts as set only if it is not at its default, as a run's file lists every key.
+    A key of that config counts only if it is not at its default, and is unread even without the
+    overrides. A run's own config is a record that lists every key, so none of those counts.
     """
     given = [*overrides, *vary]
     for place, key in enumerate(given):
         if later := next((other for other in given[place + 1 :] if _replaces(other, key)), None):
-            warnings.warn(f"{key} has no effect, as a later {later} replaces it.", stacklevel=3)
-    varied = {name for key, values in vary.items() for each in values for name in _keys(key, each)}
-    named = varied.union(*(_keys(key, value) for key, value in overrides.items()))
-    unread = [dict(_unread(config, named)) for config in configs]
-    for key, cause in {key: cause for each in unread for key, cause in each.items()}.items():
-        if fold(key) in varied or all(key in each for each in unread):
-            warnings.warn(f"{key} has no effect with {cause}.", stacklevel=3)
+            how = "varying" if later in vary else "the later setting of"
+            raise InputError(f"The value set for {key} is never used: {how} {later} replaces it.")
+    values = [*overrides.items(), *((key, each) for key in vary for each in vary[key])]
+    named = {name for key, value in values for name in _keys(key, value)}
+    if spec is not None and not (user_path(spec).parent / SUMMARY).exists():
+        named.update(fold(key) for key, _, changed in _unread(read_config(spec)) if changed)
+    unread = [{key: cause for key, cause, _ in _unread(config)} for config in configs]
+    for key, cause in unread[0].items():
+        if fold(key) in named and all(key in each for each in unread):
+            raise InputError(f"{key} has no effect with {cause}. Leave it out.")
+
+
+def warn_of_unread(
+    configs: Sequence[Config], overrides: Mapping[str, Any], vary: Mapping[str, Sequence[Any]] = {}
+) -> None:
+    """Nothing calls this once `train` calls `require_read`."""
 
 
 def _replaces(later: str, key: str) -> bool:
@@ -300,14 +313,13 @@ def _keys(key: str, value: Any) -> list[str]:
     return [fold(key), *(fold(f"{key}.{name}") for name in inner)]
 
 
-def _unread(config: Config, named: set[str]) -> Iterator[tuple[str, str]]:
-    """Yield each unread key that is `named` or changed, with the setting that makes it unread."""
+def _unread(config: Config) -> Iterator[tuple[str, str, bool]]:
+    """Yield each unread key, the setting that makes it unread, and whether it was changed."""
     for method, defaults in config.methods().items():
         for name, value in getattr(config, method) if method != config.method else ():
-            if fold(key := f"{method}.{name}") in named or value != getattr(defaults, name):
-                yield key, f'method = "{config.method}"'
+            changed = value != getattr(defaults, name)
+            yield f"{method}.{name}", f'method = "{config.method}"', changed
     for name, needed in _RULE_NEEDS.items():
-        changed = any(getattr(rules, name) != getattr(Rules, name) for rules in config.mix)
-        read = any(getattr(rules, needed) for rules in config.mix)
-        if not read and (changed or fold(f"rules.{name}") in named):
-            yield f"rules.{name}", f"rules.{needed} = false"
+        if not any(getattr(rules, needed) for rules in config.mix):
+            changed = any(getattr(rules, name) != getattr(Rules, name) for rules in config.mix)
+            yield f"rules.{name}", f"rules.{needed} = false", changed

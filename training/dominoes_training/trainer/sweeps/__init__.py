@@ -19,7 +19,7 @@ from typing import Any
 
 from dominoes_agents import AgentError, load
 from dominoes_agents.loaders.specs import describe
-from dominoes_agents.networks.checkpoint import PERIODIC
+from dominoes_agents.networks.checkpoint import BEST, PERIODIC
 from dominoes_env import InputError
 from dominoes_env.checks.errors import naming
 from dominoes_env.checks.files import user_path
@@ -28,7 +28,7 @@ from dominoes_training import arena
 from dominoes_training.arena.contest import MAX_MATCHES
 from dominoes_training.files import holding, write_atomically, write_unless_held
 from dominoes_training.output import printable
-from dominoes_training.trainer.config import Config, override, read_config, warn_of_unread
+from dominoes_training.trainer.config import Config, override, read_config, require_read
 from dominoes_training.trainer.folder import config_bytes
 from dominoes_training.trainer.loop import require_trainable, train_to_next_checkpoint
 from dominoes_training.trainer.pool import PAST
@@ -41,9 +41,15 @@ from dominoes_training.trainer.runs import (
     parse_summary,
     read_summary,
 )
-from dominoes_training.trainer.sweeps.plan import MAX_RUNS, default_root, grid, places
-from dominoes_training.trainer.sweeps.results import Failure, RunResult, SettingResult, Sweep
-from dominoes_training.workers import WorkerDied, Workers, open_workers, worker_count
+from dominoes_training.trainer.sweeps.plan import MAX_RUNS, default_root, grid, is_begun, places
+from dominoes_training.trainer.sweeps.results import (
+    Failure,
+    RunResult,
+    SettingResult,
+    Sweep,
+    require_own_files,
+)
+from dominoes_training.workers import WorkerDied, Workers, keeping, open_workers, worker_count
 
 Files = dict[str, bytes]  # The keys are paths within a run's folder.
 _one_at_a_time = threading.Lock()  # torch and SB3 draw from generators of the whole process.
@@ -80,39 +86,49 @@ def sweep(
         in its `failures`, and the others go on.
 
     Raises:
-        InputError: Before any training, for whatever is known to fail. Later, only if the folder
-            cannot be written or the workers cannot be had.
+        InputError: Before any training, for whatever is known to fail, and for a setting that no
+            run reads. Later, only if the folder cannot be written or the workers cannot be had.
+            Then it has a `report`, as Ctrl-C has: the `Sweep` of the runs measured so far, or None.
     """
     overrides, vary = overrides or {}, {} if vary is None else vary
     base = override(read_config("default" if config is None else config), overrides)
     settings = grid(base, vary, count("seeds", seeds, 1, MAX_RUNS))
     matches, workers = count("matches", matches, 1, MAX_MATCHES), worker_count(workers, scheduler)
-    warn_of_unread([each.configs[0] for each in settings], overrides, vary)
     for rules in {each.configs[0].mix[0] for each in settings}:
         opponent = printable(load(against, rules).name)
     root = default_root(settings) if out is None else user_path(out)
     rows = list(zip(settings, places(root, settings), strict=True))
+    if not is_begun(root, settings):  # A stored sweep must go on, even with an unread setting.
+        require_read(config, [each.configs[0] for each in settings], overrides, vary)
+    require_own_files(root)
     with open_workers(1, scheduler, threads_will_do=False, needs=__name__) as pool:
         for setting, row in rows:
             with naming(setting.name):
                 _check_setting(pool, [_Run(*place) for place in row])
+    ends: dict[Path, RunResult | Failure] = {}
+
+    def end_of(folder: Path, config: Config) -> RunResult | Failure:
+        return ends.get(folder) or Failure(config.seed, str(folder), "It was not yet measured.")
+
+    def so_far() -> Sweep:
+        each = (SettingResult.of(one, opponent, [end_of(*at) for at in row]) for one, row in rows)
+        return Sweep(root, matches, tuple(each))
+
     try:
-        with holding(root, "swept"):
+        with keeping(lambda: so_far() if ends else None), holding(root, "swept"):
             runs = {folder: _Run(folder, each) for _, row in rows for folder, each in row}
             with open_workers(workers, scheduler, threads_will_do=False, needs=__name__) as pool:
                 _train(pool, list(runs.values()), progress)
             options = arena.Options(workers=workers, scheduler=scheduler)
-            ends = {folder: run.measure(against, matches, options) for folder, run in runs.items()}
-            results = (
-                SettingResult.of(setting, opponent, [ends[folder] for folder, _ in row])
-                for setting, row in rows
-            )
-            found = Sweep(root, matches, tuple(results))
-            for name, data in found.files().items():
+            for folder, run in runs.items():
+                ends[folder] = run.measure(against, matches, options)
+            require_own_files(root)
+            for name, data in so_far().files().items():
                 write_unless_held(root / name, data)
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"Stopped. The same command goes on in {root}.") from None
-    return found
+    except KeyboardInterrupt as stop:
+        stop.args = (f"Stopped. The same command goes on in {root}.",)
+        raise
+    return so_far()
 
 
 class _Run:
@@ -142,7 +158,7 @@ class _Run:
         config = {CONFIG: config_bytes(self.config)}
         if not (self.folder / RESUME).exists():
             return config
-        paths = [self.folder / name for name in (RESUME, HISTORY, SUMMARY)]
+        paths = [self.folder / name for name in (RESUME, HISTORY, SUMMARY, BEST)]
         if self.config.opponents.get(PAST):
             paths += (self.folder / PERIODIC).glob("*.safetensors")
         return _read_files(self.folder, paths) | config

@@ -160,6 +160,14 @@ def places(root: Path, settings: Sequence[Setting]) -> list[list[Place]]:
     return [[place(each.folder(root, run), run) for run in each.configs] for each in settings]
 
 
+def is_begun(root: Path, settings: Sequence[Setting]) -> bool:
+    """Say whether `root` holds a run of these settings, with all its keys just as they are now."""
+    stored = _stored(root)
+    return any(
+        stored.get(each.folder(root, run)) == run for each in settings for run in each.configs
+    )
+
+
 def _stored(root: Path) -> dict[Path, Config]:
     found = {}
     for path in sorted(root.glob(f"*/seed-*/{CONFIG}")):

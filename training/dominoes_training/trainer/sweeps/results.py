@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from dominoes_env import InputError
 from dominoes_training.arena import GroupResult
 from dominoes_training.arena.intervals import across_seeds
 from dominoes_training.arena.plots import draw_groups
@@ -22,6 +24,11 @@ from dominoes_training.output import as_csv, as_json, draw_curve, new_figure, ne
 from dominoes_training.trainer.sweeps.plan import CSV, JSON, PLOT, Setting
 
 Curve: TypeAlias = tuple[tuple[int, float], ...]  # A curve has each checkpoint's steps and score.
+# How the files of a sweep begin, in every release.
+_BEGINNINGS = {
+    JSON: rb'\s*{\s*"format": "dominoes-sweep"',
+    CSV: rb"name,(.*,)?opponent,runs,matches,win_rate,",
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class SettingResult:
     Attributes:
         name, setting: The values of its varied keys, as a line of text and as a dict.
         runs, failures: A `RunResult` for each finished run, and a `Failure` for each other one.
-        opponent: The agent that each run's best checkpoint played.
+        opponent, preset: The agent that each run's best checkpoint played, and the rules' name.
         win_rate, exploitability: The means over the `runs`, and None without any.
         ci95, exploitability_ci95: Their 95% intervals across the runs. They are None below two
             runs, and the second also if all runs are exactly as exploitable.
@@ -73,6 +80,7 @@ class SettingResult:
     failures: tuple[Failure, ...]
     exploitability: float | None
     exploitability_ci95: tuple[float, float] | None
+    preset: str
 
     @classmethod
     def of(cls, setting: Setting, opponent: str, ends: Sequence[RunResult | Failure]) -> Self:
@@ -85,7 +93,8 @@ class SettingResult:
         mean, limits = (
             across_seeds(exact, same_deals=False, most=math.inf) if exact else (None, None)
         )
-        return cls(setting.name, setting.values, opponent, rate, ci95, runs, failures, mean, limits)
+        figures = rate, ci95, runs, failures, mean, limits
+        return cls(setting.name, setting.values, opponent, *figures, setting.configs[0].mix[0].name)
 
     def as_group(self) -> GroupResult:
         """Return its finished runs, of which there must be some, as the arena's `GroupResult`."""
@@ -130,7 +139,8 @@ class Sweep:
 
     def table(self) -> RenderableType:
         """Return tables for `rich.print`, of the win rates and any exploitability or failure."""
-        title = f"Mean win rate across seeds, from {self.matches:,} matches a run"
+        rules = ", ".join(dict.fromkeys(each.preset for each in self.results))
+        title = f"{rules}: mean win rate across seeds, from {self.matches:,} matches a run"
         won = across_runs(title, [each.as_group() for each in self.results if each.runs])
         title = "Mean exploitability of the best checkpoints, in points a round"
         exact = new_table(title, ["name"], ["points", "95% interval"])
@@ -167,6 +177,20 @@ class Sweep:
         self.plot().savefig(picture := io.BytesIO(), format="png")
         texts = {JSON: self.to_json() + "\n", CSV: self.to_csv()}
         return {name: text.encode() for name, text in texts.items()} | {PLOT: picture.getvalue()}
+
+
+def require_own_files(root: Path) -> None:
+    """Refuse a folder in which the results would replace a file that no sweep wrote."""
+    ours = {
+        name: (root / name).is_file() and re.match(beginning, (root / name).read_bytes())
+        for name, beginning in _BEGINNINGS.items()
+    }
+    for name, own in (ours | {PLOT: any(ours.values())}).items():
+        if (root / name).exists() and not own:
+            raise InputError(
+                f"{root / name} is not as a sweep wrote it, and is never overwritten. Move it, or "
+                "choose another --out."
+            )
 
 
 def _draw_curves(axes: Axes, settings: Sequence[Sequence[Curve]], scale: int, label: str) -> None:
