@@ -17,6 +17,7 @@ from dominoes_training import arena
 from dominoes_training.arena.contest import MAX_MATCHES
 from dominoes_training.output import as_json
 from dominoes_training.trainer import require_train_extra
+from dominoes_training.workers import keeping
 
 STEPS, STEPS_AGAINST_SLOW = 3_000_000, 1_000_000  # A network is slow if it is not `quick`.
 ATTACKS = ("train", "search")
@@ -72,6 +73,7 @@ def exploit(
     steps: int | None = None,
     matches: int | None = None,
     seed: int = 0,
+    sample: bool | None = None,
     out: str | PathLike[str] | None = None,
     progress: bool = False,
     attacks: str | Sequence[str] | None = None,
@@ -90,6 +92,7 @@ def exploit(
         matches: What an attack then plays, on new deals: by default 20,000, or 2,000 for search
             alone. Beside training, search has a budget of 300 and plays a fiftieth of them.
         seed: Picks the training and the deals.
+        sample: As for `dominoes_agents.load`.
         out: A new folder in which to keep the training run.
         progress: Show the training as it goes.
 
@@ -98,6 +101,8 @@ def exploit(
 
     Raises:
         InputError: For a bad argument. Its subclass `AgentError` says that the agent failed.
+            If an attack was finished by then, the error's `report` is its `Exploit`.
+        Interrupted: After Ctrl-C, with such a `report`.
     """
     source = describe(agent)
     rules = Rules.resolve(rules or source.rules or DEFAULT_RULES)
@@ -105,10 +110,15 @@ def exploit(
     if not (chosen := {pick("attack", attack, ATTACKS) for attack in named}):
         raise InputError(f"Name at least one attack: {' or '.join(ATTACKS)}.")
     trains = "train" in chosen
+    if not trains and (steps is not None or out is not None):
+        raise InputError(
+            'steps and out are for the attack "train", and search alone trains nothing.'
+        )
     usual = 20_000 if trains else 2000
     matches = count("matches", usual if matches is None else matches, 1, MAX_MATCHES)
     seed = count("seed", seed, 0, MAX_SEED)
-    frozen, found = load(source, rules), []
+    frozen = load(source, rules, sample=sample)
+    found: list[Attack] = []
     if steps is None:
         slow = frozen.weights is not None and not NETWORKS[frozen.weights.network].quick
         steps = STEPS_AGAINST_SLOW if slow else STEPS
@@ -117,26 +127,32 @@ def exploit(
         [result] = arena.evaluate(attacker, frozen, rules=rules, matches=matches, seed=seed).results
         found.append(Attack(method, steps, result.matches, result.win_rate, result.ci95))
 
+    def so_far() -> Exploit | None:
+        done = tuple(sorted(found, key=lambda attack: -attack.ci95[0]))
+        shared: dict[str, Any] = {"seed": seed, "even": 1 / rules.sides, "attacks": done}
+        return Exploit(frozen.name, rules, **shared, **vars(done[0])) if done else None
+
     if trains:
         require_train_extra('The attack "train" (but not "search")')
         from dominoes_training.trainer.loop import train
 
         method = "rollouts" if frozen.compiled else "ppo"
         overrides: dict[str, Any] = {"rules": rules, "steps": steps, "seed": seed, "method": method}
-        overrides |= {"opponents": agent, "selection.against": agent}
+        rival = agent if sample is None else frozen  # A name in a config cannot say `sample`.
+        overrides |= {"opponents": rival, "selection.against": rival}
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 run = train(out=out or scratch, overrides=overrides, progress=progress)
             except KeyboardInterrupt as stop:  # A run that is not kept cannot be resumed.
                 raise (stop if out else KeyboardInterrupt()) from None
-            measure(method, run.history[-1].steps, run.path, matches)
+            with keeping(so_far):
+                measure(method, run.history[-1].steps, run.path, matches)
     # An agent written in Python may be slow, and search cannot know its policy.
     if "search" in chosen and (frozen.compiled or attacks is not None):
         budget, few = (QUICK_BUDGET, -(-matches // QUICK_SHARE)) if trains else (None, matches)
-        rival = frozen if frozen.compiled else None
-        measure("search", 0, SearchBot(rules, seed=seed, budget=budget, rival=rival), few)
-    found.sort(key=lambda attack: -attack.ci95[0])
-    best = vars(found[0])
-    return Exploit(
-        frozen.name, rules, seed=seed, even=1 / rules.sides, attacks=tuple(found), **best
-    )
+        known = frozen if frozen.compiled else None
+        with keeping(so_far):
+            measure("search", 0, SearchBot(rules, seed=seed, budget=budget, rival=known), few)
+    result = so_far()
+    assert result
+    return result

@@ -1,9 +1,8 @@
-"""Read result files, and show them side by side as tables, CSV, Markdown or a plot."""
+"""Read result files, and show them side by side as tables, CSV, Markdown, LaTeX or a plot."""
 
 import json
 import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,16 +10,28 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
+from rich.constrain import Constrain
 from rich.text import Text
 
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief, naming
 from dominoes_env.checks.files import read_bytes, user_path
-from dominoes_env.checks.values import pick, real, require_version, whole
+from dominoes_env.checks.values import flag, pick, real, require_version, whole
 from dominoes_env.rules import stored_rules
 from dominoes_training import output
-from dominoes_training.benchmarking.measuring import FORMAT, AgentScore, Benchmark, across
-from dominoes_training.benchmarking.tasks import MATCHES, MAX_STATED, TASKS, Pairing, Task, track_of
+from dominoes_training.benchmarking.markup import latex_tables, markdown_tables
+from dominoes_training.benchmarking.measuring import CONTROL, FORMAT, AgentScore, Benchmark, across
+from dominoes_training.benchmarking.tasks import (
+    AIDS,
+    MATCHES,
+    MAX_STATED,
+    STEPS_SOURCES,
+    TASKS,
+    TRACKS,
+    Pairing,
+    Task,
+    track_of,
+)
 from dominoes_training.output import VERSION, as_csv, new_table, plain_label, printable
 
 if TYPE_CHECKING:
@@ -30,6 +41,13 @@ SHIPPED = Path(__file__).with_name("results")
 MAX_BYTES = 32 << 20
 MAX_FILES = 1000
 _BOTS = {"casual": "Casual", "smart": "Smart", "master": "Master"}
+_ENCODINGS = ("plain", "moves", "own", "unknown")
+_WIDTH = 100
+_APART = "Not ranked: fewer matches"
+_AIDS = (
+    "Aids: P, training saw hidden tiles or copied states; S, the task's own measure chose the "
+    "checkpoint; ?, unknown."
+)
 
 
 @dataclass(frozen=True)
@@ -38,17 +56,19 @@ class Row:
 
     Attributes:
         task, name, score, ci95, track, command: As in its `Benchmark`.
+        encoding, steps_source, privileged, selected: Likewise. An older file has them unknown.
         seeds, sha256: How many agents it has, and the hash of each.
         steps, seconds: Their mean training, or None if that is unknown.
         also: The mean share of matches won in each pairing that is not part of the score.
         notes: Whatever sets it apart from a whole result within its track's terms.
         shipped: Whether it comes with the package.
+        ranked: False if it was stopped, or its score rests on fewer matches than the task has.
     """
 
     task: str
     name: str
     score: float
-    ci95: tuple[float, float]
+    ci95: tuple[float, float] | None
     seeds: int
     track: str
     steps: int | None
@@ -58,11 +78,16 @@ class Row:
     sha256: tuple[str | None, ...]
     command: str | None
     shipped: bool
+    ranked: bool
+    encoding: str
+    steps_source: str
+    privileged: bool | None
+    selected: bool | None
 
 
 @dataclass(frozen=True)
 class Scoreboard:
-    """Results side by side. The `rows` go task by task, with the best first.
+    """Results side by side. The `rows` go task by task: the best first, and the unranked last.
 
     Its tables leave out any column that is empty for a whole task.
     """
@@ -70,16 +95,18 @@ class Scoreboard:
     rows: tuple[Row, ...]
 
     def table(self) -> RenderableType:
-        """Return tables for `rich.print`, in which rows that are not shipped have a mark."""
+        """Return tables of at most 100 columns for `rich.print`. Rows not shipped have a mark.
+
+        A board of one task also shows the seconds and the other pairings.
+        """
         parts: list[RenderableType] = []
-        for task, rows in self._by_task():
-            headings, *cells = _filled([_headings(task), *(_cells(task, row) for row in rows)])
-            table = new_table(_title(task), ["", "name"], headings)
-            for row, own in zip(rows, cells, strict=True):
-                mark, style = ("", "") if row.shipped else (">", "bold")
-                table.add_row(mark, Text(row.name), *own, style=style)
-            parts += [table, *(Text(f"{row.name}: {row.notes}.") for row in rows if row.notes)]
-        return Group(*parts)
+        groups = list(self._by_task())
+        for task, rows in groups:
+            parts.append(_terminal_table(_title(task), rows, _main_cells))
+            if len(groups) == 1:
+                parts.append(_terminal_table("% won in other pairings", rows, _further_cells))
+            parts += [Text(), *(Text(f"{row.name}: {row.notes}.") for row in rows if row.notes)]
+        return Constrain(Group(*parts, Text(_AIDS)), _WIDTH)
 
     def to_csv(self) -> str:
         """Return CSV with a line for each row. Shares of matches are fractions of 1."""
@@ -87,22 +114,28 @@ class Scoreboard:
         return as_csv(
             asdict(row)
             | {"also": others | row.also, "sha256": " ".join(each or "-" for each in row.sha256)}
+            | {"ci95": row.ci95 or (None, None)}
             for row in self.rows
         )
 
     def to_markdown(self) -> str:
         """Return Markdown with a heading and a table for each task."""
-        lines = []
+
+        def cells(row: Row) -> dict[str, str]:
+            hashes = " ".join(each[:8] for each in row.sha256 if each)
+            texts = {"sha256": hashes, "command": row.command or "", "notes": row.notes}
+            return _main_cells(row) | _further_cells(row) | texts
+
+        tables = {_title(task): _lines(rows, cells) for task, rows in self._by_task()}
+        return markdown_tables(tables, _AIDS)
+
+    def to_latex(self) -> str:
+        """Return a LaTeX `table` for each task, with the notes below it. It needs no package."""
+        tables = {}
         for task, rows in self._by_task():
-            table = [["name", *_headings(task), "sha256", "command", "notes"]]
-            for row in rows:
-                hashes = " ".join(each[:8] for each in row.sha256 if each)
-                texts = map(_escaped, (hashes, row.command or "", row.notes))
-                table.append([_escaped(row.name), *_cells(task, row), *texts])
-            headings, *cells = _filled(table)
-            lines += [f"### {_title(task)}", "", _line(headings), "|---" * len(headings) + "|"]
-            lines += [*map(_line, cells), ""]
-        return "\n".join(lines)
+            notes = [[f"{row.name}: {row.notes}."] for row in rows if row.notes]
+            tables[_title(task)] = [*_lines(rows, _main_cells), *notes, [_AIDS]]
+        return latex_tables(tables)
 
     def plot(self) -> "Figure":
         """Return a figure with a panel for each task. Rows not shipped have another colour."""
@@ -113,14 +146,14 @@ class Scoreboard:
         for axes, (task, rows) in zip(panels, groups, strict=True):
             unit = 100 if task.scored else 1
             for place, row in enumerate(rows):
-                point = [unit * each for each in (row.score, *row.ci95)]
+                point = [unit * each for each in (row.score, *(row.ci95 or [row.score] * 2))]
                 colour = "C0" if row.shipped else "C1"
                 output.draw_intervals(axes, [place], point, c=colour, clip_on=False)
             if task.scored:
                 axes.axvline(100 / Rules.resolve(task.rules).sides, color="grey", linestyle=":")
-            marks = {"neither": " (on neither track)"}
-            labels = [plain_label(row.name) + marks.get(row.track, "") for row in rows]
-            output.label_rows(axes, labels)
+            if 0 < (ranked := sum(row.ranked for row in rows)) < len(rows):
+                axes.axhline(ranked - 0.5, color="grey", linewidth=0.8)
+            output.label_rows(axes, list(map(_label, rows)))
             axes.set_xlim(0, 100 if task.scored else None)
             axes.set_title(f"{_title(task)} (bars: 95% intervals)", fontsize="medium", loc="left")
         return figure
@@ -134,22 +167,33 @@ class Scoreboard:
 Results = str | PathLike[str] | Benchmark
 
 
-def scoreboard(results: Results | Sequence[Results] = ()) -> Scoreboard:
+def scoreboard(
+    results: Results | Sequence[Results] = (), *, task: str | None = None, track: str | None = None
+) -> Scoreboard:
     """Return a `Scoreboard` of `results` beside the shipped results of their tasks.
 
-    `results` is one or up to 1,000 result files of at most 32 MiB, or what `benchmark` returned.
-    Without any, the board has all the shipped results. A file that cannot be read, is damaged, or
-    is for a task that this release does not have, is an `InputError` that names it.
+    Args:
+        results: One or up to 1,000 result files of at most 32 MiB, or what `benchmark` returned.
+            Without any, the board has all the shipped results.
+        task: Show only this task.
+        track: Show only the rows on this track: "2M", "open" or "neither".
+
+    Raises:
+        InputError: If no row is left, or a file cannot be read, is damaged, or is for a task that
+            this release does not have.
     """
     given = list(results) if isinstance(results, list | tuple) else [results]
     whole("The number of results", len(given), 0, MAX_FILES)
+    tracks = TRACKS if track is None else [pick("track", track, TRACKS)]
     rows = [_read(each, shipped=False) for each in given]
-    tasks = {row.task for row in rows} or TASKS
-    rows += (_read(path, shipped=True) for task in tasks for path in SHIPPED.glob(f"{task}/*.json"))
+    tasks = ({row.task for row in rows} or TASKS) if task is None else [pick("task", task, TASKS)]
+    rows += (_read(path, shipped=True) for each in tasks for path in SHIPPED.glob(f"{each}/*.json"))
+    if not (rows := [row for row in rows if row.task in tasks and row.track in tracks]):
+        raise InputError(f"No result for {', '.join(tasks)} is on the track {track}.")
 
-    def rank(row: Row) -> tuple[int, float, str]:
-        task = TASKS[row.task]
-        return task.number, -row.score if task.scored else row.score, row.name
+    def rank(row: Row) -> tuple[int, bool, float, str]:
+        own = TASKS[row.task]
+        return own.number, not row.ranked, -row.score if own.scored else row.score, row.name
 
     return Scoreboard(tuple(sorted(rows, key=rank)))
 
@@ -189,20 +233,27 @@ def _row(stored: Any, shipped: bool) -> Row:
         pairing = Pairing(each["opponent"], each.get("partner"))
         won.setdefault(_against(pairing), []).append(real("a win rate", each["win_rate"], 0, 1))
     steps, seconds = (_mean(getattr(a, key) for a in agents) for key in ("steps", "seconds"))
+    # An older result counted no playouts and could miss a breach, so it cannot show a track.
+    shown = stored["track"] == "2M" and ("steps_source" in stored or steps == 0)
+    command = stored["command"] and _text(stored["command"])
     return Row(
         task=task.name,
         name=printable(_text(stored["name"])),
         score=score,
         ci95=ci95,
         seeds=len(agents),
-        track="neither" if stored["breaches"] else track_of(each.steps for each in agents),
+        track=track_of((each.steps for each in agents), shown=shown, breaches=stored["breaches"]),
         steps=None if steps is None else round(steps),
         seconds=seconds,
         also={name: fmean(won[name]) for name in _others(task) if name in won},
         notes="; ".join(map(printable, _notes(stored))),
         sha256=tuple(each.sha256 for each in agents),
-        command=stored["command"] and " ".join(_text(stored["command"]).split()),
+        command=command and CONTROL.sub(lambda found: printable(found[0]), command),
         shipped=shipped,
+        ranked=not stored["interrupted"] and (stored["matches"] == MATCHES or not task.scored),
+        encoding=pick("encoding", stored.get("encoding", "unknown"), _ENCODINGS),
+        steps_source=pick("steps_source", stored.get("steps_source", "unknown"), STEPS_SOURCES),
+        **{aid: None if stored.get(aid) is None else flag(aid, stored[aid]) for aid in AIDS},
     )
 
 
@@ -233,8 +284,10 @@ def _notes(stored: Any) -> Iterator[str]:
         yield "stopped before its end"
     if (matches := whole("matches", stored["matches"], 1, MATCHES)) < MATCHES:
         yield f"only the first {matches:,} matches of each pairing"
-    if stored["sample"]:
+    if any(stored["policies"][each["name"]] == "sampled" for each in stored["agents"]):
         yield "samples its moves"
+    if stored["track"] == "2M" and "steps_source" not in stored and stored["agents"][0]["steps"]:
+        yield "an older result, whose steps leave out any playouts"
     if illegal := sum(each.get("illegal_moves", 0) for each in stored["results"]):
         yield f"{illegal:,} illegal moves ({_text(stored['on_illegal'])})"
     yield from map(_text, stored["breaches"])
@@ -254,32 +307,57 @@ def _title(task: Task) -> str:
     return f"{task.name}: {task.about}"
 
 
-def _headings(task: Task) -> list[str]:
-    return ["score", "95% interval", "seeds", "track", "steps", "seconds", *_others(task)]
+def _label(row: Row) -> str:
+    marks = ["on neither track"] * (row.track == "neither") + ["not ranked"] * (not row.ranked)
+    return plain_label(row.name) + (f" ({', '.join(marks)})" if marks else "")
 
 
-def _cells(task: Task, row: Row) -> list[str]:
-    shown = "{:.1%}" if task.scored else "{:.3f}"
-    score, low, high = (shown.format(each).rstrip("%") for each in (row.score, *row.ci95))
-    return [
-        score,
-        "exact" if not task.scored and row.seeds == 1 else f"{low} to {high}",
-        str(row.seeds),
-        row.track,
-        *("-" if each is None else f"{each:,.0f}" for each in (row.steps, row.seconds)),
-        *(f"{100 * row.also[name]:.1f}" if name in row.also else "-" for name in _others(task)),
-    ]
+def _main_cells(row: Row) -> dict[str, str]:
+    scored = TASKS[row.task].scored
+    shown = "{:.1%}" if scored else "{:.3f}"
+    score, *limits = (shown.format(each).rstrip("%") for each in (row.score, *(row.ci95 or ())))
+    had = {"P": row.privileged, "S": row.selected}
+    aids = [letter if aid else f"{letter}?" for letter, aid in had.items() if aid is not False]
+    return {
+        "name": row.name,
+        "score": score,
+        "95% interval": "exact" if not scored and row.seeds == 1 else " to ".join(limits) or "-",
+        "seeds": str(row.seeds),
+        "track": row.track,
+        "steps": "-" if row.steps is None else f"{row.steps:,}",
+        "source": row.steps_source,
+        "encoding": row.encoding,
+        "aids": " ".join(aids) or "none",
+    }
 
 
-def _filled(table: list[list[str]]) -> list[list[str]]:
-    """Leave out the columns that are empty below their heading."""
-    kept = [column for column in zip(*table, strict=True) if set(column[1:]) - {"", "-"}]
-    return [list(line) for line in zip(*kept, strict=True)]
+def _further_cells(row: Row) -> dict[str, str]:
+    won = {name: output.percent(rate) for name, rate in row.also.items()}
+    seconds = "-" if row.seconds is None else f"{row.seconds:,.0f}"
+    others = dict.fromkeys(_others(TASKS[row.task]), "-")
+    return {"name": row.name} | others | won | {"seconds": seconds}
 
 
-def _line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def _lines(rows: Sequence[Row], cells: Callable[[Row], dict[str, str]]) -> list[list[str]]:
+    """Return a table's headings and rows. A line of one cell sets the unranked rows apart."""
+    full = list(map(cells, rows))
+    kept = [key for key in full[0] if key == "name" or {each[key] for each in full} - {"", "-"}]
+    lines = [kept, *([each[key] for key in kept] for each in full)]
+    if (ranked := sum(row.ranked for row in rows)) < len(rows):
+        lines.insert(1 + ranked, [_APART])
+    return lines
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$!@]|(?<=:)/|(?<=www)\.", r"\\\g<0>", text)
+def _terminal_table(
+    title: str, rows: Sequence[Row], cells: Callable[[Row], dict[str, str]]
+) -> RenderableType:
+    (name, *headings), *lines = _lines(rows, cells)
+    table, left = new_table(title, [name], headings), iter(rows)
+    for line in lines:
+        if line == [_APART]:
+            table.add_section()
+            table.add_row(Text(_APART, "italic"))
+        else:
+            mark, style = ("", "") if next(left).shipped else ("> ", "bold")
+            table.add_row(Text(mark + line[0]), *line[1:], style=style)
+    return table

@@ -4,30 +4,34 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from os import PathLike
 from statistics import fmean
 
-from dominoes_agents import Agent, trained_rules
-from dominoes_agents.bots.agent import Description
+from dominoes_agents import Agent
 from dominoes_agents.bots.named_rules import differences
-from dominoes_agents.loaders.specs import AgentSpec, read
-from dominoes_agents.networks.checkpoint import read_checkpoint
-from dominoes_agents.networks.shipped import WEIGHTS
+from dominoes_agents.loaders.specs import AgentSpec, describe, read
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count, pick
 from dominoes_env.jit.streams import Stream
-from dominoes_training.arena import Interrupted, Options, Report, Result
+from dominoes_training.arena import Options, Report, Result
 from dominoes_training.arena.contest import AgentSpecs, Contest, Progress, as_list, require_pairings
-from dominoes_training.arena.intervals import half_width
-from dominoes_training.benchmarking.tasks import MATCHES, MAX_STATED, TASKS, Task, track_of
+from dominoes_training.arena.intervals import Estimate, across_seeds
+from dominoes_training.benchmarking.claims import any_of, as_aids, training_of
+from dominoes_training.benchmarking.tasks import (
+    MATCHES,
+    MAX_STATED,
+    STEPS_SOURCES,
+    TASKS,
+    Task,
+    track_of,
+)
 from dominoes_training.output import printable
 from dominoes_training.solver.best_responses import exploitability
-from dominoes_training.trainer.runs import whole_training
 
 FORMAT = "dominoes-benchmark"
-_USES_SHIPPED = re.compile(r"\s*(learned|search)\s*([:@].*)?", re.IGNORECASE)
-Estimate = tuple[float, tuple[float, float]]  # An estimate is a score and its 95% interval.
+# A command may have lines and tabs, but none of these, which a terminal or a file would not keep.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,14 @@ class Benchmark(Report):
     Attributes:
         agents: An `AgentScore` for each seed.
         score: The mean of their scores, or None if it was stopped before any had one.
-        ci95: The 95% interval across the agents or, for one agent, across its deals.
+        ci95: The 95% interval across the agents or, for one agent, across its deals. Several
+            exact scores that are all equal have none.
         matches: How many were asked for in each pairing.
-        track, breaches: "2M" or "open", and how the training broke the terms of both tracks.
+        track, breaches: "2M", "open" or "neither", and how the training broke the terms of both.
+        encoding: "plain" or "moves" if all agents read that observation, or else "own".
+        steps_source: Whether the steps are "recorded" in the agents' files, "stated" or "unknown".
+        privileged: Whether any training saw hidden tiles or copied states, or None if unknown.
+        selected: Whether any checkpoint was chosen by the task's own measure, or None if unknown.
         command: How to make the agents again, if that was given.
     """
 
@@ -68,6 +77,10 @@ class Benchmark(Report):
     matches: int
     track: str
     breaches: tuple[str, ...]
+    encoding: str
+    steps_source: str
+    privileged: bool | None
+    selected: bool | None
     command: str | None
 
 
@@ -77,9 +90,10 @@ def benchmark(
     *,
     name: str | None = None,
     matches: int = MATCHES,
-    sample: bool = False,
+    sample: bool | None = None,
     steps: int | None = None,
     seconds: int | None = None,
+    aids: str | Sequence[str] | None = None,
     command: str | None = None,
     on_illegal: str = "raise",
     move_seconds: float | None = None,
@@ -89,18 +103,27 @@ def benchmark(
 ) -> Benchmark:
     """Score one agent, or several seeds of one method, on a task such as "duel-v1".
 
-    `agents` is one spec or a list of them, as for `dominoes_agents.load`. `name` is the method's,
-    by default that of the first agent. `matches` plays only the first so many of each pairing.
-    With `sample` the agents draw their moves, while the task's bots never do. `steps` and `seconds`
-    say what training each agent took, where no run folder tells, and `command` how to make the
-    agents again. `on_illegal`, `move_seconds`, `workers`, `scheduler` and `progress` are as for
-    `evaluate`.
+    Args:
+        task: The task's name. docs/benchmark.md lists them.
+        agents: One spec or a list of them, as for `dominoes_agents.load`.
+        name: The method's name; by default that of the first agent.
+        matches: Play only the first so many of each pairing.
+        sample: As for `dominoes_agents.load`. The task's bots never sample their moves.
+        steps, seconds: What each agent's training took. Steps count only where they are more than
+            its files record, and seconds where no run folder tells.
+        aids: What the training had beyond its own seat's games: "none", or any of "privileged" (it
+            saw hidden tiles or copied states) and "selected" (the task's own measure chose its
+            checkpoint). An aid that a checkpoint records always counts.
+        command: How to make the agents again.
+        on_illegal, move_seconds, workers, scheduler, progress: As for `evaluate`.
 
-    It returns a `Benchmark`, whose `to_json()` is the file that `scoreboard` reads.
+    Returns:
+        A `Benchmark`, whose `to_json()` is the file that `scoreboard` reads.
 
-    An unknown task, or an agent that is given twice or was made for other rules, is an
-    `InputError`. An agent's failure is an `AgentError` and Ctrl-C an `Interrupted`, each with a
-    `report` of what is done.
+    Raises:
+        InputError: For an unknown task, or an agent that is given twice or was made for other
+            rules. An agent's failure is an `AgentError`, with a `report` of what is done.
+        Interrupted: After Ctrl-C, with such a `report`.
     """
     chosen, specs = TASKS[pick("task", task, TASKS)], as_list("agent", agents)
     rules, matches = Rules.resolve(chosen.rules), count("matches", matches, 1, MATCHES)
@@ -110,83 +133,72 @@ def benchmark(
     for text in (name, command):
         if text is not None and not (isinstance(text, str) and text.strip()):
             raise InputError(f"A name or a command must be some text, not {brief(text)}.")
+    if command and CONTROL.search(command):
+        raise InputError(f"A command cannot hold control characters, as {brief(command)} does.")
     options = Options(rules=rules, seed=chosen.number, sample=sample, fresh_deals=True)
     options |= Options(on_illegal=on_illegal, move_seconds=move_seconds, progress=progress)
     options |= Options(workers=workers, scheduler=scheduler)
-    for spec in specs:
-        _require_made_for(spec, chosen, rules)
-    contest = Contest(specs, matches, options, root=Stream.BENCHMARK)
-    entered = {each: contest.agents[each] for each in map(contest.enter, specs)}
-    _require_distinct(list(entered.values()), len(specs))
-    trained = {each: _training_of(agent.about) for each, agent in entered.items()}
+    stated, sources = as_aids(aids), [describe(spec) for spec in specs]
+    for spec, source in zip(specs, sources, strict=True):
+        _require_made_for(spec, source.about.rules, chosen)
+    contest = Contest(sources, matches, options, root=Stream.BENCHMARK)
+    entered = {each: contest.agents[each] for each in map(contest.enter, sources)}
+    _require_distinct(specs, list(entered.values()))
+    trained = {each: training_of(entered[each], chosen, steps, seconds, stated) for each in entered}
 
     exact: dict[str, float] = {}
-    stopped, results = False, []
-    try:
+    results: list[Result] = []
+    with contest.until_stopped():
         for each, agent in () if chosen.scored else entered.items():
             measured = exploitability(agent, rules=rules, workers=workers, scheduler=scheduler)
             exact[each] = measured.points
-        results = _play(contest, chosen, list(trained))
-    except KeyboardInterrupt:
-        stopped = True
+        results = _play(contest, chosen, list(entered))
 
     scores = []
-    for each, (own_steps, own_seconds, _) in trained.items():
+    for each, own in trained.items():
         if found := _estimate(chosen, exact.get(each), [r for r in results if r.agent == each]):
-            took = steps if own_steps is None else own_steps, own_seconds or seconds
-            scores.append(AgentScore(each, entered[each].digest, *found, *took))
+            scores.append(AgentScore(each, entered[each].digest, *found, own.steps, own.seconds))
     score, ci95 = across(chosen, scores) if scores else (None, None)
-    report = contest.report(
+    seeds, encodings = trained.values(), {agent.about.encoding for agent in entered.values()}
+    breaches = tuple(
+        f"{each}: its training used {', '.join(own.shipped)}"
+        for each, own in trained.items()
+        if own.shipped
+    )
+    shown = all(own.shown for own in seeds)
+    return contest.report(
         Benchmark,
         results=tuple(results),
         task=chosen.name,
-        name=printable(next(iter(trained)) if name is None else name.strip()),
+        name=printable(next(iter(entered)) if name is None else name.strip()),
         score=score,
         ci95=ci95,
         agents=tuple(scores),
         matches=matches,
-        track=track_of(each.steps for each in scores),
-        breaches=tuple(f"{each}: {breach}" for each, (*_, breach) in trained.items() if breach),
+        track=track_of((own.steps for own in seeds), shown=shown, breaches=breaches),
+        breaches=breaches,
+        encoding=encodings.pop() if len(encodings) == 1 else "own",
+        steps_source=max((own.steps_source for own in seeds), key=STEPS_SOURCES.index),
+        privileged=any_of([own.privileged for own in seeds]),
+        selected=any_of([own.selected for own in seeds]),
         command=command,
     )
-    if stopped:
-        raise Interrupted(replace(report, interrupted=True))
-    return report
 
 
-def _training_of(about: Description) -> tuple[int | None, float | None, str]:
-    """Return the steps and seconds that an agent's files state, and any breach of the tracks.
-
-    A checkpoint within a run counts as that run, since the whole run was there to pick from.
-    `search` counts as a shipped network, since it plays by them.
-    """
-    if not about.run:
-        return about.steps, None, ""
-    steps, seconds, lineage = whole_training(about.run)
-    agents = lineage["agents"].items()
-    met = ", ".join(n for n, sha in agents if _USES_SHIPPED.fullmatch(n) or sha in _shipped())
-    return steps, seconds, met and f"its training used {met}"
-
-
-@cache
-def _shipped() -> list[str | None]:
-    return [read_checkpoint(path).digest for path in WEIGHTS.rglob("*.safetensors")]
-
-
-def _require_made_for(spec: AgentSpec, task: Task, rules: Rules) -> None:
-    if (own := trained_rules(spec)) and own != rules:
-        changes = [field for field, _, _ in differences(own, rules)]
+def _require_made_for(spec: AgentSpec, own: Rules | None, task: Task) -> None:
+    if changes := own and [field for field, _, _ in differences(own, Rules.resolve(task.rules))]:
         raise InputError(
             f"{brief(str(spec))} was made for other rules than {task.name} has ({task.rules}): "
             f"they differ in {', '.join(changes)}."
         )
 
 
-def _require_distinct(agents: Sequence[Agent], given: int) -> None:
+def _require_distinct(specs: Sequence[AgentSpec], agents: Sequence[Agent]) -> None:
     """Refuse an agent that is given twice, which would narrow the interval across seeds."""
-    # Objects are not compared by hash, since all of one class have that of its source file.
+    given = {str(spec) if isinstance(spec, str | PathLike) else id(spec) for spec in specs}
+    # Objects are not compared by hash, since all of one class may have that of its source file.
     files = [agent.digest for agent in agents if agent.digest and not agent.about.in_python]
-    if len(agents) < given or len(set(files)) < len(files):
+    if len(given) < len(specs) or len(set(files)) < len(files):
         raise InputError("Several agents stand for several seeds, but one of them is given twice.")
 
 
@@ -222,15 +234,7 @@ def _estimate(task: Task, exact: float | None, results: list[Result]) -> Estimat
     return mean, (mean - below, mean + above)
 
 
-def across(task: Task, agents: Sequence[AgentScore]) -> Estimate:
-    """Return the mean score of `agents` on `task`, with Student's 95% interval across them.
-
-    They meet the same deals, whose luck need not show in their spread. So the interval is never
-    narrower than that of the mean of so many independent agents' matches.
-    """
-    scores = [each.score for each in agents]
-    if len(agents) == 1:
-        return scores[0], agents[0].ci95
-    luck = math.hypot(*((high - low) / 2 for low, high in (a.ci95 for a in agents))) / len(agents)
-    mean, reach = fmean(scores), max(half_width(scores), luck)
-    return mean, (max(mean - reach, 0.0), min(mean + reach, 1.0 if task.scored else math.inf))
+def across(task: Task, agents: Sequence[AgentScore]) -> tuple[float, tuple[float, float] | None]:
+    """Return the mean score of `agents`, who all met the deals of `task`, and its 95% interval."""
+    seeds, most = [(each.score, each.ci95) for each in agents], 1.0 if task.scored else math.inf
+    return seeds[0] if len(seeds) == 1 else across_seeds(seeds, same_deals=True, most=most)

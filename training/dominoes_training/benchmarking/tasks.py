@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 MATCHES = 10_000  # Each pairing plays this many matches.
 MAX_STATED = 10**18  # A result may state this many steps or seconds of training.
+TRACKS = ("2M", "open", "neither")
+STEPS_SOURCES = ("recorded", "stated", "unknown")  # The best founded comes first.
+AIDS = ("privileged", "selected")
 _TRACK_STEPS = 2_020_000  # The 2M track allows 1% more, as PPO rounds up to a whole buffer.
 
 
@@ -43,8 +46,9 @@ TASKS = {
 }
 
 
-def track_of(steps: Iterable[int | None]) -> str:
-    """Return "2M" if every seed's steps are known and within that track's limit, or else "open"."""
-    return (
-        "2M" if {each is not None and each <= _TRACK_STEPS for each in steps} == {True} else "open"
-    )
+def track_of(steps: Iterable[int | None], *, shown: bool, breaches: Iterable[str]) -> str:
+    """Return the track of seeds with these `steps`. 2M needs their terms to be `shown` as kept."""
+    if any(breaches):
+        return "neither"
+    within = {each is not None and each <= _TRACK_STEPS for each in steps} == {True}
+    return "2M" if within and shown else "open"

@@ -1,7 +1,7 @@
 """Define the commands `benchmark`, `scoreboard` and `exploit`."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, echo
 
@@ -18,7 +18,10 @@ from dominoes_training.cli.options import (
     Scheduler,
     WorkersOption,
 )
-from dominoes_training.cli.reporting import new_picture, result_of, show, stoppable
+from dominoes_training.cli.reporting import new_picture, result_of, show
+
+if TYPE_CHECKING:
+    from dominoes_training.benchmarking.attacks import Exploit
 
 
 def benchmark(
@@ -31,11 +34,21 @@ def benchmark(
     matches: Annotated[
         str, Option(metavar="N", help="Only the first N of each pairing, for a slow agent.")
     ] = "10000",
-    sample: Sample = False,
+    sample: Sample = None,
     steps: Annotated[
-        str | None, Option(metavar="N", help="Of training, for an agent that is no run folder.")
+        str | None, Option(metavar="N", help="Of training, if the agent's file records fewer.")
     ] = None,
-    seconds: Annotated[str | None, Option(metavar="N", help="Of training, likewise.")] = None,
+    seconds: Annotated[
+        str | None, Option(metavar="N", help="Of training, if no run folder tells.")
+    ] = None,
+    aids: Annotated[
+        list[str] | None,
+        Option(
+            metavar="none|privileged|selected",
+            help="Training saw hidden tiles or copied states, or the task's measure chose the "
+            "checkpoint. Repeat it for both.",
+        ),
+    ] = None,
     command: Annotated[
         str | None, Option(metavar="TEXT", help="How to make the agents again.")
     ] = None,
@@ -50,20 +63,26 @@ def benchmark(
         _list_tasks()
         return
     import dominoes_training
+    from dominoes_env import InputError
     from dominoes_training.files import new_file
 
     options: dict[str, Any] = {"name": name, "matches": matches, "sample": sample}
     options |= {"steps": steps, "seconds": seconds, "command": command, "on_illegal": on_illegal}
     options |= {"move_seconds": move_seconds, "workers": workers, "scheduler": scheduler}
-    work = partial(dominoes_training.benchmark, task, agents or [], **options)
+    work = partial(dominoes_training.benchmark, task, agents or [], aids=aids, **options)
     running = result_of(work, "matches", lambda found: getattr(found, "score", None) is not None)
     with new_file(out) as write, running as found:
-        if write:
-            write(f"{found.to_json()}\n".encode())
-        if json:
-            print(found.to_json())
-        else:
-            show(dominoes_training.scoreboard(found).table())
+        try:
+            if write:
+                write(f"{found.to_json()}\n".encode())
+        except InputError:
+            json = True  # Only the JSON holds all that the file would have.
+            raise
+        finally:
+            if json:
+                print(found.to_json())
+            else:
+                show(dominoes_training.scoreboard(found).table())
 
 
 def _list_tasks() -> None:
@@ -80,20 +99,24 @@ def scoreboard(
     files: Annotated[
         list[str] | None, Argument(metavar="FILE", help="Results, as from benchmark --out.")
     ] = None,
+    task: Annotated[str | None, Option("--task", metavar="TASK", help="Only this task.")] = None,
+    track: Annotated[str | None, Option(metavar="2M|open|neither", help="Only this track.")] = None,
     plot: Plot = None,
     csv: Csv = False,
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown instead.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Print LaTeX instead.")] = False,
 ) -> None:
     """Show results beside the shipped ones."""
     import dominoes_training
     from dominoes_env import InputError
 
-    if csv and markdown:
-        raise InputError("Give --csv or --markdown, not both.")
+    if csv + markdown + latex > 1:
+        raise InputError("Give only one of --csv, --markdown and --latex.")
     with new_picture(plot) as save:
-        board = dominoes_training.scoreboard(files or [])
-        if csv or markdown:
-            echo((board.to_csv() if csv else board.to_markdown()).encode(), nl=False)
+        board = dominoes_training.scoreboard(files or [], task=task, track=track)
+        if csv or markdown or latex:
+            text = board.to_csv() if csv else board.to_markdown() if markdown else board.to_latex()
+            echo(text.encode(), nl=False)
         else:
             show(board.table())
         if save:
@@ -122,20 +145,23 @@ def exploit(
         list[str] | None, Option(metavar="train|search", help="Only this attack.  [default: both]")
     ] = None,
     seed: Annotated[str, Option(metavar="N", help="For the training and the deals.")] = "0",
+    sample: Sample = None,
     out: Out = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Attack an agent with training and with search."""
     import dominoes_training
 
-    counts: dict[str, Any] = {"steps": steps, "matches": matches, "seed": seed}
-    with stoppable():
-        found = dominoes_training.exploit(
-            agent, rules=rules, attacks=attack or None, out=out, progress=True, **counts
-        )
-    if as_json:
-        print(found.to_json())
-        return
+    options: dict[str, Any] = {"steps": steps, "matches": matches, "seed": seed, "sample": sample}
+    options |= {"rules": rules, "attacks": attack or None, "out": out, "progress": True}
+    with result_of(lambda progress: dominoes_training.exploit(agent, **options), None) as found:
+        if as_json:
+            print(found.to_json())
+        else:
+            _show_attacks(found)
+
+
+def _show_attacks(found: "Exploit") -> None:
     for each in found.attacks:
         who = f"A response trained for {each.steps:,} steps" if each.steps else "Search"
         print(

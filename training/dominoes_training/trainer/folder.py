@@ -12,7 +12,7 @@ import os
 import platform
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,12 @@ from dominoes_agents.networks.checkpoint import (
     BEST,
     PERIODIC,
     Checkpoint,
+    Lineage,
     checksum,
     periodic_path,
     read_checkpoint,
     read_header,
+    stored_lineage,
 )
 from dominoes_env import InputError
 from dominoes_env.checks.files import read_bytes
@@ -62,7 +64,9 @@ class RunFolder:
         self.path, self._config, self._device, self._files = path, config, device, files
         self.history: list[Milestone] = []
         self.best: Milestone | None = None
-        self.lineage: runs.Lineage | None = None
+        self.lineage = Lineage()  # This is that of the latest checkpoint.
+        self.origin: dict[str, Any] = {}  # This is what `run.json` says of the run's beginning.
+        self._best_saved: Checkpoint | None = None
         self._summarised = 0  # `run.json` has this many entries of the history.
 
     @property
@@ -76,6 +80,7 @@ class RunFolder:
         if self.history:
             write_atomically(self.path / HISTORY, _lines(self.history))
             self._mend_best()
+            self._update_best()
         else:
             (self.path / HISTORY).unlink(missing_ok=True)
         self._write_summary()
@@ -86,6 +91,7 @@ class RunFolder:
 
     def save(self, checkpoint: Checkpoint, milestone: Milestone, learner: Learner) -> None:
         """Add a checkpoint. On average, the cost does not grow with the number of earlier ones."""
+        checkpoint = replace(checkpoint, lineage=self.lineage)
         data = checkpoint.to_bytes()
         write_atomically(periodic_path(self.path, checkpoint.steps), data)
         with (self.path / HISTORY).open("ab") as file:
@@ -93,11 +99,14 @@ class RunFolder:
             file.flush()
             os.fsync(file.fileno())
         about = {"version": VERSION, "checkpoints": len(self.history) + 1, "files": self._files}
+        about["lineage"] = asdict(self.lineage)
         write_atomically(self.path / RESUME, _learner_bytes(learner, about))
         self.history.append(milestone)
         self.best = best_of([self.best or milestone, milestone])
         if self.best is milestone:
+            self._best_saved = checkpoint
             write_atomically(self.path / BEST, data)
+        self._update_best()
         if len(self.history) > _SUMMARY_GROWTH * self._summarised:
             self._write_summary()
 
@@ -109,7 +118,7 @@ class RunFolder:
             "device": self._device,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES},
-            "lineage": self.lineage,
+            "lineage": self.origin,
             "best_by": self._config.selection.by,
             "best": self.best and self.best.steps,
             "history": [_entry(milestone) for milestone in self.history],
@@ -117,14 +126,21 @@ class RunFolder:
         if write_unless_held(self.path / SUMMARY, json.dumps(about, indent=2).encode() + b"\n"):
             self._summarised = len(self.history)
 
+    def _update_best(self) -> None:
+        """Give the best checkpoint the lineage of the whole run, from which it was picked."""
+        if self._best_saved and self._best_saved.lineage not in (None, self.lineage):
+            self._best_saved = replace(self._best_saved, lineage=self.lineage)
+            write_atomically(self.path / BEST, self._best_saved.to_bytes())
+
     def _mend_best(self) -> None:
         """Restore either copy of the best checkpoint from the other, if it is damaged or stale."""
         steps = best_of(self.history).steps
         periodic, best = periodic_path(self.path, steps), self.path / BEST
         sound = []
-        for path in (best, periodic):
+        for path in (periodic, best):
             with contextlib.suppress(InputError):
-                sound += [path] if read_checkpoint(path).steps == steps else []
+                if (saved := read_checkpoint(path)).steps == steps:
+                    sound, self._best_saved = [*sound, path], saved
         if sound == [periodic]:
             write_atomically(best, periodic.read_bytes())
         elif sound == [best] and periodic.exists():
@@ -145,6 +161,10 @@ class RunFolder:
             entries = about["history"] if about["version"] == 1 else self._log(about["checkpoints"])
             self.history = runs.as_history(entries)
             self.best, begun_with = best_of(self.history), dict(about.get("files", {}))
+            if "lineage" in about:
+                self.lineage = stored_lineage(about["lineage"])
+            else:
+                self.lineage = runs.older_lineage(self.path, self.steps)
         except Exception as error:  # safetensors and torch each raise their own kinds.
             raise InputError(
                 f"{path}: cannot be resumed ({error}). A new run can take up its weights with "

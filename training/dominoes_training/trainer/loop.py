@@ -4,8 +4,8 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -15,12 +15,13 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from dominoes_agents import Agent, feature_names, load
-from dominoes_agents.bots.builtin import NetworkBot
+from dominoes_agents.bots.builtin import NetworkBot, ScriptedBot
 from dominoes_agents.loaders.specs import describe, holds_path
-from dominoes_agents.networks.checkpoint import BEST, Checkpoint, is_sound, periodic_path
+from dominoes_agents.networks.checkpoint import BEST, Checkpoint, Lineage, is_sound, periodic_path
 from dominoes_agents.networks.modules import BATCHES, export_weights, import_weights
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
 from dominoes_agents.play.rollouts import PLAYS_PER_TURN
+from dominoes_agents.search.bot import SearchBot
 from dominoes_env import InputError
 from dominoes_env.checks.errors import brief, naming
 from dominoes_env.checks.files import user_path
@@ -35,7 +36,15 @@ from dominoes_training.trainer.folder import RunFolder
 from dominoes_training.trainer.methods import Learner, RunSetup
 from dominoes_training.trainer.monitor import Monitor
 from dominoes_training.trainer.pool import AgentObjects, OpponentPool
-from dominoes_training.trainer.runs import CONFIG, RUNS, Lineage, Milestone, best_of, read_summary
+from dominoes_training.trainer.runs import (
+    CONFIG,
+    RUNS,
+    Milestone,
+    best_of,
+    lineage_of,
+    name_in_lineage,
+    read_summary,
+)
 
 _MAY_CHANGE = {"steps", "checkpoints", "device", "threads"}  # A resumed run may change these.
 
@@ -105,6 +114,8 @@ def train(
             print(f"{path} holds no run yet, so one begins there.", file=sys.stderr)
         resume = False
     warn_of_unread([settings], objects.overrides)
+    if progress and out is None:
+        print(f"The run's folder is {path}", file=sys.stderr)
     with _torch_threads(settings.threads):
         return _run(path, settings, objects, resume, callback, progress)
 
@@ -181,7 +192,7 @@ def _run(
     former, key = read_summary(path), derive_key(config.seed, Stream.TRAINING)
     setup, learner, agents = _prepare(config, objects, former.device)
     # Only agents in files must stay the same, since a shipped bot may change with the release.
-    files = {spec: each.digest for spec, each in agents.items() if each.digest and holds_path(spec)}
+    files = {spec: sha for spec, each in agents.items() if (sha := _file_digest(spec, each))}
     folder = RunFolder(path, config, setup.device, files)
     if resume:
         folder.restore(learner)
@@ -189,7 +200,8 @@ def _run(
     start = _starting_agent(config) if config.start_from and not folder.steps else None
     if start and start.weights:
         import_weights(learner.parts, start.weights)
-    folder.lineage = (folder.steps and former.lineage) or _lineage(config, agents, start)
+    _begin_lineage(folder, config, agents, start)
+    folder.origin = (folder.steps and former.lineage) or folder.origin
 
     def advice() -> str:
         return " The last checkpoint is intact; go on with --resume." * (path / BEST).exists()
@@ -206,6 +218,9 @@ def _run(
                     setup.pool.load_past(path, saved_steps)
                     until = config.next_checkpoint(steps)
                     steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
+                    _extend_lineage(
+                        folder, config, agents, steps + getattr(learner, "simulated", 0)
+                    )
                     weights = export_weights(config.network, learner.parts)
                     checkpoint = Checkpoint(config.mix[0], weights, steps)
                     milestone = _score(checkpoint, agents[config.selection.against], config, began)
@@ -240,29 +255,53 @@ def _score(checkpoint: Checkpoint, opponent: Agent, config: Config, began: float
     return Milestone(checkpoint.steps, seconds, won.win_rate, won.ci95, exploitability=exact)
 
 
-def _lineage(config: Config, agents: Mapping[str, Agent], start: Agent | None) -> Lineage:
-    """Work out a run's lineage from the `agents` that it plays and the one that it starts from."""
+def _file_digest(spec: str, agent: Agent) -> str | None:
+    """Return the SHA-256 of the file that `spec` names, also in `search@PATH`, or None."""
+    if not holds_path(spec):
+        return None
+    source = describe(spec.partition("@")[2]) if isinstance(agent, SearchBot) else agent
+    return source.about.digest
+
+
+def _name(spec: str, agent: Agent) -> str:
+    """Return an agent's name for a lineage. One of our bots keeps its own, also as an object."""
+    ours = isinstance(agent, ScriptedBot | SearchBot)
+    return name_in_lineage(agent.name if ours else spec, agent.digest)
+
+
+def _begin_lineage(
+    folder: RunFolder, config: Config, agents: Mapping[str, Agent], start: Agent | None
+) -> None:
+    """Add the agent that a run starts from, and the `agents` that it plays, to its lineage."""
     specs = [spec for spec, weight in config.opponents.items() if weight and spec in agents]
     specs += [config.selection.against] * (config.selection.by == "win-rate")
-    direct = {spec: agents[spec].digest for spec in specs}
-    if config.start_from:
-        direct[config.start_from] = start.digest if start else None
-    theirs = {spec: _lineage_of(spec) for spec in direct if holds_path(spec)}
-    earlier = None if config.start_from else 0
-    before = theirs.get(str(config.start_from))
-    if start and before and before["earlier_steps"] is not None:
-        earlier = before["earlier_steps"] + (start.about.steps or 0)
-    inherited = {s: sha for each in theirs.values() if each for s, sha in each["agents"].items()}
-    complete = all(each and each["complete"] for each in theirs.values())
-    return Lineage(earlier_steps=earlier, agents=inherited | direct, complete=complete)
+    met, lineage = {spec: agents[spec] for spec in specs}, folder.lineage
+    if start:
+        met[str(config.start_from)], steps = start, start.about.steps
+        lineage = lineage_of(start.about) or Lineage(steps or 0, counted=steps is not None)
+    elif not folder.steps:
+        lineage = Lineage(counted=True, complete=True, privileged=False, chosen_by=[])
+    theirs = [lineage, *filter(None, (lineage_of(agent.about) for agent in met.values()))]
+    names = {name: sha for each in theirs for name, sha in each.agents.items()}
+    names |= {_name(spec, agent): agent.digest for spec, agent in met.items()}
+    complete = all(each.complete for each in theirs)
+    privileged = config.chosen_method.privileged or lineage.privileged
+    folder.lineage = replace(lineage, agents=names, complete=complete, privileged=privileged)
+    earlier = lineage.steps if lineage.counted else None
+    folder.origin = {"earlier_steps": earlier, "agents": names, "complete": complete}
 
 
-def _lineage_of(spec: str) -> Lineage | None:
-    """Return the lineage of the run that a path, or a `search@PATH`, lies in."""
-    with suppress(InputError):  # A resumed run's `start_from` may be gone.
-        if run := describe(spec if Path(spec).is_absolute() else spec.partition("@")[2]).about.run:
-            return read_summary(run).lineage
-    return None
+def _extend_lineage(
+    folder: RunFolder, config: Config, agents: Mapping[str, Agent], reached: int
+) -> None:
+    """Count the choices since the last checkpoint. From the second on, there is one to choose."""
+    lineage, by, against = folder.lineage, config.selection.by, config.selection.against
+    measure = by if by == "exploitability" else _name(against, agents[against])
+    chosen_by = lineage.chosen_by
+    if folder.steps and measure not in (chosen_by or []):
+        chosen_by = [*(chosen_by or []), measure]
+    steps = lineage.steps + reached - folder.steps
+    folder.lineage = replace(lineage, steps=steps, chosen_by=chosen_by)
 
 
 def _check_changes(folder: RunFolder, config: Config, device: str, used: str | None) -> None:

@@ -41,7 +41,6 @@ class Monitor:
 
     def __enter__(self) -> Self:
         self._write(Event(wall_time=time.time(), file_version="brain.Event:2"))
-        self._bar.console.print(f"Training in {self._events.parents[1]}")
         self._bar.start()
         return self
 

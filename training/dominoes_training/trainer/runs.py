@@ -1,13 +1,17 @@
 """Read what a run folder records of its training. This needs no torch; `folder.py` writes it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
+from dominoes_agents.bots.agent import Description
+from dominoes_agents.loaders.specs import holds_path
+from dominoes_agents.networks.checkpoint import Lineage
 from dominoes_env import InputError
 from dominoes_env.checks.files import read_bytes, read_toml
+from dominoes_training.trainer.pool import names_an_object
 
 RUNS = Path("runs")  # New runs and sweeps go here by default.
 CONFIG, SUMMARY, HISTORY, RESUME = "config.toml", "run.json", "history.jsonl", "resume.safetensors"
@@ -30,25 +34,12 @@ class Milestone:
     exploitability: float | None = field(default=None, kw_only=True)
 
 
-class Lineage(TypedDict):
-    """What went into a run's weights besides its own steps.
-
-    It is worked out when the run begins, so it outlives the files and runs that it names.
-    """
-
-    earlier_steps: int | None  # These led to `start_from`, in all its runs. None means unknown.
-    # This has the SHA-256, if any, of each agent that the run started from, played or was chosen
-    # against, and of each agent that went into those.
-    agents: dict[str, str | None]
-    complete: bool  # This is False if one of those agents is a file whose run cannot be found.
-
-
 class Summary(NamedTuple):
     """The parts of `run.json` that are read again. Runs of version 0.1.0 have no `lineage`."""
 
     history: tuple[Milestone, ...] = ()
     device: str | None = None
-    lineage: Lineage | None = None
+    lineage: dict[str, Any] | None = None
 
 
 def best_of(history: Iterable[Milestone]) -> Milestone:
@@ -85,23 +76,41 @@ def read_summary(run: Path) -> Summary:
         return Summary()
 
 
-def whole_training(run: Path) -> tuple[int | None, float, Lineage]:
-    """Return a run's steps with those of the runs before it, its own seconds, and its lineage.
+def name_in_lineage(spec: str, digest: str | None) -> str:
+    """Return the name under which a `Lineage` records an agent. It holds no path."""
+    if Path(spec).is_absolute() or names_an_object(spec):
+        return digest or "unidentified"
+    return spec.partition("@")[0]
 
-    The steps are None if the earlier ones are unknown. A damaged folder is an `InputError`.
+
+def lineage_of(about: Description) -> Lineage | None:
+    """Return an agent's lineage, or None if it is no checkpoint."""
+    if about.run and about.lineage and about.lineage == Lineage(about.lineage.steps):
+        history = read_summary(about.run).history
+        return older_lineage(about.run, history[-1].steps) if history else about.lineage
+    return about.lineage
+
+
+def older_lineage(run: Path, steps: int) -> Lineage:
+    """Work out the lineage after `steps` of a run whose checkpoints hold none, from its folder.
+
+    Such a run counted no playouts, and shows too little of the runs that went into it.
     """
-    config, summary = read_toml(run / CONFIG), read_summary(run)
     try:
-        last, lineage = summary.history[-1], summary.lineage or _lineage_in(config)
-        earlier = lineage["earlier_steps"]
-        return None if earlier is None else int(last.steps) + earlier, float(last.seconds), lineage
+        config, stored = read_toml(run / CONFIG), read_summary(run).lineage or {}
+        start, selection = config.get("start_from"), config["selection"]
+        met = [spec for spec, weight in config["opponents"].items() if weight]
+        met += filter(None, [selection["against"], start])
+        agents = stored.get("agents") or dict.fromkeys(met)
+        exact, rollouts = selection.get("by") == "exploitability", config["method"] == "rollouts"
+        rival = name_in_lineage(selection["against"], None)
+        return Lineage(
+            steps=int(steps) + (stored.get("earlier_steps") or 0),
+            counted=not (start or rollouts),
+            agents={name_in_lineage(spec, sha): sha for spec, sha in agents.items()},
+            complete=stored.get("complete") or not any(map(holds_path, agents)),
+            privileged=rollouts or (None if start else False),
+            chosen_by=None if start else ["exploitability" if exact else rival],
+        )
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
         raise InputError(f"{run}: its {SUMMARY} or {CONFIG} is missing or damaged.") from None
-
-
-def _lineage_in(config: Mapping[str, Any]) -> Lineage:
-    """Work out the lineage of a run of version 0.1.0 from its config."""
-    names = [name for name, weight in config["opponents"].items() if weight]
-    names += filter(None, [config["selection"]["against"], config.get("start_from")])
-    earlier = None if "start_from" in config else 0
-    return Lineage(earlier_steps=earlier, agents=dict.fromkeys(names), complete=False)

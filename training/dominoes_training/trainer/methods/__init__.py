@@ -78,6 +78,7 @@ class Learner(Protocol):
     parts: dict[str, nn.Module]  # These are the network's parts, by their names in `Weights`.
     module: nn.Module  # This holds all that is trained, including those parts.
     optimizer: torch.optim.Optimizer
+    simulated: int  # The last `learn` played out so many of the learner's choices beside its steps.
 
     def learn(self, steps: int, until: int, key: int, report: OnUpdate) -> int:
         """Train from `steps` to at least `until`, and return the new count.
@@ -91,6 +92,7 @@ class Method(Section):
     """The settings of one training method, which are the config's table of that name."""
 
     networks: ClassVar[tuple[str, ...]] = tuple(NETWORKS)  # The method can train these networks.
+    privileged: ClassVar[bool] = False  # It sees hidden tiles or copies states.
     if TYPE_CHECKING:  # Each method declares this field, with its own limit and default.
         batch_size: int = 0  # An update learns from this many turns.
 
