@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from dominoes_agents import AgentError, load
@@ -12,6 +12,7 @@ from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError
 from dominoes_training import benchmark, evaluate, exploitability, scoreboard
 from dominoes_training.arena import Interrupted
+from dominoes_training.arena.intervals import interval
 from dominoes_training.benchmarking.measuring import AgentScore, across
 from dominoes_training.benchmarking.tasks import MATCHES, TASKS
 
@@ -88,13 +89,25 @@ def test_teamwork_is_the_mean_over_the_partners():
     assert 0.4 * widest < found.ci95[1] - found.ci95[0] <= 0.5 * widest
 
 
-def test_the_interval_is_across_seeds_but_never_narrower_than_the_luck_of_their_deals():
-    def seeds(*scores):
-        return [AgentScore("", None, s, (s - 0.01, s + 0.01), None, None) for s in scores]
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+@pytest.mark.parametrize(("spread", "shared"), [(0, 1), (0, 0.7), (0.03, 0.7), (0.1, 0)])
+def test_the_interval_covers_the_true_mean_of_seeds_that_share_their_deals(seeds, spread, shared):
+    rng, trials, matches = np.random.default_rng(seeds), 200, 200
+    luck = rng.random((trials, seeds, matches))
+    luck = np.where(rng.random((trials, 1, matches)) < shared, luck[:, :1], luck)
+    wins = (luck < rng.normal(0.6, spread, (trials, seeds, 1))).sum(2)
+    limits = interval([[matches - won, won] for won in range(matches + 1)])
+    covered = 0
+    for trial in wins:
+        agents = [AgentScore("", None, w / matches, tuple(limits[w]), None, None) for w in trial]
+        low, high = across(TASKS["duel-v1"], agents)[1]
+        covered += low <= 0.6 <= high
+    assert covered >= 0.93 * trials
 
-    task = TASKS["duel-v1"]
-    assert across(task, seeds(0.6, 0.7, 0.8))[1] == pytest.approx((0.4516, 0.9484), abs=1e-4)
-    assert across(task, seeds(*[0.7] * 4))[1] == pytest.approx((0.695, 0.705))
+
+def test_seeds_that_play_alike_get_the_interval_of_one():
+    one, five = (benchmark("duel-v1", [First() for _ in range(n)], matches=20) for n in (1, 5))
+    assert five.ci95 == pytest.approx(one.ci95)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +121,9 @@ def test_the_interval_is_across_seeds_but_never_narrower_than_the_luck_of_their_
         ("duel-v1", ["learned", "learned:2"], {}, "given twice"),
         ("duel-v1", "smart", {"matches": 10_001}, "from 1 to 10,000"),
         ("duel-v1", "smart", {"name": " "}, "some text"),
+        ("duel-v1", "smart", {"command": "make\x1b[2J"}, "command cannot hold control"),
+        ("duel-v1", "smart", {"aids": "luck"}, "Unknown aid 'luck'"),
+        ("duel-v1", "smart", {"aids": ["none", "selected"]}, "not both"),
     ],
 )
 def test_bad_input_is_refused_by_name(task, agents, options, words):
@@ -115,55 +131,66 @@ def test_bad_input_is_refused_by_name(task, agents, options, words):
         benchmark(task, agents, **options)
 
 
-@pytest.fixture
-def run(tmp_path):
-    """A stored run, made over into one of `classic-duel` with this history and lineage."""
-
-    def make(steps=512, agents=("master",), earlier=0):
-        path = shutil.copytree(DATA / "run-v2", tmp_path / "run")
-        shutil.copy(WEIGHTS / "learned-1/classic-duel.safetensors", path / "best.safetensors")
-        about = json.loads((path / "run.json").read_text())
-        about["history"][-1]["steps"] = steps
-        if agents:
-            names = agents if isinstance(agents, dict) else dict.fromkeys(agents)
-            about["lineage"] = {"earlier_steps": earlier, "agents": names, "complete": True}
-        (path / "run.json").write_text(json.dumps(about))
-        return path
-
-    return make
+def test_an_agent_for_other_rules_is_refused_also_once_it_is_loaded():
+    path = WEIGHTS / "learned-1/block-2p.safetensors"
+    for spec in (path, f"search:2@{path}"):
+        with pytest.raises(InputError, match=r"made for other rules.*in draw"):
+            benchmark("duel-v1", load(spec, "block-2p"), matches=2)
 
 
-@pytest.mark.parametrize(
-    ("made", "track", "steps"),
-    [
-        ({"steps": 2_015_232}, "2M", 2_015_232),
-        ({"steps": 2_100_000}, "open", 2_100_000),
-        ({"steps": 1_500_000, "earlier": 1_000_000}, "open", 2_500_000),
-        ({"earlier": None}, "open", None),
-        ({"agents": ["master", "Learned:1"]}, "neither", 512),
-        ({"agents": ["search:50"]}, "neither", 512),
-        ({"agents": {"/copy": load("learned:1").digest}}, "neither", 512),
-        ({"agents": ["/runs/learned"]}, "2M", 512),
-        ({"agents": None}, "2M", 512),
-    ],
-)
-def test_a_run_folder_says_which_track_it_kept(run, made, track, steps):
-    path = run(**made)
-    for spec in (path, path / "best.safetensors"):
-        rows = scoreboard(benchmark("duel-v1", spec, matches=2)).rows
-        [row] = [each for each in rows if not each.shipped]
-        assert (row.track, row.steps, "training used" in row.notes) == (
-            track,
-            steps,
-            track == "neither",
-        )
+def test_an_agent_is_read_once():
+    class Counted(Watcher):
+        made = 0
+
+        def __init__(self):
+            super().__init__()
+            Counted.made += 1
+
+    benchmark("duel-v1", Counted, matches=2)
+    assert Counted.made == 1
 
 
-def test_a_run_of_the_first_releases_is_judged_by_its_config(run):
-    path = run(agents=None)
-    config = path / "config.toml"
-    config.write_text(config.read_text().replace('against = "master"', 'against = "learned"'))
-    assert benchmark("duel-v1", path, matches=2).breaches == (f"{path}: its training used learned",)
+def test_an_agent_with_only_probabilities_draws_from_them_and_its_row_says_so():
+    class Even:
+        def probabilities_batch(self, views):
+            return views.masks / views.masks.sum(1, keepdims=True)
+
+    for sample, drawn in [(None, True), (False, False)]:
+        found = benchmark("duel-v1", Even(), matches=2, sample=sample)
+        [row] = [each for each in scoreboard(found).rows if not each.shipped]
+        assert ("samples its moves" in row.notes) == drawn
+
+
+class First:
+    def act_batch(self, views):
+        return views.masks.argmax(1)
+
+
+def test_exact_scores_are_kept_when_a_later_seed_fails_and_equal_ones_get_no_interval():
+    class Broken:
+        def act_batch(self, views):
+            raise RuntimeError("no weights")
+
+    with pytest.raises(AgentError, match="no weights") as failed:
+        benchmark("small-v1", [First(), First(), Broken()], matches=2)
+    found = failed.value.report
+    assert ([each.score for each in found.agents], found.ci95) == ([found.score] * 2, None)
+    board = scoreboard(found)
+    assert (board.rows[-1].name, board.rows[-1].ranked) == ("First", False)
+    assert f"First,{found.score},,," in board.to_csv()
+    assert f"| First | {found.score:.3f} | - | 2 |" in board.to_markdown()
+
+
+def test_a_result_is_kept_when_another_job_takes_its_file(command, tmp_path, monkeypatch):
+    def meanwhile(*arguments, **options):
+        (tmp_path / "r.json").write_text("theirs")
+        return benchmark(*arguments, **options)
+
+    monkeypatch.setattr("dominoes_training.benchmark", meanwhile)
+    line = ["benchmark", "duel-v1", "smart", "--matches", "2", "--json"]
+    status, shown, _ = command(*line, "--out", tmp_path / "r.json")
+    assert (status, (tmp_path / "r.json").read_text()) == (2, "theirs")
+    assert shown == (tmp_path / "r-2.json").read_text()
 
 
 def test_what_is_finished_is_kept_after_a_stop_or_a_failure():

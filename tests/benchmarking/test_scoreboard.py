@@ -32,8 +32,52 @@ def test_the_stored_sample_opens_in_its_place_among_the_shipped():
     stored, rows = json.loads(SAMPLE.read_text()), scoreboard([SAMPLE]).rows
     row = own(SAMPLE)
     assert (row.name, row.score, list(row.ci95)) == ("Two bots", stored["score"], stored["ci95"])
+    assert (row.encoding, row.steps_source, row.privileged) == ("unknown", "unknown", None)
     assert (row.seeds, {each.task for each in rows}) == (2, {"duel-v1"})
-    assert [each.score for each in rows] == sorted((each.score for each in rows), reverse=True)
+    places = [(not each.ranked, -each.score) for each in rows]
+    assert (places, row.ranked, rows[0].ranked) == (sorted(places), False, True)
+
+
+def test_the_stored_sample_with_sources_opens():
+    row = own(SAMPLE.with_name("benchmark-v1-sources.json"))
+    assert (row.track, row.steps_source, row.encoding) == ("2M", "recorded", "own")
+    assert (row.privileged, row.selected) == (True, True)
+
+
+def test_an_older_result_cannot_show_that_it_kept_to_the_2m_track(tmp_path):
+    agents = [each | {"steps": 2 * 10**6} for each in json.loads(SAMPLE.read_text())["agents"]]
+    row = own(changed(tmp_path, agents=agents, track="2M"))
+    assert (row.track, row.steps, "leave out any playouts" in row.notes) == ("open", 2e6, True)
+    assert own(changed(tmp_path, agents=agents, track="2M", steps_source="stated")).track == "2M"
+    assert own(changed(tmp_path, agents=agents, steps_source="stated")).track == "open"
+
+
+def test_rows_of_fewer_matches_stand_apart_in_every_table(command):
+    for form in ([], ["--markdown"], ["--latex"]):
+        shown = command("scoreboard", SAMPLE, *form)[1]
+        assert (
+            shown.index("Casual  " if not form else "Casual ", shown.index("aids"))
+            < (shown.index("Not ranked"))
+            < shown.index("Two bots")
+        )
+
+
+def test_a_task_and_a_track_narrow_the_board(command):
+    rows = scoreboard(SAMPLE, task="Small-v1", track="2m").rows
+    assert {(row.task, row.track) for row in rows} == {("small-v1", "2M")}
+    shown = command("scoreboard", "--task", "small-v1", "--track", "2M", "--csv")[1]
+    assert [row["name"] for row in csv.DictReader(io.StringIO(shown))] == [r.name for r in rows]
+    for line, words in [("--track=neither", "No result"), ("--track=3M", "Unknown track")]:
+        status, _, error = command("scoreboard", line)
+        assert (status, words in error) == (2, True)
+    assert command("scoreboard", "--csv", "--latex")[0] == 2
+
+
+def test_the_terminal_table_is_whole_within_100_columns(command, tmp_path):
+    path = changed(tmp_path, name="a long name " * 16, breaches=["for a long reason " * 11])
+    for line in ([], [path], ["--task", "teamwork-v1"]):
+        shown = command("scoreboard", *line)[1]
+        assert (max(map(len, shown.splitlines())) <= 100, "…" in shown) == (True, False)
 
 
 def test_less_is_better_for_exploitability():
@@ -62,6 +106,8 @@ def test_a_file_that_windows_saved_reads_the_same(tmp_path, encoding):
         ({"agents": [{}]}, "lacks 'score'"),
         ({"name": 7}, "7 is not text"),
         ({"results": 3}, "damaged"),
+        ({"privileged": "no"}, "privileged must be true or false"),
+        ({"steps_source": "checked"}, "Unknown steps_source"),
     ],
 )
 def test_a_damaged_file_is_refused_by_name(tmp_path, changes, words):
@@ -78,13 +124,21 @@ def test_so_is_one_that_is_no_json(tmp_path, data):
 
 def test_a_name_stays_text_everywhere(tmp_path, command):
     name = "=1+1 | <b>[red]*x* $\\oops$\n"
-    board = scoreboard(path := changed(tmp_path, name=name, command="a\nb | c"))
+    board = scoreboard(path := changed(tmp_path, name=name, command="a  b\nc | d"))
     cells = [row["name"] for row in csv.DictReader(io.StringIO(board.to_csv()))]
     assert "'=1+1 | <b>[red]*x* $\\oops$\\n" in cells
     assert r"| =1+1 \| \<b\>\[red\]\*x\* \$\\oops\$\\n |" in board.to_markdown()
-    assert r"| a b \| c |" in board.to_markdown()
+    assert r"| a  b<br>c \| d |" in board.to_markdown()
+    assert "a  b\nc | d" in [row["command"] for row in csv.DictReader(io.StringIO(board.to_csv()))]
     status, shown, _ = command("scoreboard", path, "--plot", tmp_path / "board.png")
     assert (status, "<b>[red]*x*" in shown, (tmp_path / "board.png").exists()) == (0, True, True)
+
+
+def test_a_name_stays_text_in_latex(tmp_path):
+    latex = scoreboard(changed(tmp_path, name=r"\input{x} 5% & a_b--c^~ é 李")).to_latex()
+    text = r"\textbackslash{}input\{x\} 5\% \& a\_b-\kern0pt{}-c\textasciicircum{}\textasciitilde{}"
+    assert text + r" é \dominoeschar{李}{674E} & " in latex
+    assert latex.startswith(r"\providecommand{\dominoeschar}")
 
 
 def test_the_page_is_made_from_the_shipped_files_and_each_can_be_made_again():
@@ -106,6 +160,6 @@ def test_a_column_that_is_empty_for_a_whole_task_is_left_out(capsys):
 
 
 def test_the_plot_marks_a_row_that_broke_the_terms():
-    kept = replace(own(SAMPLE), name="A")
+    kept = replace(own(SAMPLE), name="A", ranked=True)
     [axes] = Scoreboard((kept, replace(kept, track="neither"))).plot().axes
     assert [each.get_text() for each in axes.get_yticklabels()] == ["A", "A (on neither track)"]

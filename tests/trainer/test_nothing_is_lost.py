@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from dominoes_agents.networks.checkpoint import periodic_path
+from dominoes_agents.networks.checkpoint import checksum, periodic_path, read_checkpoint
 from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_env import InputError
 from dominoes_training import arena, benchmark, train
@@ -27,14 +27,13 @@ def spoil(path):
 @pytest.mark.parametrize("damage", [spoil, lambda path: path.write_bytes(path.read_bytes()[:99])])
 def test_either_copy_of_the_best_checkpoint_mends_the_other(tmp_path, damage):
     run = train(out=tmp_path, overrides=QUICK)
-    copies, sound = (
-        (run.checkpoint, periodic_path(tmp_path, run.best.steps)),
-        run.checkpoint.read_bytes(),
-    )
+    copies = run.checkpoint, periodic_path(tmp_path, run.best.steps)
+    sound = run.checkpoint.read_bytes()
     for copy in copies:
         damage(copy)
         train(out=tmp_path, resume=True)
-        assert [each.read_bytes() for each in copies] == [sound, sound]
+        assert run.checkpoint.read_bytes() == sound
+        assert len({checksum(read_checkpoint(each).weights.tensors()) for each in copies}) == 1
     for copy in copies:
         damage(copy)
     with pytest.warns(UserWarning, match="damaged or lost"), pytest.warns(match="past self"):
@@ -98,13 +97,14 @@ def test_auto_takes_a_working_gpu_but_a_resumed_run_keeps_its_device(tmp_path, m
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"history": 3}', '{"history": [], "lineage": 3}'])
-def test_a_damaged_summary_is_refused_by_the_benchmark_and_mended_by_a_resume(tmp_path, text):
-    run = train(out=tmp_path, overrides=QUICK)
+def test_a_damaged_summary_costs_no_steps_and_is_mended_by_a_resume(tmp_path, text):
+    train(out=tmp_path, overrides=QUICK)
+    [sound] = benchmark("duel-v1", tmp_path, matches=2).agents
     (tmp_path / "run.json").write_text(text)
-    with pytest.raises(InputError, match=r"run\.json or config\.toml is missing or damaged"):
-        benchmark("duel-v1", tmp_path, matches=2)
+    [damaged] = benchmark("duel-v1", tmp_path, matches=2).agents
+    assert (damaged.steps, damaged.seconds) == (sound.steps, None)
     train(out=tmp_path, resume=True)
-    assert benchmark("duel-v1", tmp_path, matches=2).agents[0].steps == run.history[-1].steps
+    assert benchmark("duel-v1", tmp_path, matches=2).agents == (sound,)
 
 
 def test_the_bytes_written_grow_in_step_with_the_checkpoints(tmp_path, monkeypatch):

@@ -54,34 +54,70 @@ def test_rules_without_an_exact_figure_are_refused(tmp_path, rules):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_run_remembers_all_that_went_into_it_after_those_runs_are_gone(tmp_path):
+def lineages(run):
+    return [read_checkpoint(path).lineage for _, path in run_checkpoints(run.path)]
+
+
+def test_a_checkpoint_remembers_all_that_went_into_it_after_those_runs_are_gone(tmp_path):
     def run(name, changes):
         return train(out=tmp_path / name, overrides=QUICK | changes)
 
     first = run("first", {"opponents": {"learned:1": 1, "smart": 0, "past": 1}})
-    second = run("second", {"start_from": run_checkpoints(first.path)[0][1]})
-    third = run("third", {"start_from": second.path, "selection.against": "search:1"})
-    expected = {
-        "earlier_steps": 128 + second.best.steps,
-        "agents": {
-            "learned:1": load("learned:1").digest,
-            "master": None,
-            "search:1": load("learned").digest,
-            str(run_checkpoints(first.path)[0][1]): load(run_checkpoints(first.path)[0][1]).digest,
-            str(second.path): read_checkpoint(second.checkpoint).digest,
-        },
-        "complete": True,
-    }
-    assert (about(first)["lineage"]["earlier_steps"], about(third)["lineage"]) == (0, expected)
-    assert "learned:1" in about(run("rival", {"opponents": first.checkpoint}))["lineage"]["agents"]
+    loose = shutil.copy(run_checkpoints(first.path)[0][1], tmp_path / "loose.safetensors")
+    ppo = {"method": "ppo", "ppo.n_envs": 8, "ppo.n_steps": 16}
+    second = run("second", ppo | {"start_from": loose, "selection.against": "smart"})
+    before = lineages(first)[0].steps + 256
+    assert lineages(second)[-1].steps == before > 128 + 256  # the playouts count
+    third = run("third", {"start_from": second.path, "selection.against": f"search:1@{loose}"})
+    files = [load(each).digest for each in (loose, second.path)]
+    rival = run("rival", ppo | {"opponents": load(first.checkpoint), "checkpoints": 1})
 
-    loose = shutil.copy(first.checkpoint, tmp_path / "loose.safetensors")
     shutil.rmtree(first.path)
     shutil.rmtree(second.path)
     longer = train(out=third.path, resume=True, overrides={"steps": 300})
-    assert about(longer)["lineage"] == expected
-    unknown = about(run("loose", {"start_from": loose}))["lineage"]
-    assert (unknown["earlier_steps"], unknown["complete"]) == (None, False)
+    found = lineages(longer)[-1]
+    assert set(found.agents) == {"learned:1", "master", "smart", "search:1", *files}
+    assert (found.counted, found.complete, found.privileged) == (True, True, True)
+    assert (found.chosen_by, about(longer)["lineage"]["earlier_steps"]) == (
+        ["smart", "search:1"],
+        before,
+    )
+    [met] = lineages(rival)
+    assert (met.steps, met.privileged, met.chosen_by) == (256, False, [])
+    assert "learned:1" in met.agents
+    assert (
+        tmp_path.name.encode() not in longer.checkpoint.read_bytes() + rival.checkpoint.read_bytes()
+    )
+
+
+def test_the_best_checkpoint_counts_the_whole_run_from_which_it_was_picked(tmp_path):
+    overrides = EXACT | {"rollouts.learning_rate": [0.01, 0.5]}  # so the last is worse
+    whole = train(out=tmp_path / "whole", overrides=overrides)
+    assert whole.best != whole.history[-1]
+    assert read_checkpoint(whole.checkpoint).lineage == lineages(whole)[-1]
+    assert lineages(whole)[-1].chosen_by == ["exploitability"]
+    for _ in whole.history:
+        run = train(
+            out=tmp_path / "run", overrides=overrides, resume=True, callback=lambda _: False
+        )
+    assert run.checkpoint.read_bytes() == whole.checkpoint.read_bytes()
+
+
+def test_what_an_older_checkpoint_cannot_show_stays_unknown_in_its_heirs(tmp_path):
+    old = shutil.copytree(DATA / "run-v2", tmp_path / "old")
+    resumed = train(out=old, resume=True, overrides={"steps": 600})
+    assert (lineages(resumed)[0], lineages(resumed)[-1].counted) == (None, False)
+    assert lineages(resumed)[-1].steps > 600
+    overrides = QUICK | {"rules": load(old).about.rules, "opponents": run_checkpoints(old)[0][1]}
+    rival = lineages(train(out=tmp_path / "rival", overrides=overrides))[-1]
+    assert (rival.counted, rival.complete) == (True, False)
+
+
+def test_the_stored_run_with_a_lineage_goes_on_counting(tmp_path):
+    folder = shutil.copytree(DATA / "run-v2-lineage", tmp_path / "run")
+    *_, before, last = lineages(train(out=folder, resume=True, overrides={"steps": 400}))
+    assert last.steps > before.steps + 144
+    assert (last.counted, last.complete, last.chosen_by) == (True, True, ["master"])
 
 
 def test_the_stored_run_with_a_list_of_rules_goes_on_choosing_by_exploitability(tmp_path):

@@ -56,9 +56,8 @@ def test_a_short_run_beats_master_and_fills_its_folder(tmp_path, method):
     run = train(out=tmp_path, overrides=overrides | {"selection.matches": 500})
     assert arena.evaluate(tmp_path, matches=2000).results[0].ci95[0] > 0.6
     assert run.best.win_rate == max(each.win_rate for each in run.history)
-    assert (
-        run.checkpoint.read_bytes() == dict(run_checkpoints(tmp_path))[run.best.steps].read_bytes()
-    )
+    copies = run.checkpoint, dict(run_checkpoints(tmp_path))[run.best.steps]
+    assert len({checksum(read_checkpoint(each).weights.tensors()) for each in copies}) == 1
     about = json.loads((tmp_path / "run.json").read_text())
     assert (about["seed"], about["best"]) == (0, run.best.steps)
     assert about["versions"]["torch"] == torch.__version__

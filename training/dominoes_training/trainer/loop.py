@@ -115,7 +115,7 @@ def train(
         resume = False
     warn_of_unread([settings], objects.overrides)
     if progress and out is None:
-        print(f"The run's folder is {path}", file=sys.stderr)
+        print(f"Training in {path}", file=sys.stderr)
     with _torch_threads(settings.threads):
         return _run(path, settings, objects, resume, callback, progress)
 
