@@ -108,7 +108,7 @@ def test_what_an_older_checkpoint_cannot_show_stays_unknown_in_its_heirs(tmp_pat
     resumed = train(out=old, resume=True, overrides={"steps": 600})
     assert (lineages(resumed)[0], lineages(resumed)[-1].counted) == (None, False)
     assert lineages(resumed)[-1].steps > 600
-    overrides = QUICK | {"rules": load(old).about.rules, "opponents": run_checkpoints(old)[0][1]}
+    overrides = QUICK | {"rules": "block-2p", "opponents": run_checkpoints(old)[0][1]}
     rival = lineages(train(out=tmp_path / "rival", overrides=overrides))[-1]
     assert (rival.counted, rival.complete) == (True, False)
 

@@ -218,9 +218,7 @@ def _run(
                     setup.pool.load_past(path, saved_steps)
                     until = config.next_checkpoint(steps)
                     steps = learner.learn(steps, until, derive_key(key, steps), monitor.report)
-                    _extend_lineage(
-                        folder, config, agents, steps + getattr(learner, "simulated", 0)
-                    )
+                    _extend_lineage(folder, config, agents, steps + learner.simulated)
                     weights = export_weights(config.network, learner.parts)
                     checkpoint = Checkpoint(config.mix[0], weights, steps)
                     milestone = _score(checkpoint, agents[config.selection.against], config, began)
