@@ -112,10 +112,11 @@ def test_the_bytes_written_grow_in_step_with_the_checkpoints(tmp_path, monkeypat
     learner.optimizer = torch.optim.SGD(learner.module.parameters())
     monkeypatch.setattr(folder, "write_atomically", lambda path, data: written.append(len(data)))
     monkeypatch.setattr(folder, "version", str)
+    monkeypatch.setattr(folder.Checkpoint, "to_bytes", lambda self: b"")
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
     run, totals = folder.RunFolder(tmp_path, Config(), "cpu", {}), []
     for steps in range(1, 1201):
-        checkpoint = SimpleNamespace(steps=steps, to_bytes=bytes)
+        checkpoint = folder.Checkpoint(None, None, steps)
         run.save(checkpoint, folder.Milestone(steps, 0.0, 0.5, (0.4, 0.6)), learner)
         totals.append(sum(written))
     assert totals[-1] < 2.5 * totals[599]

@@ -8,7 +8,7 @@ Tables = Mapping[str, list[list[str]]]
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$!@]|(?<=:)/|(?<=www)\.")
 # Every TeX engine prints the accented letters of Latin-1 as they are.
-_LATEX = re.compile(r"""[#$%&_{}\\~^<>|"`]|([-',])(?=\1)|[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ý]""")
+_LATEX = re.compile(r"""[#$%&_{}\\~^<>|"`/]|([-',])(?=\1)|[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ý]""")
 _LATEX_NAMES = {
     "\\": "backslash",
     "~": "asciitilde",
@@ -40,13 +40,13 @@ def markdown_tables(tables: Tables, footnote: str) -> str:
 
 
 def latex_tables(tables: Tables) -> str:
-    """Return a `table` for each of `tables`. Its first column wraps, and takes a quarter line."""
+    """Return a `table` for each of `tables`. The first column wraps, to fit an article's page."""
     lines = []
     for title, (headings, *rows) in tables.items():
         columns = len(headings)
         lines += [r"\begin{table}\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
-        lines += [rf"\caption{{{_latex(title)}}}"]
-        lines += [rf"\begin{{tabular}}{{p{{0.25\linewidth}}{'r' * (columns - 1)}}}\hline"]
+        lines += [r"\renewcommand{\arraystretch}{1.25}", rf"\caption{{{_latex(title)}}}\smallskip"]
+        lines += [rf"\begin{{tabular}}{{p{{0.21\linewidth}}{'r' * (columns - 1)}}}\hline"]
         for above, row in zip([[], headings, *rows], [headings, *rows], strict=False):
             rule = r"\hline " * (above is headings or len(above) > len(row) == 1)
             first, *rest = map(_latex, row)
@@ -69,6 +69,8 @@ def _latex_character(character: str) -> str:
         return f"\\{character}"
     if character in "-',":  # Two of these in a row would join into another sign.
         return character + r"\kern0pt{}"
+    if character == "/":
+        return r"\slash{}"  # A long path may break after it.
     if character == '"':
         return r"\texttt{\char34}"
     return rf"\dominoeschar{{{character}}}{{{ord(character):04X}}}"
