@@ -136,7 +136,7 @@ class RunFolder:
         """Restore either copy of the best checkpoint from the other, if it is damaged or stale."""
         steps = best_of(self.history).steps
         periodic, best = periodic_path(self.path, steps), self.path / BEST
-        sound = []
+        sound: list[Path] = []
         for path in (periodic, best):
             with contextlib.suppress(InputError):
                 if (saved := read_checkpoint(path)).steps == steps:
