@@ -12,18 +12,19 @@ from dominoes_env import InputError, Rules, RulesWarning
 from dominoes_training import sweep, train
 from dominoes_training.trainer.config import Config, override, parse_assignments, read_config
 from dominoes_training.trainer.methods import ppo, rollouts
-from tests.trainer.test_train import METHODS, SMALL, weights
+from tests.trainer.test_train import METHODS, PPO, weights
 
 BLOCK, PARTNERS, ALONE = map(Rules.preset, ["block-2p", "partners", "block-4p"])
 SHORT = Rules.preset("block-2p", hand_size=3, target_score=10)
-QUICK = SMALL | {"steps": 1536, "selection.matches": 4}
+SHORTER = {"steps": 1536, "selection.matches": 4}
+QUICK = PPO | SHORTER
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_entry_counts_and_a_resume_is_exact(tmp_path, method):
     def run(name, rules, **more):
         return train(
-            out=tmp_path / name, overrides=QUICK | {"method": method, "rules": rules}, **more
+            out=tmp_path / name, overrides=METHODS[method] | SHORTER | {"rules": rules}, **more
         )
 
     with warnings.catch_warnings():

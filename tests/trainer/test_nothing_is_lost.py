@@ -14,9 +14,9 @@ from dominoes_training import arena, benchmark, train
 from dominoes_training.trainer import folder
 from dominoes_training.trainer.config import Config
 from dominoes_training.trainer.loop import choose_device
-from tests.trainer.test_train import SMALL, contents
+from tests.trainer.test_train import ROLLOUTS, contents
 
-QUICK = SMALL | {"method": "rollouts", "steps": 768}
+QUICK = ROLLOUTS | {"steps": 768}
 
 
 def spoil(path):

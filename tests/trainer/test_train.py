@@ -34,11 +34,13 @@ SMALL = {
     "steps": 3072,
     "checkpoints": 3,
     "selection.matches": 50,
-    "ppo": {"n_envs": 32, "n_steps": 16, "batch_size": 128},
-    "rollouts.batch_size": 64,
     "opponents": {"master": 1, "self": 1, "past": 1},
 }
-METHODS = ["ppo", "rollouts"]
+METHODS = {
+    "ppo": SMALL | {"ppo": {"n_envs": 32, "n_steps": 16, "batch_size": 128}},
+    "rollouts": SMALL | {"method": "rollouts", "rollouts.batch_size": 64},
+}
+PPO, ROLLOUTS = METHODS.values()
 
 
 def weights(path):
@@ -71,15 +73,13 @@ def test_a_short_run_beats_master_and_fills_its_folder(tmp_path, method):
 @pytest.mark.parametrize("rules", ["draw-3p", "partners", Rules(max_pip=9, hand_size=20)])
 def test_one_seed_gives_the_same_weights_twice(tmp_path, method, rules):
     for name, seed in [("a", 1), ("b", 1), ("c", 2)]:
-        train(
-            out=tmp_path / name, overrides=SMALL | {"method": method, "rules": rules, "seed": seed}
-        )
+        train(out=tmp_path / name, overrides=METHODS[method] | {"rules": rules, "seed": seed})
     assert weights(tmp_path / "a") == weights(tmp_path / "b") != weights(tmp_path / "c")
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_run_resumed_after_ctrl_c_equals_an_unbroken_one(tmp_path, method, monkeypatch):
-    overrides, report = SMALL | {"method": method}, Monitor.report
+    overrides, report = METHODS[method], Monitor.report
     train(out=tmp_path / "whole", overrides=overrides)
 
     def interrupt(self, steps, *counts):
@@ -112,7 +112,7 @@ main()
 
 @pytest.mark.slow
 def test_a_run_resumed_after_kill_9_equals_an_unbroken_one(tmp_path):
-    train(out=tmp_path / "whole", overrides=SMALL)
+    train(out=tmp_path / "whole", overrides=PPO)
     command = [sys.executable, "-c", KILLED_WHILE_WRITING, "train", tmp_path / "whole/config.toml"]
     assert subprocess.run([*command, "--out", tmp_path / "killed"]).returncode == -signal.SIGKILL
     assert len(weights(tmp_path / "killed")) == 2
@@ -123,7 +123,7 @@ def test_a_run_resumed_after_kill_9_equals_an_unbroken_one(tmp_path):
 
 @pytest.mark.parametrize("writes", range(7, 12))  # each file of the second checkpoint in turn
 def test_a_full_disk_leaves_the_last_good_checkpoint(tmp_path, monkeypatch, writes):
-    overrides, left = SMALL | {"method": "rollouts"}, iter(range(writes))
+    overrides, left = ROLLOUTS, iter(range(writes))
 
     def fsync(descriptor):
         if next(left, None) is None:
@@ -142,17 +142,17 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(tmp_path, monkeypatch, writ
 
 def test_a_run_is_never_overwritten_or_quietly_changed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first = train(overrides=SMALL)
+    first = train(overrides=PPO)
     before = contents(first.path)
     with pytest.raises(InputError, match="never overwritten"):
-        train(out=first.path, overrides=SMALL)
+        train(out=first.path, overrides=PPO)
     with pytest.raises(InputError, match="other settings for seed"):
         train(out=first.path, overrides={"seed": 1}, resume=True)
     with pytest.raises(InputError, match="already taken 3,072 steps"):
         train(out=first.path, overrides={"steps": 5}, resume=True)
     with filelock.FileLock(first.path / ".lock"), pytest.raises(InputError, match="another"):
         train(out=first.path, resume=True)
-    assert train(overrides=SMALL).path.name == "classic-duel-2"
+    assert train(overrides=PPO).path.name == "classic-duel-2"
     longer = train(overrides={"steps": 4096}, resume=True)
     assert (longer.path.name, longer.history[-1].steps) == ("classic-duel-2", 4096)
     assert contents(first.path) == before
@@ -160,10 +160,10 @@ def test_a_run_is_never_overwritten_or_quietly_changed(tmp_path, monkeypatch):
 
 def test_a_callback_hears_of_each_checkpoint_and_may_stop_the_run(tmp_path):
     heard = []
-    whole = train(out=tmp_path / "whole", overrides=SMALL, callback=heard.append)
+    whole = train(out=tmp_path / "whole", overrides=PPO, callback=heard.append)
     assert [(each.steps, each.path) for each in heard] == run_checkpoints(whole.path)
     assert [each.steps for each in heard if each.is_best][-1] == whole.best.steps
-    short = train(out=tmp_path / "short", overrides=SMALL, callback=lambda each: each.steps < 2000)
+    short = train(out=tmp_path / "short", overrides=PPO, callback=lambda each: each.steps < 2000)
     assert (len(short.history), short.checkpoint.exists()) == (2, True)
     assert weights(train(out=short.path, resume=True).path) == weights(whole.path)
 
@@ -171,7 +171,7 @@ def test_a_callback_hears_of_each_checkpoint_and_may_stop_the_run(tmp_path):
 def test_any_agent_object_is_an_opponent_and_a_resume_asks_for_it_again(tmp_path):
     guest = Batched()
     given = {"opponents": {guest: 1, load("smart", "block-2p"): 1}, "selection.against": guest}
-    train(out=tmp_path, overrides=SMALL | {"rules": "block-2p"} | given, callback=lambda _: False)
+    train(out=tmp_path, overrides=PPO | {"rules": "block-2p"} | given, callback=lambda _: False)
     assert guest.sizes
     with pytest.raises(InputError, match="<last>, an object"):
         train(out=tmp_path, resume=True)
@@ -179,7 +179,7 @@ def test_any_agent_object_is_an_opponent_and_a_resume_asks_for_it_again(tmp_path
 
 
 def test_a_run_whose_checkpoints_were_pruned_resumes(tmp_path):
-    train(out=tmp_path, overrides=SMALL)
+    train(out=tmp_path, overrides=PPO)
     shutil.rmtree(tmp_path / "checkpoints")
     run = train(out=tmp_path, overrides={"steps": 3584}, resume=True)
     assert read_checkpoint(run.checkpoint).steps == run.best.steps
@@ -204,14 +204,14 @@ def test_a_refused_run_leaves_no_folder(tmp_path, overrides, message):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_start_from_takes_up_a_checkpoints_weights(tmp_path, method):
-    still = {"method": method, f"{method}.learning_rate": 0, "start_from": "learned"}
-    train(out=tmp_path, overrides=SMALL | still)
+    still = {f"{method}.learning_rate": 0, "start_from": "learned"}
+    train(out=tmp_path, overrides=METHODS[method] | still)
     ours, theirs = load(tmp_path).weights, load("learned:1").weights
     assert checksum(ours.tensors()) == checksum(theirs.tensors())
 
 
 def test_the_pool_shares_out_its_weights_and_partners_the_learner(tmp_path):
-    run = train(out=tmp_path, overrides=SMALL | {"rules": "partners", "method": "rollouts"})
+    run = train(out=tmp_path, overrides=ROLLOUTS | {"rules": "partners"})
     pool = OpponentPool(
         {"smart": 1, "self": 2, "past": 6}, Rules.preset("partners"), AgentObjects({})
     )
@@ -259,7 +259,7 @@ def test_exploit_leads_with_its_strongest_attack(monkeypatch):
         exploit("learned", attacks=["serch"])
 
 
-READER = SMALL | {"method": "rollouts", "network": 2, "hidden": [16]}
+READER = ROLLOUTS | {"network": 2, "hidden": [16]}
 
 
 @pytest.mark.parametrize(
@@ -282,7 +282,7 @@ def test_a_reader_is_the_same_on_any_threads_and_after_a_stop(
 def test_torch_keeps_its_number_of_threads(tmp_path):
     before = torch.get_num_threads()
     gymnasium.make_vec("dominoes_agents:Dominoes-v0", 8, threads=before + 1).reset()
-    train(out=tmp_path, overrides=SMALL | {"threads": before + 1})
+    train(out=tmp_path, overrides=PPO | {"threads": before + 1})
     assert torch.get_num_threads() == before
 
 

@@ -67,9 +67,9 @@ class Exploit:
 
 
 def exploit(
-    agent: AgentSpec,
+    agent: "AgentSpec",
     *,
-    rules: RulesSpec | None = None,
+    rules: "RulesSpec | None" = None,
     steps: int | None = None,
     matches: int | None = None,
     seed: int = 0,

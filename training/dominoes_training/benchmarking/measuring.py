@@ -86,7 +86,7 @@ class Benchmark(Report):
 
 def benchmark(
     task: str,
-    agents: AgentSpecs,
+    agents: "AgentSpecs",
     *,
     name: str | None = None,
     matches: int = MATCHES,

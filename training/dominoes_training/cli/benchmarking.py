@@ -153,8 +153,8 @@ def exploit(
     import dominoes_training
 
     options: dict[str, Any] = {"steps": steps, "matches": matches, "seed": seed, "sample": sample}
-    options |= {"rules": rules, "attacks": attack or None, "out": out, "progress": True}
-    with result_of(lambda progress: dominoes_training.exploit(agent, **options), None) as found:
+    work = partial(dominoes_training.exploit, agent, rules=rules, attacks=attack or None, out=out)
+    with result_of(partial(work, **options), None) as found:
         if as_json:
             print(found.to_json())
         else:

@@ -31,7 +31,7 @@ from dominoes_env.jit.streams import Stream, derive_key
 from dominoes_training import arena
 from dominoes_training.files import holding, is_empty, quoted
 from dominoes_training.solver.best_responses import exploitability, require_exact
-from dominoes_training.trainer.config import Config, override, read_config, warn_of_unread
+from dominoes_training.trainer.config import Config, override, read_config, require_read
 from dominoes_training.trainer.folder import RunFolder
 from dominoes_training.trainer.methods import Learner, RunSetup
 from dominoes_training.trainer.monitor import Monitor
@@ -97,8 +97,8 @@ def train(
         callback: Called with each `SavedCheckpoint`. If it returns False, the run stops there.
 
     Raises:
-        InputError: For a bad setting, before the folder is touched; and if the weights diverge
-            or the folder cannot be written. A setting that the run does not read only warns.
+        InputError: For a bad setting or one that the run would not read, before the folder is
+            touched; and if the weights diverge or the folder cannot be written.
     """
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, not {brief(callback)}.")
@@ -109,13 +109,14 @@ def train(
         settings = _resumed(path, config, objects.overrides)
     else:
         settings = override(read_config("default" if config is None else config), objects.overrides)
+        require_read(config, [settings], objects.overrides)
         _require_empty(path := path or _free_folder(settings))
         if resume:
             print(f"{path} holds no run yet, so one begins there.", file=sys.stderr)
         resume = False
-    warn_of_unread([settings], objects.overrides)
-    if progress and out is None:
-        print(f"Training in {path}", file=sys.stderr)
+    if progress:
+        rules = ", ".join(dict.fromkeys(each.name for each in settings.mix))
+        print(f"Training on {rules}" + f" in {path}" * (out is None), file=sys.stderr)
     with _torch_threads(settings.threads):
         return _run(path, settings, objects, resume, callback, progress)
 
