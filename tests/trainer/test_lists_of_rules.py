@@ -78,8 +78,9 @@ def test_the_learner_sits_opposite_itself_only_in_partnerships(tmp_path, monkeyp
 
     monkeypatch.setattr(rollouts, "PairedRollouts", Noting)
     monkeypatch.setattr(ppo, "DominoesVectorEnv", noting_batch)
-    changes = {"method": method, "rules": mix, "opponents": "smart", "rollouts.batch_size": 8}
-    train(out=tmp_path, overrides=QUICK | changes)
+    changes = {"rules": mix, "opponents": "smart"}
+    changes |= {"rollouts.batch_size": 8} if method == "rollouts" else {}
+    train(out=tmp_path, overrides=METHODS[method] | SHORTER | changes)
     assert {each for each in seated if "casual" not in each} == {
         (PARTNERS, "smart", "self", "smart"),
         (ALONE, "smart", "smart", "smart"),
