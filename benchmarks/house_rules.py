@@ -11,7 +11,7 @@ from dominoes_env import PRESETS, InputError, Rules, RulesWarning
 from dominoes_training import evaluate
 from dominoes_training.trainer.config import read_config
 
-MIXES, MATCHES, SEED = 40, 600, 1
+MIXES, MATCHES, SEED = 100, 600, 2
 RECIPES = Path(__file__).parents[1] / "configs/weights"
 
 
@@ -51,6 +51,11 @@ def mixes(seed: int) -> Iterator[Rules]:
             yield rules
 
 
+def changes(rules: Rules) -> dict[str, object]:
+    """Return the fields in which `rules` differ from the defaults."""
+    return {key: value for key, value in vars(rules).items() if value != vars(Rules())[key]}
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agent", nargs="?", default="learned")
@@ -62,6 +67,5 @@ if __name__ == "__main__":
         (low, high), even = result.ci95, 1 / rules.sides
         verdict = "ahead" if low > even else "behind" if high < even else "level"
         verdicts[verdict] += 1
-        changes = {key: value for key, value in vars(rules).items() if value != vars(Rules())[key]}
-        print(f"{verdict:6} {result.win_rate:5.1%} (even {even:.0%}) {changes}", flush=True)
+        print(f"{verdict:6} {result.win_rate:5.1%} (even {even:.0%}) {changes(rules)}", flush=True)
     print(", ".join(f"{verdict}: {verdicts[verdict]}" for verdict in ("ahead", "level", "behind")))

@@ -8,10 +8,10 @@ import threading
 import pytest
 
 from dominoes_agents import load, stopping
-from dominoes_env import PRESETS, Game, InputError, Rules, RulesWarning, View
+from dominoes_env import Game, InputError, Rules, RulesWarning, View
 from dominoes_env.positions.view import real_choices
 from dominoes_training import advise
-from dominoes_training.advice.advice import ADVICE_BUDGET, label, warn_of_borrowing
+from dominoes_training.advice.advice import ADVICE_BUDGET, label
 from dominoes_training.advice.display import _chance, _with_error
 
 HAND, MOVES = "6-1 4-4 3-0 2-2 5-0 1-0", "6-6, 6-3"
@@ -89,14 +89,17 @@ def test_only_what_is_certain_is_printed_as_certain():
     assert [_with_error("5", each) for each in (0, 0.0001)] == ["5 ± 0.0", "5 ± 0.1"]
 
 
-def test_borrowed_weights_give_one_warning_and_presets_none(recwarn):
-    for name in PRESETS:
-        warn_of_borrowing([PRESETS[name]])
-    assert not recwarn
+def test_the_heading_names_shipped_rules(command):
+    typed = "--hand", "0-1 1-2 2-3", "--moves", "4-4, 4-3", "--budget", 100
+    _, printed, _ = command("advise", "--rules", "small", *typed)
+    assert printed.startswith("small to 100")
+    assert "custom" not in printed
+
+
+def test_house_rules_give_advice_no_warning_and_search_one(recwarn):
     rules = Rules(draw_limit=1)
-    with pytest.warns(RulesWarning, match="draw_limit 1") as caught:
-        view = advise(HAND, MOVES, rules=rules, budget=100).view
-    assert len(caught) == 1
+    view = advise(HAND, MOVES, rules=rules, budget=100).view
+    assert not recwarn
     with pytest.warns(RulesWarning, match="search was trained") as caught:
         list(map(load("search:10", rules).act, [view, view]))
     assert len(caught) == 1

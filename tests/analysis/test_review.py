@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.analyst import duel
-from dominoes_env import RulesWarning, View
+from dominoes_env import View
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
 from dominoes_training import advise, review
@@ -112,13 +112,6 @@ def test_bad_files_and_options_are_refused_before_any_work(records, tmp_path, co
 def test_workers_change_nothing(records):
     short = [replace(each, rounds=each.rounds[:1]) for each in records]
     assert review(short, budget=100, workers=3) == review(short, budget=100)
-
-
-def test_other_rules_give_one_warning(records):
-    rules = replace(records[0].rules, target_score=500)
-    with pytest.warns(RulesWarning, match="target_score 500") as caught:
-        review([replace(each, rules=rules, rounds=each.rounds[:1]) for each in records], budget=100)
-    assert len(caught) == 1
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -100,3 +100,14 @@ def test_a_finished_round_is_explained_in_text_and_picture():
     env.step(play_action((2, 2), 0))
     assert env.render().endswith("seat 0 scores 3 (seat 1) = 3, rounded to 5 points")
     assert (draw_game(env._game())[400:560] == (0xF5, 0xC8, 0x5C)).all(2).any()  # in gold
+
+
+@pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
+def test_learned_holds_its_own_in_fives_on_a_large_set_and_version_3_is_as_it_was():
+    rules = replace(FIVES, max_pip=9, hand_size=6, draw=False)
+    report = arena.evaluate(["learned", "learned:3"], "master", rules=rules, matches=400)
+    newest, third = report.results
+    assert third.ci95[1] < 0.5 < newest.ci95[1]
+    assert load("learned:3", rules).digest == load("learned:3", FIVES).digest
+    for preset in (*PRESETS, "small", "medium"):
+        assert load("learned:4", preset).digest == load("learned:3", preset).digest

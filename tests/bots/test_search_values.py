@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dominoes_agents import load
-from dominoes_agents.chances import match_chance
+from dominoes_agents.chances import STANDARD, match_chance
 from dominoes_agents.search.bot import SearchBot
 from dominoes_agents.search.lookahead import SEARCH, UNFINISHED, search_one
 from dominoes_env import DRAW, Deal, Game, Rules, decode_play
@@ -25,7 +25,7 @@ RULES = Rules.preset("block-2p")
 def searched(view, key, budget, bots=None):
     """Return the search's own record, which ends with the last deal that it kept."""
     searches, styles = np.zeros(1, SEARCH), bots or load("search", view.rules)._bots
-    searches["random_share"], searches["steepness"] = 0.04, 2.0
+    searches["random_share"], searches["formula"] = 0.04, STANDARD
     arguments = searches, np.zeros(55, CLUE), styles.arguments()
     while search_one(sights_of(view), key, budget, *arguments) == UNFINISHED:
         pass
@@ -70,7 +70,7 @@ def test_close_choices_get_the_whole_budget_and_clear_ones_do_not():
 
 @kernel
 def chance_of(tables, seat):
-    return match_chance(tables[0], seat, 2.0)
+    return match_chance(tables[0], seat, STANDARD)
 
 
 def after_a_round(rules, winner, won_match=False):

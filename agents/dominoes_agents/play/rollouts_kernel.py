@@ -3,7 +3,7 @@
 from typing import Annotated, Protocol
 
 from dominoes_agents.bots.seats import Bots, Packed, play_on, seat_lineup, unpacked
-from dominoes_agents.chances import STEEPNESS, chance_at, match_chance, worth
+from dominoes_agents.chances import STANDARD, chance_at, match_chance, worth
 from dominoes_agents.networks.forward import Scratch, best_of, sample_index, score_plays, softmax
 from dominoes_agents.networks.kind import RolloutData
 from dominoes_env.engine.episode import Episode, begin, net_points, run
@@ -78,7 +78,7 @@ def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
         play(branch, scratch.actions[best])
         explorer.simulated += 1
     if network.has_value:
-        return worth(start, seat, match_chance(table, seat, STEEPNESS))
+        return worth(start, seat, match_chance(table, seat, STANDARD))
     return net_points(table, start.scores, seat, 1)
 
 

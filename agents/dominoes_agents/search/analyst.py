@@ -13,9 +13,10 @@ import numpy as np
 
 from dominoes_agents import stopping
 from dominoes_agents.bots.builtin import NetworkBot, PackedBots
-from dominoes_agents.networks.shipped import STEEPNESS, nearest_checkpoint, nearest_preset
+from dominoes_agents.networks.shipped import nearest_checkpoint
 from dominoes_agents.search.analyst_kernel import WALK, take_walk
 from dominoes_agents.search.exact import MOST_STEPS, perfect_play
+from dominoes_agents.search.formulas import formula_for
 from dominoes_env import InputError, Rules, View
 from dominoes_env.engine.belief import CLUE
 from dominoes_env.engine.tiles import MAX_TILES
@@ -44,7 +45,7 @@ class Analyst:
     """This weighs positions with the nearest preset's network. Threads may share it."""
 
     def __init__(self, rules: Rules) -> None:
-        self._steepness = STEEPNESS[nearest_preset(rules)]
+        self._formula = formula_for(rules)
         self._bots = PackedBots([NetworkBot("quick", rules, nearest_checkpoint(rules, 1).weights)])
 
     def estimate(self, view: View, budget: int, seed: int) -> Estimate:
@@ -53,7 +54,7 @@ class Analyst:
         The result depends on the three arguments alone. It is an `InputError` if no deal of the
         tiles leads to `view`.
         """
-        if solved := perfect_play(sights_of(view), self._steepness, MOST_STEPS):
+        if solved := perfect_play(sights_of(view), self._formula, MOST_STEPS):
             actions, chances = zip(*sorted(solved.items(), key=lambda pair: -pair[1]), strict=True)
             exact, holders = [0.0] * len(solved), np.ones((2, len(view.rules.tiles)))
             return Estimate(list(actions), list(chances), exact, exact, holders, True)
@@ -70,7 +71,7 @@ class Analyst:
         keys = derive_keys(derive_key(seed, Stream.BOTS), np.arange(count))
         actions, sights = np.array(real_choices(view)), sights_of(view)
         totals, walks = np.zeros((count, len(actions))), np.zeros(1, WALK)
-        walks["steepness"] = self._steepness
+        walks["formula"] = self._formula
         shared = walks, np.zeros(MAX_TILES, CLUE), self._bots.arguments()
         for key, row in zip(keys.tolist(), totals, strict=True):
             stopping.check()

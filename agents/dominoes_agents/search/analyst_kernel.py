@@ -13,7 +13,7 @@ from typing import Annotated, Protocol
 
 from dominoes_agents.bots.scripted import master
 from dominoes_agents.bots.seats import Bots, Packed, unpacked
-from dominoes_agents.chances import match_chance
+from dominoes_agents.chances import Formula, match_chance
 from dominoes_agents.networks.forward import best_of, chance_of_action, score_plays
 from dominoes_agents.search.exact import wins_at_once
 from dominoes_env.engine import Action, Seat, TileSet
@@ -47,7 +47,7 @@ PerSeatChance = Annotated[Array, "f8", MAX_SEATS]
 
 
 class Walk(Protocol):
-    steepness: float  # for `match_chance`
+    formula: Formula
     held: Annotated[Array, "f8", (MAX_SEATS, MAX_TILES)]  # how many deals gave a seat each tile
     likelihoods: PerSeatChance  # of each seat's plays, under the present deal
     proposed: PerSeatChance  # the same under `deck`
@@ -177,7 +177,7 @@ def _play_out(walk: Walk, action: Action, bots: Bots) -> float:
     while action != NO_ACTION:
         play(walk.branch, action)
         action = NO_ACTION if walk.branch.table.over else _playout_action(walk.branch, bots)
-    return match_chance(walk.branch.table, walk.state.table.turn, walk.steepness)
+    return match_chance(walk.branch.table, walk.state.table.turn, walk.formula)
 
 
 @kernel

@@ -22,6 +22,7 @@ place of `learned:1`.
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,9 +32,11 @@ from dominoes_agents.bots.builtin import NetworkBot, PackedBots, ScriptedBot
 from dominoes_agents.bots.named_rules import warn_of_changes
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.networks import NETWORKS
+from dominoes_agents.networks.checkpoint import Lineage, checksum
 from dominoes_agents.networks.kind import Weights
-from dominoes_agents.networks.shipped import STEEPNESS, nearest_checkpoint, nearest_preset
+from dominoes_agents.networks.shipped import nearest_checkpoint
 from dominoes_agents.search.exact import MOST_STEPS, perfect_play
+from dominoes_agents.search.formulas import formula_for
 from dominoes_agents.search.lookahead import NO_DEAL, SEARCH, UNFINISHED, search_one
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.values import count
@@ -69,12 +72,8 @@ def _sharpened(weights: Weights) -> Weights:
 
 def _digest(budget: int, bots: Iterable[Agent]) -> str:
     """Return the SHA-256 of a search's budget, and of the bots that it asks and supposes."""
-    digest = hashlib.sha256(f"search:{budget}".encode())
-    for bot in bots:
-        digest.update(f" {bot.kind}".encode())
-        for tensor in bot.weights.tensors() if bot.weights else ():
-            digest.update(tensor.tobytes())
-    return digest.hexdigest()
+    players = [(bot.kind, bot.weights and checksum(bot.weights.tensors())) for bot in bots]
+    return hashlib.sha256(f"search:{budget} {players}".encode()).hexdigest()
 
 
 class SearchBot(Agent):
@@ -103,7 +102,8 @@ class SearchBot(Agent):
         if network is None:
             checkpoint = nearest_checkpoint(rules)
             warn_of_changes("search", checkpoint.rules, rules)
-            network = NetworkBot("learned", rules, checkpoint.weights)
+            about = Description(lineage=checkpoint.lineage or Lineage(checkpoint.steps))
+            network = NetworkBot("learned", rules, checkpoint.weights, about)
         elif isinstance(network, NetworkBot):
             name = f"{name}@{network.name}"
         else:
@@ -112,7 +112,7 @@ class SearchBot(Agent):
             )
         self._knows_rivals = rival is not None
         self._random_share = _random_share(rules) if rival is None else _RANDOM_SHARE_IF_KNOWN
-        self._steepness = STEEPNESS[nearest_preset(rules)]
+        self._formula = formula_for(rules)
         kind = NETWORKS[network.weights.network]
         self._prior_deals = kind.prior_deals
         quick = _sharpened(network.weights if kind.quick else nearest_checkpoint(rules, 1).weights)
@@ -121,7 +121,8 @@ class SearchBot(Agent):
             [network, NetworkBot("ours", rules, quick), *((rival, rival) if rival else styles)],
             ASK_CHOICES,
         )
-        about = Description(digest=_digest(self.budget, self._bots.agents), thread_safe=True)
+        digest = _digest(self.budget, self._bots.agents)
+        about = replace(network.about, digest=digest, sampling="own", thread_safe=True)
         super().__init__(name, rules, about, seed)
 
     def values(self, view: View) -> dict[int, float]:
@@ -163,13 +164,13 @@ class SearchBot(Agent):
 
     def _solve(self, sights: Array) -> dict[int, float]:
         steps = min(_EXACT_STEPS * self.budget, MOST_STEPS)
-        return {} if self._knows_rivals else perfect_play(sights, self._steepness, steps)
+        return {} if self._knows_rivals else perfect_play(sights, self._formula, steps)
 
     def _search(self, sights: Array, key: int, budget: int) -> dict[int, float]:
         """Return each real choice's chance. Values beyond 0 and 1 rank the certain results."""
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
         searches["random_share"] = self._random_share
-        searches["prior_deals"], searches["steepness"] = self._prior_deals, self._steepness
+        searches["prior_deals"], searches["formula"] = self._prior_deals, self._formula
         bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dominoes_agents.chances import match_chance
+from dominoes_agents.chances import Formula, match_chance
 from dominoes_env.engine import Action, Seat
 from dominoes_env.engine.play import play
 from dominoes_env.engine.scoring import points_for_play
@@ -64,7 +64,7 @@ def _follow(node: Node, action: Action, child: Node) -> None:
 
 @inline
 def _value_of(
-    nodes: Array, action: Action, seat: Seat, steepness: float, steps: int
+    nodes: Array, action: Action, seat: Seat, formula: Formula, steps: int
 ) -> tuple[float, int]:
     """Return the alpha-beta value of one action at `nodes[0]`, and the `steps` that are left."""
     depth = 0
@@ -78,7 +78,7 @@ def _value_of(
         node.tried += 1
         if action == NO_ACTION:
             value = node.least if table.turn == seat else node.most
-            value, depth = match_chance(table, seat, steepness) if table.over else value, depth - 1
+            value, depth = match_chance(table, seat, formula) if table.over else value, depth - 1
             if not depth:
                 return value, steps
             if nodes[depth].state.table.turn == seat:
@@ -90,7 +90,7 @@ def _value_of(
 
 @kernel
 def _solve(
-    sights: Array, steepness: float, steps: int, nodes: Array, actions: Array, values: Array
+    sights: Array, formula: Formula, steps: int, nodes: Array, actions: Array, values: Array
 ) -> int:
     """Write each choice and its chance of winning. Return their number, or 0 if `steps` run out."""
     sight: Sight = sights[0]
@@ -101,7 +101,7 @@ def _solve(
     root.state.hands[1 - sight.seat] = unseen(sight.table, sight.hand)
     action = _untried(root) if _untried(root) != NO_ACTION else stuck_action(sight.table)
     while action != NO_ACTION:
-        values[count], steps = _value_of(nodes, action, sight.seat, steepness, steps)
+        values[count], steps = _value_of(nodes, action, sight.seat, formula, steps)
         if steps < 0:
             return 0
         actions[count], count, root.tried = action, count + 1, count + 1
@@ -109,7 +109,7 @@ def _solve(
     return count
 
 
-def perfect_play(sights: Array, steepness: float, steps: int) -> dict[int, float]:
+def perfect_play(sights: Array, formula: Formula, steps: int) -> dict[int, float]:
     """Return each real choice's chance of winning the match, if both seats play perfectly.
 
     It searches to the end of the round. The result is empty unless this is a duel without a
@@ -119,5 +119,5 @@ def perfect_play(sights: Array, steepness: float, steps: int) -> dict[int, float
     if table["players"] > 2 or table["boneyard_size"]:
         return {}
     actions, chances = np.empty(MAX_PLAYS, np.int64), np.empty(MAX_PLAYS)
-    plays = _solve(sights, steepness, steps, np.zeros(MAX_DEPTH, NODE), actions, chances)
+    plays = _solve(sights, formula, steps, np.zeros(MAX_DEPTH, NODE), actions, chances)
     return dict(zip(actions[:plays].tolist(), chances[:plays].tolist(), strict=True))

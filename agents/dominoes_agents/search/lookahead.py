@@ -10,7 +10,7 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from dominoes_agents.bots.seats import SAMPLING, Bots, Packed, bot_action, play_on, unpacked
-from dominoes_agents.chances import STEEPNESS, chance_if, chance_per_point, match_chance
+from dominoes_agents.chances import STANDARD, Formula, chance_if, chance_per_point, match_chance
 from dominoes_agents.networks.forward import best_of, chance_of_action, score_plays
 from dominoes_agents.search.exact import wins_at_once
 from dominoes_env.engine import Action, TileSet
@@ -49,7 +49,7 @@ PerPlay = Annotated[Array, "f8", MAX_PLAYS]
 
 class Search(Protocol):
     random_share: float  # how often a seat plays at random, and not in its style
-    steepness: float  # for `match_chance`
+    formula: Formula
     prior_deals: float  # the prior weighs as much as this many deals
     draws: int  # of deals so far
     playouts: int
@@ -149,7 +149,7 @@ def _compare_choices(search: Search, key: Key, bots: Bots) -> int:
                 if search.branch.table.over:
                     break
                 action = _own_choice(search, key, bots)
-            result = match_chance(search.branch.table, search.state.table.turn, search.steepness)
+            result = match_chance(search.branch.table, search.state.table.turn, search.formula)
             search.totals[i] += result
             count, total, squares = count + 1, total + result, squares + result * result
     search.deals += 1
@@ -170,7 +170,7 @@ def _rank(search: Search) -> None:
     best = best_of(search.values, search.plays)
     table = search.state.table
     missing = max(_FEW_DEALS - search.deals, 0.0)
-    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0, search.steepness)
+    by_scores = missing * chance_if(table, table.turn, table.turn, 0.0, search.formula)
     top, chance = search.values[best], (search.totals[best] + by_scores) / (search.deals + missing)
     error = np.sqrt(2 * search.noise / search.deals / evidence)
     enough = search.deals >= _LEAST_DEALS
@@ -200,7 +200,8 @@ def _begin(search: Search, sight: Sight, bots: Bots) -> None:
     if plays and size(sight.hand) == 1:  # the play ends the round, so playouts need no prior
         search.prior_deals = 0.0
     # The network scores plays in points.
-    scale = chance_per_point(sight.table, sight.seat) * search.steepness / STEEPNESS
+    slope = search.formula.steepness / np.sqrt(search.formula.pace)
+    scale = chance_per_point(sight.table, sight.seat) * slope / STANDARD.steepness
     for i in range(plays):
         search.actions[i], search.prior[i] = scratch.actions[i], scratch.scores[i] * scale
     if not plays:

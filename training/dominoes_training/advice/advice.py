@@ -5,10 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dominoes_agents.bots.named_rules import warn_of_changes
-from dominoes_agents.networks.shipped import nearest_preset
 from dominoes_agents.search.analyst import Analyst
-from dominoes_env import PRESETS, InputError, Rules, View, action_name
+from dominoes_env import InputError, Rules, View, action_name
 from dominoes_env.actions import Tile, tile_index, tile_name
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import MAX_SEED, count
@@ -122,8 +120,8 @@ def advise(
         hand: The tiles that seat 0 holds now, written as for `View.from_moves`. It may instead be
             the `View` of any seat on turn, and then only `budget` and `seed` can go with it.
         moves: Every action of the round so far, by all seats.
-        rules: A preset's name, a `Rules` or a rules file. Rules that are not a preset borrow the
-            nearest one's network, and give a `RulesWarning`.
+        rules: A preset's name, a `Rules` or a rules file. The first call under rules that are not
+            a preset takes about a second more, to fit the chances to them.
         opener: The seat that made the first move.
         scores: The scores as they stand now, with seat 0's first.
         round: How many rounds came before. By default it is 0, or 1 if `scores` or `after_tie` show
@@ -154,12 +152,11 @@ def advise(
         position = rules, hand, moves, 0, opener, _read_scores(scores), round
         view = View.from_moves(*position, leader=leader, after_tie=after_tie)
     _require_turn(view)
-    warn_of_borrowing([view.rules])
     return advice_on(view, budget, seed)
 
 
 def advice_on(view: View, budget: int, seed: int) -> Advice:
-    """Run `advise` without its checks and its warning. The seat of `view` must be on turn."""
+    """Run `advise` without its checks. The seat of `view` must be on turn."""
     found = _analyst(view.rules).estimate(view, budget, seed)
     candidates = []
     for action, chance, error, loss_error in zip(*found[:4], strict=True):
@@ -172,12 +169,6 @@ def advice_on(view: View, budget: int, seed: int) -> Advice:
             held = [(tile, row[tile_index(tile)]) for tile in unseen_tiles(view)]
             holders[seat] = dict(sorted(held, key=lambda pair: -pair[1]))
     return Advice(view, tuple(candidates), holders, found.solved, budget, seed)
-
-
-def warn_of_borrowing(all_rules: Iterable[Rules]) -> None:
-    """Warn once for each set of rules that uses a preset's network but differs from that preset."""
-    for rules in dict.fromkeys(all_rules):
-        warn_of_changes("The analyst's network", PRESETS[nearest_preset(rules)], rules)
 
 
 def label(loss: float, stderr: float) -> str | None:

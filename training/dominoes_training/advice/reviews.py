@@ -14,12 +14,7 @@ from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import count
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, read_record, read_records, read_records_up_to
-from dominoes_training.advice.advice import (
-    Advice,
-    advice_on,
-    checked_budget_and_seed,
-    warn_of_borrowing,
-)
+from dominoes_training.advice.advice import Advice, advice_on, checked_budget_and_seed
 from dominoes_training.arena.intervals import half_width
 from dominoes_training.output import as_json
 from dominoes_training.workers import Interrupted, open_workers, worker_count
@@ -203,8 +198,7 @@ def review(
 
     Args:
         records: A record file's path, a `MatchRecord` or a list of them. At most 1,000 matches can
-            be judged at once. One that stops early is judged as far as it goes. Rules that are not
-            a preset give one `RulesWarning`.
+            be judged at once. One that stops early is judged as far as it goes.
         match: Judge only this match, counting from 1.
         first: Judge only so many matches from the start.
         seat: Judge only this seat's moves.
@@ -234,7 +228,6 @@ def review(
         by_seat = tuple(seat_loss(each, kept) for each in seats)
         return Review(budget, seed, tuple(matches), by_seat, agent_losses(kept), kept, interrupted)
 
-    warn_of_borrowing(record.rules for record in chosen.values())
     sizes = [sum(1 for _ in recorded_choices(record, seat=seat)) for record in chosen.values()]
     choices = (each for number in chosen for each in recorded_choices(chosen[number], number, seat))
     try:
