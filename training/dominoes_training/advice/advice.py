@@ -105,7 +105,7 @@ def advise(
     hand: View | str | Iterable[str | Sequence[int]],
     moves: str | Iterable[str | int] = (),
     *,
-    rules: RulesSpec = DEFAULT_RULES,
+    rules: "RulesSpec" = DEFAULT_RULES,
     opener: int | None = None,
     scores: str | Sequence[int] | None = None,
     round: int | None = None,

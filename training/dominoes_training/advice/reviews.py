@@ -184,7 +184,7 @@ class Review:
 
 
 def review(
-    records: Records,
+    records: "Records",
     *,
     match: int | None = None,
     first: int | None = None,
