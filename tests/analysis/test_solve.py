@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
@@ -315,3 +316,14 @@ def test_a_damaged_file_is_refused(tmp_path, damage, cause):
     (path := tmp_path / "solution.safetensors").write_bytes(damage(SAMPLE.read_bytes()))
     with pytest.raises(InputError, match=cause):
         exploitability(path)
+
+
+def test_a_solution_that_cannot_be_written_is_still_shown(command, monkeypatch):
+    def write(data):
+        raise InputError("No space left on device.")
+
+    monkeypatch.setattr("dominoes_training.solver.solving.new_file", lambda _: nullcontext(write))
+    status, printed, errors = command("solve", "--rules", "tiny", "--target", 0.1, "--out", "mine")
+    assert (status, errors) == (2, "Error: No space left on device.\n")
+    assert "the opener of a first round wins 0.8" in printed
+    assert "It is in" not in printed

@@ -1,13 +1,10 @@
 """Measuring a user's agent: its policy, its identity, its mistakes and its partners."""
 
 import csv
-import functools
-import hashlib
 import io
 import json
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +16,6 @@ from dominoes_env.positions.view import real_choices
 from dominoes_training import arena
 from dominoes_training.arena import series
 from dominoes_training.arena.contest import Contest
-from tests.arena import bots
 from tests.arena.bots import Batched, Cheat, Heaviest
 from tests.arena.test_programs import turns
 
@@ -52,19 +48,19 @@ def test_probabilities_batch_is_probabilities_for_each(spec):
     assert agent.probabilities_batch(views[:0]).shape == (0, 58)
 
 
-def test_a_policy_alone_plays_its_likeliest_move_or_draws_by_the_seed(monkeypatch):
-    assert figures(arena.evaluate(Rising(), matches=20)) == figures(
+def test_a_policy_alone_draws_by_the_seed_or_plays_its_likeliest_move(monkeypatch):
+    assert figures(arena.evaluate(Rising(), matches=20, sample=False)) == figures(
         greedy := arena.evaluate(Heaviest(), matches=20)
     )
-    sampled = arena.evaluate(Rising(), matches=20, sample=True)
+    sampled = arena.evaluate(Rising(), matches=20)
     monkeypatch.setattr(series, "JOB_MATCHES", 4)
     again = arena.evaluate(Rising(), matches=20, sample=True)
     assert figures(again) == figures(sampled) != figures(greedy)
     assert sampled.policies == {"Rising": "sampled", "master": "own"}
     view = max(TURNS, key=lambda view: len(view.legal_actions))
-    agent = load(Rising(), sample=True)
+    agent = load(Rising())
     shares = np.bincount(agent.act_batch([view] * 2000), minlength=58) / 2000
-    assert shares == pytest.approx(agent.chances(Views.of([view]))[0], abs=0.04)
+    assert shares == pytest.approx(agent.probabilities_batch([view])[0], abs=0.04)
 
 
 def test_a_function_with_probabilities_still_picks_its_own_moves():
@@ -118,15 +114,8 @@ def test_rules_set_in_init_count_and_the_class_is_called_once(spec):
     assert (arena.evaluate(spec, matches=3).rules.name, Late.made) == ("block-3p", 1)
 
 
-def test_a_python_agent_has_its_sources_hash_unless_it_declares_one():
-    def first(offset, observations, masks):
-        return masks.argmax(1)
-
-    theirs, ours = (
-        hashlib.sha256(Path(f).read_bytes()).hexdigest() for f in (bots.__file__, __file__)
-    )
-    specs = Heaviest(), "tests.arena.bots:heaviest", functools.partial(first, 0)
-    assert [load(spec).digest for spec in specs] == [theirs, theirs, ours]
+def test_a_python_agent_has_a_hash_only_if_it_declares_one():
+    assert [load(spec).digest for spec in (Heaviest(), "tests.arena.bots:heaviest")] == [None] * 2
     (player := Heaviest()).sha256 = "AB" * 32
     assert arena.evaluate(player, matches=2).sha256["Heaviest"] == "ab" * 32
     player.sha256 = "v2"

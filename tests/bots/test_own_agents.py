@@ -2,6 +2,8 @@
 
 import json
 import pickle
+from functools import partial
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -13,7 +15,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import dominoes_env
 from dominoes_agents import AgentError, load, move_features, trained_rules
-from dominoes_env import PRESETS, InputError, RulesWarning
+from dominoes_env import PRESETS, InputError, Layout, RulesWarning, View, action_name
 from dominoes_training import MoveScoringPolicy, arena, make_vec_env, save_checkpoint
 from dominoes_training.web.roster import Roster
 from tests.arena.bots import Batched, Heaviest
@@ -74,8 +76,66 @@ def test_attributes_that_mean_something_else_do_no_harm():
     agent.name, agent.rules, agent.probabilities = 7, ["play doubles first"], [0.5]
     assert max(load(agent, "block-2p").probabilities(VIEWS[0]).values()) == 1
     agent.rules = "blok-2p"
-    with pytest.warns(RulesWarning, match="ignored.*Did you mean 'block-2p'"):
-        assert load(agent).name == "Heaviest"
+    with pytest.raises(InputError, match=r"Heaviest\.rules.*Did you mean 'block-2p'"):
+        arena.evaluate(agent)
+
+
+def last_listed(observations, masks):
+    assert observations.shape[1] == Layout("classic-duel", "moves").size
+    return masks.sum(1) - 1
+
+
+@pytest.mark.parametrize(
+    "methods",
+    [
+        {"act": lambda view: len(view.listed_actions) - 1},
+        {"act": lambda view: torch.tensor(len(view.listed_actions) - 1)},
+        {"act": lambda view: np.array([len(view.listed_actions) - 1])},
+        {"act": lambda view: action_name(view.listed_actions[-1])},
+        {"act_batch": lambda views: last_listed(views.observations, views.masks)[:, None]},
+        {"probabilities": lambda view: {len(view.listed_actions) - 1: 1}},
+        {"probabilities": lambda view: np.eye(14)[len(view.listed_actions) - 1]},
+        {"probabilities_batch": lambda views: np.eye(14)[views.masks.sum(1) - 1]},
+        None,
+    ],
+)
+def test_an_agent_in_the_moves_encoding_is_read_in_it(methods):
+    player = SimpleNamespace(**methods) if methods else partial(last_listed)
+    player.encoding = "moves"
+    agent, views = load(player), choices("classic-duel", 0)
+    expected = [view.listed_actions[-1] for view in views]
+    assert agent.act_batch(views).tolist() == [agent.act(view) for view in views] == expected
+    assert agent.probabilities_batch(views).argmax(1).tolist() == expected
+    assert agent.about.encoding == "moves"
+
+
+@pytest.mark.parametrize(
+    "player",
+    [
+        {"encoding": "listed", "act": lambda view: 0},
+        {"encoding": "moves", "act": lambda view: view.legal_actions[-1] + 14},
+        {"encoding": "moves", "act_batch": lambda views: np.full(len(views), 13)},
+        {"encoding": "moves", "probabilities_batch": lambda views: np.eye(58)[: len(views)]},
+        {"probabilities_batch": lambda views: np.eye(14)[: len(views)]},
+        {"probabilities": lambda view: np.eye(14)[0]},
+    ],
+)
+def test_an_answer_in_the_other_encoding_is_refused_naming_both(player):
+    with pytest.raises(InputError, match=r"(?s)(?=.*plain)(?=.*moves)"):
+        load(SimpleNamespace(**player)).act(VIEWS[0])
+
+
+@pytest.mark.parametrize("method", ["act", "act_batch"])
+def test_the_pair_from_predict_is_named(method):
+    player = SimpleNamespace(**{method: lambda _: (np.array([3, 4]), None)})
+    with pytest.raises(AgentError, match=r"predict's pair \(action, state\)"):
+        arena.evaluate(player, matches=2, on_illegal="forfeit")
+
+
+def test_rounded_probabilities_are_scaled_to_a_sum_of_one():
+    view = View.from_moves("classic-duel", "3-5 3-4 3-2 6-1 6-2 6-0", "6-6, 6-3")
+    player = SimpleNamespace(probabilities=lambda view: dict.fromkeys(view.legal_actions, 0.17))
+    assert list(load(player).probabilities(view).values()) == pytest.approx([1 / 6] * 6)
 
 
 @pytest.mark.parametrize("given", [{0: 1.0}, {}, "x", np.full(58, np.nan), np.full(58, 1 / 58)])

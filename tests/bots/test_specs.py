@@ -1,6 +1,8 @@
 import hashlib
+import importlib
 import pickle
 import shutil
+import subprocess
 import sys
 import warnings
 from pathlib import Path
@@ -51,7 +53,7 @@ def test_a_module_in_the_working_folder_is_found(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "steps", "run", "sampling"),
     [
-        ("run-v2/checkpoints/step-0000000256.safetensors", 256, "run-v2", "greedy"),
+        ("run-v2/checkpoints/step-0000000256.safetensors", 256, None, "greedy"),
         ("run-v1-ppo", 512, "run-v1-ppo", "greedy"),
         ("solution-v1.safetensors", None, None, "sampled"),
     ],
@@ -183,8 +185,80 @@ def test_a_loaded_agent_follows_the_rules_and_sampling_asked_for():
     assert load(Checking()).act(choices("block-2p", 0)[0]) > PASS
     assert rate(load("learned"), sample=True) == rate("learned", sample=True) != rate("learned")
     assert load(load("learned"), "block-2p").digest == load("learned", "block-2p").digest
-    with pytest.raises(InputError, match="Pass sample=True"):
-        rate(load("learned", sample=True))
+    assert rate(load("learned", sample=True)) == rate("learned", sample=True)
+    assert rate(load("learned", sample=True), sample=False) == rate("learned")
+
+
+def test_learned_answers_views_of_other_rules_with_the_weights_for_those():
+    views = [view for seed in range(5) for view in choices("block-2p", seed)]
+    duel, block = load("learned"), load("learned", "block-2p")
+    assert np.array_equal(duel.probabilities_batch(views), block.probabilities_batch(views))
+    assert [duel.act(view) for view in views] == block.act_batch(views).tolist()
+    assert np.array_equal(duel.act_batch(VIEWS), load("learned").act_batch(VIEWS))
+
+
+BOT = """
+from pathlib import Path
+import edited_helper
+
+PLACE = int(Path("place").read_text())
+
+class Bot:
+    def act(self, view):
+        return view.legal_actions[PLACE + edited_helper.SHIFT]
+"""
+WORKER = """
+import pickle, sys
+from dominoes_env import InputError
+for line in sys.stdin:
+    agent, view = line.split()
+    try:
+        print(pickle.loads(bytes.fromhex(agent)).act(pickle.loads(bytes.fromhex(view))), flush=True)
+    except InputError as error:
+        print(error, flush=True)
+"""
+
+
+@pytest.fixture
+def edited_bot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    for name, text in {"edited_bot.py": BOT, "edited_helper.py": "SHIFT = 0", "place": "0"}.items():
+        Path(name).write_text(text)
+    yield "edited_bot:Bot"
+    del sys.modules["edited_bot"], sys.modules["edited_helper"]
+
+
+def test_a_module_that_was_edited_after_its_import_is_refused_until_reloaded(edited_bot):
+    assert load(edited_bot).act(VIEWS[0]) == VIEWS[0].legal_actions[0]
+    Path("edited_bot.py").write_text(BOT + "PLACE = -1")
+    with pytest.raises(InputError, match=r"edited_bot\.py was edited after it was imported"):
+        load(edited_bot)
+    importlib.reload(sys.modules["edited_bot"])
+    assert load(edited_bot).act(VIEWS[0]) == VIEWS[0].legal_actions[-1]
+
+
+@pytest.mark.slow
+def test_a_long_lived_worker_plays_the_senders_code_and_weights_or_refuses(edited_bot):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    first, *_, last = map(str, VIEWS[0].legal_actions)
+    with subprocess.Popen([sys.executable, "-c", WORKER], **pipes) as worker:
+
+        def played_there(spec):
+            sent = (pickle.dumps(each).hex() for each in (load(spec), VIEWS[0]))
+            print(*sent, file=worker.stdin, flush=True)
+            return worker.stdout.readline().strip()
+
+        assert played_there(edited_bot) == first
+        Path("place").write_text("-1")
+        assert played_there(edited_bot) == last
+        Path("edited_bot.py").write_text(BOT + "PLACE = 0")
+        module = importlib.reload(sys.modules["edited_bot"])
+        assert "another version of the module edited_bot" in played_there(module.Bot())
+        assert played_there(edited_bot) == first
+        Path("edited_helper.py").write_text("SHIFT = -1")
+        importlib.reload(sys.modules["edited_helper"])
+        assert "another version of the module edited_helper" in played_there(edited_bot)
 
 
 def test_the_shipped_weights_are_small():

@@ -23,7 +23,9 @@ class Server:
     `InputError` if that fails. `seed` and `sample` are as for `load`.
     """
 
-    def __init__(self, spec: str, rules: "RulesSpec | None", seed: int, *, sample: bool) -> None:
+    def __init__(
+        self, spec: str, rules: "RulesSpec | None", seed: int, *, sample: bool | None
+    ) -> None:
         source = describe(spec)
         self._agent = lru_cache(_MOST_RULES)(partial(load, source, seed=seed, sample=sample))
         first = self._agent(Rules.resolve(rules or source.rules or DEFAULT_RULES))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, SupportsIndex
+from typing import Any, Literal, Self, SupportsIndex, cast
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Description:
     """What an agent is, as far as that is known without choosing rules or starting a program."""
 
     rules: Rules | None = None  # the rules that it says it was made for
-    encoding: Literal["plain", "moves", "own"] = "own"  # "own" if it reads no observation vector
+    encoding: str = "own"  # of the observation vector that it reads, or "own" for other inputs
     digest: str | None = None  # the SHA-256 that reports give
     steps: int | None = None  # the training steps that its file records
     lineage: Lineage | None = None  # what its training is known to be, if it is a checkpoint
@@ -54,9 +54,10 @@ class Source:
     """An agent that has been read and described, but not yet made for any rules."""
 
     about: Description
-    build: Callable[[Rules, int, Any], "Agent"]  # takes the rules, the seed and `sample`
+    build: Callable[[Rules, int, bool | None], "Agent"]  # takes the rules, the seed and `sample`
     spec: Any = None  # what it was read from
     by_name: bool = False  # its agent pickles as `spec`, so that each process loads its own
+    by_rules: bool = False  # the rules pick its weights, so other rules need another agent
 
     @property
     def rules(self) -> Rules | None:
@@ -82,6 +83,7 @@ class Agent:
     weights: Weights | None = None  # of its network, if the compiled loops run one
     origin: tuple[Any, int] | None = None  # the spec and seed that `load` made it from
     recipe: tuple[Any, ...] | None = None  # the call that it pickles as, if its source is `by_name`
+    load_for: Callable[[Rules], "Agent"] | None = None  # if its source is `by_rules`
 
     def __init__(
         self,
@@ -96,6 +98,15 @@ class Agent:
             self.about = replace(self.about, sampling="sampled" if sample else "greedy")
         self.samples = self.about.sampling == "sampled"
         self._key, self._turns = derive_key(seed, Stream.BOTS), 0
+        self._for_other_rules: dict[Rules, Agent] = {}
+
+    def playing(self, rules: Rules) -> Self:
+        """Return the agent that answers for it under `rules`, which may have other weights."""
+        if self.load_for is None or rules == self.rules:
+            return self
+        if rules not in self._for_other_rules:
+            self._for_other_rules[rules] = self.load_for(rules)
+        return cast(Self, self._for_other_rules[rules])
 
     def choose_moves(self, views: Views, keys: Array, forgiving: bool = False) -> Array:
         """Return a legal action for each of `views`, taking all randomness from `keys`.
@@ -117,7 +128,7 @@ class Agent:
 
     @property
     def mixes(self) -> bool:
-        """Whether it plays each move as often as its policy says."""
+        """Whether it has a policy, and is not known to play only the likeliest move of that."""
         return self.about.sampling != "greedy" and self.has_policy
 
     @property
@@ -163,31 +174,27 @@ class Agent:
         views = self._all_checked(views)
         if self.has_policy and len(views):
             return self._policy_or_forced(views)
-        return _one_hot(self.act_batch(views), views.rules)
-
-    def chances(self, views: Views) -> Array:
-        """Return how often it really plays each action, as an array of shape (views, actions)."""
-        if self.mixes:
-            return self.probabilities_batch(views)
-        return _one_hot(self.act_batch(views), views.rules)
+        return one_hot(self.act_batch(views), views.rules)
 
     def _moves_or_forced(self, views: Views, keys: Array) -> Array:
+        choose_moves = self.playing(views.rules).choose_moves
         if self.kind != ASK_CHOICES:
-            return self.choose_moves(views, keys)
+            return choose_moves(views, keys)
         actions = _forced(views)
         if (free := actions == NO_ACTION).any():
-            actions[free] = self.choose_moves(views[free], keys[free])
+            actions[free] = choose_moves(views[free], keys[free])
         return actions
 
     def _policy_or_forced(self, views: Views) -> Array:
+        policy = self.playing(views.rules).policy
         if not self.skip_forced:
-            return self.policy(views)
+            return policy(views)
         actions = _forced(views)
         if (free := actions == NO_ACTION).all():
-            return self.policy(views)
-        chances = _one_hot(actions, views.rules)
+            return policy(views)
+        chances = one_hot(actions, views.rules)
         if free.any():
-            chances[free] = self.policy(views[free])
+            chances[free] = policy(views[free])
         return chances
 
     def _all_checked(self, views: Iterable[View]) -> Views:
@@ -234,7 +241,8 @@ def certain(view: View, action: int) -> dict[int, float]:
     return {legal: float(legal == action) for legal in view.legal_actions}
 
 
-def _one_hot(actions: Array, rules: Rules) -> Array:
+def one_hot(actions: Array, rules: Rules) -> Array:
+    """Return a row of probabilities for each of `actions`, in which that action is certain."""
     chances = np.zeros((len(actions), rules.num_actions))
     chances[np.arange(len(actions)), actions] = 1
     return chances
@@ -252,9 +260,9 @@ def _forced(views: Views) -> Array:
     return actions
 
 
-def first_choice(rules: Rules) -> Views:
+def first_choice(rules: Rules, seed: int = 0) -> Views:
     """Return an early position on which to try an agent, with a real choice if there is one."""
-    game = Game(rules, seed=0)
+    game = Game(rules, seed=seed)
     view = game.view(game.turn)
     while game.winner is None and len(real_choices(view := game.view(game.turn))) == 1:
         game.step(view.legal_actions[0])

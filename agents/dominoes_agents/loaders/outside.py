@@ -1,39 +1,36 @@
 """Users' objects and batched functions as agents, given directly or as `module:attribute`."""
 
-import importlib
-import inspect
 import re
-import sys
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial, reduce
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, Description, Source, digest_of
+from dominoes_agents.bots.agent import Agent, AgentError, Description, Source
 from dominoes_agents.bots.named_rules import require_fit
 from dominoes_agents.bots.seats import ASK_CHOICES
+from dominoes_agents.loaders.imported import Code, loaded_code, require_same_code
 from dominoes_agents.loaders.logits import LiveModelAgent, describe_model, is_sb3_model
-from dominoes_env import IllegalMove, InputError, Rules, RulesWarning, View, Views
+from dominoes_env import IllegalMove, InputError, Rules, View, Views
 from dominoes_env.actions import as_action
-from dominoes_env.checks.errors import brief
+from dominoes_env.checks.errors import brief, naming
 from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.jit.dtypes import Array
-from dominoes_env.layout import legal_masks
+from dominoes_env.layout import ENCODINGS, Layout, as_encoding, legal_masks
 from dominoes_env.positions.view import real_choices, refusal
 from dominoes_env.views import all_sights
 
 _METHODS = ("act", "act_batch", "probabilities", "probabilities_batch")
 _WAYS_TO_ACT = {"act", "act_batch", "call"}
 _SLACK = 1e-3  # in a sum of probabilities
+_ROUNDING = 0.005  # in a probability that was rounded to two places
+T = TypeVar("T")
 
 
-def checked_move(name: str, view: View, move: Any, forgiving: bool) -> int:
-    """Return the id of a move that is given as an id, as text, or as the error of reading it.
+def checked_move(name: str, view: View, move: Any, forgiving: bool, encoding: str = "plain") -> int:
+    """Return the plain id of a move that is given as an id, as text, or as the error of reading it.
 
     An illegal move is an `AgentError` or, with `forgiving`, is returned as `NO_ACTION`.
     """
@@ -42,9 +39,12 @@ def checked_move(name: str, view: View, move: Any, forgiving: bool) -> int:
             raise move
         if isinstance(move, str):
             return view.read_move(str(move))
-        if (action := as_action(move, view.rules.num_actions)) not in view.legal_actions:
-            raise refusal(view, action)
-        return action
+        action = as_action(move, view.rules.num_actions)
+        if encoding == "moves" and action < len(listed := view.listed_actions):
+            return listed[action]
+        if encoding == "plain" and action in view.legal_actions:
+            return action
+        raise refusal(view, action, encoding)
     except IllegalMove as error:
         if forgiving:
             return NO_ACTION
@@ -76,9 +76,17 @@ def _as_array(given: Any) -> Any:
     return given.detach().cpu().numpy() if hasattr(given, "detach") else given
 
 
-def as_row(given: Any, view: View) -> Array:
+def _as_moves(given: Any) -> Any:
+    """Convert what a user's agent returned as its move or moves, and refuse SB3's pair."""
+    match given:
+        case (np.ndarray(), None | tuple()):
+            raise TypeError("it returned predict's pair (action, state). Return predict(...)[0].")
+    return _as_array(given)
+
+
+def as_row(given: Any, view: View, width: int | None = None) -> Array:
     """Turn a mapping or a sequence of probabilities by action id into a row of an array."""
-    row = np.zeros(view.rules.num_actions)
+    row = np.zeros(width or view.rules.num_actions)
     for action, chance in given.items() if isinstance(given, Mapping) else enumerate(given):
         if float(chance):
             row[as_action(int(action), len(row))] = float(chance)
@@ -86,14 +94,19 @@ def as_row(given: Any, view: View) -> Array:
 
 
 def checked_policy(name: str, views: Views, chances: Array) -> Array:
-    """Check an outside agent's probabilities, and return them with rounding errors removed."""
-    legal = np.where(legal_masks(all_sights(views), views.rules), chances, 0.0)
-    totals = legal.sum(1)
-    right = (abs(totals - 1) <= _SLACK) & (abs(chances.sum(1) - 1) <= _SLACK) & (legal.min(1) >= 0)
-    for index in np.flatnonzero(~right)[:1]:
+    """Check an outside agent's probabilities, which are in the encoding of `views`.
+
+    Return them by plain action id, scaled so that rounding does not keep their sum from 1.
+    """
+    masks = legal_masks(all_sights(views), views.rules)
+    legal = np.where(masks, views.plain_probabilities(chances), 0.0)
+    totals, slack = legal.sum(1), _SLACK + _ROUNDING * masks.sum(1)
+    right = (abs(totals - 1) <= slack) & (abs(chances.sum(1) - totals) <= _SLACK)
+    for index in np.flatnonzero(~right | (legal.min(1) < 0))[:1]:
         given = {a: round(p, 4) for a, p in enumerate(chances[index].tolist()) if p}
+        actions = tuple(np.flatnonzero(views[index].action_mask(encoding=views.encoding)).tolist())
         raise AgentError(
-            f"Agent {name!r} must give the legal actions {views[index].legal_actions} "
+            f"Agent {name!r} must give the legal actions {actions} "
             f"probabilities that sum to 1, by action id, not {brief(given)}, at {views[index]}."
         )
     return np.asarray(legal / totals[:, None])
@@ -108,32 +121,23 @@ def name_of(player: Any) -> str:
 
 
 def _digest(player: Any) -> str | None:
-    """Return an agent's own `sha256`, or else that of the file with its class or function."""
+    """Return an agent's own `sha256`. Nothing else can tell which weights and files it uses."""
     if isinstance(player, Agent):
         return player.digest
-    if isinstance(own := getattr(player, "sha256", None), str):
-        if not re.fullmatch("[0-9a-fA-F]{64}", own):
-            raise InputError(
-                f"The sha256 of {name_of(player)} must be 64 hexadecimal digits, not {brief(own)}."
-            )
-        return own.lower()
-    while isinstance(player, partial):
-        player = player.func
-    code = inspect.unwrap(player) if inspect.isroutine(player) else type(player)
-    try:
-        return digest_of([Path(inspect.getfile(code))])
-    except (TypeError, OSError):  # it was written in a notebook or at a prompt
+    if not isinstance(own := getattr(player, "sha256", None), str):
         return None
+    if not re.fullmatch("[0-9a-fA-F]{64}", own):
+        raise InputError(
+            f"The sha256 of {name_of(player)} must be 64 hexadecimal digits, not {brief(own)}."
+        )
+    return own.lower()
 
 
-def _declared_rules(player: Any) -> Rules | None:
-    """Return the rules that a user's agent says it was made for."""
-    own = getattr(player, "rules", None)
-    try:
-        return Rules.resolve(own) if isinstance(own, Rules | str | PathLike) else None
-    except InputError as error:  # the attribute may mean something else
-        warnings.warn(f"The rules of {name_of(player)} are ignored. {error}", RulesWarning, 2)
-        return None
+def _declared(player: Any, attribute: str, read: Callable[[Any], T]) -> T | None:
+    """Read an attribute of a user's agent, unless its type shows that it means something else."""
+    own = None if isinstance(player, Agent) else getattr(player, attribute, None)
+    with naming(f"{name_of(player)}.{attribute}"):
+        return read(own) if isinstance(own, Rules | str | PathLike) else None
 
 
 def _abilities(player: Any) -> set[str]:
@@ -147,8 +151,9 @@ def _describe(player: Any) -> Description:
     has, loaded = _abilities(player), isinstance(player, Agent)
     acts = bool(has & _WAYS_TO_ACT)
     return Description(
-        rules=None if loaded else _declared_rules(player),
-        encoding="plain" if "call" in has else "own",
+        rules=_declared(player, "rules", Rules.resolve),
+        encoding=_declared(player, "encoding", as_encoding)
+        or ("plain" if "call" in has else "own"),
         digest=_digest(player),
         sampling=player.about.sampling if loaded else "own" if acts else "sampled",
         in_python=True,
@@ -171,6 +176,7 @@ class ObjectAgent(Agent):
         self._player, self._has = player, _abilities(player)
         self._acts = bool(self._has & _WAYS_TO_ACT)
         super().__init__(name, rules, about, seed, None if self._acts else sample)
+        self._encoding: str = "moves" if about.encoding == "moves" else "plain"
         self.has_policy = bool(self._has & {"probabilities", "probabilities_batch"})
         if isinstance(player, Agent):
             self.has_policy = player.has_policy
@@ -182,7 +188,7 @@ class ObjectAgent(Agent):
         if not self._acts:
             return super().choose_moves(views, keys)
         if self.about.batched:
-            return self._ask_all(views, forgiving)
+            return self._ask_all(Views.of(views, self._encoding), forgiving)
         return np.array([self._ask(view, forgiving) for view in views], np.int64)
 
     def act(self, view: View) -> int:
@@ -191,36 +197,45 @@ class ObjectAgent(Agent):
         return self._ask(view) if "act" in self._has and not skipped else super().act(view)
 
     def policy(self, views: Views) -> Array:
-        shape = len(views), views.rules.num_actions
+        views = Views.of(views, self._encoding)
         if "probabilities_batch" in self._has:
             with _errors_named(self.name, lambda: f"its probabilities for {_batch(views)}"):
                 chances = np.array(_as_array(self._player.probabilities_batch(views)), float)
-            if chances.shape != shape:
-                raise AgentError(
-                    f"Agent {self.name!r} must give probabilities of shape {shape}, a row "
-                    f"for each position and a column for each action id, not {chances.shape}."
-                )
         else:
-            chances = np.array([self._row(view) for view in views])
+            chances = self._rows(views)
+        if chances.shape != (shape := (len(views), views.layout.num_actions)):
+            [other] = set(ENCODINGS) - {self._encoding}
+            raise AgentError(
+                f"Agent {self.name!r} must give probabilities of shape {shape}, a row for each "
+                f"position and a column for each action id, not {chances.shape}. That is for the "
+                f'encoding "{self._encoding}". If it answers in "{other}", which has '
+                f'{Layout(views.rules, other).num_actions} actions, set its encoding = "{other}".'
+            )
         return checked_policy(self.name, views, chances)
 
-    def _row(self, view: View) -> Array:
+    def _rows(self, views: Views) -> Array:
+        rows, width = [], views.layout.num_actions
         with _errors_named(self.name, lambda: f"its probabilities for {view}"):
-            return as_row(self._player.probabilities(view), view)
+            for view in views:
+                given = _as_array(self._player.probabilities(view))
+                rows.append(as_row(given, view, width) if isinstance(given, Mapping) else given)
+            return np.array(rows, float)
 
     def _ask(self, view: View, forgiving: bool = False) -> int:
         with _errors_named(self.name, lambda: repr(view)):
             try:
-                move = self._player.act(view)
+                move = _as_moves(self._player.act(view))
             except IllegalMove as error:  # as from `view.read_move`
                 move = error
-        return checked_move(self.name, view, move, forgiving)
+        if isinstance(move, np.ndarray) and move.size == 1:
+            move = move.item()
+        return checked_move(self.name, view, move, forgiving, self._encoding)
 
     def _ask_all(self, views: Views, forgiving: bool) -> Array:
         act_batch = self._player.act_batch if "act_batch" in self._has else None
         with _errors_named(self.name, lambda: _batch(views)):
             try:
-                given = _as_array(
+                given = _as_moves(
                     act_batch(views) if act_batch else self._player(views.observations, views.masks)
                 )
             except IllegalMove as error:
@@ -231,20 +246,28 @@ class ObjectAgent(Agent):
         if len(views) > 1 and moves.shape == (1,) and isinstance(moves[0], IllegalMove):
             singles = (views[i : i + 1] for i in range(len(views)))  # to find which move it was
             return np.concatenate([self._ask_all(one, forgiving) for one in singles])
-        if moves.shape != (len(views),):
+        if moves.shape not in ((len(views),), (len(views), 1)):
             raise AgentError(
                 f"Agent {self.name!r} must return one action for each of {len(views)} "
                 f"positions, not an array of shape {moves.shape}."
             )
-        masks, rows = legal_masks(all_sights(views), views.rules), np.arange(len(views))
-        actions = np.full(len(views), NO_ACTION)
+        moves, rows = moves.reshape(-1), np.arange(len(views))
+        masks, actions = legal_masks(all_sights(views), views.rules), np.full(len(views), NO_ACTION)
         if moves.dtype.kind in "iu" and 0 <= moves.min() <= moves.max() < masks.shape[1]:
-            actions[:], rows = moves, rows[masks[rows, moves] == 0]
+            actions[:] = views.plain_actions(moves)
+            rows = rows[(actions == NO_ACTION) | (masks[rows, actions] == 0)]
         elif isinstance(given, list | tuple):
-            moves = np.array(given, object)  # ids among texts stay ids
+            moves = np.array(given, object).reshape(-1)  # ids among texts stay ids
         for i in rows.tolist():
-            actions[i] = checked_move(self.name, views[i], moves[i], forgiving)
+            actions[i] = checked_move(self.name, views[i], moves[i], forgiving, self._encoding)
         return actions
+
+    def __getstate__(self) -> tuple[dict[str, Any], Code]:
+        return vars(self), loaded_code()
+
+    def __setstate__(self, state: tuple[dict[str, Any], Code]) -> None:
+        vars(self).update(state[0])
+        require_same_code(self.name, state[1])
 
 
 def read_object(player: Any, spec: str | None = None) -> Source:
@@ -268,17 +291,3 @@ def read_object(player: Any, spec: str | None = None) -> Source:
         return kind(name, rules, player, about, seed, sample)
 
     return Source(about, build, by_name=spec is not None)
-
-
-def read_imported(spec: str) -> Source:
-    """Describe the agent that `module:attribute` names."""
-    module, attribute = spec.split(":")
-    # An installed command, unlike `python`, does not look in the working folder.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    try:
-        player = reduce(getattr, attribute.split("."), importlib.import_module(module))
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"Agent {spec!r} cannot be imported: {cause}") from error
-    return read_object(player, spec)

@@ -16,9 +16,11 @@ import numpy as np
 from dominoes_agents.bots.agent import Agent, Description, Source
 from dominoes_agents.bots.builtin import SCRIPTED, NetworkBot, ScriptedBot
 from dominoes_agents.bots.named_rules import warn_of_changes
-from dominoes_agents.loaders.outside import read_imported, read_object
+from dominoes_agents.loaders.imported import import_player, loaded_code, receive
+from dominoes_agents.loaders.outside import read_object
 from dominoes_agents.loaders.paths import as_saved, checkpoints_in, read_path
 from dominoes_agents.loaders.program import ProgramAgent, is_program, read_program
+from dominoes_agents.networks.checkpoint import Lineage
 from dominoes_agents.networks.shipped import VERSIONS, nearest_checkpoint
 from dominoes_env import InputError, Rules, View, Views
 from dominoes_env.checks.errors import brief, unknown
@@ -55,8 +57,8 @@ _SOURCE = re.compile(r"(.+\.py)(?::([\w.]+))?")
 
 
 def load(
-    spec: AgentSpec,
-    rules: RulesSpec = DEFAULT_RULES,
+    spec: "AgentSpec",
+    rules: "RulesSpec" = DEFAULT_RULES,
     seed: int = 0,
     *,
     sample: bool | None = None,
@@ -66,10 +68,11 @@ def load(
 
     Args:
         spec: `casual`, `smart`, `master`, `learned[:N]` or `search[:BUDGET][@AGENT]`; the path of a
-            checkpoint, a run folder, a solution, an ONNX model or a MaskablePPO zip;
-            `module:attribute`; `exec:COMMAND`; an object with `act(view)`, `act_batch(views)` or
-            `probabilities_batch(views)`; a live SB3 model; or a function `(observations, masks) ->
-            actions`. A spec can run code, so never take one from a stranger.
+            checkpoint, a run folder, a solution, an ONNX model, an SB3 zip, or a folder of zips or
+            ONNX models; `module:attribute`; `exec:COMMAND`; an object with `act(view)`,
+            `act_batch(views)` or `probabilities_batch(views)`; a live SB3 model; or a function
+            `(observations, masks) -> actions`. A spec can run code, so never take one from a
+            stranger.
         rules: A preset's name, a `Rules` or a rules file.
         seed: Picks the agent's random numbers.
         sample: Whether an agent that is only a policy draws its moves from it, or plays the
@@ -94,7 +97,9 @@ def load(
     elif isinstance(source, Agent):
         if sample is None or source.about.sampling == "own":
             sample = source.samples
-        if source.origin is None or (rules, sample) == (source.rules, source.samples):
+        # The digest of a live SB3 model changes as that learns on.
+        wanted = rules, sample, source.digest
+        if source.origin is None or wanted == (source.rules, source.samples, source.about.digest):
             source.require_rules(rules)
             return source
         spec, seed = source.origin
@@ -104,9 +109,11 @@ def load(
         agent.seconds = seconds or agent.seconds
     else:
         agent.origin = source.spec, seed
+    again = partial(load, source.spec, seed=seed, sample=sample, move_seconds=seconds)
+    if source.by_rules:
+        agent.load_for = again
     if source.by_name:
-        again = partial(load, source.spec, rules, seed, sample=sample, move_seconds=seconds)
-        agent.recipe = again, ()
+        agent.recipe = receive, (source.spec, partial(again, rules), loaded_code())
     return agent
 
 
@@ -134,7 +141,7 @@ def read(spec: AgentSpec) -> Source:
     return replace(source, spec=spec)
 
 
-def trained_rules(spec: AgentSpec) -> Rules | None:
+def trained_rules(spec: "AgentSpec") -> Rules | None:
     """Return the `Rules` that a checkpoint or model was trained on, or an object's own, or None.
 
     `spec` is as for `load`. A class is called, since it may set its rules only then. A spec that
@@ -261,7 +268,7 @@ def _read_name(spec: str) -> Source:
     if name in SCRIPTED and not colon:
         return Source(ScriptedBot.about, lambda rules, seed, _: ScriptedBot(name, rules, seed=seed))
     if _IMPORT.fullmatch(spec):
-        return read_imported(spec)
+        return read_object(import_player(spec), spec)
     error = unknown("agent", spec, NAMES)
     raise InputError(
         f"{error} Or give a checkpoint, a run folder, a .onnx, a .zip, module:attribute or "
@@ -276,7 +283,8 @@ def _read_search(budget: str | None, network: Source | Agent | None) -> Source:
         bot = load(network, rules) if network else None
         return SearchBot(rules, seed=seed, budget=budget, network=bot)
 
-    return Source(Description(rules=network.rules if network else None, thread_safe=True), build)
+    about = Description(rules=network.rules if network else None, thread_safe=True)
+    return Source(about, build, by_rules=True)
 
 
 def _read_learned(name: str, version: int) -> Source:
@@ -285,7 +293,8 @@ def _read_learned(name: str, version: int) -> Source:
     def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
         saved = nearest_checkpoint(rules, version)
         warn_of_changes("learned", saved.rules, rules)
-        about = replace(NetworkBot.about, digest=saved.digest)
+        lineage = saved.lineage or Lineage(saved.steps)
+        about = replace(NetworkBot.about, digest=saved.digest, lineage=lineage)
         return NetworkBot(name, rules, saved.weights, about, seed, sample)
 
-    return Source(NetworkBot.about, build)
+    return Source(NetworkBot.about, build, by_rules=True)

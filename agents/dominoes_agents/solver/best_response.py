@@ -10,7 +10,7 @@ from math import comb
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError
+from dominoes_agents.bots.agent import Agent, AgentError, one_hot
 from dominoes_agents.bots.seats import CASUAL, GREEDY, MASTER, SAMPLING, SMART
 from dominoes_agents.solver import public_tree_kernel as kernels
 from dominoes_agents.solver.public_tree import NEVER, Batch, Buffers, Opening, first_openings
@@ -25,20 +25,31 @@ from dominoes_env.rules import has_shape
 _MOST_NODES = 4096  # in a batch; more would fill the memory, and fewer take longer
 _MOST_ASKED = 4096  # positions in one call of the agent
 _ASKED_AGAIN = 32  # An agent that should always answer alike is asked twice about 1 position in 32.
+_SPOT_CHECKS = 32  # in a batch, the positions at which an agent's moves are counted
+_LEEWAY = 0.03  # between a move's share and its probability, beyond one standard error
 
 
-def whole_response(agent: Agent, opening: Opening) -> float:
-    """Return a best response's points, summed over both seats and the deals with this opening."""
+class PlaysLikeliest(AgentError):
+    """An agent with probabilities does not draw from them, but plays its likeliest move."""
+
+
+def whole_response(agent: Agent, opening: Opening, *, mixed: bool) -> float:
+    """Return a best response's points, summed over both seats and the deals with this opening.
+
+    With `mixed` the agent's probabilities are measured, and otherwise its moves.
+    """
     hands = [opening.hands(agent.rules, seat) for seat in range(2)]
-    return sum(_Walk(agent, BOTH_SEATS).points(opening, hands)[0])
+    return sum(_Walk(agent, BOTH_SEATS, mixed).points(opening, hands)[0])
 
 
-def best_response_points(agent: Agent, hands: Sequence[tuple[Seat, TileSet]]) -> Array:
+def best_response_points(
+    agent: Agent, hands: Sequence[tuple[Seat, TileSet]], *, mixed: bool
+) -> Array:
     """Return a row for each seat and hand, averaged over all that the rival may hold.
 
     A row has the points of a best response with that hand, and those of the agent itself with it.
     """
-    rules, walks = agent.rules, [_Walk(agent, seat) for seat in range(2)]
+    rules, walks = agent.rules, [_Walk(agent, seat, mixed) for seat in range(2)]
     openings, points = first_openings(rules), np.zeros((len(hands), 2))
     for row, (seat, hand) in zip(points, hands, strict=True):
         for opening in openings:
@@ -62,8 +73,9 @@ class _Walk:
     `_values` what a best response has so far won with it.
     """
 
-    def __init__(self, agent: Agent, responder: Seat) -> None:
+    def __init__(self, agent: Agent, responder: Seat, mixed: bool) -> None:
         self._agent, self._responder = agent, responder
+        self._chances = _checked_policy if mixed else _checked_moves
         self._mirrors_from, self._buffers = _mirrors_from(agent), Buffers()
 
     def points(self, opening: Opening, hands: list[Array]) -> tuple[list[float], float]:
@@ -108,7 +120,8 @@ class _Walk:
         for start in range(0, len(decisions), _MOST_ASKED):
             asked = decisions[start : start + _MOST_ASKED]
             kernels.write_sights(nodes, asked, sights := np.empty(len(asked), SIGHT))
-            given = np.ascontiguousarray(_chances(self._agent, sights), np.float64)
+            given = self._chances(self._agent, Views(self._agent.rules, sights))
+            given = np.ascontiguousarray(given, np.float64)
             kernels.take_chances(nodes, asked, given, self._mirrors_from, reach)
 
 
@@ -116,18 +129,50 @@ def _grown(stacks: BySeat, size: int) -> BySeat:
     return np.resize(stacks[0], 2 * size), np.resize(stacks[1], 2 * size)
 
 
-def _chances(agent: Agent, sights: Array) -> Array:
-    """Return the chance that the agent takes each action, with a row for each sight."""
-    chances = agent.chances(Views(agent.rules, sights))
-    if not agent.has_policy and not agent.compiled:
-        rows = np.arange(len(sights))[::-_ASKED_AGAIN]
-        again = Views(agent.rules, sights)[rows]
-        for row in np.flatnonzero((agent.chances(again) != chances[rows]).any(1))[:1]:
+def _checked_moves(agent: Agent, views: Views) -> Array:
+    """Return a row with 1 for the move in each view. Refuse an agent whose moves vary."""
+    moves = agent.act_batch(views)
+    if not agent.compiled:
+        rows = np.arange(len(views))[::-_ASKED_AGAIN]
+        for row in rows[agent.act_batch(views[rows]) != moves[rows]][:1]:
             raise AgentError(
-                f"Agent {agent.name!r} made two different moves at {again[row]}, so it draws them "
-                "or remembers earlier ones. A best response needs the chance of each move: give "
-                "the agent probabilities_batch(views) or probabilities(view)."
+                f"Agent {agent.name!r} made two different moves at {views[row]}, so it draws them "
+                "or remembers earlier ones. A best response needs the chance of each move, from "
+                "probabilities_batch(views) or probabilities(view)."
             )
+    return one_hot(moves, views.rules)
+
+
+def _checked_policy(agent: Agent, views: Views) -> Array:
+    """Return an agent's probabilities. If it picks its own moves, check that those follow them.
+
+    Moves are counted at some mixed positions, and wherever a first move was nearly impossible. The
+    positions that look worst are counted again on ever more moves. One that agrees has a chance of
+    under 1e-10 of failing all five counts.
+    """
+    chances = agent.probabilities_batch(views)
+    if agent.about.sampling != "own" or agent.compiled:
+        return chances
+    mixed = np.flatnonzero(chances.max(1) < 1 - _LEEWAY)
+    unlikely = np.flatnonzero(chances[np.arange(len(views)), agent.act_batch(views)] < _LEEWAY / 3)
+    rows = np.append(mixed[:: len(mixed) // _SPOT_CHECKS + 1], unlikely)
+    for times in 16, 64, 256, 1024, _MOST_ASKED:
+        if not len(rows := rows[: _MOST_ASKED // times]):
+            return chances
+        moves = one_hot(agent.act_batch(views[rows.repeat(times)]), views.rules)
+        shares = moves.reshape(len(rows), times, -1).mean(1)
+        gaps = abs(shares - chances[rows]).max(1)
+        worst = (-gaps).argsort()[: (gaps > _LEEWAY + 0.5 / times**0.5).sum()]
+        rows, shares = rows[worst], shares[worst]
+    for row, share in zip(rows.tolist(), shares, strict=True):
+        move, stated = share.argmax(), chances[row]
+        greedy = share[move] == 1 and stated[move] > stated.max() - _LEEWAY
+        move = abs(share - stated).argmax()
+        raise (PlaysLikeliest if greedy else AgentError)(
+            f"Agent {agent.name!r} does not move as its probabilities say. At {views[row]} it "
+            f"took action {move} {share[move]:.0%} of the time, not {stated[move]:.0%}. Make them "
+            "agree, or give it only one of the two."
+        )
     return chances
 
 

@@ -22,7 +22,7 @@ def serve(
         ),
     ] = None,
     seed: Annotated[str, Option(metavar="N", help="Picks the agent's random numbers.")] = "0",
-    sample: Sample = False,
+    sample: Sample = None,
 ) -> None:
     """Play an agent's moves for another program, in JSON lines.
 

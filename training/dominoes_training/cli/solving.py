@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from dominoes_training.cli.options import AGENT_HELP, Json, Sample, Scheduler, WorkersOption
+from dominoes_training.cli.contests import read_groups
+from dominoes_training.cli.options import AGENT_HELP, Group, Json, Sample, Scheduler, WorkersOption
 from dominoes_training.cli.reporting import new_picture, result_of, stopped_in_time
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from dominoes_training.solver.best_responses import Exploitability
     from dominoes_training.solver.solving import Solution
+
+    Groups = dict[str, list[Exploitability]]
 
 
 def solve(
@@ -50,11 +57,14 @@ def _solution_lines(found: "Solution", out: str | None) -> Iterator[str]:
     yield f"\n{'opening':<10}{'deals':>8}{'opener wins':>13}"
     for each in found.openings:
         yield f"{each.tile or 'any tile':<10}{each.chance:>8.2%}{each.value:>13.3f}"
-    yield "\nTo keep it as an agent, give --out FILE." if out is None else f"\nIt is in {out}."
+    if out is None:
+        yield "\nTo keep it as an agent, give --out FILE."
+    elif found.agent.name == out:
+        yield f"\nIt is in {out}."
 
 
 def exploitability(
-    agent: Annotated[str, Argument(metavar="AGENT", help=AGENT_HELP)],
+    agents: Annotated[list[str] | None, Argument(metavar="AGENT", help=AGENT_HELP)] = None,
     rules: Annotated[
         str | None,
         Option(
@@ -68,10 +78,11 @@ def exploitability(
         Option(metavar="N", help="Hands to solve.  [default: all of a small set, else 20]"),
     ] = None,
     seed: Annotated[str, Option(metavar="N", help="Picks those hands.")] = "0",
-    sample: Sample = False,
+    sample: Sample = None,
     checkpoints: Annotated[
         bool, Option("--checkpoints", help="Also measure each checkpoint of a run folder.")
     ] = False,
+    group: Group = None,
     plot: Annotated[
         str | None, Option(metavar="FILE", help="Draw the checkpoints: .png, .svg or .pdf.")
     ] = None,
@@ -79,39 +90,85 @@ def exploitability(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Work out what a perfect opponent wins from an agent."""
+    """Work out what a perfect opponent wins from each agent."""
     from dominoes_env import InputError
+    from dominoes_training.output import as_json, printable
     from dominoes_training.solver import best_responses
 
     if plot is not None and not checkpoints:
         raise InputError("--plot draws a run's curve, so it needs --checkpoints.")
+    members = read_groups(group or [])
+    specs = list(dict.fromkeys([*(agents or []), *chain(*members.values())]))
     counts: dict[str, Any] = {"hands": hands, "seed": seed, "workers": workers}
-    work = partial(best_responses.exploitability, agent, rules=rules, sample=sample, **counts)
+    work = partial(best_responses.exploitability, specs, rules=rules, sample=sample, **counts)
     with (
         new_picture(plot) as save,
         result_of(partial(work, checkpoints=checkpoints, scheduler=scheduler), "hands") as found,
     ):
-        print(found.to_json() if json else "\n".join(_response_lines(found)))
+        by_spec = dict(zip(specs, found, strict=False))  # an early stop leaves out the last ones
+        groups = {
+            printable(name): results
+            for name, listed in members.items()
+            if (results := [by_spec[spec] for spec in dict.fromkeys(listed) if spec in by_spec])
+        }
+        if not json:
+            print("\n".join(_response_lines(found, groups)))
+        elif len(specs) == 1:
+            print(found[0].to_json())
+        else:
+            names = {name: [each.agent for each in results] for name, results in groups.items()}
+            print(as_json("dominoes-exploitabilities", {"results": found, "groups": names}))
         if save:
-            save(best_responses.plot_checkpoints(found))
+            save(_plot(by_spec, groups))
 
 
-def _response_lines(found: "Exploitability") -> Iterator[str]:
-    digits = 4 if found.exact else 2
+def _response_lines(results: "list[Exploitability]", groups: "Groups") -> Iterator[str]:
+    from dominoes_training.arena.intervals import across_seeds
+
+    digits = 4 if results[0].exact else 2
 
     def interval(ci95: tuple[float, float]) -> str:
         return f"95% interval {ci95[0]:.2f} to {ci95[1]:.2f}"
 
-    if found.checkpoints:
-        yield f"{'steps':>13}{'points':>9}"
+    if results[0].interrupted:
+        yield "Stopped early. These are the figures so far."
+    for found in results:
+        if found.checkpoints:
+            yield f"The checkpoints under {found.rules.name} rules:\n{'steps':>13}{'points':>9}"
         for each in found.checkpoints:
             row = f"{each.steps:>13,}{each.points:>9.{digits}f}"
             yield row if found.exact else f"{row}  ({interval(each.ci95)})"
-        yield "\nOf the run's best checkpoint:"
-    how = "exactly, over all" if found.exact else f"{interval(found.ci95)}, over"
-    play = ", sampling its moves" if found.sample else ""
-    yield (
-        f"A best response wins {found.points:.{digits}f} points a round from {found.agent}{play} "
-        f"({found.rules.name} rules; {how} {found.hands:,} hands).\n"
-        "From a perfect agent it would win 0."
+        how = "exactly, over all" if found.exact else f"{interval(found.ci95)}, over"
+        play = ", sampling its moves" if found.sample else ""
+        yield (
+            f"A best response wins {found.points:.{digits}f} points a round from "
+            f"{found.agent}{play} ({found.rules.name} rules; {how} {found.hands:,} hands)."
+        )
+    for name, seeds in groups.items():
+        mean, ci95 = across_seeds([(s.points, s.ci95) for s in seeds], same_deals=True, most=inf)
+        spread = f" ({interval(ci95)})" if ci95 else ""
+        yield f"From the group {name} it wins {mean:.{digits}f} on average{spread}."
+    yield "From a perfect agent it would win 0."
+
+
+def _plot(by_spec: "dict[str, Exploitability]", groups: "Groups") -> "Figure":
+    """Draw a curve for each group, and one for all other runs, which are taken for seeds."""
+    from dominoes_training.solver.curves import plot_exploitability
+
+    results, grouped = list(by_spec.values()), list(chain(*groups.values()))
+    runs = [each for each in results if each.checkpoints]
+    if rest := [spec for spec, each in by_spec.items() if each.checkpoints and each not in grouped]:
+        name = rest[0] if len(rest) == 1 else f"the mean of {len(rest)} runs"
+        groups = groups | {name: [by_spec[spec] for spec in rest]}
+    methods = {
+        name: [[(c.steps, c.points, *c.ci95) for c in run.checkpoints] for run in own]
+        for name, seeds in groups.items()
+        if (own := [run for run in seeds if run.checkpoints])
+    }
+    levels = {each.agent: each.points for each in results if not each.checkpoints}
+    first = (runs or results)[0]
+    play = " and ".join(
+        sorted({"sampled" if run.sample else "likeliest" for run in runs or results})
     )
+    how = "exact" if first.exact else f"95% intervals over {first.hands:,} hands"
+    return plot_exploitability(methods, levels, f"{first.rules.name} rules, {play} moves ({how})")

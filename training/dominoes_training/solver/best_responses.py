@@ -1,17 +1,26 @@
 """Measure how far from perfect an agent is, by what an exact best response wins from it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dominoes_agents import Agent, load
+from dominoes_agents.bots.agent import Source
+from dominoes_agents.bots.builtin import PackedBots
 from dominoes_agents.loaders.specs import AgentSpec, checkpoints_of, describe
-from dominoes_agents.solver.best_response import best_response_points, rival_hands, whole_response
+from dominoes_agents.solver.best_response import (
+    PlaysLikeliest,
+    best_response_points,
+    rival_hands,
+    whole_response,
+)
 from dominoes_agents.solver.public_tree import (
     all_deals,
     estimated_size,
@@ -22,30 +31,32 @@ from dominoes_agents.solver.public_tree import (
 from dominoes_env import InputError, Rules
 from dominoes_env.checks.errors import brief
 from dominoes_env.checks.values import MAX_SEED, count, flag
+from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.streams import Stream, derive_key, derive_keys
 from dominoes_env.rules import RulesSpec
-from dominoes_training.arena.intervals import mean_and_interval
-from dominoes_training.output import (
-    as_json,
-    draw_curve,
-    new_figure,
-    plain_label,
-    printable,
-    versions,
-)
-from dominoes_training.workers import Workers, open_workers, worker_count
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from dominoes_training.arena.contest import AgentSpecs, as_list, common_rules
+from dominoes_training.arena.intervals import critical_t
+from dominoes_training.output import as_json, printable, versions
+from dominoes_training.workers import Workers, keeping, open_workers, worker_count
 
 DEFAULT_HANDS = 20
 MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
 MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
 SMALL_DEALS = 1_000_000  # In a game with no more deals, every hand is solved by default.
+_WHOLE_GAME = 40  # Solving all hands at once costs about as much as sampling one in so many.
 _DEALS_IN_A_JOB = 2000
 
-Job = tuple[Callable[[Agent], Any], float]  # the work, and its share of the whole
+Job = tuple[Callable[..., Any], float]  # the work, and its share of the whole
+
+
+class _Figures(NamedTuple):
+    """The fields of an `Exploitability` that are measured."""
+
+    sample: bool
+    hands: int
+    points: float
+    ci95: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -65,11 +76,12 @@ class Exploitability:
     Attributes:
         points: What a best response wins in a round, as the mean of both seats. It is 0 for a
             perfect agent, and half of what OpenSpiel calls `nash_conv`.
-        ci95: Student's 95% interval across the hands. If `exact`, both limits are `points`.
+        ci95: The 95% interval. If `exact`, both limits are `points`.
         hands, exact: How many hands of the responder were solved, and whether those were all of
             them.
         sample: Whether the policy that was measured mixes its moves.
         checkpoints: With that argument, a `CheckpointPoints` for each checkpoint of the run.
+        interrupted: Whether Ctrl-C or an error left hands, checkpoints or other agents unmeasured.
         agent, sha256, rules, seed, versions: What is needed to repeat the measurement.
     """
 
@@ -84,6 +96,7 @@ class Exploitability:
     ci95: tuple[float, float]
     versions: dict[str, str] = field(default_factory=dict, hash=False)
     checkpoints: tuple[CheckpointPoints, ...] = ()
+    interrupted: bool = False
 
     def to_json(self) -> str:
         """Return one JSON object with `format`, `version`, `preset` and every field."""
@@ -91,17 +104,17 @@ class Exploitability:
 
 
 def exploitability(
-    agent: AgentSpec,
+    agent: "AgentSpecs",
     *,
-    rules: RulesSpec | None = None,
+    rules: "RulesSpec | None" = None,
     hands: int | None = None,
     seed: int = 0,
-    sample: bool = False,
+    sample: bool | None = None,
     checkpoints: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Exploitability:
+) -> Any:
     """Measure what a best response wins from `agent` in a match's first round.
 
     The rules must have two seats and no draws. The response is exact for each hand of its own,
@@ -111,69 +124,128 @@ def exploitability(
     removes most of the luck.
 
     Args:
-        agent: A spec, as for `dominoes_agents.load`.
-        rules: By default the agent's own, or else `block-2p`.
-        hands: How many hands to solve. By default all in a game of up to a million deals, else 20.
+        agent: A spec, as for `dominoes_agents.load`, or a list of them.
+        rules: By default the agents' own, or else `block-2p`.
+        hands: How many hands to solve, at least 2; by default 20. In a game of up to a million
+            deals all are solved, unless this asks for under a fortieth of them.
         seed: Picks those hands.
-        sample: A network draws its moves from its policy. By default it plays the likeliest.
-        checkpoints: `agent` is a run folder, and each of its checkpoints is measured as well.
+        sample: As for `dominoes_agents.load`.
+        checkpoints: Each checkpoint of each run folder is measured as well. If a folder has no best
+            model, its last checkpoint stands for it.
         workers, scheduler: How many cores to use, or the address of a Dask scheduler.
         progress: Called with the hands done and the hands due.
 
     Returns:
-        An `Exploitability`.
+        An `Exploitability`, or for a list of agents a list of them.
 
     Raises:
         InputError: For other rules, or if the rival has over a million possible hands, or a hand
             has over 10**11 lines of play.
-        AgentError: If the agent draws its moves without giving their probabilities. Some positions
-            are asked twice to find that out.
+        AgentError: If an agent draws its moves without giving their probabilities, or does not
+            move as they say. Some positions are asked many times to find that out.
+        KeyboardInterrupt: On Ctrl-C. Like any error during the work, it has a `report` with the
+            figures that are finished, or None.
     """
-    source = describe(agent)
-    curve = checkpoints_of(source) if flag("checkpoints", checkpoints) else []
-    if curve is None:
-        raise InputError(f"checkpoints needs a run folder as the agent, not {brief(agent)}.")
-    rules = Rules.resolve(rules or source.rules or "block-2p")
+    specs = as_list("agent", agent)
+    flag("checkpoints", checkpoints)
+    curves = [(checkpoints and checkpoints_of(spec)) or [] for spec in specs]
+    if checkpoints and not any(curves):
+        raise InputError(f"checkpoints needs a run folder among the agents, not {brief(agent)}.")
+    sources = list(map(_best_or_last, specs, curves))
+    rules = Rules.resolve(rules or common_rules({each.rules for each in sources}) or "block-2p")
     _require_walkable(rules)
-    total = math.comb(len(rules.tiles), rules.hand_size)
     seed, workers = count("seed", seed, 0, MAX_SEED), worker_count(workers, scheduler)
-    if hands is None:
-        hands = DEFAULT_HANDS if all_deals(rules) > SMALL_DEALS else total
-    hands = min(count("hands", hands, 2, MAX_HANDS), total)
-    frozen, exact = load(source, rules, sample=sample), hands == total
-    agents = [frozen, *(load(path, rules, sample=sample) for _, path in curve)]
+    hands, exact = _hands_to_solve(rules, hands)
+    loaded = partial(load, rules=rules, sample=sample)
+    heads = list(map(loaded, sources))
+    runs = [[(steps, loaded(path)) for steps, path in curve] for curve in curves]
+    agents = {_identity(each): each for each in [*heads, *(a for run in runs for _, a in run)]}
     jobs = _whole_jobs(rules) if exact else _sampled_jobs(rules, hands, seed)
-    due, done = len(agents) * hands * (1 + exact), 0.0  # An exact walk has each hand in both seats.
+    due = len(agents) * hands * (1 + exact)  # An exact walk has each hand in both seats.
+    results: dict[object, tuple[bool, dict[int, Any]]] = {}  # whether mixed, and each job's result
 
-    def measure(pool: Workers, each: Agent) -> tuple[float, tuple[float, float]]:
-        nonlocal done
-        sent, results = pool.send(each), {}
-        for i, results[i] in pool.run(range(len(jobs)), lambda i: pool.submit(jobs[i][0], sent)):
-            done += jobs[i][1] / len(agents)
+    def measure(pool: Workers, key: object, mixed: bool) -> None:
+        results[key] = mixed, (finished := {})
+        sent, done = pool.send(agents[key]), len(results) - 1.0
+        calls = [partial(work, mixed=mixed) for work, _ in jobs]
+        for i, finished[i] in pool.run(range(len(jobs)), lambda i: pool.submit(calls[i], sent)):
+            done += jobs[i][1]
             if progress:
-                progress(round(done * due), due)
-        return _mean([results[i] for i in range(len(jobs))], rules, exact)
+                progress(round(done / len(agents) * due), due)
 
-    threads = frozen.about.thread_safe
+    def figures(each: Agent) -> _Figures | None:
+        mixed, finished = results.get(_identity(each), (False, {}))
+        # Only the jobs before the first gap count, as quick hands are no fair sample.
+        values = [finished[i] for i in takewhile(finished.__contains__, range(len(jobs)))]
+        if exact:
+            points = max(math.fsum(values) / all_deals(rules) / 2, 0.0)
+            whole = len(values) == len(jobs)
+            return _Figures(mixed, hands, points, (points, points)) if whole else None
+        gains = np.array([best - itself for job in values for best, itself in job]).clip(0)
+        if len(gains) < 2:
+            return None
+        return _Figures(mixed, len(gains), float(gains.mean()), skewed_interval(gains))
+
+    def reports(interrupted: bool) -> Iterator[Exploitability]:
+        for head, run in zip(heads, runs, strict=True):
+            curve = tuple(
+                CheckpointPoints(steps, each.digest, found.points, found.ci95)
+                for steps, each in run
+                if (found := figures(each))
+            )
+            if (found := figures(head)) is None:
+                return
+            yield Exploitability(
+                agent=printable(head.name),
+                sha256=head.digest,
+                rules=rules,
+                seed=seed,
+                exact=exact,
+                versions=versions(rules),
+                checkpoints=curve,
+                interrupted=interrupted,
+                **found._asdict(),
+            )
+
+    def report(interrupted: bool = True) -> Any:
+        found = list(reports(interrupted))
+        return (found[0] if specs[0] is agent else found) if found else None
+
+    threads = all(each.about.thread_safe for each in agents.values())
     opened = open_workers(workers, scheduler, threads_will_do=threads, needs=__name__)
-    with closing(frozen), opened as pool:
-        found = [measure(pool, each) for each in agents]
-    points = tuple(
-        CheckpointPoints(steps, each.digest, *result)
-        for (steps, _), each, result in zip(curve, agents[1:], found[1:], strict=True)
-    )
-    return Exploitability(
-        printable(frozen.name),
-        frozen.digest,
-        rules,
-        frozen.mixes,
-        seed,
-        hands,
-        exact,
-        *found[0],
-        versions(rules),
-        points,
-    )
+    with keeping(report), opened as pool:
+        for key, each in agents.items():
+            with closing(each):
+                try:
+                    measure(pool, key, each.mixes)
+                except PlaysLikeliest:
+                    measure(pool, key, mixed=False)
+    return report(interrupted=False)
+
+
+def _best_or_last(spec: AgentSpec, curve: list[tuple[int, Path]]) -> Source | Agent:
+    """Describe `spec`. A run that has no best model is described by its last checkpoint."""
+    try:
+        return describe(spec)
+    except InputError:
+        if not curve:
+            raise
+        return describe(curve[-1][1])
+
+
+def _hands_to_solve(rules: Rules, asked: int | None) -> tuple[int, bool]:
+    """Return how many hands to solve, and whether those are all."""
+    total, small = math.comb(len(rules.tiles), rules.hand_size), all_deals(rules) <= SMALL_DEALS
+    hands = DEFAULT_HANDS if asked is None else count("hands", asked, 2, MAX_HANDS)
+    exact = hands >= total or (small and (asked is None or hands * _WHOLE_GAME >= total))
+    return total if exact else hands, exact
+
+
+def _identity(agent: Agent) -> object:
+    """Return a key that a run's best checkpoint shares with the periodic one that it copies."""
+    if agent.weights:
+        return agent.samples, agent.weights.network, PackedBots([agent]).weights.tobytes()
+    return (agent.samples, agent.digest) if agent.digest and not agent.about.in_python else agent
 
 
 def require_exact(rules: Rules) -> None:
@@ -224,25 +296,17 @@ def _whole_jobs(rules: Rules) -> list[Job]:
     return [(partial(whole_response, opening=each), size / total) for each, size in sizes.items()]
 
 
-def _mean(results: list[Any], rules: Rules, exact: bool) -> tuple[float, tuple[float, float]]:
-    """Return the points a round and their 95% interval, from the results of all jobs."""
-    if exact:
-        points = max(math.fsum(results) / all_deals(rules) / 2, 0.0)
-        return points, (points, points)
-    best, itself = np.concatenate(results).T
-    mean, ci95 = mean_and_interval((best - itself).tolist(), most=math.inf)
-    assert ci95 is not None  # there are at least two hands
-    return mean, ci95
+def skewed_interval(gains: Array) -> tuple[float, float]:
+    """Return a 95% interval for the mean of what a best response gains with each hand.
 
+    Gains are never negative, and a few hands may hold most of them, so Student's interval lies too
+    low. This one is Student's on the cube root of the mean, which evens out the skew. Its upper
+    limit allows for one more hand, which gains a point more than any so far.
+    """
 
-def plot_checkpoints(found: Exploitability) -> "Figure":
-    """Draw a run's exploitability against its training steps."""
-    figure = new_figure((8, 4.5))
-    axes, points = figure.add_subplot(), [(c.points, *c.ci95) for c in found.checkpoints]
-    draw_curve(axes, [c.steps for c in found.checkpoints], points)
-    how = "exact" if found.exact else f"band: 95% interval over {found.hands:,} hands"
-    axes.set(ylabel=f"points a round ({how})", ylim=(0, 1.1 * np.max(points) or 1))
-    play = "sampling its moves" if found.sample else "playing its likeliest moves"
-    title = f"What a best response wins from {plain_label(found.agent)}, {play}"
-    figure.suptitle(title, fontsize="medium")
-    return figure
+    def limit(values: Array, errors: float) -> float:
+        relative_error = values.std(ddof=1) / math.sqrt(len(values)) / (values.mean() or 1)
+        return float(values.mean() * max(1 + errors * relative_error / 3, 0) ** 3)
+
+    t = critical_t(len(gains) - 1)
+    return limit(gains, -t), limit(np.append(gains, gains.max() + 1), t)

@@ -98,7 +98,7 @@ class Solution:
 
 
 def solve(
-    rules: RulesSpec,
+    rules: "RulesSpec",
     target: float = 0.001,
     out: str | PathLike[str] | None = None,
     *,
@@ -122,6 +122,7 @@ def solve(
 
     Raises:
         InputError: For other rules, for a game too large for the memory, and if `out` exists.
+            If writing fails at the end, the solution is the error's `report`.
         KeyboardInterrupt: On Ctrl-C. Once the first opening has a solution, or on a cluster once
             all have a rough one, that is written to `out` and is the error's `solution`.
     """
@@ -154,22 +155,32 @@ def solve_until_stopped(
             done, due = (sum(each) for each in zip(*(g.work() for g in games), strict=True))
             progress(round(done), round(due))
 
-    with new_file(out) as write:
-        try:
-            with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
-                _solve_all(pool, games, tell, here=here)
+    solved: list[Solution] = []
+    try:
+        with new_file(out) as write:
+            try:
+                with open_workers(number, scheduler, threads_will_do=True, needs=__name__) as pool:
+                    _solve_all(pool, games, tell, here=here)
+                    stopped()
+            except KeyboardInterrupt:
                 stopped()
-        except KeyboardInterrupt:
-            stopped()
-            _begin_the_rest(games, here=here)
-            interrupted = True
-        name = "solution" if out is None else str(out)
-        with ThreadPoolExecutor(1) as saver:  # A first Ctrl-C cannot reach another thread.
-            saving = saver.submit(_save, games, name, write, interrupted)
-            with suppress(KeyboardInterrupt):
-                if not saving.result().interrupted:
-                    return saving.result()
-            raise Interrupted(saving.result())
+                _begin_the_rest(games, here=here)
+                interrupted = True
+            with ThreadPoolExecutor(1) as saver:  # A first Ctrl-C cannot reach another thread.
+                saving = saver.submit(_save, games, solved, write, interrupted)
+                try:
+                    saving.result()
+                except KeyboardInterrupt:
+                    interrupted = True
+                    saving.result()
+    except InputError as error:
+        vars(error)["report"] = solved[0] if solved else None
+        raise
+    if out is not None:
+        solved[0].agent.name = str(out)
+    if interrupted:
+        raise Interrupted(solved[0])
+    return solved[0]
 
 
 def _as_target(target: object) -> float:
@@ -328,9 +339,15 @@ def _begin_the_rest(games: Sequence[_Game], *, here: bool) -> None:
 
 
 def _save(
-    games: list[_Game], name: str, write: Callable[[bytes], None] | None, interrupted: bool
-) -> Solution:
-    """Join the openings into one solution and write it. This empties `games` to free memory."""
+    games: list[_Game],
+    solved: list[Solution],
+    write: Callable[[bytes], None] | None,
+    interrupted: bool,
+) -> None:
+    """Join the openings into one solution, add it to `solved`, and then write it.
+
+    This empties `games` to free memory.
+    """
     rules, target, outcomes = (
         games[0].rules,
         games[0].target,
@@ -341,11 +358,11 @@ def _save(
     del games[:], outcomes
     strategy = strategy.sorted()
     digest = hashlib.sha256(data := strategy.to_bytes(rules)).hexdigest()
+    agent = SolutionAgent("solution", rules, strategy, digest=digest)
+    summary |= {"sha256": digest, "versions": versions(rules), "interrupted": interrupted}
+    solved.append(Solution(rules, target, **summary, agent=agent))
     if write:
         write(data)
-    agent = SolutionAgent(name, rules, strategy, digest=digest)
-    summary |= {"sha256": digest, "versions": versions(rules), "interrupted": interrupted}
-    return Solution(rules, target, **summary, agent=agent)
 
 
 def _summary(
