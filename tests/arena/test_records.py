@@ -70,7 +70,7 @@ def edited(change):
         (edited(lambda f: f["rounds"].clear()), "no rounds"),
         (edited(lambda f: f["rounds"][1]["boneyard"].pop()), "round 2: .*missing"),
         (edited(lambda f: f["rounds"][0]["actions"].insert(0, 0)), "round 1, move 1: Seat"),
-        (edited(lambda f: f["rounds"][0]["actions"].insert(0, 2.0)), "move 1: .*float"),
+        (edited(lambda f: f["rounds"][0]["actions"].insert(0, 2.5)), "move 1: .*float"),
         (edited(lambda f: f["rounds"][0]["actions"].pop()), "round 1 stops before"),
         (edited(lambda f: f["rounds"][0]["actions"].append(0)), "after the end of the round"),
         (edited(lambda f: f["rounds"].append(f["rounds"][0])), "after the end of the match"),

@@ -169,8 +169,8 @@ def _pack(agent: Agent) -> bytes:
 
 
 def _unpack(packed: bytes) -> Agent:
-    agent: Agent
-    agent, digest = pickle.loads(packed)
+    sent: tuple[Agent, str | None] = pickle.loads(packed)
+    agent, digest = sent
     if agent.digest != digest:
         raise InputError(f"A worker has another version of {printable(agent.name)}. Update it.")
     return agent

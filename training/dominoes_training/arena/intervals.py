@@ -130,17 +130,6 @@ def across_seeds(
     return mean, (max(mean - below, 0.0), min(mean + above, most))
 
 
-def mean_and_interval(
-    values: Sequence[float], most: float = 1.0
-) -> tuple[float, tuple[float, float] | None]:
-    """Return the mean, and Student's 95% interval within 0 to `most`, or None for one value."""
-    mean = fmean(values)
-    if len(values) < 2:
-        return mean, None
-    reach = half_width(values)
-    return mean, (max(mean - reach, 0.0), min(mean + reach, most))
-
-
 def half_width(values: Sequence[float]) -> float:
     """Return half the width of Student's 95% interval for the mean of `values`."""
     return critical_t(len(values) - 1) * stdev(values) / math.sqrt(len(values))

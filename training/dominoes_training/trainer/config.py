@@ -296,12 +296,6 @@ def require_read(
             raise InputError(f"{key} has no effect with {cause}. Leave it out.")
 
 
-def warn_of_unread(
-    configs: Sequence[Config], overrides: Mapping[str, Any], vary: Mapping[str, Sequence[Any]] = {}
-) -> None:
-    """Nothing calls this once `train` calls `require_read`."""
-
-
 def _replaces(later: str, key: str) -> bool:
     table = fold(key).partition(".")[0]
     afresh = fold(later) == "rules.preset" and table == "rules"
