@@ -18,6 +18,7 @@ from hypothesis import given, settings
 from dominoes_agents import AgentError, load
 from dominoes_agents.loaders import program
 from dominoes_agents.loaders.lines import MAX_LINE_BYTES, policy_in, questions, view_of
+from dominoes_agents.loaders.outside import checked_policy
 from dominoes_agents.loaders.specs import absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, View, Views
 from dominoes_env.checks.errors import brief
@@ -157,11 +158,15 @@ def test_probabilities_may_be_rounded_but_not_far_from_a_sum_of_one():
     view = View.from_moves("classic-duel", "3-5 3-4 3-2 6-1 6-2 6-0", "6-6, 6-3")
     legal = list(view.legal_actions)
     sparse = [0.167 if action in legal else None for action in range(legal[-1] + 1)]
+
+    def read(chances):
+        row = policy_in({"probabilities": chances}, view)
+        return checked_policy("bot", Views.of([view]), row[None])[0, legal]
+
     for chances in (dict.fromkeys(legal, 0.17), {f"{a}.0": 0.167 for a in legal}, sparse):
-        assert policy_in({"probabilities": chances}, view)[legal] == pytest.approx(1 / 6)
-    assert policy_in({"probabilities": dict.fromkeys(legal, 0.16)}, view).sum() == pytest.approx(
-        0.96
-    )
+        assert read(chances) == pytest.approx(1 / 6)
+    with pytest.raises(AgentError, match="sum to 1"):
+        read(dict.fromkeys(legal, 0.16))
 
 
 def test_answers_may_come_in_any_order_and_more_may_be_open_than_a_pipe_holds():

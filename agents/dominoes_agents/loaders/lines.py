@@ -21,7 +21,6 @@ from dominoes_env.views import all_sights
 MAX_LINE_BYTES = 1 << 16
 _REQUIRED = ("id", "rules", "hand")
 _OPTIONAL = ("moves", "seat", "opener", "scores", "round", "leader", "after_tie")
-_ROUNDING = 0.005001  # the most that rounding to two places changes a probability
 
 # A question is put together from these, which is quicker than `json.dumps`.
 _MOVE = [f'"{action_name(action)}"' for action in range(MAX_ACTIONS)]
@@ -125,10 +124,8 @@ def policy_in(answer: dict[str, Any], view: View) -> Array:
         given = {move_in(answer, view): 1}
     try:
         pairs = given.items() if isinstance(given, dict) else enumerate(given)
-        row = as_row({str(key).removesuffix(".0"): each or 0 for key, each in pairs}, view)
+        return as_row({str(key).removesuffix(".0"): each or 0 for key, each in pairs}, view)
     except (TypeError, ValueError, OverflowError):
         raise MalformedAction(
             f'probabilities go by action id, as in {{"14": 0.75, "20": 0.25}}, not {brief(given)}.'
         ) from None
-    rounded = abs(row.sum() - 1) <= _ROUNDING * len(view.legal_actions)
-    return row / row.sum() if rounded else row
