@@ -40,7 +40,7 @@ def claims(agents, task="duel-v1", **stated):
         ({"steps": 2_100_000}, 5, ("open", 2_100_000, "recorded")),
         ({}, 3_000_000, ("open", 3_000_000, "stated")),
         ({"counted": False}, None, ("open", None, "unknown")),
-        ({"counted": False}, 600, ("open", 600, "stated")),
+        ({"counted": False, "complete": False}, 600, ("open", 600, "stated")),
         ({"complete": False}, None, ("open", 512, "recorded")),
         ({"agents": {"Learned:1": None}}, None, ("neither", 512, "recorded")),
         ({"agents": {"search:50": None}}, None, ("neither", 512, "recorded")),
@@ -115,7 +115,20 @@ def test_an_older_run_is_judged_by_its_folder_and_its_files_are_open(tmp_path, e
     (run / "config.toml").write_text((run / "config.toml").read_text().replace(*edit))
     row, file = claims(run), claims(run / "best.safetensors")
     assert (row.track, row.steps, row.privileged, row.selected) == expected
+    assert claims(run, steps=600).track == row.track
     assert (file.track, file.steps, file.steps_source) == ("open", None, "unknown")
+
+
+def test_a_folder_of_zips_counts_the_whole_run(tmp_path):
+    shutil.copy(DATA / "move-scoring-policy.zip", tmp_path / "best_model.zip")
+    own = claims(tmp_path / "best_model.zip")
+    assert (own.track, own.steps_source, own.selected) == ("2M", "recorded", None)
+    assert (claims(tmp_path).track, claims(tmp_path, steps=10**6).track) == ("open", "2M")
+    with pytest.raises(InputError, match=f"at least {own.steps:,} steps"):
+        claims(tmp_path, steps=1)
+    shutil.copy(tmp_path / "best_model.zip", tmp_path / "rl_model_3000000_steps.zip")
+    row = claims(tmp_path, steps=1)
+    assert (row.track, row.steps, row.steps_source) == ("open", 3_000_000, "recorded")
 
 
 def test_the_stored_run_with_a_lineage_counts_its_playouts():

@@ -42,8 +42,9 @@ def training_of(
     agent: Agent, task: Task, steps: int | None, seconds: int | None, aids: Collection[str] | None
 ) -> Training:
     """Join what an agent's files record with what is stated, which can add to it but not lessen."""
-    about, own = agent.about, lineage_of(agent.about)
-    lineage = own or Lineage(about.steps or 0, counted=about.steps is not None)
+    about = agent.about
+    # Only a checkpoint can record whom it met, so for any other agent that is the user's word.
+    lineage = lineage_of(about) or Lineage(about.steps or 0, about.steps is not None, complete=True)
     if lineage.counted and (steps or 0) <= lineage.steps:
         steps, source = lineage.steps, "recorded"
     elif steps is not None and steps < lineage.steps:
@@ -53,7 +54,7 @@ def training_of(
     else:
         source = "unknown" if steps is None else "stated"
 
-    whole = lineage.counted and lineage.complete
+    whole = lineage.counted and lineage.complete and lineage.chosen_by is not None
     measure = "exploitability" if not task.scored else task.pairings[0]
     chosen_by = lineage.chosen_by or []
     selected = measure in (*chosen_by, *map(Pairing, chosen_by)) or (False if whole else None)
@@ -65,7 +66,7 @@ def training_of(
     met = (_shipped().get(sha, name) for name, sha in lineage.agents.items())
     shipped = [name for name in dict.fromkeys(met) if _USES_SHIPPED.fullmatch(name)]
     took = history[-1].seconds if history else seconds
-    return Training(steps, source, took, privileged, selected, shipped, shown=whole or not own)
+    return Training(steps, source, took, privileged, selected, shipped, lineage.complete)
 
 
 def any_of(answers: Collection[bool | None]) -> bool | None:

@@ -84,7 +84,7 @@ def name_in_lineage(spec: str, digest: str | None) -> str:
 
 
 def lineage_of(about: Description) -> Lineage | None:
-    """Return an agent's lineage, or None if it is no checkpoint."""
+    """Return an agent's lineage, or None if its files show nothing of one."""
     if about.run and about.lineage and about.lineage == Lineage(about.lineage.steps):
         history = read_summary(about.run).history
         return older_lineage(about.run, history[-1].steps) if history else about.lineage
@@ -104,11 +104,12 @@ def older_lineage(run: Path, steps: int) -> Lineage:
         agents = stored.get("agents") or dict.fromkeys(met)
         exact, rollouts = selection.get("by") == "exploitability", config["method"] == "rollouts"
         rival = name_in_lineage(selection["against"], None)
+        counted = not (start or rollouts)
         return Lineage(
             steps=int(steps) + (stored.get("earlier_steps") or 0),
-            counted=not (start or rollouts),
+            counted=counted,
             agents={name_in_lineage(spec, sha): sha for spec, sha in agents.items()},
-            complete=stored.get("complete") or not any(map(holds_path, agents)),
+            complete=counted and (stored.get("complete") or not any(map(holds_path, agents))),
             privileged=rollouts or (None if start else False),
             chosen_by=None if start else ["exploitability" if exact else rival],
         )
