@@ -120,11 +120,15 @@ def test_an_older_run_is_judged_by_its_folder_and_its_files_are_open(tmp_path, e
 
 
 def test_a_folder_of_zips_counts_the_whole_run(tmp_path):
-    shutil.copy(DATA / "move-scoring-policy.zip", tmp_path / "best_model.zip")
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", "dominoes_agents:Dominoes-v1", seed=0)
+    model.num_timesteps = 500
+    model.save(tmp_path / "best_model.zip")
     own = claims(tmp_path / "best_model.zip")
-    assert (own.track, own.steps_source, own.selected) == ("2M", "recorded", None)
+    assert (own.track, own.steps, own.encoding, own.selected) == ("2M", 500, "moves", None)
     assert (claims(tmp_path).track, claims(tmp_path, steps=10**6).track) == ("open", "2M")
-    with pytest.raises(InputError, match=f"at least {own.steps:,} steps"):
+    with pytest.raises(InputError, match="at least 500 steps"):
         claims(tmp_path, steps=1)
     shutil.copy(tmp_path / "best_model.zip", tmp_path / "rl_model_3000000_steps.zip")
     row = claims(tmp_path, steps=1)

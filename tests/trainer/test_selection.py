@@ -77,7 +77,8 @@ def test_a_checkpoint_remembers_all_that_went_into_it_after_those_runs_are_gone(
     longer = train(out=third.path, resume=True, overrides={"steps": 300})
     found = lineages(longer)[-1]
     assert set(found.agents) == {"learned:1", "master", "smart", "search:1", *files}
-    assert (found.counted, found.complete, found.privileged) == (True, True, True)
+    assert (found.counted, found.privileged) == (True, True)
+    assert not found.complete  # `learned:1` does not show whom it met
     assert (found.chosen_by, about(longer)["lineage"]["earlier_steps"]) == (
         ["smart", "search:1"],
         before,
