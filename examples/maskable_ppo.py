@@ -1,46 +1,42 @@
-"""Stock MaskablePPO with evaluation during training.
-
-python maskable_ppo.py                                   # batched, against Master
-python maskable_ppo.py --subprocesses --opponent RUN     # SubprocVecEnv, against a checkpoint
-"""
+"""Train a stock MaskablePPO, then measure what Stable-Baselines3 saved, just as it lies."""
 
 import argparse
-from functools import partial
 
-import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
+from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
 
-from dominoes_training import evaluate, make_vec_env
+from dominoes_training import benchmark, evaluate
+
+ENV, N_ENVS, RUN = "dominoes_agents:Dominoes-v1", 8, "stock-ppo"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("--steps", type=int, default=1_000_000)
-    parser.add_argument("--opponent", default="master")
-    parser.add_argument("--subprocesses", action="store_true")
+    parser.add_argument("--steps", type=int, default=200_000)
+    parser.add_argument("--matches", type=int, default=1000)
     args = parser.parse_args()
     torch.set_num_threads(1)
 
-    options = {"opponents": args.opponent, "skip_forced": True}
-    rounds = options | {"episode": "round", "reward": "points"}
-    env: VecEnv
-    if args.subprocesses:
-        env = SubprocVecEnv([partial(gymnasium.make, "dominoes_agents:Dominoes-v0", **rounds)] * 2)
-    else:
-        env = make_vec_env(n_envs=64, **rounds)
+    env = VecNormalize(make_vec_env(ENV, N_ENVS, seed=0))
+    trial = VecNormalize(make_vec_env(ENV, N_ENVS, seed=100), training=False, norm_reward=False)
 
-    # Plain EvalCallback ignores masks, and would forfeit every episode.
-    callback = MaskableEvalCallback(
-        make_vec_env(n_envs=50, seed=1, **options),
-        n_eval_episodes=200,
-        eval_freq=args.steps // env.num_envs // 4,
-        best_model_save_path="stock-ppo",
-    )
-    model = MaskablePPO("MlpPolicy", env, n_steps=2048 // env.num_envs, batch_size=512, seed=0)
-    model.learn(args.steps, callback)
-    env.close()
+    # Both callbacks save at the same steps, so the best model finds its VecNormalize statistics
+    # among those of the checkpoints. Plain EvalCallback would ignore the masks.
+    every = args.steps // N_ENVS // 4
+    callbacks = [
+        CheckpointCallback(every, RUN, save_vecnormalize=True),
+        MaskableEvalCallback(
+            trial, n_eval_episodes=args.matches, eval_freq=every, best_model_save_path=RUN
+        ),
+    ]
+    MaskablePPO("MlpPolicy", env, n_steps=256, batch_size=256, seed=0).learn(args.steps, callbacks)
 
-    [result] = evaluate("stock-ppo/best_model.zip", args.opponent, matches=1000).results
-    print(f"The best model wins {result.win_rate:.1%}")
+    for result in evaluate(RUN, "master", matches=args.matches, checkpoints=True).results:
+        print(f"After {result.steps:,} steps it wins {result.win_rate:.1%} against Master.")
+    score = benchmark("duel-v1", RUN, matches=args.matches).score
+    print(f"The best model scores {score:.1%} on duel-v1.")
+    print(f"Draw its curve with: dominoes-rl evaluate {RUN} --checkpoints --plot curve.png")
+    print(f"Play against it with: dominoes-rl play {RUN}")

@@ -84,6 +84,16 @@ def test_the_name_given_to_save_names_the_agent(tmp_path, monkeypatch, name):
         assert evaluate(spec, matches=2).results[0].matches == 2
 
 
+def test_dict_observations_are_named_as_the_cause(tmp_path):
+    env = gymnasium.make("dominoes_agents:Dominoes-v1")
+    space = gymnasium.spaces.Dict(observation=env.observation_space)
+    env = gymnasium.wrappers.TransformObservation(env, lambda seen: {"observation": seen}, space)
+    (model := MaskablePPO("MultiInputPolicy", env, n_steps=64)).save(tmp_path / "ppo.zip")
+    for spec in (model, tmp_path / "ppo.zip"):
+        with pytest.raises(InputError, match="it takes Dict observations"):
+            load(spec)
+
+
 def test_every_plain_activation_of_torch_is_known():
     plain = set()
     for name in torch.nn.modules.activation.__all__:
@@ -165,6 +175,8 @@ def with_tensors(changes):
         (lambda stock: repacked(stock, "data", lambda data: "[]"), "names no policy"),
         (lambda stock: repacked(stock, "", None, zipfile.ZIP_BZIP2), "another method"),
         (with_settings(policy_class={"__module__": "mine"}), "not that of MaskablePPO"),
+        (with_settings(num_timesteps=-1), "num_timesteps"),
+        (with_settings(_last_obs={":serialized:": "AAAA"}), "last observation is damaged"),
         (with_settings(policy_kwargs={"activation_fn": "PReLU"}), "activation, 'PReLU'"),
         (with_settings(policy_kwargs={"features_extractor_class": "Cnn"}), "extractor"),
         (with_tensors({"action_net.bias": torch.full((58,), torch.nan)}), "NaN"),

@@ -12,7 +12,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 
 from dominoes_agents import load, trained_rules
-from dominoes_env import PRESETS, InputError, Rules, RulesWarning, Views
+from dominoes_env import PRESETS, InputError, Layout, Rules, RulesWarning, Views
 from dominoes_env.positions.view import real_choices
 from dominoes_training import arena
 from tests.playing import choices
@@ -21,7 +21,17 @@ VIEWS = Views.of(view for view in choices("classic-duel", 0) if len(real_choices
 WEIGHTS = np.random.default_rng(0).normal(size=(179, 58)).astype("f4")
 
 
-def linear(path, weights=WEIGHTS, *, name="observation", rows="N", more=(), rules=None, side=None):
+def linear(
+    path,
+    weights=WEIGHTS,
+    *,
+    name="observation",
+    rows="N",
+    more=(),
+    rules=None,
+    side=None,
+    last="Identity",
+):
     """`more` are further inputs, as (name, type, width), whose sums favour the higher ids."""
     inputs = [(name, TensorProto.FLOAT, len(weights)), *more]
     nodes = [helper.make_node("MatMul", [name, "w"], ["sum0"])]
@@ -33,11 +43,12 @@ def linear(path, weights=WEIGHTS, *, name="observation", rows="N", more=(), rule
             helper.make_node("MatMul", [f"cast{i}", f"w{i}"], [f"part{i}"]),
             helper.make_node("Add", [f"sum{i}", f"part{i}"], [f"sum{i + 1}"]),
         ]
+    nodes.append(helper.make_node(last, [f"sum{len(more)}"], ["out"]))
     graph = helper.make_graph(
         nodes,
         "linear",
         [helper.make_tensor_value_info(each, kind, [rows, width]) for each, kind, width in inputs],
-        [helper.make_tensor_value_info(f"sum{len(more)}", TensorProto.FLOAT, None)],
+        [helper.make_tensor_value_info("out", TensorProto.FLOAT, None)],
         [numpy_helper.from_array(array, key) for key, array in constants.items()],
     )
     model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])
@@ -81,7 +92,8 @@ def test_what_torch_exports_by_default_plays_like_the_network_itself(tmp_path):
     torch.onnx.export(network.eval(), (torch.zeros(1, 179),), path)
     for sample in (False, True):
         as_file, as_object = (
-            arena.evaluate(each, matches=100, sample=sample) for each in (path, InPython(network))
+            arena.evaluate(each, matches=100, sample=sample, fresh_deals=False)
+            for each in (path, InPython(network))
         )
         assert figures(as_file) == figures(as_object)
         assert as_file.policies[str(path)] == ("sampled" if sample else "greedy")
@@ -111,6 +123,57 @@ def test_it_gets_each_input_that_it_names_in_the_type_that_it_names(tmp_path, ro
     )
     assert agent.probabilities_batch(VIEWS) == pytest.approx(expected, abs=1e-4)
     assert agent.act_batch(VIEWS).tolist() == expected.argmax(1).tolist()
+
+
+@pytest.mark.parametrize("last", ["Identity", "Softmax", "LogSoftmax"])
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [("masked_obs", ()), ("onnx::Gemm_0", ()), ("obs", [("action_masks", TensorProto.UINT8, 58)])],
+)
+def test_any_name_and_any_usual_output_give_the_models_policy(tmp_path, name, more, last):
+    agent = load(linear(tmp_path / "a.onnx", name=name, more=more, last=last))
+    extra = np.outer(VIEWS.masks.sum(1), np.arange(58) / 500) * len(more)
+    expected = softmax(VIEWS.observations @ WEIGHTS + extra, VIEWS.masks)
+    assert agent.probabilities_batch(VIEWS) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_policy_need_not_be_the_first_output(tmp_path):
+    model = onnx.load(path := linear(tmp_path / "a.onnx"))
+    expected = load(path).act_batch(VIEWS).tolist()
+    model.graph.node.append(helper.make_node("ReduceMax", ["out"], ["value"]))
+    model.graph.output.insert(0, helper.make_tensor_value_info("value", TensorProto.FLOAT, None))
+    onnx.save(model, path)
+    assert load(path).act_batch(VIEWS).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("rules", "name", "kind"),
+    [
+        ("fives-2p", "history", TensorProto.INT8),
+        ("classic-duel", "history", TensorProto.UINT8),  # its padding is -1
+        ("classic-duel", "history_seats", TensorProto.UINT64),
+        ("classic-duel", "history_seats", TensorProto.BOOL),
+    ],
+)
+def test_an_input_whose_type_would_change_its_values_is_refused(tmp_path, rules, name, kind):
+    weights = np.zeros((Layout(rules).size, 58), "f4")
+    more = [(name, kind, Rules.resolve(rules).longest_round)]
+    with pytest.raises(InputError, match=f"input {name} is .* cannot hold the values from -1"):
+        load(linear(tmp_path / "a.onnx", weights, more=more), rules)
+
+
+def test_side_files_behind_links_must_stay_in_the_models_store(tmp_path):
+    expected = load(linear(tmp_path / "whole.onnx")).act_batch(VIEWS).tolist()
+    (blobs := tmp_path / "blobs").mkdir()
+    (snapshot := tmp_path / "snapshot").mkdir()
+    (snapshot / "model.onnx").symlink_to(linear(blobs / "a", side="data"))
+    (blobs / "b").write_bytes(WEIGHTS.tobytes())
+    (snapshot / "data").symlink_to("../blobs/b")
+    assert load(snapshot / "model.onnx").act_batch(VIEWS).tolist() == expected
+    (blobs / "b").rename(tmp_path / "outside")
+    (blobs / "b").symlink_to("../outside")
+    with pytest.raises(InputError, match="must lie in the model's folder"):
+        load(snapshot / "model.onnx")
 
 
 def test_it_plays_on_threads_and_as_an_opponent(tmp_path, monkeypatch):

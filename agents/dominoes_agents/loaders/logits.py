@@ -151,7 +151,7 @@ class LiveModelAgent(LogitsAgent):
                 kind = type(self._network).__name__
                 raise InputError(f"its {kind} cannot be played as it is. {_WRAP}")
             sizes = spaces.flatdim(space), spaces.flatdim(model.action_space)
-            layout = fitting_layout(rules, about.rules and about.encoding, *sizes)
+            layout = fitting_layout(rules, about.encoding if about.rules else None, *sizes)
             require_statistics(
                 live_statistics(self._normalizer),
                 was_normalised(fields, fields["_last_obs"], layout),

@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dominoes_agents.bots.agent import Agent, AgentError, Source, digest_of
+from dominoes_agents.bots.agent import Agent, AgentError, Source, digest_of, first_choice
 from dominoes_agents.bots.named_rules import require_fit, sent_rules
 from dominoes_agents.bots.seats import ASK_CHOICES
 from dominoes_agents.loaders.logits import LogitsAgent, fitting_layout
-from dominoes_env import Game, InputError, Layout, Rules, Views
+from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import brief, naming, require_extra
 from dominoes_env.checks.files import read_bytes
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.layout import as_encoding
-from dominoes_env.positions.view import real_choices
 
 MAX_BYTES = 1 << 30  # of a model with its side files
 RULES_KEY, ENCODING_KEY = "dominoes-rules", "dominoes-encoding"
@@ -54,7 +53,9 @@ def read_onnx(name: str, path: Path) -> Source:
                 _require_room(each, array, layout)
         agent = OnnxAgent(name, layout, about, seed, sample)
         agent.model, agent.inputs = model.SerializeToString(), inputs
-        views = _some_choices(layout)
+        views = Views.of([first_choice(rules, deal)[0] for deal in range(8)], layout.encoding)
+        if (real := views.masks.sum(1) > 1).any():  # it is never asked about a forced turn
+            views = views[real]
         agent.gives_probabilities = _are_probabilities(agent.logits(views))
         agent.policy(views)
         return agent
@@ -152,18 +153,6 @@ def _own_rules(text: str) -> Rules:
     except (ValueError, RecursionError):
         raise InputError(f"{brief(text)} is not valid JSON.") from None
     return sent_rules(given)
-
-
-def _some_choices(layout: Layout) -> Views:
-    """Return early positions on which to try a model: real choices, if the rules have any."""
-    views = []
-    for game in (Game(layout.rules, seed=seed) for seed in range(8)):
-        while game.winner is None and len(real_choices(view := game.view(game.turn))) == 1:
-            game.step(view.legal_actions[0])
-        views.append(view)
-    return Views.of(
-        [view for view in views if len(real_choices(view)) > 1] or views, layout.encoding
-    )
 
 
 def _are_probabilities(rows: Array) -> bool:

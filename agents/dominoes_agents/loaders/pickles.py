@@ -47,7 +47,8 @@ def unpickled(data: bytes) -> Any:
     `ValueError` or a `LookupError`.
     """
     stack: list[Any] = []
-    marks, memo = [], []
+    memo: list[Any] = []
+    marks: list[int] = []
     for opcode, argument, _ in islice(pickletools.genops(data), MAX_OPCODES):
         needs = [each.name for each in opcode.stack_before]
         start = marks.pop() - needs.index("mark") if "mark" in needs else len(stack) - len(needs)

@@ -32,7 +32,7 @@ from dominoes_agents.loaders.vec_normalize import (
 from dominoes_agents.networks.checkpoint import is_sound, scorer_weights
 from dominoes_env import InputError, Layout, Rules, Views
 from dominoes_env.checks.errors import brief, naming, require_extra
-from dominoes_env.checks.files import read_bytes
+from dominoes_env.checks.files import read_bytes, user_path
 from dominoes_env.checks.values import whole
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.kernel import kernel
@@ -161,7 +161,8 @@ def _limit(name: str, entries: list[zipfile.ZipInfo]) -> None:
 
 def read_zip(name: str, path: Path) -> Source:
     """Read a zip's settings and find its statistics. Building the agent reads its tensors."""
-    data, name = read_bytes(path, MAX_BYTES), str(path)  # `name` may lack the suffix
+    data = read_bytes(path, MAX_BYTES)
+    name = name if user_path(name).is_dir() else str(path)  # `name` may lack the suffix
     with naming(path):
         saved = _unzip(data)
         kind = MLP_KINDS.get(saved.module)
@@ -207,7 +208,7 @@ def read_zip(name: str, path: Path) -> Source:
                 return NetworkBot(name, rules, weights, about, seed, sample)
             activation, layers = _activation(saved.options, kind), _layers(saved.tensors(), kind)
             sizes = len(layers[0][0]), len(layers[-1][1])
-            layout = fitting_layout(rules, about.rules and about.encoding, *sizes)
+            layout = fitting_layout(rules, about.encoding if about.rules else None, *sizes)
             agent = MlpAgent(name, layout, about, seed, sample)
             agent.activation, agent.layers = activation, layers
             agent.statistics = statistics_for(layout)
