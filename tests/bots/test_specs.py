@@ -288,3 +288,9 @@ def test_a_version_keeps_to_the_weights_that_it_had_and_takes_the_unchanged_from
     assert digest("learned:3", "cuban") == digest("learned:2", "cuban")
     assert digest("learned", "fives-2p") == digest("learned:3", "fives-2p")
     assert digest("learned", "fives-2p") != digest("learned:2", "fives-2p")
+
+
+def test_search_answers_views_of_other_rules_as_if_loaded_for_those():
+    duel, block = load("search:20"), load("search:20", "block-2p")
+    for view in choices("block-2p", 0)[:3]:
+        assert (duel.act(view), duel.values(view)) == (block.act(view), block.values(view))

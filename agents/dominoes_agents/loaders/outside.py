@@ -84,10 +84,10 @@ def _as_moves(given: Any) -> Any:
     return _as_array(given)
 
 
-def as_row(given: Any, view: View, width: int | None = None) -> Array:
-    """Turn a mapping or a sequence of probabilities by action id into a row of an array."""
+def as_row(given: Mapping[Any, Any], view: View, width: int | None = None) -> Array:
+    """Turn a mapping of probabilities by action id into a row of an array."""
     row = np.zeros(width or view.rules.num_actions)
-    for action, chance in given.items() if isinstance(given, Mapping) else enumerate(given):
+    for action, chance in given.items():
         if float(chance):
             row[as_action(int(action), len(row))] = float(chance)
     return row

@@ -131,8 +131,8 @@ class SearchBot(Agent):
         A certain win is 1 and a certain loss 0. Other figures are rough, as a search stops once it
         knows its move; `advise` gives them with errors. A seat not on turn is an `InputError`.
         """
-        sights = self._checked(view)
-        values = self._solve(sights) or self._search(sights, self._key, self.budget)
+        sights, bot = self._checked(view), self.playing(view.rules)
+        values = bot._solve(sights) or bot._search(sights, self._key, self.budget)
         return {
             action: min(max(values[same_choice(view, action)], 0.0), 1.0)
             for action in view.legal_actions
@@ -142,7 +142,7 @@ class SearchBot(Agent):
         sights = self._checked(view)
         if len(view.legal_actions) == 1:
             return view.legal_actions[0]
-        return self._best(sights, self._key)
+        return self.playing(view.rules)._best(sights, self._key)
 
     def act_batch(self, views: Iterable[View]) -> Array:
         return np.array([self.act(view) for view in Views.of(views)], np.int64)

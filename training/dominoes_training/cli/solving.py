@@ -138,6 +138,8 @@ def _response_lines(results: "list[Exploitability]", groups: "Groups") -> Iterat
         for each in found.checkpoints:
             row = f"{each.steps:>13,}{each.points:>9.{digits}f}"
             yield row if found.exact else f"{row}  ({interval(each.ci95)})"
+        if found.checkpoints:
+            yield "Of the run's best checkpoint, or else its last:"
         how = "exactly, over all" if found.exact else f"{interval(found.ci95)}, over"
         play = ", sampling its moves" if found.sample else ""
         yield (
@@ -145,9 +147,11 @@ def _response_lines(results: "list[Exploitability]", groups: "Groups") -> Iterat
             f"{found.agent}{play} ({found.rules.name} rules; {how} {found.hands:,} hands)."
         )
     for name, seeds in groups.items():
-        mean, ci95 = across_seeds([(s.points, s.ci95) for s in seeds], same_deals=True, most=inf)
+        ends = [each.checkpoints[-1] if each.checkpoints else each for each in seeds]
+        mean, ci95 = across_seeds([(e.points, e.ci95) for e in ends], same_deals=True, most=inf)
+        last = " at its last checkpoints" if any(each.checkpoints for each in seeds) else ""
         spread = f" ({interval(ci95)})" if ci95 else ""
-        yield f"From the group {name} it wins {mean:.{digits}f} on average{spread}."
+        yield f"From the group {name}{last} it wins {mean:.{digits}f} on average{spread}."
     yield "From a perfect agent it would win 0."
 
 

@@ -44,7 +44,7 @@ MAX_HANDS = 10**6
 MAX_RIVAL_HANDS = 1_000_000
 MAX_ENDINGS = 10**11  # for one hand of the responder, against an agent that never mixes
 SMALL_DEALS = 1_000_000  # In a game with no more deals, every hand is solved by default.
-_WHOLE_GAME = 40  # Solving all hands at once costs about as much as sampling one in so many.
+_WHOLE_GAME = 40  # Solving all hands at once costs only a few times as much as one in so many.
 _DEALS_IN_A_JOB = 2000
 
 Job = tuple[Callable[..., Any], float]  # the work, and its share of the whole
