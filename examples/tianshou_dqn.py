@@ -1,4 +1,4 @@
-"""Tianshou's DQN against Casual. Tianshou finds masks only in the observation, as `obs.mask`."""
+"""Tianshou's DQN against Master. Tianshou finds masks only in the observation, as `obs.mask`."""
 
 import argparse
 
@@ -25,14 +25,8 @@ class WithMask(gymnasium.ObservationWrapper):
 
 
 def make():
-    # With "raise", a mask that went astray is an error and not a quiet forfeit.
-    options = {
-        "opponents": "casual",
-        "episode": "round",
-        "skip_forced": True,
-        "on_illegal": "raise",
-    }
-    return WithMask(gymnasium.make("dominoes_agents:Dominoes-v0", **options))
+    # With "raise", a mask that went astray is an error and not a quiet random move.
+    return WithMask(gymnasium.make("dominoes_agents:Dominoes-v1", on_illegal="raise"))
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -63,4 +57,4 @@ dqn.run_training(
 )
 
 returns = Collector(dqn, testing).collect(n_episode=args.rounds, reset_before_collect=True).returns
-print(f"It wins {np.mean(returns > 0):.1%} of {len(returns)} rounds, and forfeits none.")
+print(f"It wins {np.mean(returns > 0):.1%} of {len(returns)} rounds against Master.")

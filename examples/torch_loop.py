@@ -1,4 +1,4 @@
-"""REINFORCE in plain PyTorch, on the batched environment."""
+"""REINFORCE in plain PyTorch, against Master on the batched environment."""
 
 import argparse
 
@@ -6,22 +6,15 @@ import gymnasium
 import torch
 from torch import nn
 
-from dominoes_env import Layout, Rules
-
 parser = argparse.ArgumentParser()
-parser.add_argument("--updates", type=int, default=500)
+parser.add_argument("--updates", type=int, default=200)
 updates = parser.parse_args().updates
 torch.set_num_threads(1)
 torch.manual_seed(0)
 
-envs = gymnasium.make_vec(
-    "dominoes_agents:Dominoes-v0",
-    num_envs=1024,
-    opponents="casual",
-    episode="round",
-    skip_forced=True,
-)
-policy = nn.Sequential(nn.Linear(Layout().size, 64), nn.ReLU(), nn.Linear(64, Rules().num_actions))
+envs = gymnasium.make_vec("dominoes_agents:Dominoes-v1", num_envs=1024, opponents="master")
+[entries], moves = envs.single_observation_space.shape, envs.single_action_space.n
+policy = nn.Sequential(nn.Linear(entries, 64), nn.ReLU(), nn.Linear(64, moves))
 optimizer = torch.optim.Adam(policy.parameters(), lr=1e-2)
 
 envs.reset(seed=0)

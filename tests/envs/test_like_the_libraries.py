@@ -47,8 +47,9 @@ def mostly_legal(masks, rng):
 
 @pytest.mark.parametrize("limit", [None, 9])
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_the_vector_env_is_a_sync_vector_env(mode, limit):
-    options = OPTIONS | {"max_episode_steps": limit}
+@pytest.mark.parametrize("more", [{}, {"encoding": "moves", "on_illegal": "random"}])
+def test_the_vector_env_is_a_sync_vector_env(more, mode, limit):
+    options = OPTIONS | more | {"max_episode_steps": limit}
     both = (
         gymnasium.make_vec(ID, 3, autoreset_mode=mode, **options),
         gymnasium.make_vec(ID, 3, "sync", vector_kwargs={"autoreset_mode": mode}, **options),
@@ -78,7 +79,7 @@ def test_the_vector_env_is_a_sync_vector_env(mode, limit):
 @pytest.mark.parametrize("limit", [None, 9])
 def test_the_vec_env_is_a_dummy_vec_env_of_monitors(limit):
     options = OPTIONS | {"max_episode_steps": limit}
-    ours = make_vec_env(3, **options)
+    ours = make_vec_env(3, on_illegal="forfeit", **options)
     theirs = DummyVecEnv([lambda: Monitor(gymnasium.make(ID, **options))] * 3)
     ours.envs.reset(seed=SEEDS)
     for env, seed in zip(theirs.envs, SEEDS, strict=True):

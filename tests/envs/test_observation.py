@@ -8,6 +8,7 @@ import dominoes_agents
 import dominoes_env
 from dominoes_env import DRAW, PRESETS, Layout, Rules
 from dominoes_env.engine.entry import observe_sights
+from dominoes_env.layout import encoder
 from dominoes_env.positions.view import sights_of
 from tests.playing import positions, replayed, reshuffled
 from tests.rules.twin import deal, moves
@@ -95,13 +96,8 @@ def test_encoding_fills_the_vector_and_writes_nothing_past_it(players, max_pip, 
     rules = Rules(players=players, hand_size=1, max_pip=max_pip, spinner=spinner)
     size = Layout(rules).size
     vectors, masks = np.full((1, size + 64), -7, np.float32), np.zeros((1, 222), np.int8)
-    observe_sights(
-        sights_of(dominoes_env.Game(rules, seed=0).view(0)),
-        0,
-        np.empty(1, np.int64),
-        vectors,
-        masks,
-    )
+    sights = sights_of(dominoes_env.Game(rules, seed=0).view(0))
+    observe_sights(sights, encoder("plain"), np.empty(0, np.int64), vectors, masks)
     assert (vectors[0, :size] >= 0).all()
     assert (vectors[0, size:] == -7).all()
 

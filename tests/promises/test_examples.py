@@ -27,7 +27,7 @@ RUNS = [
     ("openspiel_cfr.py", ["--iterations", "3"], r"(?s)after 1: .*after 3: a best response wins"),
     ("openspiel_ismcts.py", ["--rounds", "2", "--simulations", "8"], "points a round over 2"),
     ("own_sb3.py", ["--steps", "4096"], r"mine\.safetensors': 1}: \d+\.\d% against Master"),
-    ("tianshou_dqn.py", ["--steps", "300", "--rounds", "30"], "of 30 rounds, and forfeits none"),
+    ("tianshou_dqn.py", ["--steps", "300", "--rounds", "30"], "of 30 rounds against Master"),
     ("onnx_self_play.py", ["--updates", "5", "--hands", "8"], r"wins \d\.\d\d .* from small\.onnx"),
     ("text_agent.py", ["--matches", "6"], r"of 6 matches.* [1-9]\d? of its \d{3} answers"),
     ("minari_dataset.py", ["--matches", "3"], r"learned-v0: \d\d+ steps, [1-3] of 3 matches won"),

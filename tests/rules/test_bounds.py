@@ -1,7 +1,7 @@
 """Compiled code does not check its indices, so a stray one could pass every other test.
 
 Each test starts a process in which Numba does check them. Run as a module, this file is the
-process for the networks, search, training and the solver.
+process for the moves encoding, the networks, search, training and the solver.
 """
 
 import os
@@ -9,13 +9,16 @@ import subprocess
 import sys
 import warnings
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pytest
 
 from dominoes_agents import load, move_features
-from dominoes_env import PRESETS, Rules, RulesWarning, Views
-from tests.playing import choices
+from dominoes_env import PRESETS, DominoesEnv, GameBatch, Rules, RulesWarning, Views
+from tests.playing import choices, pick, pick_each, positions
 
 HERE = Path(__file__).parent
 CHECKS = ["test_against_reference", "test_baseline_bots", "test_fives", "test_house_rules"]
@@ -55,6 +58,26 @@ def test_the_engine_and_the_bots_stay_inside_their_arrays(tmp_path):
 @pytest.mark.timeout(900)  # it compiles nearly every kernel
 def test_networks_search_training_and_the_solver_stay_inside_their_arrays(tmp_path):
     run_checked(tmp_path, "tests.rules.test_bounds", tmp_path)
+
+
+def use_the_moves_encoding(rules):
+    views = [game.view(seat) for game in positions(rules, 0, 10) for seat in range(rules.players)]
+    listed = Views.of(views, "moves")
+    assert listed.observations.any()
+    assert listed.masks.any()
+    rng, options = np.random.default_rng(0), {"rules": rules, "episode": "round"}
+    env, games = (
+        make(encoding="moves", **options) for make in (DominoesEnv, partial(GameBatch, 8))
+    )
+    learners = gymnasium.make_vec("Dominoes-v1", 8, autoreset_mode="SameStep", **options)
+    for form in (env, games, learners):
+        form.reset(seed=0)
+    for _ in env.agent_iter():
+        observation, _, over, _, _ = env.last()
+        env.step(None if over else pick(observation["action_mask"], rng))
+    for _ in range(200):
+        games.step(pick_each(games.views().masks, rng))
+        learners.step(rng.integers(learners.single_action_space.n, size=8))
 
 
 def use_networks_and_search(rules):
@@ -104,6 +127,7 @@ def use_solver(folder):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", RulesWarning)
     for each in EXTREMES:
+        use_the_moves_encoding(each)
         use_networks_and_search(each)
     use_training(Path(sys.argv[1]))
     use_solver(Path(sys.argv[1]))
