@@ -45,13 +45,13 @@ def _most_moves(rules: Rules) -> int:
 
 @cache
 def _parts(
-    encoding: str, players: int, numbers: int, with_shape: bool
+    encoding: str, players: int, max_pip: int, with_shape: bool
 ) -> tuple[dict[str, slice], tuple[str, ...]]:
     """Return where each part of the vector lies, and the name of every entry."""
     if encoding == "moves":
         parts = moves.sections(players, with_shape)
     else:
-        parts = observation.sections(players, numbers, with_shape)
+        parts = observation.sections(players, max_pip + 1, with_shape)
     stops = dict(zip(parts, accumulate(map(len, parts.values())), strict=True))
     slices = {part: slice(stop - len(parts[part]), stop) for part, stop in stops.items()}
     return slices, tuple(f"{part}.{label}".rstrip(".") for part in parts for label in parts[part])
@@ -63,25 +63,17 @@ class Layout:
     Two layouts mean the same, entry for entry, exactly when their `id` is equal; an equal `size` is
     not enough. Unknown `rules` or an unknown `encoding` are an `InputError`.
 
-    In the encoding "moves", action `i` makes the `i`-th of the seat's distinct legal moves. Plays
-    are listed by the points that they score, then doubles first, then by their pips, then by how
-    many tiles of the hand fit after them, each highest first, and last by their plain action id.
+    docs/environments.md lists the parts. In "moves", plays are listed by the points that they
+    score, then doubles first, then by their pips, then by how many tiles of the hand fit after
+    them, each highest first, and last by plain id. For a pass or a draw, off turn, and once play
+    is over, the vector has only the features that all plays would share, such as the hands' sizes.
 
-        move0: The first play's features, such as `move0.play.pips`.
-        move1 to move4: A later play's features minus the first's, or zeros if there is no such
-            play. Features that all plays share are left out.
-        more_than (5): Whether there are more than 1, 2, 3, 4 and 5 moves.
+    In "plain", `ends` is zeros before the first tile, and `scores` stops at 1. `may_hold` is zeroed
+    by a pass or a draw on the number, raised by each drawn tile kept, and lowered by each played. A
+    drawn tile counts in `lacks` and `may_hold` only once the seat's next action shows whether it
+    fitted. Playing a tile that was just drawn counts in neither `covered` nor `declined`.
 
-    For a pass or a draw, off turn, and once play is over, all but the shared features are zero. The
-    rest of this text is about the encoding "plain".
-
-    docs/environments.md lists the parts of version 1. In detail, `may_hold` is zeroed by a pass or
-    a draw on the number, raised by each drawn tile kept, and lowered by each played. A drawn tile
-    counts in `lacks` and `may_hold` only once the seat's next action shows whether it fitted.
-    Playing a tile that was just drawn counts in neither `covered` nor `declined`.
-
-    Under Fives or with a spinner the `version` is 2, the `id` is such as "v2-2p-double6-spinner",
-    and these parts follow the others. N is `max_pip + 1`.
+    Under Fives or with a spinner, these parts follow the other plain ones. N is `max_pip + 1`.
 
         arms (2N): The numbers open up and then down, one-hot. They are zeros until the arms open.
         halves (4): What counts at each end: nothing (0), one half (0.5) or a double (1).
@@ -94,7 +86,7 @@ class Layout:
     Attributes:
         rules: The `Rules`.
         encoding: "plain" or "moves".
-        id: A string such as "v1-2p-double6" or "moves-v1-2p-double6".
+        id: A string such as "v2-2p-double6-spinner" or "moves-v1-2p-double6".
         version: 2 under Fives or with a spinner, and otherwise 1.
         size: The length of the vector.
         num_actions: The number of actions, which is the length of a mask.
@@ -102,20 +94,14 @@ class Layout:
         names: A name for each entry, such as "hand.3-5". `seat+1` plays after the observer.
     """
 
-    def __init__(self, rules: RulesSpec = DEFAULT_RULES, encoding: str = "plain") -> None:
+    def __init__(self, rules: "RulesSpec" = DEFAULT_RULES, encoding: str = "plain") -> None:
         self.rules = rules = Rules.resolve(rules)
-        self.encoding = as_encoding(encoding)
-        self.version, self.id, self.num_actions = (
-            _version(rules),
-            layout_id(rules),
-            rules.num_actions,
-        )
+        self.encoding, self.version = as_encoding(encoding), _version(rules)
+        self.id, self.num_actions = layout_id(rules), rules.num_actions
         if self.encoding == "moves":
             self.id, self.num_actions = f"moves-{self.id}", _most_moves(rules)
-        slices, self.names = _parts(
-            self.encoding, rules.players, rules.max_pip + 1, has_shape(rules)
-        )
-        self.slices, self.size = dict(slices), len(self.names)
+        parts, self.names = _parts(self.encoding, rules.players, rules.max_pip, has_shape(rules))
+        self.slices, self.size = dict(parts), len(self.names)
 
     def space(self) -> spaces.Box:
         """Return the vector's space. It carries the rules and the encoding into a stored model."""
@@ -164,11 +150,6 @@ def legal_masks(sights: Array, rules: Rules, encoding: str = "plain") -> Array:
 
 def space_layout(space: object) -> Layout | None:
     """Return the layout that made a space, or None for any other space."""
-    rules = space_rules(space)
-    return None if rules is None else Layout(rules, getattr(space, ENCODING_ON_SPACE, "plain"))
-
-
-def space_rules(space: object) -> Rules | None:
-    """Return the rules stored on a space by `Layout.space`, or None for any other space."""
-    stored = getattr(space, RULES_ON_SPACE, None)
-    return None if stored is None else Rules.from_dict(stored)
+    rules = getattr(space, RULES_ON_SPACE, None)
+    encoding = getattr(space, ENCODING_ON_SPACE, "plain")
+    return None if rules is None else Layout(Rules.from_dict(rules), encoding)

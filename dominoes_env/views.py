@@ -30,7 +30,7 @@ class Views(OwnsArrays, Sequence[View]):
 
     @classmethod
     def of(cls, views: Iterable[View], encoding: str = "plain") -> "Views":
-        """Make a batch of `views` in `encoding`. Unless they share their rules, it is an error."""
+        """Make a batch of `views` in `encoding`. Views with unlike rules are an `InputError`."""
         if isinstance(views, Views):
             same = views.encoding == as_encoding(encoding)
             return views if same else cls(views.rules, views._sights, encoding)
@@ -54,9 +54,8 @@ class Views(OwnsArrays, Sequence[View]):
         rows = range(len(self))
         if isinstance(index, int | np.integer):
             return View(self.rules, self._sights[rows[index] :][:1])
-        return Views(
-            self.rules, np.ascontiguousarray(self._sights[index]).reshape(-1), self.encoding
-        )
+        sights = np.ascontiguousarray(self._sights[index]).reshape(-1)
+        return Views(self.rules, sights, self.encoding)
 
     @cached_property
     def layout(self) -> Layout:
@@ -87,10 +86,8 @@ class Views(OwnsArrays, Sequence[View]):
         if self.encoding == "plain":
             return rows
         listed = listed_actions(self._sights, self.rules)
-        plain, where = (
-            np.zeros((len(self), self.rules.num_actions)),
-            np.nonzero(listed != NO_ACTION),
-        )
+        where = np.nonzero(listed != NO_ACTION)
+        plain = np.zeros((len(self), self.rules.num_actions))
         plain[where[0], listed[where]] = np.asarray(rows)[where]
         return plain
 

@@ -27,7 +27,7 @@ from dominoes_env.engine.tiles import (
 from dominoes_env.jit.bits import lowest, size, without
 from dominoes_env.jit.dtypes import Array
 from dominoes_env.jit.intrinsics import natural
-from dominoes_env.jit.kernel import atomic_kernel, inline, kernel
+from dominoes_env.jit.kernel import inline, kernel
 
 DESCRIBED = 5  # Later moves have an action but no entries. Describing them taught learners no more.
 LIMIT = 32.0  # The largest feature, `shape.mean_reply_out`, is at most 30 with a double-nine set.
@@ -133,10 +133,3 @@ def encode_moves(
 def list_sights(sights: Array, listed: Array) -> None:
     for i in range(len(sights)):
         list_moves(sights[i].table, sights[i].seat, sights[i].hand, listed[i])
-
-
-@atomic_kernel
-def list_one(episodes: Array, listed: Array) -> int:
-    """List the moves of the seat on turn, and count them."""
-    state = episodes[0].state
-    return list_moves(state.table, state.table.turn, state.hands[state.table.turn], listed)

@@ -14,7 +14,6 @@ from dominoes_env.checks.errors import IllegalMove, brief, unknown
 from dominoes_env.checks.values import MAX_SEED, whole
 from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.entry import observe_one, observe_one_with, reset_one, step_one
-from dominoes_env.engine.moves import list_one
 from dominoes_env.engine.state import NOBODY
 from dominoes_env.engine.table import NO_ACTION
 from dominoes_env.envs.options import (
@@ -32,8 +31,7 @@ from dominoes_env.layout import Layout, encoder
 from dominoes_env.positions.view import refusal
 from dominoes_env.rules import DEFAULT_RULES, Rules, RulesSpec
 
-_STEP, _OBSERVE = Direct(step_one), Direct(observe_one)
-_LIST, _OBSERVE_WITH = Direct(list_one), Direct(observe_one_with)
+_STEP, _OBSERVE, _OBSERVE_WITH = Direct(step_one), Direct(observe_one), Direct(observe_one_with)
 _FLOAT32, _INT8 = np.dtype(np.float32), np.dtype(np.int8)
 _NOT_RESET = "Call reset() before using the environment."
 _EPISODE_OVER = "The episode is over. Call reset() to begin another."
@@ -64,7 +62,7 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        rules: RulesSpec = DEFAULT_RULES,
+        rules: "RulesSpec" = DEFAULT_RULES,
         episode: str = "match",
         reward: str = "win",
         skip_forced: bool = False,
@@ -143,8 +141,8 @@ class DominoesEnv(OwnsArrays, AECEnv):  # type: ignore[misc]
             return
         plain = action = as_action(action, self._num_actions)
         if self._listed is not None:
-            count = _LIST.call(self._episodes, self._listed)
-            plain = self._listed.item(action) if action < count else NO_ACTION
+            legal = self.observe(agent)["action_mask"][action]  # this lists the moves
+            plain = self._listed.item(action) if legal else NO_ACTION
         turn, rewards_due = _STEP.call(self._episodes, plain, self._decks)
         if turn == NOBODY:
             raise refusal(self.view(agent), action, self.layout.encoding)

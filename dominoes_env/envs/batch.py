@@ -83,21 +83,17 @@ class EpisodeBatch(OwnsArrays, ABC):
     ) -> None:
         self.rules = Rules.resolve(rules)
         self.layout = Layout(self.rules, encoding)
-        self._lists = self.layout.encoding == "moves"
+        listed = self.layout.num_actions if self.layout.encoding == "moves" else 0
         self.size = whole("The number of games", size, 1, 2**40)
         self.threads = min(whole("threads", threads, 1, MAX_THREADS), self.size)
         # A game needs its record and five observations: current, previous, final and two bounds.
-        each = (
-            record.itemsize
-            + 5 * 4 * self.layout.size
-            + (5 + 8 * self._lists) * self.layout.num_actions
-        )
-        require_memory(self.size, each, "games")
+        each = record.itemsize + 5 * 4 * self.layout.size + 5 * self.layout.num_actions
+        require_memory(self.size, each + 8 * listed, "games")
         self._exclusive, self._ready = Exclusive(), False
         self._masks = np.zeros((self.size, self.layout.num_actions), np.int8)  # as last returned
         self._row_starts = np.arange(self.size) * self.layout.num_actions
         # Under the moves encoding, this has the plain id of each action that the masks allow.
-        self._listed = np.zeros(self._masks.shape if self._lists else (self.size, 0), np.int64)
+        self._listed = np.zeros((self.size, listed), np.int64)
 
     @property
     @abstractmethod
@@ -180,7 +176,7 @@ class EpisodeBatch(OwnsArrays, ABC):
         return np.logical_not(self._masks.take(self._row_starts + actions))
 
     def _plain(self, actions: Array) -> Array:
-        return self._listed.take(self._row_starts + actions) if self._lists else actions
+        return self._listed.take(self._row_starts + actions) if self._listed.size else actions
 
     def _refusal(self, actions: Array, illegal: Array) -> InputError:
         index = int(illegal.argmax())
@@ -244,7 +240,7 @@ class GameBatch(EpisodeBatch):
     def __init__(
         self,
         size: int,
-        rules: RulesSpec = DEFAULT_RULES,
+        rules: "RulesSpec" = DEFAULT_RULES,
         episode: str = "match",
         reward: str = "win",
         skip_forced: bool = False,

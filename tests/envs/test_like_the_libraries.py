@@ -27,7 +27,7 @@ def assert_same(ours, theirs):
 
 
 def assert_same_info(ours, theirs, ended=None):
-    """Compare the rows that have each key, apart from what docs/environments.md lists."""
+    """Compare the rows that have each key, apart from what `DominoesVectorEnv` lists."""
     assert ours.keys() == theirs.keys()
     for key in (key for key in theirs if not key.startswith("_")):
         rows = theirs[f"_{key}"]

@@ -46,7 +46,9 @@ def assert_shows(view, vector, mask):
     assert np.array_equal(mask, view.action_mask(encoding="moves"))
 
 
-@pytest.mark.parametrize("sample", [json.loads(line) for line in SAMPLES], ids=lambda sample: sample["id"])
+@pytest.mark.parametrize(
+    "sample", [json.loads(line) for line in SAMPLES], ids=lambda sample: sample["id"]
+)
 def test_the_stored_layout_keeps_its_names_order_and_values(sample):
     rules = Rules.from_dict(sample["rules"])
     layout, game = Layout(rules, encoding="moves"), Game(rules, seed=sample["seed"])

@@ -28,7 +28,8 @@ class DominoesGymEnv(Env[Array, Any]):
     Args:
         rules: A preset's name, a `Rules` or a rules file.
         opponents: An agent spec for all other seats; a list with one for each, in turn order after
-            the learner; or a dict of those with weights, from which each episode draws one.
+            the learner, so that a partner is second; or a dict with weights, from which each
+            episode draws one key, which is a spec or a tuple with one for each seat.
         seat: The learner's seat. By default each episode draws one.
         episode: "match", or "round" for a match's first round alone.
         reward: "win" pays for the result of the episode, and "points" for the points scored.
@@ -47,9 +48,9 @@ class DominoesGymEnv(Env[Array, Any]):
 
     def __init__(
         self,
-        rules: RulesSpec = DEFAULT_RULES,
+        rules: "RulesSpec" = DEFAULT_RULES,
         *,
-        opponents: Opponents = "master",
+        opponents: "Opponents" = "master",
         seat: int | None = None,
         episode: str = "match",
         reward: str = "win",
@@ -98,7 +99,7 @@ class DominoesGymEnv(Env[Array, Any]):
         """Return a `View` of all that the learner may know, as bots take it."""
         return self._batch.view(0)
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: "Opponents") -> None:
         """Play against `opponents`, given as for the class, from the next episode on."""
         self._batch.set_opponents(opponents)
 
@@ -114,6 +115,11 @@ class DominoesGymEnv(Env[Array, Any]):
 
 class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
     """This steps many `DominoesGymEnv`s at once. Given a seed for each, it plays just as they do.
+
+    Unlike in Gymnasium's `SyncVectorEnv`, they share their options, including those of `reset`, so
+    there is no `set_attr`. With same-step autoreset, `final_obs` is one array with zeros in the
+    rows that did not end. Where one did, `won` and the info's other flags describe the finished
+    episode. After a partial reset, `action_mask` is filled in for the other rows too.
 
     Args:
         num_envs: How many environments there are.
@@ -133,9 +139,9 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
     def __init__(
         self,
         num_envs: int = 1,
-        rules: RulesSpec = DEFAULT_RULES,
+        rules: "RulesSpec" = DEFAULT_RULES,
         *,
-        opponents: Opponents = "master",
+        opponents: "Opponents" = "master",
         seat: int | None = None,
         episode: str = "match",
         reward: str = "win",
@@ -244,7 +250,7 @@ class DominoesVectorEnv(VectorEnv[Array, Any, Array]):
         """Return what a critic may see: the other hands in turn order, then the boneyard."""
         return self._batch.hidden()
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: "Opponents") -> None:
         """Play against `opponents` from each environment's next episode on."""
         self._batch.set_opponents(opponents)
 

@@ -87,7 +87,7 @@ class DominoesVecEnv(VecEnv):
         """Return what `DominoesVectorEnv.hidden` does."""
         return self.envs.hidden()
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: "Opponents") -> None:
         """Play against `opponents` from each environment's next episode on."""
         self.envs.set_opponents(opponents)
 

@@ -30,7 +30,7 @@ class MoveFeatures(NamedTuple):
     features: Array  # (moves, features)
 
 
-def feature_names(rules: RulesSpec = DEFAULT_RULES) -> tuple[str, ...]:
+def feature_names(rules: "RulesSpec" = DEFAULT_RULES) -> tuple[str, ...]:
     """Return the name of each column of `move_features` under `rules`, such as `play.pips`."""
     rules = Rules.resolve(rules)
     return input_names(rules.players, has_shape(rules))
@@ -41,7 +41,9 @@ def room_for(turns: int) -> tuple[int, int]:
     return _USUAL_PLAYS * turns + MAX_PLAYS, MAX_PLAYS * (turns + 1)
 
 
-def move_features(observations: Any, masks: Any, rules: RulesSpec = DEFAULT_RULES) -> MoveFeatures:
+def move_features(
+    observations: Any, masks: Any, rules: "RulesSpec" = DEFAULT_RULES
+) -> MoveFeatures:
     """Return the move scorer's inputs for each real choice under `rules`, as `MoveFeatures`.
 
     `observations` and `masks` are in the plain encoding, with a row for each turn; other shapes
