@@ -118,4 +118,5 @@ def test_the_pages_code_runs(page, tmp_path, monkeypatch):
     shutil.copy(CHECKPOINT, "runs/classic-duel/best.safetensors")
     names = {}
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(re.sub(r"\d_000_000\b", "2000", code), names)  # training, cut short
+        short = re.sub(r"\d_000_000\b|(?<=learn\()\d+_000\b", "2000", code)  # Cut training short.
+        exec(short, names)
