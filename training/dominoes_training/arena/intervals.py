@@ -28,8 +28,8 @@ Bools = NDArray[np.bool_]
 Estimate = tuple[float, tuple[float, float]]  # a score and its 95% interval
 
 Z95 = 1.959963984540054
-# A sequential test tends to stop when luck has moved the figures, which leaves as few as 83% of
-# usual intervals right. With this in place of Z95, simulations give 95% or more for any settings.
+# A sequential test tends to stop when luck has moved the figures, which leaves as few as 81% of
+# usual intervals right. With this in place of Z95, the simulations give 95% or more.
 Z_SEQUENTIAL = 2.8
 _HALVINGS = 40
 _TINY = 1e-100

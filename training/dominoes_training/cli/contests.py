@@ -40,7 +40,9 @@ def _common_options(
     plot: shared.Plot = None,
     json: shared.Json = False,
     csv: shared.Csv = False,
-    short_csv: Annotated[bool, Option("--short-csv", help="Print only its main columns.")] = False,
+    short_csv: Annotated[
+        bool, Option("--short-csv", help="Print CSV of the main columns.")
+    ] = False,
 ) -> None:
     """Declare the options that all three commands take. Only this signature is used."""
 

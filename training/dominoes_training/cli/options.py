@@ -6,7 +6,7 @@ from typer import Option
 
 AGENT_HELP = (
     "casual, smart, master, learned, search, a checkpoint, a run folder, a solution, "
-    "a .onnx model, a MaskablePPO .zip, module:attribute or exec:COMMAND."
+    "a .onnx model, an SB3 .zip, module:attribute or exec:COMMAND."
 )
 
 RulesOption = Annotated[
