@@ -21,7 +21,9 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
 
     env = VecNormalize(make_vec_env(ENV, N_ENVS, seed=0))
-    trial = VecNormalize(make_vec_env(ENV, N_ENVS, seed=100), training=False, norm_reward=False)
+    # Whole matches tell two checkpoints apart better than single rounds do.
+    matches = make_vec_env(ENV, N_ENVS, seed=100, env_kwargs={"episode": "match", "reward": "win"})
+    trial = VecNormalize(matches, training=False, norm_reward=False)
 
     # Both callbacks save at the same steps, so the best model finds its VecNormalize statistics
     # among those of the checkpoints. Plain EvalCallback would ignore the masks.

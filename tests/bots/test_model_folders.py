@@ -1,5 +1,7 @@
 """Folders of zips or ONNX files as runs."""
 
+from dataclasses import replace
+
 import pytest
 from sb3_contrib import MaskablePPO
 
@@ -67,7 +69,8 @@ def test_exploitability_gives_its_curve_without_a_best_model(tmp_path):
 )
 def test_the_first_of_these_files_stands_for_the_folder(tmp_path, files, steps):
     (tmp_path / "run").mkdir()
-    found = describe(fill(tmp_path, files) / "run").about
+    found = load(fill(tmp_path, files) / "run", "tiny").about
+    assert found == replace(describe(tmp_path / "run").about, encoding="moves")
     assert (found.digest, found.steps) == (
         describe(tmp_path / next(iter(files))).about.digest,
         steps,

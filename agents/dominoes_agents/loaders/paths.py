@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dominoes_agents.bots.agent import Agent, Source
 from dominoes_agents.bots.builtin import NetworkBot
@@ -34,12 +34,22 @@ def _read_checkpoint(name: str, path: Path) -> Source:
     return Source(about, build)
 
 
+def _described(source: Source, **changes: Any) -> Source:
+    """Return `source` with changes to its description, and to that of each agent built from it."""
+
+    def build(rules: Rules, seed: int, sample: bool | None) -> Agent:
+        agent = source.build(rules, seed, sample)
+        agent.about = replace(agent.about, **changes)
+        return agent
+
+    return Source(replace(source.about, **changes), build)
+
+
 def _read_run(name: str, folder: Path) -> Source:
     """Read one of our run folders, for which its best checkpoint stands."""
     if not (folder / BEST).is_file():
         raise InputError(f"{folder}: this folder has no {BEST}, zip or ONNX file, so it is no run.")
-    source = _read_checkpoint(name, folder / BEST)
-    return replace(source, about=replace(source.about, run=folder.resolve()))
+    return _described(_read_checkpoint(name, folder / BEST), run=folder.resolve())
 
 
 def _models_in(folder: Path) -> list[Path]:
@@ -83,9 +93,10 @@ def _read_models(name: str, folder: Path) -> Source:
     if not best:
         return source
     # The best was picked from the whole run, whose length only its checkpoints show.
-    reached = [steps for steps, _ in _numbered_models(folder)]
-    steps = max(*reached, source.about.steps or 0) if reached else None
-    return replace(source, about=replace(source.about, steps=steps))
+    own, reached = source.about.steps or 0, [steps for steps, _ in _numbered_models(folder)]
+    if reached:
+        return _described(source, steps=max(own, *reached))
+    return _described(source, steps=None, lineage=Lineage(own, complete=True))
 
 
 class Loader(NamedTuple):
