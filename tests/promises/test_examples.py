@@ -80,7 +80,8 @@ needs_node = pytest.mark.skipif(
 def test_the_javascript_bot_plays_like_the_same_bot_in_python(monkeypatch):
     monkeypatch.chdir(ROOT / "examples")
     in_python = runpy.run_path("own_bot.py")["Heaviest"]
-    theirs, ours = evaluate(["exec:node heaviest_bot.js", in_python], matches=20).results
+    agents = "exec:node heaviest_bot.js", in_python  # In one call, each would get its own deals.
+    [theirs], [ours] = (evaluate(agent, matches=20).results for agent in agents)
     assert replace(theirs, agent="Heaviest") == ours
 
 
