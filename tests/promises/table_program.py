@@ -34,7 +34,7 @@ def kept_matches():
         edition = {"Table-Edition": ask("GET", "/api/options")["edition"]}
         frame = ask("POST", "/api/matches", json=setup, headers=edition)
         match = frame["id"]
-        assert (frame["unsaved"], frame["absence"], frame["borrowed"]) == (None, None, False)
+        assert (frame["unsaved"], frame["absence"]) == (None, None)
         listing = ask("GET", "/api/matches")
         assert Path(listing["folder"], f"{match}.json").samefile(f"kept/matches/{match}.json")
         [row] = listing["matches"]

@@ -16,7 +16,9 @@ async () => {
   const faults = [];
   if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
   const table = !document.getElementById("table").hidden;
-  if (table && document.documentElement.scrollHeight > innerHeight) faults.push("the table scrolls");
+  const felt = document.getElementById("felt");
+  const least = felt.offsetHeight === parseInt(felt.style.getPropertyValue("--legible"));
+  if (table && !least && document.documentElement.scrollHeight > innerHeight) faults.push("the table scrolls");
   shown.forEach(([element, a], index) => {
     const room = element.closest(".seat, section, header, form, ul, #notice").getBoundingClientRect();
     const out = Math.max(room.left - a.left, a.right - room.right, room.top - a.top, a.bottom - room.bottom);
@@ -24,7 +26,8 @@ async () => {
     const control = element.matches("button:not(.tile, .end), select, input, .choices label");
     const roomyHand = element.matches("#hand:not(:has(:nth-child(8))) .playable");
     if ((control || roomyHand) && Math.min(a.width, a.height) < 43.5) faults.push(`${name(element)} is too small`);
-    if (table && (a.top < -1 || a.bottom > innerHeight + 1)) faults.push(`${name(element)} is off screen`);
+    if (innerHeight >= 560 && element.matches("#line .tile") && Math.min(a.width, a.height) < 13) faults.push(`${name(element)} is illegible`);
+    if (table && (a.top + scrollY < -1 || a.bottom > innerHeight + 1)) faults.push(`${name(element)} is off screen`);
     if (element.textContent && element.scrollWidth > element.clientWidth + 1 && !element.matches(".end")) {
       faults.push(`${name(element)} is cut short`);
     }

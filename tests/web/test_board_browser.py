@@ -71,15 +71,15 @@ def test_the_menu_back_and_a_new_tab_all_find_the_round(visit):
     person.expect_position(2)
     tab = person.new_tab()
     tab.page.click("#analyse")
-    expect(tab.page.locator("#log li")).to_have_text(["1. You 6-6 left", "2. Rival draw"])
+    expect(tab.page.locator("#log li")).to_have_text(["1. You: 6-6", "2. Rival: draw"])
 
 
 def test_the_stored_sample_opens_and_a_newer_one_is_left_alone(visit):
     page = visit().page
-    store = "text => { sessionStorage.clear(); localStorage['dominoes-table/board'] = text; }"
+    store = "text => localStorage['dominoes-table/board'] = text"
     page.evaluate(store, SAMPLE.read_text())
     page.click("#analyse")
-    expect(page.locator("#log li")).to_have_text(["1. You 6-6 left", "2. Rival 3-6 left"])
+    expect(page.locator("#log li")).to_have_text(["1. You: 6-6", "2. Rival: 3-6 on L"])
     expect(page.locator(".score")).to_have_text(["score 20", "score 10"])
     page.evaluate(store, newer := json.dumps({"version": 2}))
     page.reload()
@@ -106,12 +106,12 @@ def test_a_score_and_a_dealt_tile_are_corrected_without_losing_the_moves(visit):
     page.check('#dealt [value="1-3"]')
     page.click("#begin")
     expect(page.get_by_role("alert")).to_have_text(
-        "Move 3 (You: 0-3 left) cannot be. 0-3 is not among the tiles that you held then."
+        "Move 3 (You: 0-3 on L) is impossible. 0-3 is not among the tiles that you held then."
     )
     expect(page.locator("#begin")).to_have_text("Back to the 3 moves")
-    expect(page.locator("#kept-moves")).to_have_text("1. 6-6 left, 2. 3-6 left, 3. 0-3 left")
+    expect(page.locator("#kept-moves")).to_have_text("1. 6-6, 2. 3-6 on L, 3. 0-3 on L")
     check(page)
-    page.get_by_role("button", name="Drop the moves from 3 on").click()
+    page.get_by_role("button", name="Delete the moves from 3 on").click()
     person.expect_position(2)
 
 
@@ -132,7 +132,7 @@ def test_entries_made_during_a_request_all_count_even_after_the_menu(visit):
     page.unroute("**/analysis/frame")
     click(page, "#analyse")
     person.expect_position(6)
-    expect(page.locator("#log b")).to_have_text(["6-6 left", *["draw"] * 4, "3-6 right"])
+    expect(page.locator("#log b")).to_have_text(["6-6", *["draw"] * 4, "3-6 on R"])
     page.keyboard.press("p")
     expect(page.get_by_role("alert")).to_have_text("Move 7 could not be entered as “pass”.")
 
@@ -165,11 +165,10 @@ def test_scores_a_tie_and_a_free_first_lead_decide_which_tiles_may_open(visit):
         expect(page.locator("#hand .playable")).to_have_count(count)
 
     field(page, "score").first.fill("20")
-    expect(page.locator("#implied")).to_contain_text("taken for round 2")
+    expect(page.locator("#implied")).to_contain_text("now round 2")
     expect_openings(7)
     advice = advise(HAND, rules="draw-2p", scores=(20, 0))
     expect(page.locator("#advice li b").first).to_have_text(f"{advice.moves[0].win_chance:.1%}")
-    expect(page.locator("#advice .borrowed")).to_have_count(0)
     click(page, "#edit")
     page.get_by_label("The round before was tied").check()
     check(page)
@@ -178,7 +177,6 @@ def test_scores_a_tie_and_a_free_first_lead_decide_which_tiles_may_open(visit):
     field(page, "round").fill("1")
     field(page, "first_opening").select_option("any")
     expect_openings(7)
-    expect(page.locator("#advice .borrowed")).to_contain_text("trained on other rules")
     check(page)
 
 
@@ -187,18 +185,89 @@ def test_a_round_that_was_won_leads_to_the_next_by_keys_alone(visit):
     fields, result = ended_round("block-2p", blocked=False)
     page = at_board(person, **fields, scores=[10, 20])
     winner = ["You", "Rival"][result.winner]
-    expect(page.locator("#status")).to_contain_text(f"{winner} went out and won the round.")
+    expect(page.locator("#status")).to_contain_text(
+        f"{winner} played the last tile and won the round."
+    )
     page.keyboard.press("Enter")
     expect(field(page, "points")).to_be_focused()
-    page.keyboard.type("95")
-    expect(page.locator("#tallied")).to_contain_text(f"{winner} won the match.")
-    page.keyboard.press("Backspace")
+    page.keyboard.type("9")
     check(page)
     page.keyboard.press("Enter")
     expect_values(page, round="2", opener=str(result.winner), leader=str(result.winner))
     assert scores(page) == [["19", "20"], ["10", "29"]][result.winner]
     expect(page.locator("#dealt :checked")).to_have_count(0)
     expect(page.locator("#begin")).to_have_text("Enter the moves")
+
+
+def test_mistyped_points_never_cost_the_match(visit):
+    person = visit()
+    fields, result = ended_round("block-2p", blocked=False)
+    page = at_board(person, **fields, round=3, scores=[80, 80])
+    page.click("#next")
+    winner, alert = ["You", "Rival"][result.winner], page.get_by_role("alert")
+    for typed, words in [("1200", "cannot score 1200"), ("21", f"{winner} won the match with")]:
+        field(page, "points").fill(typed)
+        page.keyboard.press("Enter")
+        page.keyboard.press("Shift")  # or the next would count as a doubled press
+        page.keyboard.press("Enter")
+        expect(alert).to_contain_text(words)
+    click(page, "#notice-act")
+    expect_values(page, round="1")
+    page.reload()
+    click(page, "#last-round")
+    field(page, "points").fill("12")
+    expect(page.locator("#tallied")).to_contain_text(f"{winner}: 92")
+    click(page, "#go-on")
+    expect_values(page, round="5")
+    click(page, "#last-round")
+    click(page, "#to-moves")
+    person.expect_position(len(fields["moves"]))
+
+
+def test_a_tab_that_is_behind_catches_up_and_overwrites_nothing(visit):
+    old = visit()
+    at_board(old)
+    new = old.new_tab()
+    new.page.click("#analyse")
+    new.expect_position(1)
+    for number, (ahead, behind, act) in enumerate([(new, old, "#undo"), (old, new, "#edit")]):
+        enter(ahead, "draw")
+        click(behind.page, act)
+        expect(behind.page.get_by_role("alert")).to_contain_text("changed in another tab")
+        behind.expect_position(number + 2)
+    enter(new, "draw")
+    old.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    old.expect_position(4)
+
+
+def test_scores_that_go_back_to_zero_lead_back_to_the_first_rounds_opening(visit):
+    person = visit()
+    page = at_board(person, preset="draw-2p", round=4, scores=[20, 0], moves=[])
+    expect(page.locator("#hand .playable")).to_have_count(7)
+    click(page, "#edit")
+    for score, number in [("", "1"), ("25", "5"), ("0", "1")]:
+        field(page, "score").first.fill(score)
+        expect_values(page, round=number)
+    expect(page.locator("#implied")).to_contain_text("now round 1")
+    expect(field(page, "first_opening")).to_be_visible()
+    click(page, "#begin")
+    expect(page.locator("#hand .playable")).to_have_count(1)
+
+
+def test_a_drawn_tile_is_corrected_if_the_later_moves_allow_it(visit):
+    person = visit()
+    plays = [play_action(*each) for each in [((6, 6), 0), ((3, 6), 0), ((4, 6), 1)]]
+    moves = [*plays[:2], DRAW, DRAW, plays[2], DRAW]
+    page = at_board(person, tiles=tiles("66 00 01 02 05 11 12 55 46"), moves=moves)
+    click(page, "#edit")
+    page.get_by_label("Draw 1").select_option("3-5")
+    page.click("#begin")
+    expect(page.get_by_role("alert")).to_contain_text("is impossible. You held 3-5, which fits")
+    page.get_by_label("Draw 1").select_option("2-5")
+    check(page)
+    click(page, "#begin")
+    person.expect_position(6)
+    assert {"2-5", "5-5"} & set(person.tiles("#hand")) == {"2-5"}
 
 
 @pytest.mark.parametrize(("preset", "winner"), [("block-2p", "tie"), ("partners", "3")])
@@ -238,7 +307,7 @@ def test_a_rivals_draw_is_never_called_yours(visit):
     )
     page.focus('#picker [data-tile="4-5"]')
     page.keyboard.press("d")
-    expect(page.locator("#log li").last).to_have_text("5. Rival 4-5 down")
+    expect(page.locator("#log li").last).to_have_text("5. Rival: 4-5 on D")
 
 
 @pytest.mark.parametrize(

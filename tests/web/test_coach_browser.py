@@ -21,6 +21,11 @@ def _small_budget(monkeypatch):
     monkeypatch.setattr(coach, "REVIEW_BUDGET", BUDGET)
 
 
+def marked(name):
+    tile, end = name.split()
+    return f"{tile} on {end[0].upper()}"
+
+
 def expect_state(page, state):
     expect(page.locator("#table")).to_have_attribute("data-state", state)
 
@@ -63,14 +68,22 @@ def test_a_match_is_reviewed_and_its_worst_move_tried_again(visit):
     expect(card).to_contain_text(f"{100 * found.seats[0].mean_loss:.2f} percentage points")
     expect(card.locator(".show").first).to_contain_text(f"{100 * worst.loss:.1f} ±")
     you, nova = match.game.scores
-    expect(page.locator("#summary")).to_have_text(f"Final score: You {you}, Nova {nova}.")
+    expect(page.locator("#summary")).to_have_text(f"Final score. You: {you}, Nova: {nova}.")
     expect(page.locator("#graph polyline")).to_have_count(2)
     expect(page.locator("#graph .ring")).to_have_count(sum(bool(m.label) for m in found.moves))
     check(page)
 
+    page.set_viewport_size({"width": 360, "height": 560})
+    (last := page.locator("#losses .show").last).scroll_into_view_if_needed()
+    place = last.bounding_box()
+    last.press("Enter")
+    click(page, "#leave")
+    expect(last).to_be_visible()
+    assert (last.bounding_box(), page.evaluate("scrollY") > 0) == (place, True)
+
     card.locator(".show").first.click()
-    expect(page.locator("#status")).to_contain_text(f"You played {worst.name}")
-    expect(page.locator("#status")).to_contain_text(f"behind {worst.best_name}")
+    expect(page.locator("#status")).to_contain_text(f"You played {marked(worst.name)}")
+    expect(page.locator("#status")).to_contain_text(f"behind {marked(worst.best_name)}")
     check(page)
     click(page, "#leave")
     card.locator(".retry").first.press("Enter")
@@ -80,7 +93,9 @@ def test_a_match_is_reviewed_and_its_worst_move_tried_again(visit):
     tile, end = worst.best_name.split()
     person.tile(tile).focus()
     page.keyboard.press(end[0])
-    expect(page.locator("#status")).to_contain_text(f"Your {worst.best_name} is the best move")
+    expect(page.locator("#status")).to_contain_text(
+        f"Your {marked(worst.best_name)} is the best move"
+    )
     page.keyboard.press("t")
     expect_state(page, "trying")
     page.reload()

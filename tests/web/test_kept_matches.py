@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -105,6 +106,26 @@ def test_a_kept_match_waits_for_its_own_agent_and_never_loads_it(client, lobby, 
         assert other.post(f"{path}/advance", json=here).is_success
 
 
+def test_a_program_is_recognised_under_every_spelling(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder, python = os.path.split(sys.executable)
+    monkeypatch.setenv("PATH", folder)
+    for name in ("my bot.py", "other.py"):
+        (tmp_path / name).touch()
+    roster = Roster([f"exec:{python} 'my bot.py' -x"], {"block-2p": offers()["block-2p"]}, 90)
+    entry = roster.entry("guest-1")
+    for spelling in [
+        f'exec:{sys.executable}  "./my bot.py" -x',
+        f"EXEC: {folder}/./{python} '../{tmp_path.name}/my bot.py' -x",
+    ]:
+        assert roster.identified(spelling) is entry
+    for other in [f"exec:{python} other.py -x", f"exec:{python} 'my bot.py'", "exec:'", "exec:"]:
+        assert roster.identified(other) is None
+    assert roster.agent(entry, roster.games["block-2p"].rules).seconds == 90
+    monkeypatch.chdir(tmp_path.parent)
+    assert roster.identified(entry.identity) is entry
+
+
 def test_a_match_under_rules_that_are_no_longer_offered_goes_on(client, lobby):
     games = {key: game for key, game in offers(["tiny"]).items() if game.requested}
     first = Lobby(Roster(games=games))
@@ -117,7 +138,7 @@ def test_a_match_under_rules_that_are_no_longer_offered_goes_on(client, lobby):
     ("damage", "cause"),
     [
         ({"version": 2, "rounds": "new"}, "version 2 is newer"),
-        ({"rounds": [[0]]}, "its moves do not fit its deals."),
+        ({"rounds": [[0]]}, "its moves are impossible"),
         ({"source": None}, "'source' is missing or damaged"),
         ({"bots": []}, "do not fill 2 seats"),
         ({"rules": {"preset": "rules.toml"}}, "Unknown preset"),

@@ -5,6 +5,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from queue import SimpleQueue
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -38,7 +42,7 @@ first_move = FirstMove()
 @pytest.mark.slow
 def test_it_serves_the_agents_given_and_stops_cleanly_though_one_hangs(request):
     command = ["play", f"{__name__}:Hanging", f"{__name__}:first_move", "master"]
-    command += ["--port", "0", "--no-browser"]
+    command += ["--port", "0", "--no-browser", "--move-seconds", "90"]
     command += ["--rules", "tiny", "--rules", "configs/rules/double-nine.toml"]
     with subprocess.Popen(
         [sys.executable, "-m", "dominoes_training", *command],
@@ -75,6 +79,28 @@ def test_it_serves_the_agents_given_and_stops_cleanly_though_one_hangs(request):
     assert len(frame["line"]) == 1
     assert process.returncode == 0
     assert "Traceback" not in errors
+
+
+def test_it_opens_a_file_and_offers_its_own_options_for_a_restart(lobby, monkeypatch, capsys):
+    kept = Lobby(Roster([f"{__name__}:FirstMove"], {"block-2p": offers()["block-2p"]}))
+    kept.add(kept.deal(Setup(preset="block-2p", target=9, bots=["guest-1"])))
+    monkeypatch.setattr("webbrowser.open", (opened := SimpleQueue()).put)
+    monkeypatch.setenv("DOMINOES_RL_TOKEN", "a&b")
+    seen = []
+
+    def server(lobby, token):
+        def run(_):
+            seen.extend([token, lobby.listing()[0]["absence"], opened.get(timeout=60)])
+            seen.append(Path(urlsplit(seen[-1]).path).read_text())
+
+        return SimpleNamespace(run=run)
+
+    monkeypatch.setattr("dominoes_training.web.app.TableServer", server)
+    play(rules=["tiny"], port=0, move_seconds=90)
+    (token, absence, argument, page), address = seen, capsys.readouterr().out.split()[4]
+    assert (token, urlsplit(address).query) == ("a&b", "token=a%26b")
+    assert (urlsplit(argument).query, address in page) == ("", True)
+    assert absence.endswith(f"--port={urlsplit(address).port} --rules=tiny --move-seconds=90")
 
 
 def test_a_busy_port_is_explained():

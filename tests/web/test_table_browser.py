@@ -62,7 +62,7 @@ def test_a_whole_match_by_mouse_is_counted_once_and_can_be_downloaded(visit):
     expect(page.locator("#facts")).to_have_text("Round 1 Target 30 Boneyard 14")
     page.click("#menu")
     expect(page.locator("#matchesPlayed")).to_have_text("1")
-    expect(page.locator("#unfinished li")).to_contain_text(["Round 1: You 0, Nova (Smart) 0"])
+    expect(page.locator("#unfinished li")).to_contain_text(["Round 1. You: 0, Nova (Smart): 0"])
     assert person.saved["settings"]["target"] == 30
 
 
@@ -99,6 +99,15 @@ def test_a_whole_match_by_keyboard(visit):
     person.expect_position(0)
 
 
+def test_a_tile_dropped_on_an_end_that_it_does_not_fit_goes_back(visit):
+    person = visit()
+    person.sit_at(match := choice())
+    person.drag("1-6", "#end-right")
+    expect(person.page.locator("#status")).to_have_text("1-6 does not fit on R. Try L.")
+    expect(person.page.locator("#hand .dragged")).to_have_count(0)
+    assert (match.latest, "1-6" in person.tiles("#hand")) == (4, True)
+
+
 def test_a_round_by_drag(visit):
     person = visit()
     person.sit_at(match := choice())
@@ -109,7 +118,7 @@ def test_a_round_by_drag(visit):
 
     def act(turn):
         if turn["tiles"]:
-            person.drag(turn["tiles"][0][0], "#felt")
+            person.drag(turn["tiles"][0][0], ".end:enabled >> nth=0")
         else:
             person.by_mouse(turn)
 
@@ -127,7 +136,7 @@ def test_the_ends_that_a_tile_fits_light_up_and_one_is_picked(visit, key, end):
         page.keyboard.press("ArrowRight")
         expect(lit).to_have_text(["R"])
         page.keyboard.press("l")
-        expect(page.get_by_role("status")).to_contain_text("2-4 does not go on the left")
+        expect(page.get_by_role("status")).to_contain_text("2-4 does not fit on L")
         page.keyboard.press("ArrowRight")
         expect(lit).to_have_text(["L"])
         page.keyboard.press("ArrowRight")

@@ -8,12 +8,13 @@ from playwright.sync_api import expect
 
 from dominoes_agents import load
 from dominoes_env import Rules
-from dominoes_training.web.lobby import Lobby
-from dominoes_training.web.roster import Roster
-from tests.web.arranged import Stalling, dealt
+from dominoes_training.web.lobby import Lobby, Setup
+from dominoes_training.web.roster import Roster, offers
+from tests.web.arranged import Stalling, dealt, step
 from tests.web.conftest import serving
 from tests.web.test_kept_matches import FIRST, SECOND
 from tests.web.test_table_layout import check
+from tests.web.test_table_truth import write_run
 
 
 def press_twice(person, way, target, between):
@@ -228,3 +229,68 @@ def test_a_start_screen_never_seats_another_agent_than_it_names(visit):
         expect(page.get_by_role("alert")).to_contain_text("restarted with other agents")
         expect(nova).to_contain_text("Rotating")
         assert after.listing() == []
+
+
+def played(lobby, setup, done):
+    match_id = lobby.add(lobby.deal(setup))
+    while not done(lobby.find(match_id)):
+        with lobby.changing(match_id) as match:
+            step(match)
+    return match_id
+
+
+def test_watching_never_deletes_the_persons_own_match(visit, lobby, monkeypatch):
+    monkeypatch.setattr("dominoes_training.web.lobby.MAX_MATCHES", 2)
+    own = played(lobby, Setup(preset="block-2p", target=1, bots=["smart"]), lambda m: m.over)
+    for _ in range(3):
+        lobby.add(lobby.deal(Setup(preset="block-2p", target=1, bots=["smart"] * 2, watch=True)))
+    person = visit()
+    person.store(json.dumps({"version": 1, "match": own}))
+    expect(person.page.locator("#unfinished li")).to_contain_text("the match")
+
+
+def test_the_chosen_agent_is_remembered_whatever_the_order(visit):
+    games = {name: offers()[name] for name in ("classic-duel", "block-3p")}
+    with serving(Lobby(Roster([FIRST, SECOND], games))) as address:
+        person = visit(address)
+        nova = person.page.get_by_role("combobox", name="Nova")
+        nova.select_option("guest-2")
+        person.page.click("#deal")
+        person.settle()
+        person.page.click("#menu")
+    with serving(Lobby(Roster([SECOND, FIRST], games)), int(address.rpartition(":")[2])):
+        person.page.reload()
+        expect(nova.locator("option:checked")).to_contain_text("Rotating")
+
+
+def test_an_agent_that_cannot_be_loaded_is_named_and_can_be_put_back(visit, tmp_path):
+    roster = Roster([write_run(run := tmp_path / "run", "classic-duel")])
+    setup = Setup(preset="classic-duel", target=50, bots=["guest-1"])
+    match_id = played(Lobby(roster), setup, lambda match: match.game.turn == 1)
+    run.rename(tmp_path / "moved")
+    with serving(Lobby(roster)) as address:
+        person = visit(address).go(screen="play", id=match_id)
+        expect(person.page.get_by_role("alert")).to_contain_text("run cannot be loaded")
+        (tmp_path / "moved").rename(run)
+        person.page.get_by_role("button", name="Try again").click()
+        assert person.settle()["state"] == "your-turn"
+
+
+def test_the_offered_command_brings_back_every_agent_of_a_match(visit, lobby):
+    first = Lobby(Roster([FIRST, SECOND], {"block-3p": offers()["block-3p"]}))
+    first.add(first.deal(Setup(preset="block-3p", target=50, bots=["guest-1", "guest-2"])))
+    command = f"dominoes-rl play {FIRST} {SECOND} --data {lobby.folder.path.parent}"
+    expect(visit().page.locator("#unfinished li")).to_contain_text(command)
+
+
+def test_play_again_keeps_rules_that_the_table_no_longer_offers(visit):
+    games = {key: game for key, game in offers(["tiny"]).items() if game.requested}
+    setup = Setup(preset=next(iter(games)), target=1, bots=["smart"])
+    person = visit().go(
+        screen="play", id=played(Lobby(Roster(games=games)), setup, lambda m: m.over)
+    )
+    over = person.match
+    person.page.click("#again")
+    person.page.wait_for_function("history.length > 3")
+    assert (person.match is over, person.match.game.rules) == (False, over.game.rules)
+    assert person.match.kept.title == "tiny"

@@ -36,6 +36,7 @@ def test_crowded_tables_fit(visit):
         long_line(Rules.preset("fives-4p"), 12),
         long_line(Rules.preset("cuban"), 30),
         finished("partners"),
+        finished("fives-partners", target=100),
     ]:
         person.sit_at(match)
         check(person.page)

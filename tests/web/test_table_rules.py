@@ -52,13 +52,13 @@ def test_a_frame_has_the_arms_the_count_and_each_score(client, lobby):
         (
             ["66 15 26", "56 12 02"],
             {"capicua": 25},
-            "It showed both open numbers.",
+            "It fitted both ends, which earns a bonus.",
             "2 (Nova) = 2, plus 25 for the capicua = 27 points",
         ),
         (
             ["66 01", "02 03", "55 45", "04 11"],
             {"preset": "cuban"},
-            "Blocked. You held the lightest single hand (1).",
+            "Blocked. You held the hand with the fewest pips (1).",
             "5 (Nova) + 6 (Ivy) = 11 points",
         ),
         (
@@ -148,7 +148,3 @@ def test_borrowed_weights_are_named_in_plain_view(visit):
             expect(page.locator("#absent")).to_contain_text(f"{agent} was trained on other rules")
         page.get_by_role("combobox", name="Nova").select_option("smart")
         expect(page.locator("#absent")).to_be_empty()
-        page.click("#deal")
-        person.settle()
-        page.click("#hint")
-        expect(page.locator("#advice .borrowed")).to_contain_text("trained on other rules")

@@ -169,7 +169,7 @@ def test_a_run_is_offered_for_the_presets_that_it_can_play(tmp_path):
     assert offer["untrained"] == ["draw-2p", "block-2p"]
     match = lobby.deal(Setup(preset="draw-2p", target=50, bots=[offer["id"]]))
     assert until(match, round_over).players[1].agent().digest == load(tmp_path).digest
-    with pytest.raises(InputError, match="cannot play draw-3p"):
+    with pytest.raises(InputError, match="cannot play Draw for 3"):
         lobby.deal(Setup(preset="draw-3p", target=50, bots=[offer["id"]] * 2))
 
 

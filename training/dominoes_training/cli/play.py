@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import typer
 
+from dominoes_training.cli.options import MoveSeconds
+
 
 def play(
     agents: Annotated[
@@ -32,6 +34,7 @@ def play(
         ),
     ] = None,
     port: Annotated[int, typer.Option(metavar="N", help="0 takes any free port.")] = 8628,
+    move_seconds: MoveSeconds = None,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
@@ -49,9 +52,12 @@ def play(
     games, folder = offers(rules or (), agents or ()), data_folder(data)
     with listen(port) as listener:
         typer.echo("Getting the bots ready.", err=True)
-        roster = Roster(agents or (), games)
+        roster = Roster(agents or (), games, move_seconds)
         roster.warm_up()
-        lobby = Lobby(roster, folder)
+        port = listener.getsockname()[1]
+        flags = [f"--port={port}", *(f"--rules={each}" for each in rules or ())]
+        flags += [f"--move-seconds={move_seconds:g}"] if move_seconds else []
+        lobby = Lobby(roster, folder, flags)
         try:
             lobby.folder.create()
             typer.echo(f"Matches are kept in {lobby.folder.path}", err=True)
@@ -63,7 +69,7 @@ def play(
         with lobby.folder.locked():
             token = table_token(folder)
         server = TableServer(lobby, token)
-        address = f"http://{HOST}:{listener.getsockname()[1]}/?token={quote(token)}"
+        address = f"http://{HOST}:{port}/?token={quote(token)}"
         quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)  # the page warns
         with (
             suppress(KeyboardInterrupt),

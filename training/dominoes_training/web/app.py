@@ -71,7 +71,8 @@ def create_app(lobby: Lobby, background: Background, access: Access) -> FastAPI:
         """List the games and agents on offer, with the server's `edition`.
 
         `presets` has each game's `id` and rules, and `games` its `title`, `about` and `requested`.
-        Each of the `agents` has the `presets` that it plays, and `requested`.
+        Each of the `agents` has the `presets` that it plays, `requested`, and an `identity` that
+        stays the same after a restart.
         """
         return {**lobby.options(), "recordLimit": MAX_RECORD_BYTES, "edition": lobby.edition}
 

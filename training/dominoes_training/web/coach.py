@@ -24,7 +24,7 @@ from dominoes_training.web.frames import Json, every_move, move, seen_frame, wit
 from dominoes_training.web.lobby import Lobby
 from dominoes_training.web.match import LiveMatch, Position
 from dominoes_training.web.refusals import Conflict
-from dominoes_training.web.roster import Roster, borrows_weights
+from dominoes_training.web.roster import Roster
 
 SLICE_SECONDS = 0.25  # how long one request works on a review
 
@@ -125,7 +125,6 @@ class ReviewInProgress:
         losses = (seat_loss(seat, judged) for seat in range(match.rules.players))
         return {
             "starts": [start + number for number, start in enumerate(match.starts)],
-            "borrowed": borrows_weights(match.rules),
             "seats": [
                 {
                     "label": player.label,

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictInt
 
-from dominoes_env import DRAW, InputError, Rules, View, action_name, decode_play
+from dominoes_env import DRAW, InputError, Rules, View, decode_play
 from dominoes_env.actions import MAX_ACTIONS, Tile, as_action, as_tile, tile_name, tile_names
 from dominoes_env.checks.values import pick, whole
 from dominoes_env.positions.typed import MAX_SCORE, PositionError, one_of
 from dominoes_env.positions.view import conceivable_actions, round_is_over, unseen_tiles
+from dominoes_env.render.text import plural
 from dominoes_training.web.frames import Json, move, seen_frame
 from dominoes_training.web.match import HUMAN, Player
 from dominoes_training.web.refusals import Refusal
@@ -49,9 +50,13 @@ class EnteredRound(BaseModel):
         """
         self._check_fields(rules)
         try:
-            return self._view(rules)
+            view = self._view(rules)
         except InputError as error:
             raise self._first_impossible_move(rules) or error from None
+        # A view does not say when each tile came, so the order of the draws needs its own check.
+        if len(self.tiles) > rules.hand_size and (refusal := self._first_impossible_move(rules)):
+            raise refusal
+        return view
 
     def frame(self, rules: Rules) -> Json:
         """Return the frame after the moves. This raises the same errors as `view`.
@@ -107,7 +112,7 @@ class EnteredRound(BaseModel):
         view = with_scores(None)  # in Fives, its scores are the points from this round's plays
         for seat, action in view.history:
             if action > DRAW and (seat == HUMAN) != (_tile_of(action) in tiles):
-                raise InputError("Your tiles are not those that you played.")
+                raise InputError("Your tiles do not agree with the tiles that were played.")
         if any(before):
             view = with_scores([score + view.scores[side] for side, score in enumerate(before)])
         return view
@@ -142,7 +147,7 @@ class EnteredRound(BaseModel):
             except InputError as error:
                 who = "" if round_is_over(view) else f"{labels[view.turn]}: "
                 cause = _cause(error, rules, self.moves[: number - 1])
-                message = f"Move {number} ({who}{action_name(action)}) cannot be. {cause}"
+                message = f"Move {number} ({who}{_name(self.moves, number)}) is impossible. {cause}"
                 return Refusal(message, sound=sound)
         return None
 
@@ -156,9 +161,16 @@ def _tile_of(action: int) -> Tile | None:
     return decode_play(action)[0] if action > DRAW else None
 
 
+def _name(moves: list[int], number: int) -> str:
+    """Name move `number`, counted from 1, as the page does: by the letter that marks its end."""
+    shown = move(moves[number - 1])
+    name = tile_name(shown["tile"]) if "tile" in shown else str(shown["kind"])
+    return f"{name} on {shown['end'][0].upper()}" if "end" in shown and number > 1 else name
+
+
 def _require_own_hand_to_allow(view: View, action: int) -> None:
     if round_is_over(view):
-        raise InputError("The round was over by then.")
+        raise InputError("The round was already over.")
     tile = _tile_of(action)
     if tile and (view.turn == HUMAN) != (tile in view.hand):
         whose = "not among" if view.turn == HUMAN else "one of"
@@ -179,18 +191,23 @@ def _cause(error: InputError, rules: Rules, earlier: list[int]) -> str:
         f"{tile_names(error.tiles)}, which outrank your tiles. Change “Who opens”.",
         "had-to-play": f"{who} must then have held {one_of(error.tiles)}, which fits, and so had "
         "to play.",
-        "must-draw": f"{who} must draw, and not pass, while it may.",
-        "draw-limit": f"A turn allows no more than {rules.draw_limit} to be drawn.",
+        "must-draw": f"{who} cannot pass while there are tiles to draw.",
+        "draw-limit": f"A player may draw only {plural(rules.draw_limit, 'tile')} in one turn.",
     }.get(error.cause, error.reason)
     if error.move and error.move <= len(earlier):
-        text = f"Move {error.move} ({action_name(earlier[error.move - 1])}): {text}"
-    hint = " If any tile could open, say so under “First round opens with”." if error.hint else ""
+        text = f"Move {error.move} ({_name(earlier, error.move)}): {text}"
+    hint = " If your table lets any tile open, set “First round opens with”." if error.hint else ""
     return text[0].upper() + text[1:] + hint
 
 
 def _ending(view: View) -> Json:
-    """Say how the round ended. Hidden pips decide a blocked round, so its winner is None."""
+    """Say how the round ended. Hidden pips decide a blocked round, so its winner is None.
+
+    No round scores more than `most`: all the pips that were not played, rounded up, and the bonus.
+    """
     seat, _ = view.history[-1]
     won_match = max(view.scores) >= view.rules.target_score
     known = won_match or view.hand_sizes[seat] == 0
-    return {"winner": seat if known else None, "match": won_match, "pips": sum(map(sum, view.hand))}
+    pips = sum(map(sum, view.hand))
+    most = pips + sum(map(sum, unseen_tiles(view))) + 4 + view.rules.capicua
+    return {"winner": seat if known else None, "match": won_match, "pips": pips, "most": most}

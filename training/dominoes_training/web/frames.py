@@ -9,7 +9,6 @@ Such a position is a *frame*. These are the keys whose names do not explain them
     count: What the ends add up to in Fives. It is null after the round.
     moves: The round's moves, each with the `points` that it scored in play.
     cut: Whether a record stops at this position with no winner.
-    borrowed: Whether the analyst was trained on other rules, the target score aside.
     unsaved: Why the match is not on disk, or null.
     absence: Why one of its bots cannot move, or null.
 """
@@ -23,7 +22,6 @@ from dominoes_env.render.text import arithmetic, plural
 from dominoes_env.rules import has_shape
 from dominoes_training.advice.advice import Advice, Candidate
 from dominoes_training.web.match import HUMAN, LiveMatch, Player, Position
-from dominoes_training.web.roster import borrows_weights
 
 Json = dict[str, Any]
 
@@ -87,7 +85,6 @@ def seen_frame(view: View, players: Sequence[Player]) -> Json:
         **_played_tiles(view, view),
         "ends": dict(zip(END_NAMES, view.ends or (), strict=False)),
         "count": view.count,
-        "borrowed": borrows_weights(rules),
         "crosswise": _crosswise(rules),
         "legal": [move(action) for action in view.legal_actions],
         "result": None,
@@ -162,7 +159,7 @@ def _summary(match: LiveMatch, result: RoundResult, *, final: bool) -> Json:
             "points": 0,
             "match": False,
             "headline": "Nobody wins the round",
-            "reason": f"Blocked, and level on the fewest pips ({reckoning.fewest}).",
+            "reason": f"Blocked, with a tie for the fewest pips ({reckoning.fewest}).",
             "sum": "0 points",
         }
 
@@ -197,14 +194,14 @@ def _reason(rules: Rules, result: RoundResult, winner: str, winners: str) -> str
         scored = f" and scored {result.play_points[-1]}" if result.play_points[-1] else ""
         reason = f"Domino! {winner} played the last tile{scored}."
         if reckoning.bonus:
-            reason += " It showed both open numbers."
+            reason += " It fitted both ends, which earns a bonus."
     elif reckoning.level:
         reason = (
-            f"Blocked, and level on the fewest pips ({fewest}). "
-            "The tie goes to fewer tiles, then to the first seat from the leader."
+            f"Blocked, with a tie for the fewest pips ({fewest}). "
+            "Fewer tiles break the tie, and then the order of play from the latest winner."
         )
     elif rules.teams and rules.blocked_by == "hand":
-        reason = f"Blocked. {winner} held the lightest single hand ({fewest})."
+        reason = f"Blocked. {winner} held the hand with the fewest pips ({fewest})."
     else:
         reason = f"Blocked. {winners} held the fewest pips ({fewest})."
     if rules.all_pips:

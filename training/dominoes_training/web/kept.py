@@ -59,7 +59,7 @@ class KeptMatch(BaseModel):
         if (head := json_object(data)) is None:
             raise InputError("it is not valid JSON.")
         if "format" not in head:
-            raise InputError("it is no match of the table's.")
+            raise InputError("it is not a match that the table saved.")
         require_version(head, VERSION)
         try:
             return cls.model_validate_json(json.dumps(head))

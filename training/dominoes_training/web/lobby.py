@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -34,14 +34,14 @@ from dominoes_training.web.frames import Json, frame, outline
 from dominoes_training.web.kept import KeptBot, KeptMatch, MatchFolder
 from dominoes_training.web.match import LiveMatch, Player
 from dominoes_training.web.refusals import Refusal, Unavailable, UnknownMatch
-from dominoes_training.web.roster import Roster, shorten
+from dominoes_training.web.roster import Offer, Roster, shorten
 
 DATA_VARIABLE = "DOMINOES_RL_DATA"
-MAX_MATCHES = 64  # the limit for matches in memory, and for finished or watched ones on disk
+MAX_MATCHES = 64  # the limit for those in memory, for finished ones and for watched ones
 BOT_LABELS = ("Nova", "Rex", "Ivy", "Echo")  # the fourth sits only when bots fill the table
 LOOK_AHEAD = 10  # how many lines after a damaged one are searched for a valid match
 _SOURCE = "The record"  # what error messages call an uploaded file
-_AGENT_KEYS = ("id", "label", "presets", "untrained", "requested")
+_AGENT_KEYS = ("id", "identity", "label", "presets", "untrained", "requested")
 
 
 class Setup(BaseModel):
@@ -67,19 +67,20 @@ class _Held:
 
     @property
     def only_in_memory(self) -> bool:
-        """Say whether dropping this copy would lose moves of a person's unfinished match."""
-        return self.match.secret and (self.data is None or self.unsaved is not None)
+        """Say whether dropping this copy would lose moves of a person's match."""
+        return self.match.human and (self.data is None or self.unsaved is not None)
 
 
 class Lobby:
     """The matches of a table that offers the agents and games of `roster`.
 
-    They are kept in the folder `data`, which by default is `data_folder()`. Only `deal` may be
-    called from a background thread.
+    They are kept in the folder `data`, which by default is `data_folder()`. `flags` are the
+    command's other options. Only `deal` may be called from a background thread.
     """
 
-    def __init__(self, roster: Roster, data: Path | None = None) -> None:
-        self.roster = roster
+    def __init__(self, roster: Roster, data: Path | None = None, flags: Sequence[str] = ()) -> None:
+        self.roster, self._flags = roster, flags
+        self._games = dict(roster.games)  # and those of kept matches, so they can be played again
         self.folder = MatchFolder(data or data_folder())
         self._held: dict[str, _Held] = {}  # the one used longest ago comes first
         self._outline = lru_cache(1024)(lambda data: outline(self._restore(data)))
@@ -113,7 +114,7 @@ class Lobby:
 
         Raises `InputError` for a setup that is not on offer.
         """
-        game = self.roster.games[pick("preset", setup.preset, self.roster.games)]
+        game = self._games[pick("preset", setup.preset, self._games)]
         rules = replace(game.rules, target_score=setup.target)
         if len(setup.bots) != (wanted := rules.players - (not setup.watch)):
             raise InputError(f"This match needs {wanted} bot(s), not {len(setup.bots)}.")
@@ -121,8 +122,8 @@ class Lobby:
             raise InputError("The Daily Match cannot be watched: that would show its hands.")
         entries = [self.roster.entry(agent_id) for agent_id in setup.bots]
         for entry in entries:
-            if game.id not in entry.presets:
-                raise InputError(f"{entry.label} cannot play {game.id}.")
+            if game.id in self.roster.games and game.id not in entry.presets:
+                raise InputError(f"{entry.label} cannot play {game.title} for {rules.players}.")
         kept = KeptMatch(
             preset=game.id,
             title=game.title,
@@ -227,11 +228,13 @@ class Lobby:
             )
 
     def _delete_old_matches(self) -> None:
-        """Delete all but the newest `MAX_MATCHES` files of finished or watched matches."""
+        """Keep only the newest `MAX_MATCHES` finished matches, and as many watched ones."""
         played = self.folder.last_played()
         outlines = {match_id: self._outline_on_disk(match_id) or {} for match_id in played}
-        done = [key for key, shown in outlines.items() if shown.get("over") or shown.get("watch")]
-        for match_id in sorted(done, key=played.__getitem__)[:-MAX_MATCHES]:
+        oldest_first = sorted(played, key=played.__getitem__)
+        watched = [key for key in oldest_first if outlines[key].get("watch")]
+        own = [key for key in oldest_first if outlines[key].get("over") and key not in watched]
+        for match_id in watched[:-MAX_MATCHES] + own[:-MAX_MATCHES]:
             with suppress(InputError):
                 self.folder.remove(match_id)
 
@@ -241,7 +244,7 @@ class Lobby:
         try:
             match.play_back(kept.rounds)
         except InputError:  # its message would list the legal moves of a hidden hand
-            raise InputError("its moves do not fit its deals.") from None
+            raise InputError("its moves are impossible with the tiles that were dealt.") from None
         return match
 
     def _seat(self, kept: KeptMatch) -> LiveMatch:
@@ -250,8 +253,9 @@ class Lobby:
         players = [] if kept.watch else [Player("You", "", "human")]
         if len(players) + len(kept.bots) != rules.players:
             raise InputError(f"its players do not fill {rules.players} seats.")
+        self._games.setdefault(kept.preset, Offer(kept.preset, kept.title, rules))
         for label, bot in zip(BOT_LABELS, kept.bots, strict=False):
-            players.append(self._player(label, bot, rules, _seed(kept.source, label)))
+            players.append(self._player(label, bot, kept, rules))
         game = Game(rules, seed=_seed(kept.source, "deals"))
         match = LiveMatch(game, players, human=not kept.watch, kept=kept)
         entries = [self.roster.identified(bot.spec) for bot in kept.bots]
@@ -264,18 +268,21 @@ class Lobby:
         }
         return match
 
-    def _player(self, label: str, bot: KeptBot, rules: Rules, seed: int) -> Player:
+    def _player(self, label: str, bot: KeptBot, kept: KeptMatch, rules: Rules) -> Player:
         entry = self.roster.identified(bot.spec)
+        specs = [each.identity for each in self.roster.entries.values() if each.requested]
+        specs += dict.fromkeys(b.spec for b in kept.bots if not self.roster.identified(b.spec))
+        command = shlex.join([*specs, "--data", str(self.folder.path.parent), *self._flags])
         absence = (
-            f"{label} is played by {bot.label}, which this table does not offer. To go on, "
-            f"restart it as: dominoes-rl play {shlex.quote(bot.spec)}"
+            f"{label} is played by {bot.label}, which this table does not offer. To go on, stop "
+            f"the table and run: dominoes-rl play {command}"
         )
 
         @cache
         def agent() -> Agent:
             if entry is None:
                 raise Unavailable(absence)
-            return self.roster.agent(entry, rules, seed)
+            return self.roster.agent(entry, rules, _seed(kept.source, label))
 
         if entry is None:
             return Player(label, bot.label, bot.name, agent, absence=absence)

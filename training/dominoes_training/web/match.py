@@ -165,7 +165,7 @@ class LiveMatch:
     def record(self) -> MatchRecord:
         """Return the record of a match that is over."""
         if not self.over:
-            raise Conflict("The record holds every hand, so it is ready when the match is over.")
+            raise Conflict("A record shows every hand, so it can be saved only after the match.")
         rounds = tuple(RoundRecord(r.start.deal, tuple(r.actions)) for r in self._rounds)
         return MatchRecord(self.game.rules, tuple(p.name for p in self.players), rounds)
 

@@ -26,7 +26,7 @@ _HEADERS = {
 }
 _NO_TOKEN = (
     "This table needs its token. Open the whole address that “dominoes-rl play” printed in its "
-    "terminal, with the part after “?token=”."
+    "terminal, including the part after “?token=”."
 )
 
 

@@ -7,18 +7,20 @@ program. Rules files are read once, before the server starts.
 
 import hashlib
 import json
+import os
 import re
+import shlex
+import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 
 from dominoes_agents import Agent, load
 from dominoes_agents.loaders.program import is_program
 from dominoes_agents.loaders.specs import NAMES, absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning
-from dominoes_env.checks.errors import unknown
+from dominoes_env.checks.errors import naming, unknown
 from dominoes_env.checks.values import fold, numbered
 from dominoes_training.advice.advice import MIN_BUDGET, advise
 from dominoes_training.web.background import AgentLock
@@ -50,7 +52,7 @@ def offers(specs: Sequence[str] = (), agents: Sequence[str] = ()) -> dict[str, O
         games[game_id].requested = True
     for agent in agents:
         own = describe(agent).rules
-        if own and borrows_weights(own) and (game_id := _custom_id(own)) not in games:
+        if own and not _is_preset(own) and (game_id := _custom_id(own)) not in games:
             games[game_id] = Offer(game_id, _title(agent, games), own)
     return games
 
@@ -73,10 +75,9 @@ def _title(spec: str, games: dict[str, Offer]) -> str:
     return next(title for title in numbered(name) if title.casefold() not in taken)
 
 
-@lru_cache
-def borrows_weights(rules: Rules) -> bool:
-    """Say whether the analyst's network was trained on other rules, apart from the target score."""
-    return all(replace(each, target_score=rules.target_score) != rules for each in PRESETS.values())
+def _is_preset(rules: Rules) -> bool:
+    """Say whether these are a preset's rules, apart from the target score."""
+    return any(replace(each, target_score=rules.target_score) == rules for each in PRESETS.values())
 
 
 def shorten(name: str) -> str:
@@ -91,7 +92,7 @@ class Entry:
 
     id: str
     spec: str
-    identity: str  # the spec with an absolute path, by which kept matches name the agent
+    identity: str  # the spec with absolute paths, by which matches and settings name the agent
     name: str = ""  # as match records give it
     label: str = ""  # as the page shows it
     presets: list[str] = field(default_factory=list)  # the ids of the games that it can play
@@ -107,8 +108,14 @@ class Entry:
 class Roster:
     """The built-in agents, those named on the command line, and the games that they can play."""
 
-    def __init__(self, specs: Sequence[str] = (), games: Mapping[str, Offer] | None = None) -> None:
-        self.games = games or offers()
+    def __init__(
+        self,
+        specs: Sequence[str] = (),
+        games: Mapping[str, Offer] | None = None,
+        move_seconds: float | None = None,
+    ) -> None:
+        self.games, self._move_seconds = games or offers(), move_seconds
+        load("casual", move_seconds=move_seconds)  # refuse a bad limit before any agent is blamed
         self.entries = {name: _new_entry(name, name, self.games) for name in NAMES}
         guests = [spec for spec in dict.fromkeys(specs) if fold(spec) not in NAMES]
         for number, spec in enumerate(guests, start=1):
@@ -126,6 +133,7 @@ class Roster:
 
     def identified(self, identity: str) -> Entry | None:
         """Return the entry with this `identity`, or None if it is not on offer."""
+        identity = _plain_command(identity) if is_program(identity) else identity
         return next((each for each in self.entries.values() if each.identity == identity), None)
 
     def named(self, name: str, label: str) -> Entry | None:
@@ -147,8 +155,8 @@ class Roster:
         """Load a new copy of an entry's agent for `rules`. Raise `InputError` if that fails."""
         # The start screen shows this warning instead.
         quiet = warnings.catch_warnings(action="ignore", category=RulesWarning)
-        with entry.lock().held(entry.label), quiet:
-            return load(entry.spec, rules, seed)
+        with entry.lock().held(entry.label), quiet, naming(f"{entry.label} cannot be loaded"):
+            return load(entry.spec, rules, seed, move_seconds=self._move_seconds)
 
     def warm_up(self) -> None:
         """Run the compiled code once, so that nobody waits for the compiler during a match."""
@@ -165,10 +173,26 @@ class Roster:
             pass  # dealing the next round has a kernel of its own
 
 
+def _plain_command(spec: str) -> str:
+    """Return the one spelling of an `exec:` spec, in which files have their whole paths."""
+    try:
+        command = spec.partition(":")[2].replace(os.sep, "/")
+        program, *words = map(os.path.expanduser, shlex.split(command))
+        # A link to the program itself is not followed, as that would leave a virtual environment.
+        found = Path(shutil.which(program) or program)
+        found = found.parent.resolve() / found.name
+    except ValueError:
+        return spec
+    installed = shutil.which(found.name)
+    on_path = installed and Path(installed).parent.resolve() == found.parent
+    words = [os.path.realpath(word) if os.path.isfile(word) else word for word in words]  # noqa: PTH113
+    return f"exec:{shlex.join([found.name if on_path else str(found), *words])}"
+
+
 def _new_entry(agent_id: str, spec: str, games: Mapping[str, Offer]) -> Entry:
     """Find out which games `spec` can play. If it can play none, raise the first game's error."""
-    entry = Entry(agent_id, spec, spec if is_program(spec) else absolute_spec(spec, Path.cwd()))
-    source, errors = describe(spec), []
+    identity = _plain_command(spec) if is_program(spec) else absolute_spec(spec, Path.cwd())
+    entry, source, errors = Entry(agent_id, spec, identity), describe(spec), []
     for game in games.values():
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:

@@ -2,7 +2,7 @@
 
 import { $, h } from "./dom.js";
 import { shownTile } from "./tile.js";
-import { BORROWED, margin } from "./words.js";
+import { margin, markOf } from "./words.js";
 
 /** Format a percentage so that it reads 0% or 100% only if it is exactly that. */
 function percentage(percent) {
@@ -12,14 +12,11 @@ function percentage(percent) {
 
 function chip(option, marked, mark) {
   const percent = 100 * option.value;
-  const what =
-    option.kind === "play"
-      ? [shownTile(option.tile, false), h("span", {}, option.end)]
-      : h("span", {}, option.kind);
   const element = h(
     "li",
     { class: marked && "marked", "data-action": option.action },
-    what,
+    option.tile && shownTile(option.tile, false),
+    option.words && h("span", {}, option.words),
     h("b", {}, percentage(percent)),
     option.stderr > 0 && h("small", {}, margin(option.stderr)),
     marked && h("span", { class: "unseen" }, mark),
@@ -28,18 +25,18 @@ function chip(option, marked, mark) {
   return element;
 }
 
-/** List `options`, and highlight the one whose action is `marked`. `mark` tells screen readers why. */
+/** List `options` with their `words`, and highlight the one whose action is `marked`. `mark` tells screen readers why. */
 export function showAdvice(title, options, marked, mark) {
-  const chips = options.map((option) => chip(option, option.action === marked, mark));
+  const chips = options.map((option) => chip(option, Boolean(mark) && option.action === marked, mark));
   $("advice").replaceChildren(h("h2", {}, title), h("ol", {}, chips));
   const chosen = $("advice").querySelector(".marked"); // on a phone the list scrolls sideways
   if (chosen) chosen.parentElement.scrollLeft = chosen.offsetLeft - chosen.offsetWidth;
 }
 
-/** List the analyst's chances, with a note if it was trained on other rules than those of `frame`. */
-export function showChances(title, frame, ...listed) {
-  showAdvice(title, ...listed);
-  if (frame.borrowed) $("advice").append(h("p", { class: "borrowed" }, BORROWED));
+/** List the moves of `frame` in the same way. A play is named by the mark of its end, unless it opens. */
+export function showMoves(title, { line }, moves, ...marking) {
+  const wordsFor = ({ kind, end }) => (kind === "play" ? line.length > 0 && `on ${markOf(end)}` : kind);
+  showAdvice(title, moves.map((move) => ({ ...move, words: wordsFor(move) })), ...marking);
 }
 
 export const clearAdvice = () => $("advice").replaceChildren();

@@ -3,13 +3,13 @@
 // A person may enter faster than the server answers. So each entry waits in `pending` as what was
 // meant, such as "a draw", and becomes an action once the position before it is known.
 
-import { clearAdvice, showAdvice, showChances } from "./advice.js";
+import { clearAdvice, showAdvice, showMoves } from "./advice.js";
 import { post } from "./api.js";
 import { bindChoosing } from "./choosing.js";
 import { $, h } from "./dom.js";
 import { playsOf } from "./hand.js";
 import { bindKeys, onButton } from "./keys.js";
-import { keepBoard, sameGame, showBoard } from "./notebook.js";
+import { keepBoard, newMatch, replaceRound, showBoard } from "./notebook.js";
 import { complain, dismiss, notify } from "./notice.js";
 import { bindActions, clearScene, drawScene, showActions } from "./scene.js";
 import { face, tileName } from "./tile.js";
@@ -26,10 +26,10 @@ function stateOf({ turn, legal, ending }) {
 function question(frame) {
   const { seats, turn, line, ending, legal, ruled_out, drawing, no_draw } = frame;
   const winner = seats[ending?.winner]?.label;
-  const stuck = drawing && no_draw && legal.some(({ kind }) => kind === "pass") ? ` It cannot draw: ${no_draw}.` : "";
-  const leftOut = ruled_out ? " What cannot be is left out." : "";
+  const stuck = drawing && no_draw && legal.some(({ kind }) => kind === "pass") ? ` Drawing is not allowed, as ${no_draw}.` : "";
+  const leftOut = ruled_out ? " Tiles that the earlier moves rule out are not offered." : "";
   const questions = {
-    ended: winner ? `${winner} went out and won the round.` : "The round is blocked.",
+    ended: winner ? `${winner} played the last tile and won the round.` : "The round is blocked.",
     won: `${winner} won the match.`,
     "their-move": `What did ${seats[turn]?.label} ${line.length ? "do" : "open with"}?${stuck}${leftOut}`,
     "your-draw": `Nothing fits. Which tile did you draw?${leftOut}`,
@@ -51,8 +51,8 @@ function drawPicker(moves) {
 function drawLog({ moves, seats }, drawn) {
   const came = drawn.values();
   const item = (move, index) => {
-    const what = move.kind === "draw" && move.seat === 0 ? `draw ${tileName(came.next().value)}` : moveName(move);
-    return h("li", {}, h("small", {}, `${index + 1}.`), ` ${seats[move.seat].label} `, h("b", {}, what));
+    const what = move.kind === "draw" && move.seat === 0 ? `draw ${tileName(came.next().value)}` : moveName(move, !index);
+    return h("li", {}, h("small", {}, `${index + 1}.`), ` ${seats[move.seat].label}: `, h("b", {}, what));
   };
   $("log").replaceChildren(...moves.map(item));
   showLastMove();
@@ -63,9 +63,9 @@ new ResizeObserver(showLastMove).observe($("log"));
 
 function showHolders({ holders }, { seats }) {
   const chips = holders.flatMap(({ seat, tiles }) =>
-    tiles.slice(0, LIKELIEST / holders.length).map((held) => ({ ...held, kind: "play", end: seats[seat].label })),
+    tiles.slice(0, LIKELIEST / holders.length).map((held) => ({ ...held, words: `${seats[seat].label}:` })),
   );
-  showAdvice("Who probably holds which tiles", chips, null);
+  showAdvice("Who probably holds which tiles", chips);
 }
 
 /** Return the one legal move that an entry stands for, or null if there is none or several. */
@@ -110,10 +110,10 @@ export function analyseRound({ presets }, place, signal, extras) {
   }
 
   function drawAdvice() {
-    $("holders").textContent = holders ? "Moves" : "Who holds";
+    $("holders").textContent = holders ? "Advice" : "Who holds";
     if (!advice) showAdvice("Weighing your moves…", []);
     else if (holders && !$("holders").hidden) showHolders(advice, frame);
-    else showChances("Your chance of winning the match", frame, advice.options, advice.options[0].action, "best");
+    else showMoves("Your chance of winning the match", frame, advice.options, advice.options[0].action, "best");
   }
 
   async function advise() {
@@ -132,13 +132,13 @@ export function analyseRound({ presets }, place, signal, extras) {
 
   function edit(refusal) {
     const dealt = entered.tiles.slice(0, game.hand_size);
-    const names = frame?.moves.map(moveName);
+    const names = frame?.moves.map((move, index) => moveName(move, !index));
     showBoard({ screen: "entry", entered: { ...entered, tiles: dealt }, drawn: drawn(), names }, { refusal });
   }
 
   function nextRound() {
     const scores = sideNames(game).map((_, side) => frame.seats[side].score);
-    if (frame.ending.match) showBoard({ screen: "entry", entered: sameGame(entered) });
+    if (frame.ending.match) replaceRound(newMatch(entered));
     else showBoard({ screen: "tally", entered, ending: { ...frame.ending, scores } });
   }
 
@@ -155,7 +155,7 @@ export function analyseRound({ presets }, place, signal, extras) {
   /** Drop the refused entry and those after it, which depended on it, and tell the person. */
   function leaveOut(why) {
     const later = pending.splice(0).length - 1;
-    notify(later ? `${why} So it was left out, with the ${plural(later, "press", "presses")} after it.` : why);
+    notify(later ? `${why} The ${plural(later, "press", "presses")} after it had no effect either.` : why);
     show(frame);
   }
 

@@ -63,7 +63,7 @@ async function exchange(path, options) {
   if (response.ok) return text;
   const details = response.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : {};
   if (response.status === 412) return startAfresh(details.error);
-  const fallback = "The server ran into a fault. Its terminal says more.";
+  const fallback = "The table ran into an error. The terminal that runs it says more.";
   throw new Refusal(response.status, details.error || fallback, details);
 }
 

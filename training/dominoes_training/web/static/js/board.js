@@ -3,7 +3,8 @@
 import { $, h } from "./dom.js";
 import { animated } from "./pace.js";
 import { face, tileName } from "./tile.js";
-import { wind } from "./winding.js";
+import { legibleHeight, wind } from "./winding.js";
+import { markOf } from "./words.js";
 
 export const ENDS = { left: $("end-left"), right: $("end-right"), up: $("end-up"), down: $("end-down") };
 
@@ -17,9 +18,11 @@ function put(element, { left, top, upright }) {
 }
 
 function arrange() {
-  const { clientWidth, clientHeight } = $("board");
-  if (!current || !clientWidth) return;
-  const { unit, tiles, ends } = wind(current, clientWidth, clientHeight);
+  const width = $("board").clientWidth;
+  if (!current || !width) return;
+  const rim = $("felt").offsetHeight - $("board").clientHeight;
+  $("felt").style.setProperty("--legible", `${legibleHeight(current, width) + rim}px`);
+  const { unit, tiles, ends } = wind(current, width, $("board").clientHeight);
   $("board").style.setProperty("--cell", `${unit}px`);
   for (const place of tiles) {
     const element = laid.get(tileName(place.halves));
@@ -43,10 +46,9 @@ function describe({ line, arms, spinner }) {
 
 function markEnds({ line, ends }) {
   for (const [end, marker] of Object.entries(ENDS)) {
-    const name = end[0].toUpperCase() + end.slice(1);
     marker.hidden = !(end in ends);
-    marker.textContent = name[0];
-    marker.ariaLabel = `${name} end, showing ${ends[end]}`;
+    marker.textContent = markOf(end);
+    marker.ariaLabel = `${markOf(end)}${end.slice(1)} end, showing ${ends[end]}`;
   }
   if (!line.length) Object.assign(ENDS.left, { hidden: false, textContent: "", ariaLabel: "Open the line" });
   $("arm-keys").hidden = ENDS.up.hidden;

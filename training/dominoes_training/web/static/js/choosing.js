@@ -6,10 +6,9 @@ import { bindDrag } from "./drag.js";
 import { playsOf } from "./hand.js";
 import { bindKeys, onButton } from "./keys.js";
 import { say, sayTurn } from "./scene.js";
-import { either } from "./words.js";
+import { either, markOf } from "./words.js";
 
-const PLACES = { left: "on the left", right: "on the right", up: "up", down: "down" };
-const letters = (plays) => either(plays.map(({ end }) => end[0].toUpperCase()));
+const letters = (plays) => either(plays.map(({ end }) => markOf(end)));
 
 /** Listen until `signal` aborts, calling `play(move)` for each play that the person settles on. */
 export function bindChoosing(play, signal) {
@@ -46,7 +45,7 @@ export function bindChoosing(play, signal) {
     const move = plays.find((candidate) => candidate.end === end);
     if (move) return play(move);
     if (plays.length && end in frame.ends) {
-      say(`${chosen} does not go ${PLACES[end]}.`, `Try ${letters(plays)}.`);
+      say(`${chosen} does not fit on ${markOf(end)}.`, `Try ${letters(plays)}.`);
     }
   }
 

@@ -5,17 +5,18 @@ import { $ } from "./dom.js";
 
 const SLACK_PX = 8; // a press becomes a drag once it moves this far
 const TAP_PX = 24; // a drag that never moves this far still counts as a tap
+const LIT_PULL = 0.8; // a lit end counts as this much nearer, so that it wins midway between two ends
 
-/** Return the lit end nearest to the pointer, if the pointer is over the felt. */
+/** Return the end nearest to the pointer, lit or not, if the pointer is over the felt. */
 function aim({ clientX, clientY }) {
   const { left, right, top, bottom } = $("felt").getBoundingClientRect();
   if (clientX < left || clientX > right || clientY < top || clientY > bottom) return undefined;
   const distance = (end) => {
     const [x, y] = centre(ENDS[end].getBoundingClientRect());
-    return Math.hypot(x - clientX, y - clientY);
+    return Math.hypot(x - clientX, y - clientY) * (ENDS[end].disabled ? 1 : LIT_PULL);
   };
-  const lit = Object.keys(ENDS).filter((end) => !ENDS[end].disabled);
-  return lit.sort((a, b) => distance(a) - distance(b))[0];
+  const open = Object.keys(ENDS).filter((end) => !ENDS[end].hidden);
+  return open.sort((a, b) => distance(a) - distance(b))[0];
 }
 
 function showAim(aimed) {

@@ -1,9 +1,9 @@
 // Runs the analysis board's first screen, a form for the game, the scores and the person's dealt tiles.
-// They can be corrected in mid-round, so the form carries the moves and the drawn tiles along.
+// They can be corrected in mid-round, as can the drawn tiles, so the form carries the moves along.
 
 import { post } from "./api.js";
 import { $, h } from "./dom.js";
-import { keepBoard, sameGame, showBoard } from "./notebook.js";
+import { keepBoard, newMatch, replaceRound, roundPutAway, showBoard } from "./notebook.js";
 import { complain, notify } from "./notice.js";
 import { saved } from "./saved.js";
 import { shownTile, tileName } from "./tile.js";
@@ -12,6 +12,7 @@ import { plural, seatNames, sideNames } from "./words.js";
 const form = $("round");
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 const tilesOf = ({ max_pip }) => upTo(max_pip + 1).flatMap((low) => upTo(max_pip + 1 - low).map((more) => [low, low + more]));
+const tileOf = (name) => name.split("-").map(Number);
 const firstOpening = (game) => game.first_opening ?? "best-tile";
 const numberIn = ({ value }) => (value === "" ? null : Number(value));
 const list = (value) => (Array.isArray(value) ? value : []);
@@ -33,11 +34,14 @@ export function enterRound({ presets, games }, place, signal, extras) {
   let drawn = list(place.drawn);
   const names = list(place.names); // the names of the moves
   let implied = Boolean(place.implied); // whether the round's number was inferred from the scores
+  let laterRound = 1; // the round that points imply
 
   const later = () => draft.round > 0;
   const ties = () => game.blocked_tie === "no-score";
+  const tied = () => later() && ties() && draft.after_tie;
   const dealt = () => draft.tiles.filter((tile) => Math.max(...tile) <= game.max_pip);
   const scores = () => sideNames(game).map((_, side) => draft.scores[side] ?? 0);
+  const scored = () => scores().some(Boolean);
 
   /** Return the round as the server takes it. */
   const request = () => ({
@@ -45,19 +49,21 @@ export function enterRound({ presets, games }, place, signal, extras) {
     tiles: [...dealt(), ...drawn],
     scores: scores(),
     leader: later() && draft.leader < game.players ? draft.leader : null,
-    after_tie: later() && ties() && draft.after_tie,
+    after_tie: tied(),
   });
 
   function refresh() {
     const { length } = draft.moves;
     $("dealt-count").textContent = `The tiles that you were dealt: ${dealt().length} of ${game.hand_size}`;
     $("implied").hidden = !implied;
+    $("implied").textContent = `${scored() ? "Somebody" : "Nobody"} has points, so this is now round ${draft.round + 1}. Change “Round” if that is wrong.`;
     fields.first_opening.parentElement.hidden = later();
     fields.leader.parentElement.hidden = !later();
     fields.after_tie.parentElement.hidden = !later() || !ties();
     $("begin").textContent = length ? `Back to the ${plural(length, "move")}` : "Enter the moves";
     $("kept-moves").textContent = names.slice(0, length).map((name, index) => `${index + 1}.\u00a0${name}`).join(", ");
     $("drop-moves").hidden = !length;
+    $("last-round").hidden = !roundPutAway() || length > 0;
     keepBoard({ screen: "entry", entered: draft, drawn, names, implied });
   }
 
@@ -73,6 +79,10 @@ export function enterRound({ presets, games }, place, signal, extras) {
       const input = h("input", { name: "tile", type: "checkbox", value: name, "aria-label": name, checked: held.includes(name) && "" });
       return h("label", {}, input, shownTile(tile));
     };
+    const draw = (tile, index) => {
+      const options = tilesOf(game).map(tileName).map((name) => h("option", { selected: name === tileName(tile) && "" }, name));
+      return h("label", { class: "field" }, `Draw ${index + 1}`, h("select", { name: "drawn", "data-index": index }, options));
+    };
     fields.opener.replaceChildren(...seats("Choose…"));
     fields.leader.replaceChildren(...seats("Not known"));
     for (const name of ["opener", "leader"]) fields[name].value = draft[name] < game.players ? (draft[name] ?? "") : "";
@@ -81,6 +91,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
     fields.after_tie.checked = draft.after_tie;
     $("standing").replaceChildren(...sideNames(game).map(score));
     $("dealt").replaceChildren(...tilesOf(game).map(box));
+    $("drawn").replaceChildren(...drawn.map(draw));
     refresh();
   }
 
@@ -92,18 +103,18 @@ export function enterRound({ presets, games }, place, signal, extras) {
     fill();
   }
 
-  /** Set a score. Points imply a later round, unless the person then says that this is the first. */
+  /** Set a score. Points imply a later round, and no points the first, until the person says otherwise. */
   function changeScore(input) {
     draft.scores[input.dataset.side] = numberIn(input) ?? 0;
-    if (later() && !implied) return;
-    implied = scores().some(Boolean);
-    draft.round = Number(implied);
+    if (scored() === later() || tied()) return;
+    laterRound = draft.round || laterRound; // retyping a score must not lose the round's number
+    [draft.round, implied] = [scored() ? laterRound : 0, true];
     fields.round.value = draft.round + 1;
   }
 
   function changeTile({ value, checked }) {
     const others = draft.tiles.filter((tile) => tileName(tile) !== value);
-    draft.tiles = checked ? [...others, value.split("-").map(Number)] : others;
+    draft.tiles = checked ? [...others, tileOf(value)] : others;
   }
 
   function changed({ target: field }) {
@@ -111,6 +122,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
       preset: () => changeGame(gameOf(field.value)),
       score: () => changeScore(field),
       tile: () => changeTile(field),
+      drawn: () => (drawn[field.dataset.index] = tileOf(field.value)),
       round: () => ([draft.round, implied] = [Math.max(field.value - 1, 0), false]),
       after_tie: () => (draft.after_tie = field.checked),
       first_opening: () => (draft.first_opening = field.value),
@@ -123,7 +135,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
   function keepOnly({ moves, tiles }) {
     draft.moves = draft.moves.slice(0, moves);
     drawn = drawn.slice(0, tiles - game.hand_size);
-    refresh();
+    fill();
   }
 
   /** Show a refusal. If a correction made a move impossible, offer to drop the moves from there on. */
@@ -134,7 +146,7 @@ export function enterRound({ presets, games }, place, signal, extras) {
       keepOnly(sound);
       form.requestSubmit();
     };
-    return notify(error.message, shorten, `Drop the moves from ${sound.moves + 1} on`, { focus: false });
+    return notify(error.message, shorten, `Delete the moves from ${sound.moves + 1} on`, { focus: false });
   }
 
   async function begin() {
@@ -159,11 +171,11 @@ export function enterRound({ presets, games }, place, signal, extras) {
     event.preventDefault();
     begin();
   };
-  $("drop-moves").onclick = () => confirm("Drop this round's moves?") && keepOnly({ moves: 0, tiles: game.hand_size });
-  $("new-match").onclick = () =>
-    confirm("Clear the scores, the tiles and the moves?") && showBoard({ screen: "entry", entered: sameGame(draft) });
+  $("drop-moves").onclick = () => confirm("Delete this round's moves?") && keepOnly({ moves: 0, tiles: game.hand_size });
+  $("new-match").onclick = () => confirm("Clear the scores, the tiles and the moves?") && replaceRound(newMatch(draft));
+  $("last-round").onclick = () => replaceRound(roundPutAway());
   fill();
   if (place.entered && !gameOf(place.entered.preset)) {
-    notify("The table no longer offers the game of this round. Choose another, or restart it with its --rules.");
+    notify("The table no longer offers the game of this round. Choose another game, or restart the table with “--rules” and that game's file.");
   } else if (extras.refusal) refused(extras.refusal);
 }

@@ -35,7 +35,7 @@ export function drawGraph(box, { starts, seats, moves }, open) {
     const mark = svg(
       "g",
       { class: "ring", "data-seat": move.seat, "data-choice": choice },
-      svg("title", {}, `${seats[move.seat].label}: ${moveName(move.played)}, ${move.label}, −${lossOf(move)}`),
+      svg("title", {}, `${seats[move.seat].label}: ${moveName(move.played, !move.move)}, ${move.label}, −${lossOf(move)}`),
       svg("path", { d: `M${cx},${cy}V${y(move.win_chance + move.loss)}` }),
       svg("circle", { cx, cy, r: { inaccuracy: 3, mistake: 4.5, blunder: 6 }[move.label] }),
     );

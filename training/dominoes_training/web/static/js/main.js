@@ -39,7 +39,7 @@ async function boot() {
   const { outdated, ...place } = history.state ?? {};
   stayAt(place);
   openScreens();
-  if (outdated) notify(`${outdated} The page now shows those.`);
+  if (outdated) notify(`${outdated} This page has been reloaded to show them.`);
 }
 
 for (const button of document.querySelectorAll(".menu")) button.onclick = () => go(START);

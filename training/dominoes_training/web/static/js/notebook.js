@@ -1,39 +1,67 @@
 // Stores the state of the analysis board, so that it survives the menu, a reload and closing the browser.
 //
 // The board's three screens share one place in the tab's history, so Back never finds an older state.
+// All tabs share one board. A tab that is behind catches up, and writes nothing until it has.
 
+import { notify } from "./notice.js";
 import { show, stayAt } from "./screens.js";
 
 export const BOARD = { screen: "board" };
 
-const KEY = "dominoes-table/board";
+const NOW = "dominoes-table/board";
+const BEFORE = "dominoes-table/board-before"; // the round that was last put away
 const VERSION = 1;
 const SCREENS = ["entry", "analysis", "tally"];
-const STORES = ["sessionStorage", "localStorage"]; // this tab's own round is preferred to another tab's
 
-let latest = null; // the last place, kept in memory in case storage is blocked
+const places = {}; // these are kept in memory too, in case storage is blocked
+let seen = JSON.stringify(stored(NOW)); // what was stored when this tab last read or wrote the board
 
-function read(store) {
+function read(key) {
   try {
-    return JSON.parse(window[store].getItem(KEY));
+    return JSON.parse(localStorage.getItem(key));
   } catch {
     return null;
   }
 }
 
-const readable = (kept) => kept?.version === VERSION && SCREENS.includes(kept.place?.screen);
+function stored(key) {
+  const kept = read(key);
+  return kept?.version === VERSION && SCREENS.includes(kept.place?.screen) ? kept.place : null;
+}
 
-/** Store the board's `place`. Data of a newer version is left alone. */
-export function keepBoard(place) {
-  latest = place;
-  stayAt(BOARD);
-  for (const store of STORES) {
-    try {
-      if (!(read(store)?.version > VERSION)) window[store].setItem(KEY, JSON.stringify({ version: VERSION, place }));
-    } catch {
-      // Without storage, the round lasts as long as the page.
-    }
+/** Store a place. Data of a newer version is left alone. */
+function write(key, place) {
+  places[key] = place;
+  try {
+    if (!(read(key)?.version > VERSION)) localStorage.setItem(key, JSON.stringify({ version: VERSION, place }));
+  } catch {
+    // Without storage, the round lasts as long as the page.
   }
+  seen = JSON.stringify(stored(NOW));
+}
+
+const behind = () => stored(NOW) && JSON.stringify(stored(NOW)) !== seen;
+
+/** Go to where the board was left, in this tab or another. */
+export function resumeBoard() {
+  if (behind() || !places[NOW]) for (const key of [NOW, BEFORE]) places[key] = stored(key);
+  seen = JSON.stringify(stored(NOW));
+  show(places[NOW] ?? { screen: "entry" });
+}
+
+function catchUp(more = "") {
+  if (history.state?.screen !== BOARD.screen || !behind()) return;
+  resumeBoard();
+  notify(`The board was changed in another tab, and now shows those changes. ${more}`);
+}
+
+document.addEventListener("visibilitychange", () => document.hidden || catchUp());
+
+/** Store the board's `place`, unless this tab is behind. */
+export function keepBoard(place) {
+  stayAt(BOARD);
+  if (behind()) queueMicrotask(() => catchUp("Your last change in this tab was not made."));
+  else write(NOW, place);
 }
 
 /** Go to one of the board's screens. */
@@ -42,8 +70,13 @@ export function showBoard(place, extras) {
   show(place, extras);
 }
 
-/** Go to where the board was left. */
-export const resumeBoard = () => show(latest ?? STORES.map(read).find(readable)?.place ?? { screen: "entry" });
+export const roundPutAway = () => places[BEFORE];
 
-/** Return the settings that carry over from an entered round to a new match of the same game. */
-export const sameGame = ({ preset, target, first_opening }) => ({ preset, target, first_opening });
+/** Go to `place`, and put away the round that the board holds now, so that the person can return to it. */
+export function replaceRound(place) {
+  if (!behind()) write(BEFORE, places[NOW]);
+  showBoard(place);
+}
+
+/** Return the form for a new match with the same game as the round `entered`. */
+export const newMatch = ({ preset, target, first_opening }) => ({ screen: "entry", entered: { preset, target, first_opening } });

@@ -1,6 +1,6 @@
 // Runs the person's own match. It sends their moves, and asks for the bots' moves at a watchable pace.
 
-import { clearAdvice, showAdvice, showChances } from "./advice.js";
+import { clearAdvice, showAdvice, showMoves } from "./advice.js";
 import { download, get, matchPath, post } from "./api.js";
 import { bindChoosing } from "./choosing.js";
 import { deal } from "./dealing.js";
@@ -69,10 +69,11 @@ export function playMatch({ id }, signal, extras) {
       forgetMatch(id);
       return giveUp(error);
     }
-    if (error.status !== 400 && error.status !== 409) return complain(error, reload);
+    if (error.status === 400) error.message += " Put that right and try again, or leave by “Menu”. The match is kept.";
+    if (error.status !== 409) return complain(error, reload);
     // It is no error if the bot has already moved, because of a request before a reload or from another tab.
-    if (!frame || stateOf(frame) !== "waiting") complain(error);
-    if (frame) reload();
+    if (stateOf(frame) !== "waiting") complain(error);
+    reload();
   }
 
   async function send(verb, extra, doing) {
@@ -99,7 +100,7 @@ export function playMatch({ id }, signal, extras) {
       const { options } = await post(`${path}/hint`, { position: asked.position }, { signal });
       if (frame !== asked) return;
       const [best] = options;
-      showChances("Your chance of winning the match", frame, options, best.action, "suggested");
+      showMoves("Your chance of winning the match", frame, options, best.action, "suggested");
       if (best.tile) suggest(tileName(best.tile));
     } catch (error) {
       if (signal.aborted || frame !== asked) return;

@@ -30,7 +30,7 @@ async function openMatch(bytes, number, extras = {}) {
 
 async function openFile(file, limit) {
   if (file.size > limit) {
-    return notify(`That file is over the limit of ${limit / 2 ** 20} MiB. Each line is a match: copy out a few.`);
+    return notify(`That file is over the limit of ${limit / 2 ** 20} MiB. Each line is a match, so copy a few lines into a new file.`);
   }
   const unreadable = () => notify(`${file.name} cannot be read. If it has just changed, open it again.`);
   await file.arrayBuffer().then((bytes) => openMatch(new Blob([bytes]), 1), unreadable);

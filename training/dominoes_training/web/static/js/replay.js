@@ -1,6 +1,6 @@
 // Steps through a match with every hand shown. A match among bots is played as it is watched.
 
-import { showAdvice, showChances } from "./advice.js";
+import { showMoves } from "./advice.js";
 import { download, get, matchPath, post } from "./api.js";
 import { lightEnds } from "./board.js";
 import { $, h } from "./dom.js";
@@ -17,8 +17,8 @@ const PATIENCE_MS = 500; // how long a request that is no longer wanted may hold
 
 function showOpinion(frame) {
   const { opinion, next } = frame;
-  if (opinion?.win_chances) showChances("Chance of winning the match, by Search", frame, opinion.win_chances, next?.action, "played");
-  else if (opinion) showAdvice(opinion.error ?? opinion.title, opinion.options, next?.action, "played");
+  if (opinion?.win_chances) showMoves("Chance of winning the match, as Search sees it", frame, opinion.win_chances, next?.action, "played");
+  else if (opinion) showMoves(opinion.error ?? opinion.title, frame, opinion.options, next?.action, "played");
 }
 
 /** Offer the `agents` in the Ask menu, and pick the one called `wanted` if it is among them. */

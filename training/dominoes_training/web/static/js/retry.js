@@ -1,6 +1,6 @@
 // Shows one choice of a reviewed match as its seat saw it, either with the answer or to try again.
 
-import { showChances } from "./advice.js";
+import { showMoves } from "./advice.js";
 import { get, matchPath } from "./api.js";
 import { bindChoosing } from "./choosing.js";
 import { $ } from "./dom.js";
@@ -10,9 +10,9 @@ import { bindActions, clearScene, drawScene, say, showActions } from "./scene.js
 import { giveUp, stayAt } from "./screens.js";
 import { lossOf, moveName } from "./words.js";
 
-function verdict(option, best) {
-  if (!option.loss) return option === best ? "the best move" : `as good as ${moveName(best)}`;
-  const cost = `${lossOf(option)} percentage points behind ${moveName(best)}`;
+function verdict(option, best, name) {
+  if (!option.loss) return option === best ? "the best move" : `as good as ${name(best)}`;
+  const cost = `${lossOf(option)} percentage points behind ${name(best)}`;
   return option.label ? `${option.label === "inaccuracy" ? "an" : "a"} ${option.label}, ${cost}` : `${cost}, which is ${option.loss > 2 * option.loss_stderr ? "slight" : "too close to call"}`;
 }
 
@@ -40,12 +40,13 @@ export function retryChoice(place, signal) {
     const { options } = frame.advice;
     const move = tried ?? frame.next;
     const option = options.find(({ same }) => same.includes(move.action));
-    const past = `${frame.seats[0].label} played ${moveName(frame.next)} in the match`;
+    const name = (each) => moveName(each, !frame.line.length);
+    const past = `${frame.seats[0].label} played ${name(frame.next)} in the match`;
     draw({ ...frame, legal: [] }, () => {
-      const words = verdict(option, options[0]);
-      if (tried) say(`${past}.`, `Your ${moveName(tried)} is ${words}.`);
+      const words = verdict(option, options[0], name);
+      if (tried) say(`${past}.`, `Your ${name(tried)} is ${words}.`);
       else say(`${past}:`, `${words}.`);
-      showChances("Chance of winning the match", frame, options, option.action, tried ? "tried" : "played");
+      showMoves("Chance of winning the match", frame, options, option.action, tried ? "tried" : "played");
     });
   }
 

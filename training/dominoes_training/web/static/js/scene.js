@@ -64,3 +64,6 @@ export function drawScene(frame, extras = () => {}) {
   drawBoard(frame, from);
   $("table").dataset.position = frame.position;
 }
+
+// A table that is taller than the screen keeps its foot in view, where the hand and the buttons are.
+new ResizeObserver(() => $("notice").hidden && $("table").scrollIntoView(false)).observe($("table"));

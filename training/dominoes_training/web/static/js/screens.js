@@ -52,6 +52,7 @@ export function giveUp(error) {
 
 /** Show this tab's place, and follow its history from now on. */
 export function openScreens() {
+  history.scrollRestoration = "manual"; // the browser would scroll before a screen has its contents
   addEventListener("popstate", () => show(history.state));
   show(history.state);
 }

@@ -39,7 +39,7 @@ function absence(agent, { presets, games }, replaced) {
 /** Return the game and the bots to show first. Those on the command line come before the last played. */
 function firstChoice({ presets, games, agents }, settings) {
   const prefer = (list, wanted) => (list.some(wanted) ? list.filter(wanted) : list);
-  const bots = [...settings.bots];
+  const bots = settings.bots.map((kept) => agents.find(({ identity }) => identity === kept)?.id ?? kept);
   const guests = agents.filter(({ requested }) => requested);
   const seated = guests.find(({ id }) => bots.includes(id));
   const guest = seated ?? guests[0];
@@ -69,10 +69,12 @@ function chosenSettings() {
   };
 }
 
-function submit(event) {
+/** Deal the match. The bots are remembered by identity, since their ids follow the command line's order. */
+function submit(event, agents) {
   event.preventDefault();
   const settings = chosenSettings();
-  save((data) => Object.assign(data.settings, settings));
+  const bots = settings.bots.map((chosen) => agents.find(({ id }) => id === chosen).identity);
+  save((data) => Object.assign(data.settings, settings, { bots }));
   deal({ ...settings, daily: event.submitter === $("daily") ? today() : null });
 }
 
@@ -126,7 +128,7 @@ export function buildSetup(options) {
   fields.players.value = first.players;
   fields.target.value = first.id === settings.preset ? settings.target : first.target_score;
   fields.mode.value = settings.watch ? "watch" : "play";
-  form.onsubmit = submit;
+  form.onsubmit = (event) => submit(event, agents);
   form.onchange = ({ target }) => {
     if (target.type === "radio") fit();
     if (target.name !== "bot") return;

@@ -6,7 +6,7 @@ import { complain } from "./notice.js";
 import { countRound, forgetMatch, saved, saving, unfinishedMatches } from "./saved.js";
 import { go } from "./screens.js";
 import { shownTile } from "./tile.js";
-import { plural } from "./words.js";
+import { plural, scoreList } from "./words.js";
 
 const TOTALS = {
   matchesPlayed: "Matches played",
@@ -21,10 +21,10 @@ const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyl
 
 /** Describe the game, the scores and the time as lines of text. */
 function describe({ title, setup, target, round, seats, result, over, played, absence }) {
-  const scores = seats.map(({ label, detail, score }) => `${label}${detail && ` (${detail})`}\u00a0${score}`);
+  const scores = seats.map(({ label, detail, score }) => [`${label}${detail && ` (${detail})`}`, score]);
   return [
-    `${setup?.daily ? `Daily Match of ${setup.daily}: ` : ""}${title} for ${seats.length}, to ${target}`,
-    `${over ? result.headline : `Round ${round}`}: ${scores.join(", ")}`,
+    `${setup?.daily ? `Daily Match of ${setup.daily}: ` : ""}${title} for ${seats.length}, to ${target} points`,
+    `${over ? result.headline : `Round ${round}`}. ${scoreList(scores)}`,
     `Last played ${when(played)}`,
     ...(absence && !over ? [absence] : []),
   ];
@@ -61,7 +61,7 @@ function missingRow(ids, folder, changed) {
     ids.forEach(forgetMatch);
     changed();
   };
-  const why = `The table keeps its matches in ${folder}. To go on with one that is in another folder, restart it with --data.`;
+  const why = `This table keeps its matches in ${folder}. If yours are in another folder, restart the table with “--data” and that folder.`;
   return row([`${plural(ids.length, "unfinished match", "unfinished matches")} not found`, why], [], [button("Forget", forget)]);
 }
 

@@ -1,8 +1,9 @@
 // Asks who won a round on the analysis board, and how many points, since the other hands are unknown.
 
 import { $, h } from "./dom.js";
-import { keepBoard, sameGame, showBoard } from "./notebook.js";
-import { plural, seatNames, sideNames } from "./words.js";
+import { keepBoard, newMatch, replaceRound, showBoard } from "./notebook.js";
+import { dismiss, notify } from "./notice.js";
+import { plural, scoreList, seatNames, sideNames } from "./words.js";
 
 const TIE = "tie";
 const form = $("outcome");
@@ -28,18 +29,31 @@ export function tallyRound({ presets }, place) {
     return { winner, scores, champion: scores[side] >= entered.target && sides[side] };
   }
 
+  /** Say what is wrong with the points, if anything. */
+  function mistake() {
+    if (fields.winner.value === TIE || !(fields.points.valueAsNumber > ending.most)) return "";
+    return `The tiles that are left cannot score ${fields.points.value}. Check the points.`;
+  }
+
   function refresh() {
     const { scores, champion } = outcome();
-    const standing = sides.map((name, side) => `${name} ${scores[side]}`).join(", ");
+    const standing = scoreList(sides.map((name, side) => [name, scores[side]]));
+    dismiss();
     fields.points.disabled = fields.winner.value === TIE;
-    $("tallied").textContent = `Scores: ${standing}.${champion ? ` ${champion} won the match.` : ""}`;
-    $("go-on").textContent = champion ? "New match" : "Next round";
+    $("tallied").textContent = mistake() || `New scores. ${standing}.${champion ? ` ${champion} won the match.` : ""}`;
+    $("go-on").textContent = champion && !mistake() ? "End the match" : "Next round";
     keepBoard({ ...place, winner: fields.winner.value, points: fields.points.value });
   }
 
   function goOn(event) {
     event.preventDefault();
     const { winner, scores, champion } = outcome();
+    const fresh = newMatch(entered);
+    if (mistake()) return notify(mistake());
+    if (champion) {
+      const ends = `${champion} won the match with these points. If they are wrong, correct them.`;
+      return notify(ends, () => replaceRound(fresh), "New match", { focus: false });
+    }
     const next = {
       round: entered.round + 1,
       scores,
@@ -47,14 +61,14 @@ export function tallyRound({ presets }, place) {
       leader: winner ?? entered.leader ?? (entered.round ? null : 0),
       after_tie: winner === null,
     };
-    showBoard({ screen: "entry", entered: { ...sameGame(entered), ...(champion ? {} : next) } });
+    return replaceRound({ ...fresh, entered: { ...fresh.entered, ...next } });
   }
 
   const blocked = ending.winner === null;
   const choices = [["", "Choose…"], ...seats.entries(), ...(game.blocked_tie === "no-score" ? [[TIE, "Nobody: a tie"]] : [])];
   const how = blocked ? "is blocked" : `went to ${seats[ending.winner].replace("You", "you")}`;
   $("ended").textContent = `Round ${entered.round + 1} ${how}.`;
-  $("own-pips").textContent = `${ending.pips ? `You hold ${plural(ending.pips, "pip")}. ` : ""}Count the hands at the table, and enter what the round's end scored.`;
+  $("own-pips").textContent = `${ending.pips ? `You hold ${plural(ending.pips, "pip")}. ` : ""}Count the pips left in the hands, and enter the points that the winner gets for them.`;
   fields.winner.replaceChildren(...choices.map(([value, name]) => h("option", { value }, name)));
   fields.winner.value = ending.winner ?? place.winner ?? "";
   fields.winner.disabled = !blocked;

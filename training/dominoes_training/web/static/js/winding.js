@@ -7,6 +7,7 @@
 // upper left, up to the upper right, right to the lower right and down to the lower left.
 
 const SHRINK = 0.93;
+const LEGIBLE_UNIT = 14;
 const SMALLEST_UNIT = 4;
 const OPEN_END = [null, undefined]; // an open end's marker is laid like a tile that is not a double
 
@@ -66,14 +67,26 @@ function lay({ line, first, crosswise, spinner, arms, ends }, limit) {
   return { tiles, markers };
 }
 
+/** Lay the tiles at `unit` pixels, and add the `top` and `bottom` of all the boxes. */
+function measured(frame, width, unit) {
+  const { tiles, markers } = lay(frame, width / unit / 2);
+  const boxes = [...tiles, ...Object.values(markers)];
+  return { tiles, markers, top: Math.min(...boxes.map(({ y, h }) => y - h / 2)), bottom: Math.max(...boxes.map(({ y, h }) => y + h / 2)) };
+}
+
+/** Return the height in pixels that the tiles need at this width, if their pips are to be legible. */
+export function legibleHeight(frame, width) {
+  const { top, bottom } = measured(frame, width, LEGIBLE_UNIT);
+  return Math.ceil((bottom - top) * LEGIBLE_UNIT);
+}
+
+const smaller = (unit) => (unit > LEGIBLE_UNIT ? Math.max(unit * SHRINK, LEGIBLE_UNIT) : unit * SHRINK);
+
 /** Return pixel boxes for the played tiles and the open ends, as large as the area allows. */
 export function wind(frame, width, height) {
   const fewestAcross = frame.spinner ? 12 : 10; // so that every row has room for a tile
-  for (let unit = Math.min(50, width / fewestAcross); ; unit *= SHRINK) {
-    const { tiles, markers } = lay(frame, width / unit / 2);
-    const boxes = [...tiles, ...Object.values(markers)];
-    const top = Math.min(...boxes.map(({ y, h }) => y - h / 2));
-    const bottom = Math.max(...boxes.map(({ y, h }) => y + h / 2));
+  for (let unit = Math.min(50, width / fewestAcross); ; unit = smaller(unit)) {
+    const { tiles, markers, top, bottom } = measured(frame, width, unit);
     if ((bottom - top) * unit > height && unit > SMALLEST_UNIT) continue;
     const place = ({ x, y, w, h, halves }) => ({
       left: width / 2 + (x - w / 2) * unit,

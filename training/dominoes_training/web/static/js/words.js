@@ -21,8 +21,14 @@ export function lastTurn({ moves, seats, drawing, no_draw }) {
   return `${seats[last.seat].label} ${deeds.filter(Boolean).join(" and ")}.`;
 }
 
-/** Name a move, as in "3-5 left". */
-export const moveName = ({ kind, tile, end }) => (kind === "play" ? `${tileName(tile)} ${end}` : kind);
+/** Return the letter that marks an end. The line winds, so words such as "left" could point the wrong way. */
+export const markOf = (end) => end[0].toUpperCase();
+
+/** Name a move, as in "3-5 on L". The tile that `opens` a round goes on no end. */
+export const moveName = ({ kind, tile, end }, opens) => (kind !== "play" ? kind : `${tileName(tile)}${opens ? "" : ` on ${markOf(end)}`}`);
+
+/** List pairs of a name and a score, as in "Seat 0: 33, Seat 1: 50". */
+export const scoreList = (pairs) => pairs.map(([name, score]) => `${name}: ${score}`.replace(/ (?=\d)/g, "\u00a0")).join(", ");
 
 /** Format a chance in hundredths, as in "2.4". */
 export const hundredths = (chance, digits = 1) => (100 * chance).toFixed(digits);
@@ -32,8 +38,6 @@ export const margin = (error) => (error > 0 ? `±${hundredths(Math.max(error, 0.
 
 /** Format a loss with its error, as in "6.1 ±0.4". */
 export const lossOf = ({ loss, loss_stderr }) => `${hundredths(loss)} ${margin(loss_stderr)}`.trim();
-
-export const BORROWED = "The analyst was trained on other rules, and may be weaker here.";
 
 /** Return the analysis board's names for the seats of a game and, below, for its sides. */
 export const seatNames = ({ players }) => (players === 2 ? ["You", "Rival"] : ["You", "Seat 1", "Seat 2", "Seat 3"].slice(0, players));
