@@ -1,45 +1,57 @@
 """`make row-KEY`: make a row of the shipped scoreboard again, then its page and the README's table.
 
-The runs of `train` are kept under `runs/rows`, so such a row goes on if it was stopped. Seconds are
-by the clock, so leave a core free for it. Peers and examples are imported only for their own rows.
+Trained agents are kept under `runs/rows`, so a row goes on if it was stopped. Peers and examples
+are imported only for their own rows.
 """
 
 import argparse
+import json
 import re
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import dominoes_training
-from dominoes_env import RulesWarning
+from benchmarks.equilibrium import METHODS
+from dominoes_agents.networks.checkpoint import read_checkpoint, run_checkpoints
+from dominoes_env import PRESETS, RulesWarning
 from dominoes_training.benchmarking.board import SHIPPED
 from dominoes_training.benchmarking.tasks import MATCHES, TASKS
+from dominoes_training.solver.curves import plot_exploitability
 
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE, PLOT, RUNS = DOCS / "scoreboard.md", DOCS / "images/scoreboard.png", Path("runs/rows")
 README = DOCS.with_name("README.md")
 MARK = "<!-- The rest is made by: python -m benchmarks.rows -->\n"
+CURVES = Path(__file__).with_name("curves")  # the exploitability of the `earlier` checkpoints
 SEEDS = (1, 2, 3)
 
 
 class Entry(NamedTuple):
+    """A row. From a task's rules, `make` gives the arguments of `benchmark`.
+
+    It may add `earlier`: for each seed, the steps and files of checkpoints for its curve.
+    """
+
     name: str
     tasks: tuple[str, ...]
-    make: Callable[[str], dict[str, Any]]  # from a task's rules, arguments for `benchmark`
+    make: Callable[[str], dict[str, Any]]
     matches: int = MATCHES
+    aids: str = "none"
 
 
 def named(spec: str, **known: int) -> Callable[[str], dict[str, Any]]:
     return lambda rules: {"agents": spec, **known}
 
 
-def shipped(spec: str, millions: dict[str, int]) -> Callable[[str], dict[str, Any]]:
-    """`millions` are the steps of its runs. On `small` and `medium` it plays as in `block-2p`."""
-    every = millions | dict.fromkeys(("small", "medium"), millions["block-2p"])
-    return lambda rules: {"agents": spec, "steps": every[rules] * 10**6}
+def first_shipped(rules: str) -> dict[str, Any]:
+    """Each checkpoint of `learned:1` was the one of its run that won most against Master."""
+    return {"agents": "learned:1", "aids": ["privileged", *["selected"] * (rules in PRESETS)]}
 
 
 def trained(config: str) -> Callable[[str], dict[str, Any]]:
@@ -48,30 +60,78 @@ def trained(config: str) -> Callable[[str], dict[str, Any]]:
         for seed, out in runs.items():
             overrides = {"rules": rules, "seed": seed}
             dominoes_training.train(config, out=out, overrides=overrides, resume=True)
-        return {"agents": list(runs.values())}
+        files = [[file for _, file in run_checkpoints(run)] for run in runs.values()]
+        early = [[each[0], each[len(each) // 2 - 1]] for each in files]
+        earlier = [[(read_checkpoint(file).lineage.steps, file) for file in each] for each in early]
+        return {"agents": list(runs.values()), "earlier": earlier}
 
     return make
 
 
 def solved(rules: str) -> dict[str, Any]:
     (path := RUNS / f"{rules}.safetensors").unlink(missing_ok=True)
-    began = time.monotonic()
+    began = time.process_time()
     dominoes_training.solve(rules, out=path)
-    return {"agents": path, "seconds": round(time.monotonic() - began)}
+    return {"agents": path, "seconds": round(time.process_time() - began)}
 
 
 def timed(train: Callable[[int], Any], steps: int) -> dict[str, Any]:
-    """An agent for each seed, from training that leaves no run folder to tell what it took."""
-    began = time.monotonic()
+    """Return an agent for each seed, from training that saves no file."""
+    began = time.process_time()
     agents = [train(seed) for seed in SEEDS]
-    seconds = round((time.monotonic() - began) / len(SEEDS))
+    seconds = round((time.process_time() - began) / len(SEEDS))
     return {"agents": agents, "steps": steps, "seconds": seconds}
 
 
-def learner(module: str, **options: Any) -> Callable[[str], dict[str, Any]]:
+def kept(name: str, train: Callable[[int, Path], object]) -> tuple[list[Path], int]:
+    """Fill a folder for each seed unless that was done before. Return them and their seconds."""
+    folders = [RUNS / f"{name}-{seed}" for seed in SEEDS]
+    for seed, folder in zip(SEEDS, folders, strict=True):
+        if not (folder / "seconds").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            began = time.process_time()
+            train(seed, folder)
+            (folder / "seconds").write_text(f"{time.process_time() - began}")
+    return folders, round(fmean(float((each / "seconds").read_text()) for each in folders))
+
+
+def learner(module: str) -> Callable[[str], dict[str, Any]]:
     def make(rules: str) -> dict[str, Any]:
         peer = import_module(f"benchmarks.peers.{module}")
-        return timed(lambda seed: peer.train(rules, seed, peer.STEPS), peer.STEPS) | options
+        return timed(lambda seed: peer.train(rules, seed, peer.STEPS), peer.STEPS)
+
+    return make
+
+
+def stock(algorithm: str) -> Callable[[str], dict[str, Any]]:
+    def make(rules: str) -> dict[str, Any]:
+        from benchmarks.peers.sb3_moves import STEPS, train
+
+        def save(seed: int, folder: Path) -> None:
+            train(rules, seed, STEPS, algorithm).save(folder / "model.zip")
+
+        folders, seconds = kept(f"{algorithm}-{rules}", save)
+        return {"agents": [each / "model.zip" for each in folders], "seconds": seconds}
+
+    return make
+
+
+def self_taught(key: str) -> Callable[[str], dict[str, Any]]:
+    """Train one of the `METHODS`, and keep ONNX files along the way for its curve."""
+    method = METHODS[key]
+    stops = [method.steps // part for part in (16, 4, 1)]
+
+    def make(rules: str) -> dict[str, Any]:
+        from examples.mirror_descent import export
+
+        def save(seed: int, folder: Path) -> None:
+            for stop, network in zip(stops, method.train(rules, seed, stops), strict=True):
+                export(network, rules, method.encoding, folder / f"step-{stop}.onnx")
+
+        folders, seconds = kept(f"{key}-{rules}", save)
+        files = [[(stop, each / f"step-{stop}.onnx") for stop in stops] for each in folders]
+        made = {"agents": [each[-1][1] for each in files], "earlier": [each[:-1] for each in files]}
+        return made | {"steps": method.steps, "seconds": seconds, "sample": True}
 
     return make
 
@@ -80,7 +140,7 @@ def searcher(module: str) -> Callable[[str], dict[str, Any]]:
     return named(f"benchmarks.peers.{module}:Searcher", steps=0)
 
 
-def recurrent_example(rules: str) -> dict[str, Any]:
+def recurrent(rules: str) -> dict[str, Any]:
     from benchmarks.peers.weights import sha256_of
     from examples.self_play_ppo import GAMES, STEPS, UPDATES, train
 
@@ -90,59 +150,73 @@ def recurrent_example(rules: str) -> dict[str, Any]:
     return made
 
 
-def onnx_example(rules: str) -> dict[str, Any]:
-    from examples.onnx_self_play import GAMES, STEPS, UPDATES, export, train
-
-    made = timed(train, UPDATES * GAMES * STEPS)
-    paths = [RUNS / f"example-{seed}.onnx" for seed in SEEDS]
-    for actor, path in zip(made["agents"], paths, strict=True):
-        export(actor, path)
-    return made | {"agents": paths, "sample": True}
-
-
-EVERY_TASK = tuple(TASKS)
-# As in configs/train/learned.toml, and in strong.toml with the Makefile's `weights`.
-FIRST = {"classic-duel": 16, "classic-4p": 24, "fives-2p": 4, "partners": 8, "block-2p": 8}
-SECOND = {"classic-duel": 18, "classic-4p": 14, "fives-2p": 2, "partners": 3, "block-2p": 8}
+EVERY_TASK, SOLVED = tuple(TASKS), ("small-v1", "medium-v1")
 ROWS = {
     "casual": Entry("Casual", EVERY_TASK, named("casual", steps=0)),
     "smart": Entry("Smart", EVERY_TASK, named("smart", steps=0)),
     "master": Entry("Master", EVERY_TASK, named("master", steps=0)),
-    "learned-1": Entry("learned:1", EVERY_TASK, shipped("learned:1", FIRST)),
-    "learned-2": Entry("learned:2", EVERY_TASK, shipped("learned:2", SECOND)),
-    "learned-3": Entry("learned:3", ("fives-v1",), named("learned:3", steps=14_000_000)),
-    "search": Entry("search", tuple(t for t in TASKS if t != "medium-v1"), named("search"), 500),
+    "learned-1": Entry("learned:1", EVERY_TASK, first_shipped),
+    "learned-2": Entry("learned:2", EVERY_TASK, named("learned:2"), aids="privileged"),
+    "learned-3": Entry("learned:3", ("fives-v1",), named("learned:3"), aids="privileged"),
+    "search": Entry("search", EVERY_TASK[:-1], named("search"), 500, "privileged"),
     "ppo": Entry("train", ("duel-v1", "small-v1"), trained("default")),
     "strong": Entry("train strong", ("duel-v1", "small-v1"), trained("strong")),
     "self-play": Entry("train self-play", ("duel-v1", "small-v1"), trained("self-play")),
-    "solution": Entry("solve", ("small-v1", "medium-v1"), solved),
-    "example-ppo": Entry("examples/self_play_ppo.py", ("duel-v1",), recurrent_example),
-    "example-onnx": Entry("examples/onnx_self_play.py", ("small-v1",), onnx_example),
-    "maskable-ppo": Entry("SB3 MaskablePPO", ("duel-v1",), learner("maskable_ppo")),
-    "dqn": Entry("Tianshou DQN", ("duel-v1",), learner("tianshou_dqn")),
-    "mccfr": Entry("OpenSpiel MCCFR", ("small-v1",), learner("openspiel_mccfr", sample=True)),
+    "solution": Entry("solve", SOLVED, solved, aids="privileged"),
+    "example-ppo": Entry("recurrent self-play PPO", ("duel-v1",), recurrent, aids="privileged"),
+    "maskable-ppo": Entry("SB3 MaskablePPO, plain", ("duel-v1",), learner("maskable_ppo")),
+    "sb3-maskable-ppo": Entry("SB3 MaskablePPO", EVERY_TASK[:4], stock("MaskablePPO")),
+    "sb3-ppo": Entry("SB3 PPO", ("duel-v1",), stock("PPO")),
+    "sb3-dqn": Entry("SB3 DQN", ("duel-v1",), stock("DQN")),
+    "dqn": Entry("Tianshou DQN, plain", ("duel-v1",), learner("tianshou_dqn")),
+    "mccfr": Entry("OpenSpiel MCCFR", ("small-v1",), learner("openspiel_mccfr"), aids="privileged"),
     "ismcts": Entry("OpenSpiel IS-MCTS", ("duel-v1",), searcher("openspiel_ismcts"), 80),
     "alphabeta": Entry("dominoes alpha-beta", ("partners-v1",), searcher("dominoes_package"), 80),
-}
+} | {key: Entry(m.name, SOLVED, self_taught(key), aids=m.aids) for key, m in METHODS.items()}
 
 HEADLINES = {
     "search": "`search`, which is much slower, on 500 matches",
     "learned-2": "`learned:2`, a shipped network",
-    "strong": "`dominoes-rl train strong`, three seeds",
-    "ppo": "the bot from `make train`, three seeds",
-    "dqn": "Tianshou's DQN on the plain observation, three seeds",
+    "sb3-maskable-ppo": "stock MaskablePPO on `moves`, three seeds",
+    "maskable-ppo": "stock MaskablePPO on `plain`, three seeds",
 }
 
 
 def measure(key: str, task: str, workers: int) -> None:
-    entry = ROWS[key]
+    entry, rules = ROWS[key], TASKS[task].rules
     options = {"name": entry.name, "matches": entry.matches, "command": f"make row-{key}"}
     RUNS.mkdir(parents=True, exist_ok=True)
-    made = entry.make(TASKS[task].rules)
+    made = {"aids": entry.aids} | entry.make(rules)
+    earlier = made.pop("earlier", None)
     found = dominoes_training.benchmark(task, **made, **options, workers=workers)
     (SHIPPED / task).mkdir(parents=True, exist_ok=True)
     (SHIPPED / task / f"{key}.json").write_text(f"{found.to_json()}\n")
     print(f"{task}, {entry.name}: {found.score:.4f}", flush=True)
+    if earlier and task in SOLVED:
+        exact = partial(
+            dominoes_training.exploitability, sample=made.get("sample"), workers=workers
+        )
+        curves = [[(steps, exact(file).points) for steps, file in seed] for seed in earlier]
+        (CURVES / task).mkdir(parents=True, exist_ok=True)
+        (CURVES / task / f"{key}.json").write_text(f"{json.dumps(curves)}\n")
+
+
+def plot_curves(task: str) -> Any:
+    """Draw every row that has steps as a curve, which ends in its score, and two bots as lines."""
+    methods, levels = {}, {}
+    for key, entry in ROWS.items():
+        if task in entry.tasks:
+            seeds = json.loads((SHIPPED / task / f"{key}.json").read_text())["agents"]
+            file = CURVES / task / f"{key}.json"
+            curves = json.loads(file.read_text()) if file.exists() else [[]] * len(seeds)
+            if key in ("master", "learned-2"):
+                levels[entry.name] = seeds[0]["score"]
+            elif seeds[0]["steps"]:
+                ends = ((each["steps"], each["score"]) for each in seeds)
+                methods[entry.name] = [[*c, end] for c, end in zip(curves, ends, strict=True)]
+    figure = plot_exploitability(methods, levels, f"{task} (bands: worst to best of three seeds)")
+    figure.axes[0].set_xscale("log")
+    return figure
 
 
 def page() -> str:
@@ -176,3 +250,5 @@ if __name__ == "__main__":
     PAGE.write_text(page(), encoding="utf-8")
     README.write_text(readme(), encoding="utf-8")
     dominoes_training.scoreboard().plot().savefig(PLOT)
+    for name in SOLVED:
+        plot_curves(name).savefig(PLOT.with_name(f"{name}.png"), dpi=110)

@@ -1,4 +1,4 @@
-"""A round of a duel, with as much of OpenSpiel's `State` as its Python IS-MCTS and MCCFR call.
+"""A round of a duel, with as much of OpenSpiel's `State` as its Python algorithms call.
 
 `dominoes_env.openspiel` cannot start from a view in the middle of a match, and it is slower. This
 also spares them all forced moves and the right of two equal ends, so it does not suit Fives.
@@ -9,7 +9,7 @@ from typing import Any
 import pyspiel
 
 import dominoes_env.openspiel  # noqa: F401  (registers the game)
-from dominoes_env import Game, View
+from dominoes_env import Game, Layout, View
 
 _TYPE = pyspiel.load_game("dominoes_env").get_type()
 
@@ -17,8 +17,10 @@ _TYPE = pyspiel.load_game("dominoes_env").get_type()
 class Duel:
     """The game. `steps` counts the real choices that were made in its rounds."""
 
-    def __init__(self, rules: Any, seed: int = 0) -> None:
+    def __init__(self, rules: Any, seed: int = 0, encoding: str = "plain") -> None:
         self.rules, self.steps, self._next_deal = rules, 0, seed << 32
+        self.layout = Layout(rules, encoding=encoding)
+        self._kind = ListedRound if encoding == "moves" else Round
 
     def get_type(self) -> pyspiel.GameType:
         return _TYPE
@@ -28,7 +30,7 @@ class Duel:
 
     def new_initial_state(self) -> "Round":
         self._next_deal += 1
-        return Round(self, Game(self.rules, seed=self._next_deal))
+        return self._kind(self, Game(self.rules, seed=self._next_deal))
 
 
 class Turn:
@@ -77,7 +79,7 @@ class Round(Turn):
         return self._result.points * (1 if player == self._result.winner else -1)
 
     def clone(self) -> "Round":
-        return Round(self._duel, self._game.copy())
+        return type(self)(self._duel, self._game.copy())
 
     def child(self, action: int) -> "Round":
         state = self.clone()
@@ -96,3 +98,16 @@ class Round(Turn):
                 return
             action = self._legal[0]
         self._result = result
+
+
+class ListedRound(Round):
+    """A round in the `moves` encoding, for the algorithms that train a network."""
+
+    def legal_actions(self, player: int | None = None) -> list[int]:
+        return list(range(len(self._legal)))
+
+    def information_state_tensor(self, player: int | None = None) -> Any:
+        return self.view.observation(encoding="moves")
+
+    def apply_action(self, action: int) -> None:
+        super().apply_action(self.view.listed_actions[action])

@@ -31,7 +31,7 @@ TUNED = {key: values[0] for key, values in CHOICES.items()} | {"horizon": 2}
 
 
 class Greedy:
-    skip_forced = True
+    encoding, skip_forced = "plain", True
 
     def __init__(self, policy: DiscreteQLearningPolicy, rules: str) -> None:
         self.rules, self.sha256, self._policy = rules, sha256_of(policy), policy

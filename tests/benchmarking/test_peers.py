@@ -5,7 +5,7 @@ import random
 import pytest
 
 from dominoes_env import PASS, Game, Rules
-from dominoes_training import evaluate
+from dominoes_training import evaluate, exploitability
 
 
 def choices_in(rules, seed):
@@ -81,3 +81,23 @@ def test_a_learner_learns(module, steps):
     agents = [train("tiny", 0, each) for each in (1024, steps)]
     before, after = evaluate(agents, "master", rules="tiny", matches=2000).results
     assert after.ci95[0] > before.ci95[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["MaskablePPO", "PPO", "DQN"])
+def test_a_stock_learner_stays_within_its_steps_and_beats_casual(algorithm):
+    from benchmarks.peers.sb3_moves import train
+
+    model = train("classic-duel", 0, 60_000, algorithm)
+    assert 50_000 < model.num_timesteps <= 60_000
+    assert evaluate(model, "casual", matches=200).results[0].win_rate > 0.65
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", ["nfsp", "deep-cfr"])
+def test_a_method_of_openspiel_becomes_harder_to_exploit(key):
+    from benchmarks.equilibrium import METHODS, Softmax
+
+    networks = METHODS[key].train("tiny", 0, [1, 12_000])
+    before, after = (exploitability(Softmax(each, "moves"), rules="tiny") for each in networks)
+    assert after.points < 0.8 * before.points

@@ -11,12 +11,14 @@ from pathlib import Path
 
 import pytest
 
-from dominoes_agents.networks.shipped import WEIGHTS
 from dominoes_training import evaluate
 
 ROOT = Path(__file__).parents[2]
-CHECKPOINT = WEIGHTS / "learned-1/classic-duel.safetensors"
-PAGES = ["README.md", *sorted(f"docs/{each.name}" for each in ROOT.glob("docs/*.md"))]
+PAGES = [
+    "README.md",
+    "CHANGELOG.md",
+    *sorted(f"docs/{each.name}" for each in ROOT.glob("docs/*.md")),
+]
 RUNS = [
     ("aec_loop.py", [], "player_0 ends with reward 1.0"),
     ("own_bot.py", [], r"against casual: [567]\d\.\d%"),
@@ -27,7 +29,7 @@ RUNS = [
     ("openspiel_ismcts.py", ["--rounds", "2", "--simulations", "8"], "points a round over 2"),
     ("own_sb3.py", ["--steps", "4096"], r"mine\.safetensors': 1}: \d+\.\d% against Master"),
     ("tianshou_dqn.py", ["--steps", "300", "--rounds", "30"], "of 30 rounds against Master"),
-    ("onnx_self_play.py", ["--updates", "5", "--hands", "8"], r"wins \d\.\d\d .* from small\.onnx"),
+    ("mirror_descent.py", ["--rules", "tiny", "--steps", "50000"], r"wins 0\.[0-2]\d points"),
     ("text_agent.py", ["--matches", "6"], r"of 6 matches.* [1-9]\d? of its \d{3} answers"),
     ("minari_dataset.py", ["--matches", "3"], r"learned-v0: \d\d+ steps, [1-3] of 3 matches won"),
     ("torchrl_wrapper.py", [], r"(?s)(?=.*reward 1\.0).*reward -0\.5"),
@@ -115,9 +117,8 @@ def test_the_pages_links_lead_somewhere(page):
 def test_the_pages_code_runs(page, tmp_path, monkeypatch):
     text = (ROOT / page).read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    Path("runs/classic-duel").mkdir(parents=True)  # as `make train` leaves it
-    shutil.copy(CHECKPOINT, "runs/classic-duel/best.safetensors")
     names = {}
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        short = re.sub(r"\d_000_000\b|(?<=learn\()\d+_000\b", "2000", code)  # Cut training short.
+        # Cut training short.
+        short = re.sub(r"\d_000_000\b|(?<=learn\()\d+_000\b|\d+_000(?= //)", "2000", code)
         exec(short, names)
