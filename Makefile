@@ -9,7 +9,7 @@ NOT_TOO_NEW := import sys; sys.exit(sys.version_info >= (3, 15))
 PRESETS := classic-duel classic-4p draw-2p draw-3p draw-4p block-2p block-3p block-4p partners \
            fives-2p fives-3p fives-4p fives-partners cuban
 
-.PHONY: train play test test-slow lint bench bench-training bench-analyst weights test-installs
+.PHONY: train play test test-slow lint docs dist bench bench-training bench-analyst weights test-installs
 
 train: .venv/.train
 	$(BIN)/dominoes-rl train
@@ -29,6 +29,16 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/check-jsonschema --builtin-schema citation-file-format CITATION.cff
+	$(BIN)/check-jsonschema --builtin-schema github-workflows .github/workflows/*.yml
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build
+
+dist: .venv/.dev
+	rm -rf dist
+	$(BIN)/python -m build --no-isolation
+	$(BIN)/twine check --strict dist/*
 
 bench: .venv/.bench
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks.speed
