@@ -40,8 +40,9 @@ def use(venv, folder, *, extras):
     env = os.environ | {"XDG_DATA_HOME": str(folder)}  # away from the real kept matches
     with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as table:
         try:
-            address = table.stdout.readline().split()[4]
+            address, token = table.stdout.readline().split()[4].split("?token=")
             with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+                client.headers["Authorization"] = f"Bearer {token}"
                 assert "<script" in client.get("/").text
                 assert "classic-duel" in client.get("/api/options").json()["agents"][-1]["label"]
         finally:

@@ -299,7 +299,7 @@ def sweeps_and_groups():
     assert (group.name, group.opponent, len(group.agents)) == ("two", "casual", 2)
     assert group.win_rate == pytest.approx(np.mean(group.win_rates))
     assert (report.fresh_deals, report.caution) == (True, None)
-    assert "--fresh-deals" in evaluate(Counting(), matches=2).caution
+    assert "--fresh-deals" in evaluate(Counting(), matches=2, fresh_deals=False).caution
     options = Options(fresh_deals=True, record="t.jsonl")
     [rating] = (r for r in tournament(["casual"], matches=20, **options).ratings if r.elo)
     assert (rating.agent, rating.elo < 0) == ("casual", True)

@@ -103,6 +103,14 @@ def test_json_version_1_keeps_every_key_and_its_type(name):
         assert today[key] == expected[key]
 
 
+def test_several_exploitabilities_keep_every_key_and_its_type(command):
+    agents = "master", "smart", "--group", "scripted=master,smart"
+    _, printed, _ = command("exploitability", *agents, "--rules", "tiny", "--json")
+    expected, today = stored("exploitabilities-v1.json"), json.loads(printed)
+    assert shape(expected) - shape(today) == set()
+    assert (today["format"], today["version"]) == (expected["format"], 1)
+
+
 def test_masters_exploitability_is_as_stored():
     expected = stored("exploitability-v1.json")["points"]
     assert RESULTS["exploitability"]().points == pytest.approx(expected)
