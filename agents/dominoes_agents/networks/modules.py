@@ -75,6 +75,7 @@ class NetworkTrainer(ABC):
 
     module: nn.Module
     optimizer: torch.optim.Optimizer
+    temperature = 1.0  # a play's score is trained to be its points divided by this
 
     def __init__(self, widths: Mapping[str, Sequence[int]], device: str) -> None:
         self.parts: dict[str, nn.Module] = {
@@ -115,7 +116,7 @@ class ScorerTrainer(NetworkTrainer):
         for start in range(0, len(data.counts), size):
             counts = data.counts[start : start + size]
             rows = slice(row, row := row + counts.sum())
-            scores = self.module(self._tensor(data.features[rows]))[:, 0]
+            scores = self.module(self._tensor(data.features[rows]))[:, 0] * self.temperature
             loss = self._variance_by_turn(scores - self._tensor(data.points[rows]), counts)
             self._update(loss, {"loss": loss})
 
@@ -197,6 +198,7 @@ class ReaderTrainer(NetworkTrainer):
         numbers = self._tensor(batch.extras.reshape(len(batch.extras), -1, self._per_suit))
         suits = self.parts["suits"](numbers).relu().sum(1)
         outputs = self.parts["scorer"](torch.cat([self._tensor(batch.features), suits], 1))
+        outputs = outputs * outputs.new_tensor([self.temperature, 1.0])
         errors = outputs - self._tensor(batch.points)[:, None] / POINTS_IN_A_UNIT
         logits, truth = self._reader_logits(batch) + offsets, self._tensor(batch.examples[:, -1])
         return {

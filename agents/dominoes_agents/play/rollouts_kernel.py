@@ -2,7 +2,7 @@
 
 from typing import Annotated, Protocol
 
-from dominoes_agents.bots.seats import Bots, Packed, play_on, seat_lineup, unpacked
+from dominoes_agents.bots.seats import SAMPLING, Bots, Packed, play_on, seat_lineup, unpacked
 from dominoes_agents.chances import STANDARD, chance_at, match_chance, worth
 from dominoes_agents.networks.forward import Scratch, best_of, sample_index, score_plays, softmax
 from dominoes_agents.networks.kind import RolloutData
@@ -55,26 +55,39 @@ def _write_training_data(
         explorer.examples += call_at(explorer.writer_code, given)
 
 
+@inline
+def _mean_value(scratch: Scratch, plays: int) -> float:
+    value = 0.0
+    for i in range(plays):
+        value += scratch.scores[i] * scratch.values[i]
+    return value
+
+
 @splice
 def _play_out(explorer: Explorer, bots: Bots, key: Key) -> float:
     """Play `branch` out, and return the learner's result in points.
 
     These are the round's points, unless the network has a value. Then the playout stops at the
     learner's next choice and returns the value there as a `worth`, which holds less luck.
+    A learner that samples takes the mean value under its policy, and not the best move's.
     """
     kinds, weights, scratch = bots
     start, branch, network = explorer.episode.state.table, explorer.branch, kinds[LEARNER].network
     seat, table, explorer.scored = start.turn, branch.table, 0
+    samples = kinds[LEARNER].kind == SAMPLING
     while True:
         play_on(branch, explorer.seating, key, bots)
         if table.over:
             break
         plays = score_plays(network, weights, table, seat, branch.hands[seat], scratch)
         best = best_of(scratch.scores[:], plays)
+        softmax(scratch.scores[:], plays)
         if network.has_value:
             explorer.scored = plays
-            value: float = scratch.values[best]
+            value: float = _mean_value(scratch, plays) if samples else scratch.values[best]
             return worth(start, seat, chance_at(table, seat, value)) if table.plays_score else value
+        if samples:
+            best = sample_index(scratch.scores[:], plays, derive(key, -table.length))
         play(branch, scratch.actions[best])
         explorer.simulated += 1
     if network.has_value:
@@ -91,8 +104,8 @@ def _try_choices(explorer: Explorer, bots: Bots, data: RolloutData) -> None:
     plays = explorer.scored
     if not plays:
         plays = score_plays(network, weights, state.table, seat, state.hands[seat], scratch)
+        softmax(scratch.scores[:], plays)
     _write_training_data(explorer, scratch, plays, data)
-    softmax(scratch.scores[:], plays)
     taken = sample_index(scratch.scores[:], plays, key)
     for later in range(plays):
         i = (taken + 1 + later) % plays  # the one taken comes last

@@ -22,6 +22,8 @@ class Rollouts(Method):
     privileged: ClassVar[bool] = True  # It copies states.
     batch_size: Annotated[int, counted(1, 2**16)] = 1024
     learning_rate: Schedule = (1e-2, 0.0)
+    # Above 0, the learner and `self` draw their moves from a softmax of the points over this.
+    temperature: Schedule = (0.0, 0.0)
 
     def learner(self, setup: RunSetup) -> "_RolloutLearner":
         return _RolloutLearner(self, setup)
@@ -54,9 +56,11 @@ class _RolloutLearner:
         while steps < until:
             for group in self.optimizer.param_groups:
                 group["lr"] = setup.scheduled(self._settings.learning_rate, steps)
+            temperature = setup.scheduled(self._settings.temperature, steps)
+            self._trainer.temperature = temperature or 1.0
             weights, rollouts = export_weights(setup.network.name, self.parts), {}
             for teams, mix in self._mixes.items():
-                bot = NetworkBot("self", mix[0], weights)
+                bot = NetworkBot("self", mix[0], weights, sample=temperature > 0)
                 rollouts[teams] = PairedRollouts(bot, setup.pool.opponents(bot, mix[0]), mix)
             explore = partial(_explore, [rollouts[rules.teams] for rules in setup.mix])
             self._trainer.learn(explore, derive_key(key, steps), until - steps, size, setup.threads)
