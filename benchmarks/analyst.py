@@ -19,7 +19,8 @@ from benchmarks.house_rules import changes, mixes
 from benchmarks.timing import hardware
 from dominoes_agents import load
 from dominoes_agents.bots.seats import play_on, unpacked
-from dominoes_env import PRESETS, Game, Rules, RulesWarning
+from dominoes_env import PRESETS, Game, Rules, RulesWarning, View
+from dominoes_env.deal import NO_DECKS
 from dominoes_env.engine.play import next_round, play
 from dominoes_env.engine.state import NOBODY
 from dominoes_env.engine.table import same_side
@@ -28,7 +29,6 @@ from dominoes_env.jit.kernel import kernel
 from dominoes_env.jit.streams import derive
 from dominoes_env.positions.view import real_choices
 from dominoes_env.records import MatchRecord, RoundRecord
-from dominoes_env.rules import RulesSpec
 from dominoes_training import advise, review
 from dominoes_training.advice.advice import NOISE
 from dominoes_training.advice.reviews import agent_losses, judge, recorded_choices
@@ -40,11 +40,10 @@ BOTS = ("casual", "smart", "master", "learned")
 SEEDS, TIMES_THE_BUDGET = 8, 20
 ENDINGS = 4  # how often a match is played on from each position of the calibration
 HOUSE_RULES, HOUSE_SEED = 12, 3  # how many mixes are drawn, and from which seed
-LEAST_IN_A_BAND = 20  # positions
 AT_ONCE, TAKEN = 50, 0.02  # matches, and the share of their choices
 
 
-def positions(rules: RulesSpec, bot: str) -> Iterator[tuple[Game, int]]:
+def positions(rules: str, bot: str) -> Iterator[tuple[Game, int]]:
     """Yield real choices from the bot's matches against itself, each with the move that it made.
 
     Every choice is as likely to be taken as any other. A fixed number from each match would favour
@@ -118,10 +117,8 @@ def share_won(states, action, key, seating, no_decks, packed):
     return won / len(states)
 
 
-def bands(
-    rules: RulesSpec, size: int, budget: int, parts: int
-) -> Iterator[tuple[int, float, float, float]]:
-    """Cut the chances into `parts`. Yield each one's size, mean, share won and 95% margin."""
+def tenths(rules: str, size: int, budget: int) -> Iterator[tuple[int, float, float, float]]:
+    """For each tenth of the chances, yield its size, mean chance, share won and 95% margin."""
     given = np.zeros(4, np.int64), np.zeros((0, 0), np.int8), load("learned", rules).arguments()
     rows = []
     for number, (game, action) in enumerate(islice(positions(rules, "learned"), size)):
@@ -129,9 +126,9 @@ def bands(
         won = share_won(repeat(game._states, ENDINGS), action, number, *given)
         rows.append((played.win_chance, won))
     said, won = np.transpose(rows)
-    for part in range(parts):
-        inside = np.minimum(said * parts, parts - 1).astype(int) == part
-        if (size := int(inside.sum())) >= LEAST_IN_A_BAND:
+    for tenth in range(10):
+        inside = np.minimum(said * 10, 9).astype(int) == tenth
+        if (size := int(inside.sum())) > 1:
             reach = Z95 * (won - said)[inside].std(ddof=1) / np.sqrt(size)
             yield size, said[inside].mean(), won[inside].mean(), reach
 
@@ -145,7 +142,7 @@ def calibration(options: argparse.Namespace) -> None:
     axes = figure.add_subplot(xlim=(0, 100), ylim=(-6, 6))
     axes.axhspan(-3, 3, color="0.92", label="within three points")
     for rules in CALIBRATED:
-        sizes, said, won, reach = np.transpose(list(bands(rules, size, budget, 10)))
+        sizes, said, won, reach = np.transpose(list(tenths(rules, size, budget)))
         said, won, reach = 100 * said, 100 * won, 100 * reach
         for row in zip(sizes, said, won, won - said, reach, strict=True):
             cells = "{:,.0f} | {:.1f} | {:.1f} | {:+.1f} ± {:.1f}".format(*row)
@@ -161,18 +158,39 @@ def calibration(options: argparse.Namespace) -> None:
     figure.savefig(options.plot, dpi=120)
 
 
+def openings(rules: Rules, matches: int) -> Iterator[View]:
+    """Yield the opener's view of every round, from matches of `learned:1` against itself."""
+    agent = load("learned:1", rules)
+    for seed in range(matches):
+        game = Game(rules, seed=seed)
+        while game.winner is None:
+            if not (view := game.view(game.turn)).history:
+                yield view
+            game.step(agent.act(view))
+
+
+def true_chance(view: View, action: int, deals: int) -> float:
+    """Return the share of matches won after `action`, if `learned:1` plays on for all seats.
+
+    All deals that fit `view` are taken to be equally likely, as they are at a round's opening.
+    """
+    states = np.concatenate([game._states for game in view.sample_games(deals, seed=1)])
+    bot = load("learned:1", view.rules).arguments()
+    return share_won(states, action, 1, np.zeros(4, np.int64), NO_DECKS, bot)
+
+
 def house(options: argparse.Namespace) -> None:
     """Print the share won less the chance given, on `small` and on random house rules."""
-    size, budget = options.house_positions, options.calibration_budget
-    print(f"\nlearned against itself: {size:,} positions each, in bands of 20 points\n")
-    print("| widest gap, with its 95% interval | mean gap | rules |\n|---|---|---|")
+    size, deals, rng = options.house_positions, options.house_deals, np.random.default_rng(0)
+    print(f"\n{size} openings of a round for each set of rules, each finished {deals:,} times\n")
+    print("| mean gap | widest gap | rules |\n|---|---|---|")
     warnings.simplefilter("ignore", RulesWarning)
     for rules in (Rules.resolve("small"), *islice(mixes(HOUSE_SEED), HOUSE_RULES)):
-        sizes, said, won, reach = np.transpose(list(bands(rules, size, budget, 5)))
-        gaps = 100 * (won - said)
-        widest, mean = abs(gaps).argmax(), np.average(abs(gaps), weights=sizes)
-        cells = f"{gaps[widest]:+.1f} ± {100 * reach[widest]:.1f} | {mean:.1f} | {changes(rules)}"
-        print(f"| {cells} |", flush=True)
+        views, gaps = list(openings(rules, size)), []
+        for index in rng.choice(len(views), size, replace=False):
+            best = advise(views[index], budget=5000).moves[0]
+            gaps.append(100 * abs(true_chance(views[index], best.action, deals) - best.win_chance))
+        print(f"| {np.mean(gaps):.1f} | {max(gaps):.1f} | {changes(rules)} |", flush=True)
 
 
 def holders(options: argparse.Namespace) -> None:
@@ -251,7 +269,8 @@ if __name__ == "__main__":
     add("--errors-budget", type=int, default=2000, help="playouts for each of those")
     add("--positions", type=int, default=12_000, help="of each preset, for the calibration")
     add("--calibration-budget", type=int, default=200, help="playouts for each of those")
-    add("--house-positions", type=int, default=1000, help="of each set of house rules")
+    add("--house-positions", type=int, default=6, help="of each set of house rules")
+    add("--house-deals", type=int, default=3000, help="for each of those")
     add("--plot", type=Path, default=Path("docs/images/calibration.png"))
     add("--holders-positions", type=int, default=60, help="of each preset and bot")
     add("--duels", type=int, default=8, help="of each bot, for the ranking")

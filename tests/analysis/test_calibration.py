@@ -1,14 +1,12 @@
 """The chances of the analyst and of `search` come true under rules that are no preset."""
 
-import numpy as np
 import pytest
 
-from benchmarks.analyst import share_won
+from benchmarks.analyst import true_chance
 from dominoes_agents import load
 from dominoes_agents.chances import Formula
 from dominoes_agents.search.formulas import formula_for
 from dominoes_env import Rules, View
-from dominoes_env.deal import NO_DECKS
 from dominoes_training import advise
 
 pytestmark = pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
@@ -24,9 +22,7 @@ LONG = Rules.preset("block-2p", max_pip=4, hand_size=4, opening="highest-double"
 def test_the_chances_come_true(rules, scores):
     view = View.from_moves(rules, "4-4 0-2 1-3 2-3", "", scores=scores, round=10, leader=0)
     best = advise(view, budget=4000).moves[0]
-    states = np.concatenate([game._states for game in view.sample_games(1500, seed=1)])
-    bot = load("learned:1", rules).arguments()
-    won = share_won(states, best.action, 1, np.zeros(4, np.int64), NO_DECKS, bot)
+    won = true_chance(view, best.action, 1500)
     assert best.win_chance == pytest.approx(won, abs=0.04)
     assert load("search", rules).values(view)[best.action] == pytest.approx(won, abs=0.06)
 

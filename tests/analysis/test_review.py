@@ -3,7 +3,9 @@
 import json
 from dataclasses import replace
 from statistics import fmean
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from benchmarks.analyst import duel
@@ -107,6 +109,20 @@ def test_bad_files_and_options_are_refused_before_any_work(records, tmp_path, co
     ]:
         status, _, errors = command("review", *arguments)
         assert (status, cause in errors) == (2, True), errors
+
+
+@pytest.mark.parametrize(("matches", "choices"), [(2, 10), (3, 10), (5, 40), (10, 10)])
+def test_the_interval_of_a_mean_loss_holds_the_truth(matches, choices):
+    """As in real reviews, most moves lose nothing, a few lose much, and close matches cost more."""
+    rng, held = np.random.default_rng(0), []
+    for _ in range(1000):
+        sizes = 1 + rng.poisson(choices, matches)
+        owners = np.repeat(np.arange(matches), sizes)
+        losses = rng.gamma(0.15, 0.01 / 0.15, len(owners)) * rng.gamma(4, 1 / 4, matches)[owners]
+        pairs = zip(owners.tolist(), losses.tolist(), strict=True)
+        low, high = reviews._interval([SimpleNamespace(match=m, loss=each) for m, each in pairs])
+        held.append(low <= 0.01 <= high)
+    assert fmean(held) >= 0.93
 
 
 def test_workers_change_nothing(records):

@@ -15,7 +15,7 @@ from dominoes_env.game import draw_game
 from dominoes_training import arena, train
 from tests.playing import choices, positions
 from tests.rules.twin import deal
-from tests.trainer.test_train import SMALL
+from tests.trainer.test_train import METHODS
 
 FIVES = PRESETS["fives-2p"]
 
@@ -70,8 +70,10 @@ def test_typed_fives_positions_count_and_tell_equal_numbers_apart():
 def test_training_learned_and_search_work_under_all_rules_at_once(tmp_path, method):
     changes = {"spinner": True, "scoring": "fives", "draw": True, "draw_limit": 1, "reserve": 2}
     rules = Rules.preset("cuban", **changes, all_pips=True, target_score=60)
-    settings = {"rules": rules, "method": method, "steps": 1024, "selection.matches": 4}
-    run = train(out=tmp_path / "run", overrides=SMALL | settings | {"start_from": "learned"})
+    settings = {"rules": rules, "steps": 1024, "selection.matches": 4}
+    run = train(
+        out=tmp_path / "run", overrides=METHODS[method] | settings | {"start_from": "learned"}
+    )
     arena.evaluate([run.path, "search:10"], "learned", matches=2, record=tmp_path / "games")
     assert {record.rules for record in arena.read_records(tmp_path / "games")} == {rules}
 

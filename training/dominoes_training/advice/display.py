@@ -151,7 +151,9 @@ def _worst(review: Review) -> RenderableType:
 def _many_matches(review: Review) -> Iterator[RenderableType]:
     cut = sum(match.winner is None for match in review.matches)
     note = f" Records that stop before the end of their match: {cut:,}." if cut else ""
-    yield Text(f"{len(review.matches):,} matches, {len(review.moves):,} choices.{note}", "bold")
+    rules = ", ".join(dict.fromkeys(match.rules.name for match in review.matches))
+    sizes = f"{len(review.matches):,} matches, {len(review.moves):,} choices"
+    yield Text(f"{rules}: {sizes}.{note}", "bold")
     agents = _losses("Chance of winning the match given up, in percentage points a choice", "agent")
     for agent in review.agents:
         agents.add_row(Text(printable(agent.agent)), *_cells(agent))

@@ -20,6 +20,7 @@ from dominoes_training.output import as_json
 from dominoes_training.workers import Interrupted, open_workers, worker_count
 
 _CLEAR_LEAD = 0.1  # the share of the target score that counts as being ahead
+_UNSEEN_LOSS = 0.5  # about the greatest loss of one move
 REVIEW_BUDGET = 6_000
 MAX_MATCHES = 1_000
 WORST = 5  # how many of a seat's worst moves are listed
@@ -370,11 +371,15 @@ def _mean(moves: Sequence[JudgedMove]) -> float:
 
 
 def _interval(moves: Sequence[JudgedMove]) -> tuple[float, float] | None:
-    """Return the mean loss's 95% interval across matches, as one match's moves are correlated."""
+    """Return the mean loss's 95% interval across matches, as one match's moves are correlated.
+
+    A few great losses make much of the mean, and a sample often lacks them. So the upper limit
+    allows for one more.
+    """
     mean, excess = _mean(moves), {move.match: 0.0 for move in moves}
     for move in moves:
         excess[move.match] += move.loss - mean
     if len(excess) < 2:
         return None
     reach = half_width(list(excess.values())) * len(excess) / len(moves)
-    return max(mean - reach, 0.0), min(mean + reach, 1.0)
+    return max(mean - reach, 0.0), min(mean + reach + _UNSEEN_LOSS / len(moves), 1.0)
