@@ -64,7 +64,7 @@ def test_a_frame_has_the_arms_the_count_and_each_score(client, lobby):
         (
             ["66 01", "02 03", "55 45", "04 11"],
             {"preset": "cuban", "blocked_score": "difference"},
-            "lightest single hand",
+            "the hand with the fewest pips",
             "5 (Nova) + 6 (Ivy) \N{MINUS SIGN} 20 (You and Rex) is below zero, so 0 points",
         ),
     ],
