@@ -118,7 +118,7 @@ def test_a_round_by_drag(visit):
 
     def act(turn):
         if turn["tiles"]:
-            person.drag(turn["tiles"][0][0], ".end:enabled >> nth=0")
+            person.drag(turn["tiles"][0][0], "#felt")
         else:
             person.by_mouse(turn)
 

@@ -5,18 +5,17 @@ import { $ } from "./dom.js";
 
 const SLACK_PX = 8; // a press becomes a drag once it moves this far
 const TAP_PX = 24; // a drag that never moves this far still counts as a tap
-const LIT_PULL = 0.8; // a lit end counts as this much nearer, so that it wins midway between two ends
 
-/** Return the end nearest to the pointer, lit or not, if the pointer is over the felt. */
-function aim({ clientX, clientY }) {
-  const { left, right, top, bottom } = $("felt").getBoundingClientRect();
-  if (clientX < left || clientX > right || clientY < top || clientY > bottom) return undefined;
-  const distance = (end) => {
-    const [x, y] = centre(ENDS[end].getBoundingClientRect());
-    return Math.hypot(x - clientX, y - clientY) * (ENDS[end].disabled ? 1 : LIT_PULL);
-  };
-  const open = Object.keys(ENDS).filter((end) => !ENDS[end].hidden);
-  return open.sort((a, b) => distance(a) - distance(b))[0];
+/** Return the end nearest to the pointer, lit or not. The middle of the felt stands for the nearest lit end. */
+function aim({ clientX: x, clientY: y }) {
+  const gap = ({ left, right, top, bottom }) => Math.hypot(Math.max(left - x, 0, x - right), Math.max(top - y, 0, y - bottom));
+  const felt = $("felt").getBoundingClientRect();
+  if (gap(felt) > 0) return undefined;
+  const distance = (end) => gap(ENDS[end].getBoundingClientRect());
+  const ends = Object.keys(ENDS).filter((end) => !ENDS[end].hidden).sort((a, b) => distance(a) - distance(b));
+  const [middleX, middleY] = centre(felt);
+  const inMiddle = 2 * Math.hypot(x - middleX, y - middleY) < distance(ends[0]);
+  return inMiddle ? ends.find((end) => !ENDS[end].disabled) : ends[0];
 }
 
 function showAim(aimed) {
