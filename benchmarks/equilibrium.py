@@ -41,7 +41,12 @@ METHODS = {
         "self-play PPO", _EXAMPLE, 2_000_000, "moves", _PPO, {"magnet": (0.03, 0.03)}
     ),
     "nfsp": Method(
-        "OpenSpiel NFSP", "benchmarks.peers.openspiel_nfsp", 125_000, "moves", _NFSP, {}
+        "OpenSpiel NFSP",
+        "benchmarks.peers.openspiel_nfsp",
+        125_000,
+        "moves",
+        _NFSP,
+        {"anticipatory_param": 0.1},
     ),
     "deep-cfr": Method(
         "OpenSpiel Deep CFR",
@@ -49,7 +54,7 @@ METHODS = {
         125_000,
         "moves",
         _DEEP_CFR,
-        {},
+        {"num_traversals": 100},
         aids="privileged",
     ),
 }

@@ -54,16 +54,16 @@ def first_shipped(rules: str) -> dict[str, Any]:
     return {"agents": "learned:1", "aids": ["privileged", *["selected"] * (rules in PRESETS)]}
 
 
-def trained(config: str) -> Callable[[str], dict[str, Any]]:
+def trained(config: str, **options: bool) -> Callable[[str], dict[str, Any]]:
     def make(rules: str) -> dict[str, Any]:
         runs = {seed: RUNS / f"{config}-{rules}-{seed}" for seed in SEEDS}
         for seed, out in runs.items():
             overrides = {"rules": rules, "seed": seed}
             dominoes_training.train(config, out=out, overrides=overrides, resume=True)
         files = [[file for _, file in run_checkpoints(run)] for run in runs.values()]
-        early = [[each[0], each[len(each) // 2 - 1]] for each in files]
+        early = [each[: -1 : len(each) // 2 or 1] for each in files]
         earlier = [[(read_checkpoint(file).lineage.steps, file) for file in each] for each in early]
-        return {"agents": list(runs.values()), "earlier": earlier}
+        return {"agents": list(runs.values()), "earlier": earlier, **options}
 
     return make
 
@@ -162,6 +162,7 @@ ROWS = {
     "ppo": Entry("train", ("duel-v1", "small-v1"), trained("default")),
     "strong": Entry("train strong", ("duel-v1", "small-v1"), trained("strong")),
     "self-play": Entry("train self-play", ("duel-v1", "small-v1"), trained("self-play")),
+    "equilibrium": Entry("train equilibrium", ("small-v1",), trained("equilibrium", sample=True)),
     "solution": Entry("solve", SOLVED, solved, aids="privileged"),
     "example-ppo": Entry("recurrent self-play PPO", ("duel-v1",), recurrent, aids="privileged"),
     "maskable-ppo": Entry("SB3 MaskablePPO, plain", ("duel-v1",), learner("maskable_ppo")),
