@@ -85,7 +85,7 @@ class View(BareView):
         return seat_text(self)
 
     def read_move(self, text: str) -> int:
-        """Return the action id of a typed move, such as "3-5 on 5", or of a reply's choice.
+        """Return the action id of the move in `text`, which is "3-5 on 5", say, or a whole reply.
 
         A reply must end with a sentence that only states its move, as in "I play 3-5 left", or mark
         it, as in "Final answer: 3-5 left". The last mark counts, unless what follows it names a

@@ -73,7 +73,7 @@ class Views(OwnsArrays, Sequence[View]):
         return legal_masks(self._sights, self.rules, self.encoding)
 
     def plain_actions(self, actions: Array) -> Array:
-        """Turn an action for each view into its plain id. One that is not listed becomes -1."""
+        """Turn `actions`, one for each view, into plain ids. One that is not listed becomes -1."""
         if self.encoding == "plain":
             return actions
         listed = listed_actions(self._sights, self.rules)
@@ -82,7 +82,7 @@ class Views(OwnsArrays, Sequence[View]):
         return ids
 
     def plain_probabilities(self, rows: Array) -> Array:
-        """Turn a row of probabilities for each view into one by plain id, less unlisted moves."""
+        """Order `rows` of probabilities, one for each view, by plain id. Drop unlisted moves."""
         if self.encoding == "plain":
             return rows
         listed = listed_actions(self._sights, self.rules)

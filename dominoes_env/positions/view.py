@@ -157,7 +157,7 @@ class BareView:
         return vector
 
     def action_mask(self, encoding: str = "plain") -> NDArray[np.int8]:
-        """Return the environments' mask. After play is over it allows action 0, so is not empty."""
+        """Return the mask in an `encoding`. After play is over it allows action 0, and no other."""
         mask: NDArray[np.int8] = legal_masks(self._sights, self.rules, encoding)[0]
         return mask
 

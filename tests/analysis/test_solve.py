@@ -88,7 +88,8 @@ def test_single_hands_measure_the_same_in_every_mirror_image():
     rules = replace(TINY, opening="highest-double", scoring="fives", spinner=True)
     rough = solve(rules, 0.05)
     hands = [(seat, sum(1 << i for i in h)) for h in combinations(range(10), 4) for seat in (0, 1)]
-    best = best_response_points(load(InEveryMirror(rough.agent), rules, sample=True), hands)[:, 0]
+    agent = load(InEveryMirror(rough.agent), rules, sample=True)
+    best = best_response_points(agent, hands, mixed=True)[:, 0]
     assert best.mean() == pytest.approx(rough.exploitability, abs=1e-5)
     assert best.mean() == pytest.approx(0.019294, abs=1e-4)  # by version 0.2.0's other algorithm
 

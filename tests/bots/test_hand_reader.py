@@ -154,6 +154,7 @@ def test_a_checkpoint_keeps_all_three_parts(tmp_path):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
 def test_the_network_behind_each_learned(preset):
     newest = "planner" if preset == "fives-2p" else "hand-reader"
     networks = [load(spec, preset).weights.network for spec in ("learned", "learned:1")]

@@ -18,6 +18,8 @@ from tests.playing import choices, positions, replayed
 from tests.rules.twin import deal, moves
 from tests.strategies import any_rules, seeds
 
+pytestmark = pytest.mark.filterwarnings("ignore::dominoes_env.RulesWarning")
+
 
 @kernel
 def draw_decks(sights, searches, clues, decks, weights):
