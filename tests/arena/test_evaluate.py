@@ -114,7 +114,8 @@ def test_records_do_not_depend_on_workers_and_change_no_result(tmp_path, limit_j
 @pytest.mark.slow
 def test_a_python_agent_plays_the_same_in_worker_processes():
     def run(**options):
-        return evaluate(["tests.arena.bots:heaviest", Heaviest()], matches=20, **options).results
+        agents = ["tests.arena.bots:heaviest", Heaviest()]
+        return evaluate(agents, matches=20, fresh_deals=False, **options).results
 
     named, given = run(workers=2)
     assert (named, given) == run()

@@ -94,10 +94,12 @@ def test_a_stock_learner_stays_within_its_steps_and_beats_casual(algorithm):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("key", ["nfsp", "deep-cfr"])
-def test_a_method_of_openspiel_becomes_harder_to_exploit(key):
+@pytest.mark.parametrize(
+    ("key", "sooner"), [("nfsp", {"min_buffer_size_to_learn": 128}), ("deep-cfr", {})]
+)
+def test_a_method_of_openspiel_becomes_harder_to_exploit(key, sooner):
     from benchmarks.equilibrium import METHODS, Softmax
 
-    networks = METHODS[key].train("tiny", 0, [1, 12_000])
+    networks = METHODS[key].train("tiny", 0, [1, 12_000], **sooner)
     before, after = (exploitability(Softmax(each, "moves"), rules="tiny") for each in networks)
     assert after.points < 0.8 * before.points

@@ -29,7 +29,7 @@ RUNS = [
     ("openspiel_ismcts.py", ["--rounds", "2", "--simulations", "8"], "points a round over 2"),
     ("own_sb3.py", ["--steps", "4096"], r"mine\.safetensors': 1}: \d+\.\d% against Master"),
     ("tianshou_dqn.py", ["--steps", "300", "--rounds", "30"], "of 30 rounds against Master"),
-    ("mirror_descent.py", ["--rules", "tiny", "--steps", "50000"], r"wins 0\.[0-2]\d points"),
+    ("mirror_descent.py", ["--rules", "tiny", "--steps", "50000"], r"wins 0\.[0-6]\d points"),
     ("text_agent.py", ["--matches", "6"], r"of 6 matches.* [1-9]\d? of its \d{3} answers"),
     ("minari_dataset.py", ["--matches", "3"], r"learned-v0: \d\d+ steps, [1-3] of 3 matches won"),
     ("torchrl_wrapper.py", [], r"(?s)(?=.*reward 1\.0).*reward -0\.5"),

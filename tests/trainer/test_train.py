@@ -54,7 +54,8 @@ def contents(path):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.slow
 def test_a_short_run_beats_master_and_fills_its_folder(tmp_path, method):
-    overrides = {"method": method, "steps": 2e5, "checkpoints": 2, "ppo.n_steps": 8}
+    overrides = {"method": method, "steps": 2e5, "checkpoints": 2}
+    overrides |= {"ppo.n_steps": 8} if method == "ppo" else {}
     run = train(out=tmp_path, overrides=overrides | {"selection.matches": 500})
     assert arena.evaluate(tmp_path, matches=2000).results[0].ci95[0] > 0.6
     assert run.best.win_rate == max(each.win_rate for each in run.history)
