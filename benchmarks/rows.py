@@ -16,6 +16,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import dominoes_training
 from benchmarks.equilibrium import METHODS
 from dominoes_agents.networks.checkpoint import read_checkpoint, run_checkpoints
@@ -206,8 +208,8 @@ def measure(key: str, task: str, workers: int) -> None:
 def plot_curves(task: str) -> Any:
     """Draw every row that has steps as a curve, which ends in its score, and two bots as lines."""
     methods, levels = {}, {}
-    for key, entry in ROWS.items():
-        if task in entry.tasks:
+    for key in dict.fromkeys([*METHODS, *ROWS]):  # Both plots give the `METHODS` the same colours.
+        if task in (entry := ROWS[key]).tasks:
             seeds = json.loads((SHIPPED / task / f"{key}.json").read_text())["agents"]
             file = CURVES / task / f"{key}.json"
             curves = json.loads(file.read_text()) if file.exists() else [[]] * len(seeds)
@@ -215,7 +217,9 @@ def plot_curves(task: str) -> Any:
                 levels[entry.name] = seeds[0]["score"]
             elif seeds[0]["steps"]:
                 ends = ((each["steps"], each["score"]) for each in seeds)
-                methods[entry.name] = [[*c, end] for c, end in zip(curves, ends, strict=True)]
+                points = np.array([[*c, end] for c, end in zip(curves, ends, strict=True)])
+                points[..., 0] = points[..., 0].mean(0)  # Playouts make the seeds' steps differ.
+                methods[entry.name] = list(points)
     figure = plot_exploitability(methods, levels, f"{task} (bands: worst to best of three seeds)")
     figure.axes[0].set_xscale("log")
     return figure

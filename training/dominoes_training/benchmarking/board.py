@@ -155,7 +155,8 @@ class Scoreboard:
                 axes.axhline(ranked - 0.5, color="grey", linewidth=0.8)
             output.label_rows(axes, list(map(_label, rows)))
             axes.set_xlim(0, 100 if task.scored else None)
-            axes.set_title(f"{_title(task)} (bars: 95% intervals)", fontsize="medium", loc="left")
+            axes.set_title(_title(task), fontsize="medium", loc="left")
+        figure.supxlabel("The bars are 95% intervals.", fontsize="medium")
         return figure
 
     def _by_task(self) -> Iterator[tuple[Task, list[Row]]]:
