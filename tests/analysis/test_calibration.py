@@ -1,10 +1,9 @@
-"""The chances of the analyst and of `search` come true under rules that are no preset."""
+"""The chances of the analyst and of `search` come true under presets and house rules."""
 
 import pytest
 
 from benchmarks.analyst import true_chance
 from dominoes_agents import load
-from dominoes_agents.chances import Formula
 from dominoes_agents.search.formulas import formula_for
 from dominoes_env import Rules, View
 from dominoes_training import advise
@@ -27,9 +26,25 @@ def test_the_chances_come_true(rules, scores):
     assert load("search", rules).values(view)[best.action] == pytest.approx(won, abs=0.06)
 
 
-def test_the_fit_repeats_and_leaves_the_presets_alone():
+@pytest.mark.parametrize(
+    ("rules", "hand", "scores"),
+    [
+        ("classic-4p", "6-6 0-2 1-3 2-3 5-6 1-6 0-4", (60, 10, 10, 10)),
+        ("block-4p", "4-4 0-2 1-3 2-3 5-6 1-6 0-4", (60, 10, 10, 10)),
+    ],
+)
+def test_the_chances_come_true_with_four_seats(rules, hand, scores):
+    view = View.from_moves(rules, hand, "", scores=scores, round=3, leader=0)
+    best = advise(view, budget=4000).moves[0]
+    assert best.win_chance == pytest.approx(true_chance(view, best.action, 1500), abs=0.04)
+
+
+def test_the_fit_finds_that_opening_helps_in_fives():
+    assert formula_for(Rules.preset("fives-partners")).winner_lead > 0
+
+
+def test_the_fit_repeats():
     assert formula_for(ROTATING) == formula_for.__wrapped__(ROTATING)
-    assert formula_for(Rules.preset("partners")) == Formula(2.15)
 
 
 @pytest.mark.parametrize("target", [1, 10_000])
