@@ -391,17 +391,22 @@ def _end_idle(reference: "weakref.ref[ProgramAgent]", process: Process) -> None:
         del agent
 
 
-def _words(spec: str) -> list[str]:
-    """Split the command in `spec` into words, and check that its program exists."""
-    if os.path.lexists(spec):  # a pattern such as * must not turn a file's name into a command
-        raise InputError(f"{brief(spec)} is also the name of a file. For that, write ./ before it.")
+def split_command(spec: str) -> list[str]:
+    """Split the command in `spec` into words, as a shell would."""
     try:
-        words = shlex.split(spec[len(PREFIX) :].replace(os.sep, "/"))
+        words = shlex.split(spec.partition(":")[2].replace(os.sep, "/"))
     except ValueError as error:
         raise InputError(f"The command in {brief(spec)} cannot be read: {error}.") from None
     if not words or "\0" in spec:
         raise InputError(f"{brief(spec)} names no command. Write it as in 'exec:node bot.js'.")
-    words = [os.path.expanduser(word) for word in words]  # noqa: PTH111  (it keeps ./)
+    return list(map(os.path.expanduser, words))
+
+
+def _words(spec: str) -> list[str]:
+    """Return the words of the command in `spec`, if its program can be started."""
+    if os.path.lexists(spec):  # a pattern such as * must not turn a file's name into a command
+        raise InputError(f"{brief(spec)} is also the name of a file. For that, write ./ before it.")
+    words = split_command(spec)
     if (program := shutil.which(words[0])) is None:
         cause = "there is no such program"
         if os.path.isfile(words[0]):  # noqa: PTH113  (it never raises)

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dominoes_agents import Agent, load
-from dominoes_agents.loaders.program import is_program
+from dominoes_agents.loaders.program import is_program, split_command
 from dominoes_agents.loaders.specs import NAMES, absolute_spec, describe
 from dominoes_env import PRESETS, Game, InputError, Layout, Rules, RulesWarning
 from dominoes_env.checks.errors import naming, unknown
@@ -176,8 +176,7 @@ class Roster:
 def _plain_command(spec: str) -> str:
     """Return the one spelling of an `exec:` spec, in which files have their whole paths."""
     try:
-        command = spec.partition(":")[2].replace(os.sep, "/")
-        program, *words = map(os.path.expanduser, shlex.split(command))
+        program, *words = split_command(spec)
         # A link to the program itself is not followed, as that would leave a virtual environment.
         found = Path(shutil.which(program) or program)
         found = found.parent.resolve() / found.name
