@@ -11,7 +11,9 @@ from dominoes_training.cli.reporting import result_of, show, stoppable
 
 ConfigName = Annotated[
     str | None,
-    Argument(metavar="CONFIG", help="A TOML file, or one of: default, self-play, learned, strong."),
+    Argument(
+        metavar="CONFIG", help="A TOML file, or default, self-play, equilibrium, learned or strong."
+    ),
 ]
 Assignments = Annotated[
     list[str] | None,
