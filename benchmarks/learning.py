@@ -4,9 +4,9 @@ import argparse
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 import gymnasium
 import torch
@@ -21,7 +21,7 @@ from dominoes_training import evaluate, train
 
 SEEDS = (0, 1, 2)
 MATCHES = 20_000
-STOCK_SECONDS = (15, 45, 100, 200, 325, 450)
+STOCK_SECONDS = (10, 20, 45, 100, 200)
 Curve = list[tuple[float, int, float]]  # seconds, steps, win rate
 
 
@@ -55,14 +55,10 @@ class _SaveOnTheClock(BaseCallback):
 
 
 def stock_curve(seed: int) -> Curve:
-    """SB3's own settings, on eight environments with the options that help a learner most."""
+    """SB3's own settings, on eight copies of `Dominoes-v1`."""
     torch.set_num_threads(1)
-
-    def make() -> gymnasium.Env[Any, Any]:
-        options: dict[str, Any] = {"episode": "round", "reward": "points", "skip_forced": True}
-        return gymnasium.make("dominoes_agents:Dominoes-v0", **options)
-
-    model = MaskablePPO("MlpPolicy", DummyVecEnv([make] * 8), seed=seed, device="cpu")
+    envs = DummyVecEnv([partial(gymnasium.make, "dominoes_agents:Dominoes-v1")] * 8)
+    model = MaskablePPO("MlpPolicy", envs, seed=seed, device="cpu")
     with tempfile.TemporaryDirectory() as folder:
         clock = _SaveOnTheClock(Path(folder))
         model.learn(10**9, clock)
@@ -77,11 +73,11 @@ def draw(curves: dict[str, list[Curve]], path: Path) -> None:
             seconds, _, rates = zip(*run, strict=True)
             label = name if run is runs[0] else None
             axes.plot(seconds, [100 * rate for rate in rates], f"C{color}.-", lw=1, label=label)
-    ticks = (5, 10, 20, 45, 100, 200, 450)
+    ticks = (2, 5, *STOCK_SECONDS)
     axes.set_xticks(ticks, labels=map(str, ticks))
     axes.set(ylabel="matches won against Master (%)", title="classic-duel, three seeds each")
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower right")
     figure.savefig(path, dpi=120)
 
 
@@ -91,7 +87,7 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, each on one core")
     options = parser.parse_args()
     print(hardware())
-    setups = {"stock MaskablePPO, DummyVecEnv": stock_curve, "dominoes-rl train": default_curve}
+    setups = {"stock MaskablePPO on Dominoes-v1": stock_curve, "dominoes-rl train": default_curve}
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         jobs = {name: [pool.submit(run, seed) for seed in SEEDS] for name, run in setups.items()}
         found = {name: [job.result() for job in each] for name, each in jobs.items()}

@@ -199,8 +199,7 @@ def measure(key: str, task: str, workers: int) -> None:
         exact = partial(
             dominoes_training.exploitability, sample=made.get("sample"), workers=workers
         )
-        most = 1 if task == "medium-v1" else None  # There, each takes over half a minute.
-        curves = [[(at, exact(file).points) for at, file in seed[:most]] for seed in earlier]
+        curves = [[(at, exact(file).points) for at, file in seed] for seed in earlier]
         (CURVES / task).mkdir(parents=True, exist_ok=True)
         (CURVES / task / f"{key}.json").write_text(f"{json.dumps(curves)}\n")
 
