@@ -120,8 +120,8 @@ def advise(
         hand: The tiles that seat 0 holds now, written as for `View.from_moves`. It may instead be
             the `View` of any seat on turn, and then only `budget` and `seed` can go with it.
         moves: Every action of the round so far, by all seats.
-        rules: A preset's name, a `Rules` or a rules file. The first call under rules that are not
-            a preset takes about a second more, to fit the chances to them.
+        rules: A preset's name, a `Rules` or a rules file. The first call under them takes about a
+            second more, to fit the chances to them.
         opener: The seat that made the first move.
         scores: The scores as they stand now, with seat 0's first.
         round: How many rounds came before. By default it is 0, or 1 if `scores` or `after_tie` show
