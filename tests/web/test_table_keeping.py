@@ -291,6 +291,6 @@ def test_play_again_keeps_rules_that_the_table_no_longer_offers(visit):
     )
     over = person.match
     person.page.click("#again")
-    person.page.wait_for_function("history.length > 3")
+    person.page.wait_for_function("() => history.length > 3")
     assert (person.match is over, person.match.game.rules) == (False, over.game.rules)
     assert person.match.kept.title == "tiny"

@@ -103,6 +103,6 @@ def test_each_ring_of_a_crowded_graph_opens_its_own_move(phone, monkeypatch):
     for number in crowded:
         expect(page.locator("#summary")).to_be_visible()
         touch(page, rings[number])
-        page.wait_for_function("history.state.screen === 'retry'")
+        page.wait_for_function("() => history.state.screen === 'retry'")
         assert page.evaluate("history.state.choice") == number
         page.go_back()
