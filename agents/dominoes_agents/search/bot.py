@@ -112,7 +112,6 @@ class SearchBot(Agent):
             )
         self._knows_rivals = rival is not None
         self._random_share = _random_share(rules) if rival is None else _RANDOM_SHARE_IF_KNOWN
-        self._formula = formula_for(rules)
         kind = NETWORKS[network.weights.network]
         self._prior_deals = kind.prior_deals
         quick = _sharpened(network.weights if kind.quick else nearest_checkpoint(rules, 1).weights)
@@ -164,13 +163,13 @@ class SearchBot(Agent):
 
     def _solve(self, sights: Array) -> dict[int, float]:
         steps = min(_EXACT_STEPS * self.budget, MOST_STEPS)
-        return {} if self._knows_rivals else perfect_play(sights, self._formula, steps)
+        return {} if self._knows_rivals else perfect_play(sights, formula_for(self.rules), steps)
 
     def _search(self, sights: Array, key: int, budget: int) -> dict[int, float]:
         """Return each real choice's chance. Values beyond 0 and 1 rank the certain results."""
         searches, clues = np.zeros(1, SEARCH), np.zeros(MAX_TILES, CLUE)
         searches["random_share"] = self._random_share
-        searches["prior_deals"], searches["formula"] = self._prior_deals, self._formula
+        searches["prior_deals"], searches["formula"] = self._prior_deals, formula_for(self.rules)
         bots, outcome = self._bots.arguments(), UNFINISHED
         while outcome == UNFINISHED:
             stopping.check()
